@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.18)
+project(dwarves VERSION 0.1.0 LANGUAGES C)
+
+include(GNUInstallDirs)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+option(DWARVES_WERROR "Treat warnings as errors" OFF)
+option(DWARVES_TESTS "Build the tests (needs cmocka)" OFF)
+set(DWARVES_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+                    -Wno-missing-field-initializers)
+if(DWARVES_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(DWARVES_SANITIZE)
+  add_compile_options(-g -fsanitize=${DWARVES_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${DWARVES_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
+                  libdw>=0.188 libelf libxxhash libzstd libdeflate liblzma)
+
+# The library's code, which tests and fuzz targets link directly to reach its insides.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.c)
+file(GLOB entry_sources CONFIGURE_DEPENDS dwarves*.c)
+add_library(dwarves_objects OBJECT ${entry_sources} ${library_sources})
+target_include_directories(dwarves_objects PUBLIC . lib)
+target_compile_definitions(dwarves_objects PRIVATE DWARVES_RELEASE="${PROJECT_VERSION}")
+target_link_libraries(dwarves_objects PUBLIC PkgConfig::DEPENDENCIES Threads::Threads)
+
+add_library(dwarves SHARED)
+target_link_libraries(dwarves PRIVATE dwarves_objects)
+target_include_directories(dwarves INTERFACE .)
+target_link_options(dwarves PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/lib/libdwarves.map)
+# The established suite owns libdwarves.so.1, with another API.
+set_target_properties(dwarves PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 PUBLIC_HEADER dwarves.h
+                      LINK_DEPENDS ${PROJECT_SOURCE_DIR}/lib/libdwarves.map)
+install(TARGETS dwarves)
+
+if(DWARVES_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
