@@ -1,0 +1,25 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(DWARVES_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has pytest and pytest-xdist")
+
+# These take input files as arguments, so the pytest file of the same name runs them.
+set(driven_by_pytest test_scanner)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source IN LISTS unit_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE dwarves_objects PkgConfig::CMOCKA)
+  if(NOT name IN_LIST driven_by_pytest)
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
+endforeach()
+
+set(selection)
+if(DWARVES_SANITIZE)
+  set(selection -m "not heavy")
+endif()
+add_test(NAME pytest
+         COMMAND ${DWARVES_PYTHON} -B -m pytest --numprocesses=auto ${selection}
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(pytest PROPERTIES
+                     ENVIRONMENT "DWARVES_BUILD=${PROJECT_BINARY_DIR};DWARVES_SANITIZE=${DWARVES_SANITIZE}")
