@@ -1,0 +1,306 @@
+#include "elf/dwarf_sections.h"
+
+#include <stdatomic.h>
+
+#include "base/workers.h"
+#include "elf/inflate.h"
+#include "elf/relocate.h"
+
+enum {
+	/* These follow the values of enum debug_section. */
+	KIND_INFO = DEBUG_SECTION_COUNT,
+	KIND_TYPES,
+	KIND_COUNT,
+
+	/* Compressed bytes that are worth starting a thread for. */
+	BYTES_PER_THREAD = 256 << 10,
+};
+
+static const struct kind {
+	const char *name;
+	unsigned needs; /* enum debug_want */
+} kinds[KIND_COUNT] = {
+	[DEBUG_ABBREV] = { "abbrev" },
+	[DEBUG_STR] = { "str" },
+	[DEBUG_STR_OFFSETS] = { "str_offsets" },
+	[DEBUG_LINE_STR] = { "line_str" },
+	[DEBUG_CU_INDEX] = { "cu_index" },
+	[DEBUG_TU_INDEX] = { "tu_index" },
+	[DEBUG_LINE] = { "line", DEBUG_WANT_LINES },
+	[DEBUG_ADDR] = { "addr", DEBUG_WANT_ADDRESSES },
+	[DEBUG_RANGES] = { "ranges", DEBUG_WANT_ADDRESSES },
+	[DEBUG_RNGLISTS] = { "rnglists", DEBUG_WANT_ADDRESSES },
+	[DEBUG_LOC] = { "loc", DEBUG_WANT_LOCATIONS },
+	[DEBUG_LOCLISTS] = { "loclists", DEBUG_WANT_LOCATIONS },
+	[KIND_INFO] = { "info" },
+	[KIND_TYPES] = { "types" },
+};
+
+/* One section to make ready. */
+struct task {
+	const struct section *section, *relocations;
+	unsigned kind;
+	struct dwarves_error *error;
+};
+
+struct plan {
+	struct debug_backing *backing;
+	struct relocator relocator;
+	VECTOR(struct task) tasks;
+	atomic_size_t next_task;
+	uint64_t total_size, compressed_size;
+};
+
+static bool skip_prefix(const char **text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	if (strncmp(*text, prefix, length) != 0)
+		return false;
+	*text += length;
+	return true;
+}
+
+/* FAMILY_NONE if @section is not DWARF that we read. */
+static enum dwarf_family classify(const struct section *section, unsigned *kind)
+{
+	const char *name = section->name;
+	bool is_lto = skip_prefix(&name, ".gnu.debuglto_");
+
+	if (section->type == SHT_NOBITS || !section->size ||
+	    !(skip_prefix(&name, ".debug_") || skip_prefix(&name, ".zdebug_")))
+		return FAMILY_NONE;
+	for (*kind = 0; *kind < KIND_COUNT; ++*kind) {
+		const char *rest = name;
+
+		if (!skip_prefix(&rest, kinds[*kind].name))
+			continue;
+		if (!is_lto && (!strcmp(rest, ".dwo") || *kind == DEBUG_CU_INDEX || *kind == DEBUG_TU_INDEX))
+			return FAMILY_SPLIT;
+		if (!*rest)
+			return is_lto ? FAMILY_LTO : FAMILY_PLAIN;
+	}
+	return FAMILY_NONE;
+}
+
+bool dwarf_sections_present(const struct object *object, enum dwarf_family family)
+{
+	for (size_t i = 1; i < object->section_count; i++) {
+		unsigned kind = 0;
+
+		if (classify(&object->sections[i], &kind) == family && kind >= KIND_INFO)
+			return true;
+	}
+	return false;
+}
+
+enum dwarf_family dwarf_sections_best(const struct object *object)
+{
+	for (enum dwarf_family family = FAMILY_PLAIN; family <= FAMILY_LTO; family++)
+		if (dwarf_sections_present(object, family))
+			return family;
+	return FAMILY_NONE;
+}
+
+/* The limit holds for all sections together, since any number of them may claim the same bytes. */
+static struct dwarves_error *count_size(struct plan *plan, const struct section *section)
+{
+	const struct object *object = &plan->backing->object;
+	struct packed_section packed;
+	struct dwarves_error *error = object_locate_section(object, section, &packed);
+
+	if (error)
+		return error;
+	plan->total_size += packed.size;
+	plan->compressed_size += packed.format ? packed.bytes.size : 0;
+	return plan->total_size > object->size_limit ? inflate_refuse_size() : NULL;
+}
+
+static struct dwarves_error *choose_sections(struct plan *plan, enum dwarf_family family, unsigned wants)
+{
+	const struct object *object = &plan->backing->object;
+	bool seen[KIND_COUNT] = { 0 };
+
+	for (size_t i = 1; i < object->section_count; i++) {
+		struct task task = { &object->sections[i] };
+
+		if (classify(task.section, &task.kind) != family || (kinds[task.kind].needs & ~wants))
+			continue;
+		if (seen[task.kind] && task.kind < KIND_INFO)
+			return error_new("has several %s sections: link it first", task.section->name);
+		seen[task.kind] = true;
+
+		struct dwarves_error *error = count_size(plan, task.section);
+
+		if (error)
+			return error;
+		if (!vector_push(&plan->tasks, task))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
+static int compare_file_order(const void *first, const void *second)
+{
+	const struct task *a = first, *b = second;
+
+	return COMPARE(a->section, b->section);
+}
+
+static int compare_largest_first(const void *first, const void *second)
+{
+	const struct task *a = first, *b = second;
+
+	return COMPARE(b->section->size, a->section->size);
+}
+
+static struct dwarves_error *attach_relocations(struct plan *plan, const struct section *relocations)
+{
+	const struct object *object = &plan->backing->object;
+	bool is_sound = relocations->info && relocations->info < object->section_count &&
+			(relocations->type == SHT_REL || relocations->type == SHT_RELA);
+	struct task key = { &object->sections[is_sound ? relocations->info : 0] };
+	struct task *task =
+		bsearch(&key, plan->tasks.items, plan->tasks.count, sizeof(key), compare_file_order);
+
+	/* Going on without them would give every name the first string of the table. */
+	if (!is_sound && strstr(relocations->name, "debug_"))
+		return error_new("section %s is damaged, or in an unknown encoding", relocations->name);
+	if (!task)
+		return NULL;
+	if (task->relocations)
+		return error_new("section %s has several relocation sections", task->section->name);
+	task->relocations = relocations;
+	return count_size(plan, relocations);
+}
+
+/* Not for linked files: those of a kernel keep their relocations, which are applied already. */
+static struct dwarves_error *prepare_relocation(struct plan *plan)
+{
+	const struct object *object = &plan->backing->object;
+
+	for (size_t i = 1; i < object->section_count; i++) {
+		const struct section *section = &object->sections[i];
+		const char *name = section->name;
+
+		if (section->type != SHT_REL && section->type != SHT_RELA && !skip_prefix(&name, ".rel.") &&
+		    !skip_prefix(&name, ".rela.") && !skip_prefix(&name, ".crel."))
+			continue;
+
+		struct dwarves_error *error = attach_relocations(plan, section);
+
+		if (error)
+			return error;
+	}
+	return relocator_open(object, &plan->relocator);
+}
+
+static struct image *contents_of(const struct plan *plan, const struct task *task)
+{
+	return &plan->backing->contents[task->section - plan->backing->object.sections];
+}
+
+static void *run_tasks(void *context)
+{
+	struct plan *plan = context;
+
+	for (size_t i; (i = plan->next_task++) < plan->tasks.count;) {
+		struct task *task = &plan->tasks.items[i];
+		struct image *contents = contents_of(plan, task);
+
+		task->error = object_read_section(&plan->backing->object, task->section,
+						  task->relocations != NULL, contents);
+		if (!task->error && task->relocations)
+			task->error = relocator_apply(&plan->relocator, task->relocations, contents);
+	}
+	return NULL;
+}
+
+/* Of several errors the first in the file is returned, whichever thread met it. */
+static struct dwarves_error *run_plan(struct plan *plan, unsigned jobs)
+{
+	unsigned threads =
+		min_u64(min_u64(jobs, plan->tasks.count), plan->compressed_size / BYTES_PER_THREAD);
+	struct dwarves_error *error = NULL;
+
+	if (threads > 1) {
+		vector_sort(&plan->tasks, compare_largest_first);
+		error = workers_run(threads, run_tasks, plan);
+		vector_sort(&plan->tasks, compare_file_order);
+	} else {
+		run_tasks(plan);
+	}
+	for (size_t i = 0; i < plan->tasks.count; i++) {
+		if (error)
+			dwarves_error_free(plan->tasks.items[i].error);
+		else
+			error = plan->tasks.items[i].error;
+	}
+	return error;
+}
+
+/* The .debug_info outside every group holds the compile units. */
+static const struct task *find_main_units(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->tasks.count; i++)
+		if (plan->tasks.items[i].kind == KIND_INFO &&
+		    !(plan->tasks.items[i].section->flags & SHF_GROUP))
+			return &plan->tasks.items[i];
+	return NULL;
+}
+
+static void publish_section(const struct plan *plan, const struct task *task)
+{
+	struct debug_file *file = &plan->backing->file;
+	struct span bytes = contents_of(plan, task)->bytes;
+
+	if (task->kind < KIND_INFO)
+		file->sections[task->kind] = bytes;
+	else
+		file->unit_sections[file->unit_section_count++] =
+			(struct unit_section){ bytes, task->kind == KIND_TYPES };
+}
+
+static void publish_sections(const struct plan *plan)
+{
+	const struct task *main_units = find_main_units(plan);
+
+	if (main_units)
+		publish_section(plan, main_units);
+	for (size_t i = 0; i < plan->tasks.count; i++)
+		if (&plan->tasks.items[i] != main_units)
+			publish_section(plan, &plan->tasks.items[i]);
+}
+
+static struct dwarves_error *load_chosen(struct plan *plan, unsigned jobs)
+{
+	struct debug_backing *backing = plan->backing;
+
+	backing->contents = calloc(backing->object.section_count, sizeof(*backing->contents));
+	backing->file.unit_sections = calloc(plan->tasks.count, sizeof(*backing->file.unit_sections));
+	if (!backing->contents || !backing->file.unit_sections)
+		return error_no_memory();
+
+	struct dwarves_error *error = backing->object.is_relocatable ? prepare_relocation(plan) : NULL;
+
+	if (!error)
+		error = run_plan(plan, jobs);
+	if (!error)
+		publish_sections(plan);
+	return error;
+}
+
+struct dwarves_error *dwarf_sections_load(struct debug_backing *backing, enum dwarf_family family,
+					  const struct debug_open_opts *opts)
+{
+	struct plan plan = { backing };
+	struct dwarves_error *error = choose_sections(&plan, family, opts->wants);
+
+	backing->file.target = backing->object.target;
+	backing->file.is_split = family == FAMILY_SPLIT;
+	if (!error && plan.tasks.count)
+		error = load_chosen(&plan, opts->jobs);
+	relocator_close(&plan.relocator);
+	vector_free(&plan.tasks);
+	return error;
+}

@@ -1,0 +1,152 @@
+#include "elf/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/vector.h"
+#include "elf/format.h"
+
+enum {
+	PIPE_CHUNK = 64 << 10,
+	MOST_PIPE_GIB = 2,
+};
+
+typedef VECTOR(uint8_t) byte_vector;
+
+static size_t page_size(void)
+{
+	return sysconf(_SC_PAGESIZE);
+}
+
+/* O_NONBLOCK, or opening a named pipe would wait for a writer. */
+static int open_input(const char *path)
+{
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+static struct dwarves_error *map_range(int descriptor, uint64_t offset, uint64_t size, struct image *image)
+{
+	struct stat status;
+
+	if (fstat(descriptor, &status))
+		return error_from_errno(errno);
+	if (S_ISDIR(status.st_mode))
+		return error_new("is a directory: name the files in it");
+	if (!S_ISREG(status.st_mode))
+		return error_new("not a regular file");
+
+	uint64_t file_size = status.st_size;
+
+	if (!file_size)
+		return error_new("the file is empty");
+	if (offset >= file_size || size > file_size - offset)
+		return error_new("the file is truncated");
+	if (!size)
+		size = file_size - offset;
+	if (size > SIZE_MAX / 2)
+		return error_from_errno(EFBIG);
+
+	size_t lead = offset % page_size();
+	uint8_t *mapping =
+		mmap(NULL, lead + size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)(offset - lead));
+
+	if (mapping == MAP_FAILED)
+		return error_prefix(error_from_errno(errno), "cannot map the file");
+	*image = (struct image){ { mapping + lead, size }, mapping, lead + size };
+	return NULL;
+}
+
+struct dwarves_error *image_map_descriptor(int descriptor, struct image *image)
+{
+	return map_range(descriptor, 0, 0, image);
+}
+
+struct dwarves_error *image_map(const char *path, uint64_t offset, uint64_t size, struct image *image)
+{
+	int descriptor = open_input(path);
+
+	if (descriptor < 0)
+		return error_from_errno(errno);
+
+	struct dwarves_error *error = map_range(descriptor, offset, size, image);
+
+	close(descriptor);
+	return error;
+}
+
+/* Stops early at bytes of no known format, which are refused anyway and might never end. */
+static struct dwarves_error *drain_pipe(int descriptor, byte_vector *bytes)
+{
+	if (fcntl(descriptor, F_SETFL, 0))
+		return error_from_errno(errno);
+	while (bytes->count < PIPE_CHUNK ||
+	       format_of((struct span){ bytes->items, bytes->count }) != FORMAT_UNKNOWN) {
+		if (bytes->count >> 30 >= MOST_PIPE_GIB)
+			return error_new("the pipe holds over %d GiB: save it to a file", MOST_PIPE_GIB);
+		if (!vector_reserve(bytes, bytes->count + PIPE_CHUNK))
+			return error_no_memory();
+
+		ssize_t got = read(descriptor, bytes->items + bytes->count, PIPE_CHUNK);
+
+		if (!got)
+			break;
+		if (got > 0)
+			bytes->count += got;
+		else if (errno != EINTR)
+			return error_from_errno(errno);
+	}
+	return bytes->count ? NULL : error_new("the pipe is empty, and nothing is writing to it");
+}
+
+static struct dwarves_error *read_pipe(int descriptor, struct image *image)
+{
+	byte_vector bytes = { 0 };
+	struct dwarves_error *error = drain_pipe(descriptor, &bytes);
+
+	if (error)
+		vector_free(&bytes);
+	else
+		*image = (struct image){ { bytes.items, bytes.count }, .heap = bytes.items };
+	return error;
+}
+
+struct dwarves_error *image_map_or_read(const char *path, struct image *image)
+{
+	struct stat status;
+	int descriptor = open_input(path);
+
+	if (descriptor < 0)
+		return error_from_errno(errno);
+
+	bool is_pipe = !fstat(descriptor, &status) && S_ISFIFO(status.st_mode);
+	struct dwarves_error *error =
+		is_pipe ? read_pipe(descriptor, image) : image_map_descriptor(descriptor, image);
+
+	close(descriptor);
+	return error;
+}
+
+void image_release(const struct image *image, struct span bytes)
+{
+	uintptr_t offset = (uintptr_t)bytes.data - (uintptr_t)image->mapping;
+
+	if (offset >= image->mapping_size || bytes.size > image->mapping_size - offset)
+		return;
+
+	size_t page = page_size();
+	size_t start = round_up(offset, page), end = (offset + bytes.size) & -page;
+
+	if (start < end)
+		madvise((char *)image->mapping + start, end - start, MADV_DONTNEED);
+}
+
+void image_close(struct image *image)
+{
+	if (image->mapping)
+		munmap(image->mapping, image->mapping_size);
+	free(image->heap);
+	*image = (struct image){ 0 };
+}

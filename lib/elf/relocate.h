@@ -1,0 +1,24 @@
+/*
+ * Relocation of the debug sections of an unlinked object or a kernel module.
+ *
+ * libdwfl does this only for all sections at once, after inflating them all. In elfutils 0.188 it skips
+ * without a word what it does not know (TLS offsets, everything on AVR and MSP430), and fails on mips64el
+ * and on zstd sections. Covering those gaps takes a whole relocator, so it serves every object.
+ */
+#pragma once
+
+#include "elf/symbol_table.h"
+
+/* A zeroed relocator can be closed. */
+struct relocator {
+	const struct object *object;
+	struct symbol_table symbols;
+};
+
+/* Close the relocator even if this fails. */
+struct dwarves_error *relocator_open(const struct object *object, struct relocator *relocator);
+void relocator_close(struct relocator *relocator);
+
+/* Apply the SHT_REL or SHT_RELA section @relocations to @contents, which is on the heap. */
+struct dwarves_error *relocator_apply(const struct relocator *relocator, const struct section *relocations,
+				      struct image *contents);
