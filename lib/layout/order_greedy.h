@@ -1,0 +1,15 @@
+/* A good order at once, with no promise that it is the smallest. */
+#pragma once
+
+#include "layout/order_classes.h"
+
+/* Which member goes into a gap when several leave the same hole. */
+enum filler_rule {
+	LARGEST_FILLER,
+	STRICTEST_FILLER,
+	FILLER_RULES
+};
+
+/* Store an order of the movable members in @order. False when out of memory. */
+bool order_greedily(const struct shape_classes *classes, uint64_t start, enum filler_rule rule,
+		    struct arena *arena, uint32_t *order);
