@@ -7,6 +7,10 @@ struct debug_backing {
 	struct debug_file file;
 	struct object object;	/* holds the DWARF */
 	struct object stripped; /* the file that led to a separate debug file; otherwise closed */
-	struct source source;	/* what the caller opened, with a path of our own and no name */
+	struct source source;	/* what the caller opened, without its name */
 	struct image *contents; /* of the sections that were read, by ELF index */
+	struct arena paths;
 };
+
+/* A file with nothing open yet, for debug_file_close(). NULL when out of memory. */
+struct debug_backing *backing_new(const struct source *source);

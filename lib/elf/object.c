@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "elf/inflate.h"
 
@@ -91,10 +92,26 @@ struct dwarves_error *object_locate_section(const struct object *object, const s
 	return blame_section(locate(object, section, out), object, section);
 }
 
+/* Huge pages spare a large section most of its page faults. All of it gets written, so none is wasted. */
+static void *allocate_contents(size_t size)
+{
+	enum {
+		HUGE_PAGE = 2 << 20
+	};
+	void *memory;
+
+	if (size < HUGE_PAGE)
+		return malloc(size);
+	if (posix_memalign(&memory, HUGE_PAGE, size))
+		return NULL;
+	madvise(memory, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+	return memory;
+}
+
 static struct dwarves_error *unpack(const struct object *object, const struct packed_section *packed,
 				    struct image *out)
 {
-	uint8_t *copy = malloc(packed->size);
+	uint8_t *copy = allocate_contents(packed->size);
 	struct dwarves_error *error = NULL;
 
 	if (!copy)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 char *path_format(struct arena *arena, const char *format, ...)
 {
@@ -45,4 +46,19 @@ const char *path_resolve(struct arena *arena, const char *path)
 	char resolved[PATH_MAX];
 
 	return path && realpath(path, resolved) ? path_format(arena, "%s", resolved) : path;
+}
+
+const char *path_parent(struct arena *arena, const char *path)
+{
+	if (!path)
+		return NULL;
+
+	const char *slash = strrchr(path, '/');
+
+	return path_format(arena, "%.*s", slash ? (int)(slash - path) : 0, path);
+}
+
+bool path_exists(const char *path)
+{
+	return path && !access(path, F_OK);
 }

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/util.h"
 
 char *path_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -14,3 +15,8 @@ const char *path_resolve(struct arena *arena, const char *path);
 
 /* What follows the last slash. */
 const char *path_base(const char *path);
+
+/* What precedes the last slash: "" for a file in the root, or with no directory. */
+const char *path_parent(struct arena *arena, const char *path);
+
+bool path_exists(const char *path);

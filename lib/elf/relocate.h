@@ -3,7 +3,8 @@
  *
  * libdwfl does this only for all sections at once, after inflating them all. In elfutils 0.188 it skips
  * without a word what it does not know (TLS offsets, everything on AVR and MSP430), and fails on mips64el
- * and on zstd sections. Covering those gaps takes a whole relocator, so it serves every object.
+ * and on zstd sections. It is also several times slower on a kernel's modules. Covering those gaps takes a
+ * whole relocator, so this one serves every object.
  */
 #pragma once
 

@@ -61,7 +61,7 @@ static uint64_t invented_address(const struct symbol_table *table, size_t index,
 	if (!index || entry->short_index == SHN_ABS)
 		return entry->address;
 	if (entry->short_index == SHN_UNDEF)
-		return max_u64(UNDEFINED_ADDRESS, table->object->end_address + table->count);
+		return max_u64(UNDEFINED_ADDRESS, table->object->end_address + table->count + 1);
 	return table->object->end_address + index;
 }
 

@@ -3,6 +3,8 @@
 
 #include "elf/object.h"
 
+#define COMMON_SECTION_NAME "COMMON"
+
 /* A zeroed table is empty. */
 struct symbol_table {
 	const struct object *object;

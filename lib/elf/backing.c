@@ -1,0 +1,42 @@
+#include "elf/backing.h"
+
+#include "elf/path.h"
+
+struct debug_backing *backing_new(const struct source *source)
+{
+	struct debug_backing *backing = calloc(1, sizeof(*backing));
+
+	if (!backing)
+		return NULL;
+	backing->file.backing = backing;
+	backing->source = *source;
+	backing->source.name = NULL;
+	backing->file.path = backing->source.path = path_format(&backing->paths, "%s", source->path);
+	if (backing->file.path)
+		return backing;
+	free(backing);
+	return NULL;
+}
+
+void debug_file_release(const struct debug_file *file, struct span bytes)
+{
+	image_release(&file->backing->object.image, bytes);
+}
+
+void debug_file_close(struct debug_file *file)
+{
+	if (!file)
+		return;
+
+	struct debug_backing *backing = file->backing;
+
+	debug_file_close(file->supplement);
+	for (size_t i = 0; backing->contents && i < backing->object.section_count; i++)
+		image_close(&backing->contents[i]);
+	free(backing->contents);
+	free(file->unit_sections);
+	object_close(&backing->object);
+	object_close(&backing->stripped);
+	arena_free(&backing->paths);
+	free(backing);
+}

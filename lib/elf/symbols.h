@@ -1,0 +1,54 @@
+/*
+ * The sections and symbols behind a debug_file. Nothing here is read until it is asked for.
+ *
+ * Addresses are those in the file's DWARF: link-time ones in a linked file, and invented ones, which mean
+ * nothing outside it, in a relocatable file. A thread-local variable has instead the operand of its
+ * DW_OP_form_tls_address, so lookups say which kind they hold. Names last as long as the file is open.
+ * For split DWARF, pass the file that has the skeleton unit.
+ */
+#pragma once
+
+#include "elf/debug_file.h"
+
+/* True for an unlinked object or a kernel module. */
+bool debug_file_is_relocatable(const struct debug_file *file);
+
+/* A section that takes up memory at run time. The common symbols of an object are in one named COMMON. */
+struct memory_section {
+	const char *name;
+	uint64_t address, size;
+	bool is_writable, is_executable, is_tls;
+};
+
+typedef VECTOR(struct memory_section) section_map;
+
+/* Fill the empty @map. The caller frees it with vector_free(), also after an error. */
+struct dwarves_error *section_map_build(const struct debug_file *file, section_map *map);
+
+/* The section that holds @address or else ends at it, with the offset in *@offset; or NULL. */
+const struct memory_section *section_map_find(const section_map *map, uint64_t address, bool is_tls,
+					      uint64_t *offset);
+
+struct elf_symbol {
+	const char *name;    /* may end in @VERSION or @@VERSION */
+	const char *section; /* NULL if undefined or absolute */
+	uint64_t address;    /* 0 if undefined; without the bit that marks Thumb code */
+	uint64_t size;
+	uint32_t index;			   /* in the symbol table */
+	uint8_t type, binding, visibility; /* STT_*, STB_*, STV_* */
+	bool is_defined;
+	bool is_exported; /* defined in .dynsym, or named by the kernel's EXPORT_SYMBOL() */
+};
+
+struct symbol_list {
+	VECTOR(struct elf_symbol) symbols; /* in the table's order, without its null entry */
+	bool exports_unknown; /* a separate debug file was opened without the file that has .dynsym */
+	struct arena strings;
+};
+
+/*
+ * Fill the zeroed @list from the .symtab of the debug file or of the stripped one, or failing those from
+ * .dynsym. With no table at all it stays empty. The caller frees it, also after an error.
+ */
+struct dwarves_error *symbol_list_read(const struct debug_file *file, struct symbol_list *list);
+void symbol_list_free(struct symbol_list *list);
