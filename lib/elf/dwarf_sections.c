@@ -154,17 +154,33 @@ static int compare_largest_first(const void *first, const void *second)
 	return COMPARE(b->section->size, a->section->size);
 }
 
+/* The section that @relocations is for, or NULL if its header contradicts its name. */
+static const struct section *relocation_target(const struct object *object, const struct section *relocations)
+{
+	if ((relocations->type != SHT_REL && relocations->type != SHT_RELA) ||
+	    relocations->info >= object->section_count)
+		return NULL;
+
+	const struct section *target = &object->sections[relocations->info];
+	const char *named = strstr(relocations->name, "debug_");
+
+	return !named || strstr(target->name, named) ? target : NULL;
+}
+
+static struct task *find_task(const struct plan *plan, const struct section *section)
+{
+	const struct task key = { section };
+
+	return bsearch(&key, plan->tasks.items, plan->tasks.count, sizeof(key), compare_file_order);
+}
+
 static struct dwarves_error *attach_relocations(struct plan *plan, const struct section *relocations)
 {
-	const struct object *object = &plan->backing->object;
-	bool is_sound = relocations->info && relocations->info < object->section_count &&
-			(relocations->type == SHT_REL || relocations->type == SHT_RELA);
-	struct task key = { &object->sections[is_sound ? relocations->info : 0] };
-	struct task *task =
-		bsearch(&key, plan->tasks.items, plan->tasks.count, sizeof(key), compare_file_order);
+	const struct section *target = relocation_target(&plan->backing->object, relocations);
+	struct task *task = target ? find_task(plan, target) : NULL;
 
 	/* Going on without them would give every name the first string of the table. */
-	if (!is_sound && strstr(relocations->name, "debug_"))
+	if (!target && strstr(relocations->name, "debug_"))
 		return error_new("section %s is damaged, or in an unknown encoding", relocations->name);
 	if (!task)
 		return NULL;
@@ -174,17 +190,24 @@ static struct dwarves_error *attach_relocations(struct plan *plan, const struct 
 	return count_size(plan, relocations);
 }
 
-/* Not for linked files: those of a kernel keep their relocations, which are applied already. */
+/* The name counts too, so that neither damage nor LLVM's compact encoding goes unnoticed. */
+static bool holds_relocations(const struct section *section)
+{
+	const char *name = section->name;
+
+	return section->type == SHT_REL || section->type == SHT_RELA || skip_prefix(&name, ".rel.") ||
+	       skip_prefix(&name, ".rela.") || skip_prefix(&name, ".crel.");
+}
+
+/* Not for linked files: a kernel keeps its relocations, which are applied already. */
 static struct dwarves_error *prepare_relocation(struct plan *plan)
 {
 	const struct object *object = &plan->backing->object;
 
 	for (size_t i = 1; i < object->section_count; i++) {
 		const struct section *section = &object->sections[i];
-		const char *name = section->name;
 
-		if (section->type != SHT_REL && section->type != SHT_RELA && !skip_prefix(&name, ".rel.") &&
-		    !skip_prefix(&name, ".rela.") && !skip_prefix(&name, ".crel."))
+		if (!holds_relocations(section))
 			continue;
 
 		struct dwarves_error *error = attach_relocations(plan, section);
