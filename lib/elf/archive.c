@@ -21,7 +21,7 @@ static struct span after(struct span text, size_t count)
 	return (struct span){ text.data + count, text.size - count };
 }
 
-static struct span without_trailing(struct span text, char padding)
+static struct span without_trailing(struct span text, uint8_t padding)
 {
 	while (text.size && text.data[text.size - 1] == padding)
 		text.size--;

@@ -80,11 +80,13 @@ static enum outcome decode_zstd(struct transfer *transfer)
 static enum outcome decode_xz(struct transfer *transfer)
 {
 	uint64_t memory_limit = XZ_MEMORY_LIMIT;
+	size_t consumed = transfer->consumed, produced = transfer->produced;
 
-	switch (lzma_stream_buffer_decode(&memory_limit, 0, NULL, transfer->in.data, &transfer->consumed,
-					  transfer->in.size, transfer->out, &transfer->produced,
-					  transfer->capacity)) {
+	switch (lzma_stream_buffer_decode(&memory_limit, 0, NULL, transfer->in.data, &consumed,
+					  transfer->in.size, transfer->out, &produced, transfer->capacity)) {
 	case LZMA_OK:
+		transfer->consumed = consumed;
+		transfer->produced = produced;
 		return DECODED;
 	case LZMA_BUF_ERROR:
 		return NO_ROOM;

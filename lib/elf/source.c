@@ -77,7 +77,7 @@ static void add_stored_member(struct listing *listing, const struct item *parent
 static void add_nested_member(struct listing *listing, const struct item *holder, uint64_t offset)
 {
 	struct archive archive = archive_start(holder->bytes);
-	struct archive_member member;
+	struct archive_member member = { 0 };
 	struct dwarves_error *error = format_of(holder->bytes) == FORMAT_ARCHIVE
 					      ? archive_member_at(&archive, offset, &member)
 					      : error_new("is no longer an archive: rebuild the thin one");

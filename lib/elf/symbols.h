@@ -32,7 +32,9 @@ const struct memory_section *section_map_find(const section_map *map, uint64_t a
 struct elf_symbol {
 	const char *name;    /* may end in @VERSION or @@VERSION */
 	const char *section; /* NULL if undefined or absolute */
-	uint64_t address;    /* 0 if undefined; without the bit that marks Thumb code */
+	/* 0 if undefined; without ARM's Thumb bit. In PowerPC's 64-bit ELFv1, a function's is its
+	 * descriptor's. */
+	uint64_t address;
 	uint64_t size;
 	uint32_t index;			   /* in the symbol table */
 	uint8_t type, binding, visibility; /* STT_*, STB_*, STV_* */
