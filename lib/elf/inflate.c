@@ -77,25 +77,26 @@ static enum outcome decode_zstd(struct transfer *transfer)
 	return DECODED;
 }
 
+/* Not lzma_stream_buffer_decode(), which in xz 5.4 takes truncated input for a lack of room. */
 static enum outcome decode_xz(struct transfer *transfer)
 {
-	uint64_t memory_limit = XZ_MEMORY_LIMIT;
-	size_t consumed = transfer->consumed, produced = transfer->produced;
+	struct span in = unread(transfer);
+	lzma_stream stream = { .next_in = in.data,
+			       .avail_in = in.size,
+			       .next_out = transfer->out + transfer->produced,
+			       .avail_out = transfer->capacity - transfer->produced };
+	lzma_ret result = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
 
-	switch (lzma_stream_buffer_decode(&memory_limit, 0, NULL, transfer->in.data, &consumed,
-					  transfer->in.size, transfer->out, &produced, transfer->capacity)) {
-	case LZMA_OK:
-		transfer->consumed = consumed;
-		transfer->produced = produced;
-		return DECODED;
-	case LZMA_BUF_ERROR:
-		return NO_ROOM;
-	case LZMA_MEM_ERROR:
-	case LZMA_MEMLIMIT_ERROR:
+	while (result == LZMA_OK)
+		result = lzma_code(&stream, LZMA_FINISH);
+	lzma_end(&stream);
+	if (result == LZMA_MEM_ERROR || result == LZMA_MEMLIMIT_ERROR)
 		return NO_MEMORY;
-	default:
-		return DAMAGED;
-	}
+	if (result != LZMA_STREAM_END)
+		return result == LZMA_BUF_ERROR && !stream.avail_out ? NO_ROOM : DAMAGED;
+	transfer->consumed += stream.total_in;
+	transfer->produced += stream.total_out;
+	return DECODED;
 }
 
 /* Streams may follow each other. After NO_ROOM, a call with more capacity resumes at the one that failed. */
