@@ -75,6 +75,8 @@ struct walk {
 	int32_t *slots;
 	size_t slot_count;
 	size_t member;
+	struct draft leader; /* the most promising draft of those that got furthest */
+	uint64_t cutoff;     /* no lead of a higher rank will get its turn at this member */
 	bool exhaustive, out_of_memory;
 };
 
@@ -207,6 +209,17 @@ static bool is_outdone(const struct walk *walk, const struct draft *draft)
 	return false;
 }
 
+/*
+ * Where a draft stands in the beam. The forecast counts double, because the filler of any size that it
+ * assumes takes about two real edits. Ties go to the draft that has wasted less.
+ */
+static uint64_t rank_of(uint64_t edits, uint64_t forecast, uint64_t unmatched, uint64_t waste,
+			uint64_t annoyance)
+{
+	return (edits + 2 * forecast + unmatched) << 40 | min_u64(waste, 0xffff) << 24 |
+	       min_u64(annoyance, 0xffffff);
+}
+
 /* Queue @step after the draft @parent, unless it cannot lead to a solution within the limits. */
 static void offer(struct walk *walk, uint32_t parent, int step)
 {
@@ -238,11 +251,10 @@ static void offer(struct walk *walk, uint32_t parent, int step)
 		return;
 	}
 
-	uint64_t promise = 8 * edits + 4 * needed + 4 * max_u64(needed, unmatched) + 2 * unmatched;
-	uint64_t rank = promise << 40 | min_u64(walk->task->goal.slack - slack, 0xffff) << 24 |
-			min_u64(draft->annoyance, 0xffffff);
+	uint64_t rank = rank_of(edits, needed, unmatched, walk->task->goal.slack - slack, draft->annoyance);
 
-	push_lead(walk, &walk->layers[member % 2], (struct lead){ rank, parent, step });
+	if (step <= TAKE_OUT || rank <= walk->cutoff)
+		push_lead(walk, &walk->layers[member % 2], (struct lead){ rank, parent, step });
 }
 
 static void offer_steps(struct walk *walk, uint32_t parent)
@@ -280,11 +292,27 @@ static void pursue(struct walk *walk, struct draft *draft, int step)
 	offer_steps(walk, layer->drafts.count - 1);
 }
 
+/* Once the beam is full, the drafts that just keep their member fill it again unless others rank better. */
+static uint64_t find_cutoff(const struct walk *walk, const struct layer *layer)
+{
+	uint64_t worst = 0;
+	size_t keepers = 0;
+
+	for (size_t i = 0; i < layer->leads.count && !walk->exhaustive; i++) {
+		if (layer->leads.items[i].step == NONE) {
+			worst = max_u64(worst, layer->leads.items[i].rank);
+			keepers++;
+		}
+	}
+	return keepers < walk->limits.width ? UINT64_MAX : worst;
+}
+
 /* Pursue the best leads at the current member. */
 static void work_off_layer(struct walk *walk)
 {
 	struct layer *layer = &walk->layers[walk->member % 2];
 
+	walk->cutoff = find_cutoff(walk, layer);
 	while (layer->leads.count && layer->drafts.count < walk->limits.width && !walk->out_of_memory) {
 		struct lead lead = pop_lead(layer);
 		struct draft draft = follow_lead(walk, lead);
@@ -294,6 +322,8 @@ static void work_off_layer(struct walk *walk)
 	}
 	walk->exhaustive &= !layer->leads.count;
 	layer->leads.count = 0;
+	if (layer->drafts.count)
+		walk->leader = layer->drafts.items[0];
 	for (size_t i = 0; i < layer->drafts.count; i++)
 		*slot_of(walk, &layer->drafts.items[i]) = NONE;
 }
@@ -324,18 +354,45 @@ static const struct draft *walk_members(struct walk *walk)
 	return best;
 }
 
+/* Match the edits of @draft somehow: borrow the last members that stay, and put those in hand at the end. */
+static void force_matches(struct walk *walk, struct draft *draft, bool *moved)
+{
+	for (size_t i = 0; i < draft->unmatched_count; i++) {
+		int token = draft->unmatched[i];
+		const struct shape_class *class = &walk->task->classes.items[abs(token) - 1];
+
+		if (token > 0) {
+			size_t last = class->count - 1;
+
+			while (moved[class->members[last]])
+				last--;
+			moved[class->members[last]] = true;
+		} else if (vector_push(&walk->trail, (struct edit){ draft->trail, walk->member, -token })) {
+			draft->trail = (int32_t)walk->trail.count - 1;
+		} else {
+			walk->out_of_memory = true;
+		}
+	}
+}
+
+static void mark_taken_out(const struct walk *walk, const struct draft *draft, bool *moved)
+{
+	const struct edit *trail = walk->trail.items;
+
+	memset(moved, 0, movable_count(walk->task->problem) * sizeof(*moved));
+	for (int32_t i = draft->trail; i != NONE; i = trail[i].previous)
+		if (trail[i].token == TAKE_OUT)
+			moved[trail[i].member] = true;
+}
+
 /* Write the order from its end. Members of a class that move keep their order among themselves. */
-static void replay(struct walk *walk, const struct draft *draft, uint32_t *order, bool *moved)
+static void replay(struct walk *walk, const struct draft *draft, uint32_t *order, const bool *moved)
 {
 	const struct edit *trail = walk->trail.items;
 	const struct shape_class *classes = walk->task->classes.items;
 	size_t member = movable_count(walk->task->problem), place = member;
 	uint32_t *used = walk->ahead; /* all zero by now */
 
-	memset(moved, 0, member * sizeof(*moved));
-	for (int32_t i = draft->trail; i != NONE; i = trail[i].previous)
-		if (trail[i].token == TAKE_OUT)
-			moved[trail[i].member] = true;
 	for (int32_t i = draft->trail; place;) {
 		if (i == NONE || trail[i].member < member) {
 			if (!moved[--member])
@@ -374,15 +431,21 @@ static bool prepare(struct walk *walk)
 bool order_search_edits(const struct edit_problem *task, struct edit_limits limits, uint32_t *order,
 			bool *moved, struct edit_outcome *outcome)
 {
-	struct walk walk = { .task = task, .limits = limits, .exhaustive = true };
+	struct walk walk = { .task = task, .limits = limits, .cutoff = UINT64_MAX, .exhaustive = true };
 
 	walk.out_of_memory = !prepare(&walk);
 
 	const struct draft *best = walk.out_of_memory ? NULL : walk_members(&walk);
 
-	*outcome = (struct edit_outcome){ .found = best, .exhaustive = walk.exhaustive };
-	if (best)
-		replay(&walk, best, order, moved);
+	*outcome = (struct edit_outcome){ best, !best && !walk.exhaustive, walk.exhaustive };
+	if (!walk.out_of_memory && (outcome->found || outcome->sketched)) {
+		struct draft draft = best ? *best : walk.leader;
+
+		mark_taken_out(&walk, &draft, moved);
+		force_matches(&walk, &draft, moved);
+		if (!walk.out_of_memory)
+			replay(&walk, &draft, order, moved);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(walk.layers); i++) {
 		vector_free(&walk.layers[i].drafts);
 		vector_free(&walk.layers[i].leads);

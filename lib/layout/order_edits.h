@@ -17,12 +17,13 @@ struct edit_limits {
 
 struct edit_outcome {
 	bool found;
+	bool sketched;	 /* none was found, but a promising order that misses the goal is stored */
 	bool exhaustive; /* nothing within the limit of moves was overlooked */
 };
 
 /*
- * Look for an order that meets the goal within @limits. If one is found, store its movable members in
- * @order and set @moved for them. Needs the forecast's table. False when out of memory.
+ * Look for an order that meets the goal within @limits, and store its movable members in @order and
+ * @moved. Needs the forecast's table. False when out of memory.
  */
 bool order_search_edits(const struct edit_problem *task, struct edit_limits limits, uint32_t *order,
 			bool *moved, struct edit_outcome *outcome);

@@ -41,9 +41,9 @@ static inline unsigned forecast_edits(const struct forecast *forecast, size_t me
 {
 	size_t row = member * forecast->phases.count + phase_of(&forecast->phases, position);
 	const int16_t *waste = &forecast->waste[row * forecast->depth];
-	unsigned edits = 0;
+	size_t low = 0;
 
-	while (edits < forecast->depth && (uint64_t)waste[edits] > slack)
-		edits++;
-	return edits;
+	for (size_t span = forecast->depth; span > 1; span -= span / 2)
+		low += (uint64_t)waste[low + span / 2] > slack ? span / 2 : 0;
+	return low + ((uint64_t)waste[low] > slack);
 }

@@ -124,6 +124,18 @@ static struct stock *best_on_shelf(struct packer *packer, const struct shelf *sh
 	return stock ? stock : largest_within(packer->stocks, shelf, room - hole);
 }
 
+/* Among fillers that leave the same hole, the one of highest merit goes first. */
+static uint64_t merit(const struct packer *packer, const struct stock *stock)
+{
+	const struct shape *shape = &stock->class->shape;
+
+	if (packer->rule == LARGEST_FILLER)
+		return stock->size;
+	if (packer->rule == STRICTEST_FILLER)
+		return shape->align;
+	return shape->unit ? 100 * shape->bits / shape->unit : 50;
+}
+
 static bool fills_better(const struct packer *packer, const struct stock *a, const struct stock *b)
 {
 	uint64_t hole_a = hole_before(&a->class->shape, packer->position);
@@ -131,7 +143,7 @@ static bool fills_better(const struct packer *packer, const struct stock *a, con
 
 	if (hole_a != hole_b)
 		return hole_a < hole_b;
-	return packer->rule == LARGEST_FILLER && a->size > b->size;
+	return merit(packer, a) > merit(packer, b);
 }
 
 static struct stock *choose_stock(struct packer *packer)

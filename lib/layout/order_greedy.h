@@ -6,8 +6,9 @@
 /* Which member goes into a gap when several leave the same hole. */
 enum filler_rule {
 	LARGEST_FILLER,
-	STRICTEST_FILLER,
-	FILLER_RULES
+	STRICTEST_FILLER, /* in alignment */
+	STIFFEST_FILLER,  /* the bit-field with the least play in its unit */
+	FILLER_RULES,
 };
 
 /* Store an order of the movable members in @order. False when out of memory. */

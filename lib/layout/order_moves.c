@@ -4,7 +4,11 @@
  * The search of order_edits.c is tried with the fewest moves that the forecast allows, then with one more,
  * and so on. As long as it has room for every draft, the first order that it finds is the best. Small
  * structs always get that room. Once it has to leave drafts out, higher limits would only do so again, so
- * we take what the linear sweep gives and let one wide-open beam search try to beat it.
+ * one beam search with a generous limit follows. The linear sweep stands in where that cannot run or fails.
+ *
+ * Both tend to end badly, with members in hand that do not pack. Such an order is mended: we take ever
+ * more of its last members until some order of those reaches the size, and then edit just that part, as
+ * a small problem of its own. The order that we were given is the last resort.
  */
 #include <string.h>
 
@@ -13,17 +17,24 @@
 
 enum {
 	ALWAYS_EXACT_MEMBERS = 12,
-	STEP_BUDGET = 100000,
-	NARROWEST_BEAM = 16,
-	MOST_STEPS = 4000000,
+	/* A step is one class tried after one draft. These are for one run of the search. */
+	USUAL_STEPS = 40000,
+	MOST_STEPS = 1500000,
+	GOOD_WIDTH = 32, /* worth more than the usual steps */
+	LEAST_WIDTH = 4,
+	SLACK_FOR_THE_END = 64,
+	MOST_REEDITED = 200, /* members of a mended end that are worth a search of their own */
 };
 
 struct editor {
 	struct edit_problem task;
 	struct arena arena;
-	uint32_t *order; /* the best so far */
-	bool *moved;
+	uint64_t size;
+	size_t width;		 /* that the search can afford; 0 if it cannot run at all */
+	uint32_t *order, *trial; /* the best so far, and the next candidate */
+	bool *moved, *trial_moved;
 	size_t moves;
+	struct edit_outcome outcome; /* of the last search */
 };
 
 /*
@@ -59,44 +70,43 @@ static size_t mark_moved(const uint32_t *order, size_t count, struct arena *aren
 	return count - longest;
 }
 
-/* Take @order if it moves fewer members than the best so far. False when out of memory. */
-static bool consider(struct editor *editor, const uint32_t *order)
+static void adopt_trial(struct editor *editor, size_t moves)
 {
 	size_t count = movable_count(editor->task.problem);
-	bool *moved = arena_alloc(&editor->arena, count * sizeof(*moved));
-	size_t moves = moved ? mark_moved(order, count, &editor->arena, moved) : SIZE_MAX;
 
-	if (moves < editor->moves) {
-		editor->moves = moves;
-		memmove(editor->order, order, count * sizeof(*order));
-		memcpy(editor->moved, moved, count * sizeof(*moved));
-	}
+	editor->moves = moves;
+	memcpy(editor->order, editor->trial, count * sizeof(*editor->order));
+	memcpy(editor->moved, editor->trial_moved, count * sizeof(*editor->moved));
+}
+
+/* Adopt the trial if it moves fewer members than the best so far. False when out of memory. */
+static bool consider_trial(struct editor *editor)
+{
+	size_t count = movable_count(editor->task.problem);
+	size_t moves = mark_moved(editor->trial, count, &editor->arena, editor->trial_moved);
+
+	if (moves < editor->moves)
+		adopt_trial(editor, moves);
 	return moves != SIZE_MAX;
 }
 
-static bool try_sweep(struct editor *editor)
+/* Run the search once, and adopt what it finds. Like all that follow, false when out of memory. */
+static bool search(struct editor *editor, size_t most_moves)
 {
-	const struct edit_problem *task = &editor->task;
-	uint32_t *order = arena_copy(&editor->arena, editor->order, task->problem->count * sizeof(*order));
+	struct edit_limits limits = { most_moves, editor->width };
+	size_t moves = 0;
 
-	return order && order_sweep(task->problem, &task->classes, &editor->arena, order) &&
-	       consider(editor, order);
-}
-
-static bool try_search(struct editor *editor, struct edit_limits limits, struct edit_outcome *outcome)
-{
-	if (!order_search_edits(&editor->task, limits, editor->order, editor->moved, outcome))
+	if (!order_search_edits(&editor->task, limits, editor->trial, editor->trial_moved, &editor->outcome))
 		return false;
-	if (!outcome->found)
+	if (!editor->outcome.found)
 		return true;
-	editor->moves = 0;
 	for (size_t i = 0; i < movable_count(editor->task.problem); i++)
-		editor->moves += editor->moved[i];
+		moves += editor->trial_moved[i];
+	adopt_trial(editor, moves);
 	/* A beam search may take a member out and put it back where it was. */
-	return consider(editor, editor->order);
+	return consider_trial(editor);
 }
 
-/* How many drafts the search can afford at each member; 0 if it cannot run at all. */
 static size_t affordable_width(const struct edit_problem *task)
 {
 	size_t count = movable_count(task->problem);
@@ -104,57 +114,130 @@ static size_t affordable_width(const struct edit_problem *task)
 
 	if (count <= ALWAYS_EXACT_MEMBERS)
 		return SIZE_MAX;
-	if (steps_per_width > MOST_STEPS / NARROWEST_BEAM)
+	if (MOST_STEPS / steps_per_width < LEAST_WIDTH)
 		return 0;
-	return max_u64(STEP_BUDGET / steps_per_width, NARROWEST_BEAM);
+	return max_u64(USUAL_STEPS / steps_per_width, min_u64(MOST_STEPS / steps_per_width, GOOD_WIDTH));
+}
+
+/* Start from editor->order, which has editor->size. */
+static bool prepare(struct editor *editor)
+{
+	struct edit_problem *task = &editor->task;
+	const struct order_problem *problem = task->problem;
+	struct arena *arena = &editor->arena;
+
+	task->goal = order_goal_for(problem, editor->size);
+	editor->moves = SIZE_MAX;
+	editor->trial = arena_copy(arena, editor->order, problem->count * sizeof(*editor->trial));
+	editor->trial_moved = arena_alloc(arena, problem->count * sizeof(*editor->trial_moved));
+	if (!editor->trial || !editor->trial_moved || !consider_trial(editor) ||
+	    !order_classify(problem, arena, &task->classes))
+		return false;
+	editor->width = affordable_width(task);
+	return !editor->width || forecast_init(&task->forecast, problem, task->goal.deadline, arena);
+}
+
+static bool search_ever_further(struct editor *editor)
+{
+	const struct edit_problem *task = &editor->task;
+
+	if (!task->forecast.waste)
+		return true;
+
+	size_t edits = forecast_edits(&task->forecast, 0, task->problem->start, task->goal.slack);
+
+	for (size_t moves = max_u64(1, divide_up(edits, 2)); moves <= editor->moves; moves++) {
+		if (!search(editor, moves))
+			return false;
+		if (editor->outcome.found)
+			break;
+		if (!editor->outcome.exhaustive)
+			return search(editor, editor->moves);
+	}
+	return true;
+}
+
+/* Give the last @count members of the trial an order that reaches the size, if one can be found. */
+static bool mend_end(struct editor *editor, size_t count)
+{
+	const struct order_problem *whole = editor->task.problem;
+	size_t first = whole->count - count;
+	struct shape *shapes = arena_alloc(&editor->arena, count * sizeof(*shapes));
+	struct order_problem end = { shapes, count, whole->fixed_tail, order_end(whole, editor->trial, first),
+				     whole->align };
+	struct editor part = { .task.problem = &end, .size = editor->size };
+	bool proven;
+
+	part.order = arena_alloc(&editor->arena, count * sizeof(*part.order));
+	part.moved = arena_alloc(&editor->arena, count * sizeof(*part.moved));
+	if (!shapes || !part.order || !part.moved)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		shapes[i] = whole->shapes[editor->trial[first + i]];
+
+	struct dwarves_error *error = order_find_smallest(&end, part.order, &proven);
+
+	if (error) {
+		dwarves_error_free(error);
+		return false;
+	}
+	if (order_size(&end, part.order) > editor->size)
+		return true;
+
+	bool ok = count > MOST_REEDITED || (prepare(&part) && search_ever_further(&part));
+
+	arena_free(&part.arena);
+	for (size_t i = 0; i < count; i++)
+		part.order[i] = editor->trial[first + part.order[i]];
+	memcpy(&editor->trial[first], part.order, count * sizeof(*part.order));
+	return ok;
+}
+
+static bool mend_and_consider_trial(struct editor *editor)
+{
+	const struct order_problem *problem = editor->task.problem;
+
+	for (size_t count = 8; order_size(problem, editor->trial) > editor->size; count *= 2) {
+		if (count >= 2 * movable_count(problem))
+			return true;
+		if (!mend_end(editor, min_u64(count + problem->fixed_tail, problem->count)))
+			return false;
+	}
+	return consider_trial(editor);
 }
 
 static bool minimize(struct editor *editor)
 {
-	struct edit_problem *task = &editor->task;
-	const struct order_problem *problem = task->problem;
+	const struct edit_problem *task = &editor->task;
 
-	if (!order_classify(problem, &editor->arena, &task->classes) || !consider(editor, editor->order))
+	if (!prepare(editor) || !search_ever_further(editor))
 		return false;
+	if (editor->outcome.found)
+		return true;
 
-	struct edit_limits limits = { .width = affordable_width(task) };
-	struct edit_outcome outcome = { .exhaustive = true };
+	uint64_t spare =
+		task->goal.deadline - order_end(task->problem, editor->order, movable_count(task->problem));
 
-	if (limits.width && !forecast_init(&task->forecast, problem, task->goal.deadline, &editor->arena))
+	if (editor->outcome.sketched && !mend_and_consider_trial(editor))
 		return false;
-	if (!task->forecast.waste)
-		return try_sweep(editor);
-	limits.moves =
-		max_u64(1, (forecast_edits(&task->forecast, 0, problem->start, task->goal.slack) + 1) / 2);
-	for (; outcome.exhaustive && limits.moves <= editor->moves; limits.moves++) {
-		if (!try_search(editor, limits, &outcome))
-			return false;
-		if (outcome.found)
-			return true;
-	}
-	if (!try_sweep(editor))
-		return false;
-	limits.moves = editor->moves;
-	return try_search(editor, limits, &outcome);
+	spare -= min_u64(spare, SLACK_FOR_THE_END);
+	return order_sweep(task->problem, &task->classes, spare, &editor->arena, editor->trial) &&
+	       mend_and_consider_trial(editor);
 }
 
 struct dwarves_error *order_minimize_moves(const struct order_problem *problem, uint32_t *order, bool *moved)
 {
-	uint64_t size = order_size(problem, order);
+	struct editor editor = {
+		.task.problem = problem, .size = order_size(problem, order), .order = order, .moved = moved
+	};
 
 	for (size_t i = 0; i < problem->count; i++)
 		moved[i] = false;
-	if (order_size(problem, NULL) <= size) {
+	if (order_size(problem, NULL) <= editor.size) {
 		order_reset(problem, order);
 		return NULL;
 	}
 
-	struct editor editor = {
-		.task = { .problem = problem, .goal = order_goal_for(problem, size) },
-		.order = order,
-		.moved = moved,
-		.moves = SIZE_MAX,
-	};
 	bool ok = minimize(&editor);
 
 	arena_free(&editor.arena);

@@ -69,7 +69,7 @@ static uint64_t least_waste(const struct search *search, uint64_t position, uint
 	const struct shape_classes *classes = &search->classes;
 	uint64_t mask = level - 1, gaps = -position & mask, widest = gaps, filled = 0;
 
-	/* Classes come by falling alignment, but bit-fields of any alignment are fillers. */
+	/* A bit-field need not start on a multiple of its alignment, so it is always a filler. */
 	for (size_t i = 0; i < classes->count && classes->items[i].shape.align >= level; i++) {
 		const struct shape *shape = &classes->items[i].shape;
 

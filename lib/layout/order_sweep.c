@@ -1,24 +1,20 @@
 /*
- * One pass over the members that leaves no holes.
+ * One pass over the members that leaves no holes but those that the size can spare.
  *
  * First, from the last member to the first, we count for each member and phase how many of the members
  * from there on must be taken out for the others to leave no hole. Then we walk forward and do as those
  * counts say. Members taken out wait in hand, and each goes back in at the first place where it does not
  * raise the count. Often it lowers it: the member fills a hole, and spares another from being taken out.
- *
- * What is still in hand at the end is packed by order_find_smallest(). If that misses the size, it is
- * given twice as many of the last members, and so on; the order that we were given is the last resort.
+ * So the last few in hand are held back for such holes. What is still in hand at the end goes last.
  */
 #include "layout/order_sweep.h"
-
-#include <string.h>
 
 #include "layout/order_forecast.h"
 
 enum {
 	LONGEST_PERIOD = 128,
+	HELD_BACK = 64,
 	MOST_CLASSES_TRIED = 32, /* of those in hand, at each place */
-	SLACK_FOR_THE_END = 64,
 };
 
 /* The members of one class that are in hand. */
@@ -102,7 +98,8 @@ static bool put_back_best(struct sweep *sweep, size_t member)
 {
 	unsigned least = losses_at(sweep, member, sweep->position);
 	size_t best = SIZE_MAX;
-	uint64_t widest = 0;
+	/* While few are in hand, no size is enough to win a tie. */
+	uint64_t widest = member - sweep->placed > HELD_BACK ? 0 : UINT64_MAX;
 
 	for (size_t tries = min_u64(sweep->in_hand_count, MOST_CLASSES_TRIED); tries; tries--) {
 		sweep->turn = sweep->turn + 1 < sweep->in_hand_count ? sweep->turn + 1 : 0;
@@ -141,34 +138,6 @@ static void visit(struct sweep *sweep, uint32_t member)
 	}
 }
 
-/* Give the members from place @first on their smallest order. False when out of memory. */
-static bool repack_from(struct sweep *sweep, size_t first, struct arena *arena)
-{
-	struct order_problem rest = *sweep->problem;
-	size_t count = rest.count - first;
-	struct shape *shapes = arena_alloc(arena, count * sizeof(*shapes));
-	uint32_t *members = arena_copy(arena, &sweep->order[first], count * sizeof(*members));
-	bool proven;
-
-	if (!shapes || !members)
-		return false;
-	for (size_t i = 0; i < count; i++)
-		shapes[i] = rest.shapes[members[i]];
-	rest.start = order_end(sweep->problem, sweep->order, first);
-	rest.shapes = shapes;
-	rest.count = count;
-
-	struct dwarves_error *error = order_find_smallest(&rest, &sweep->order[first], &proven);
-
-	if (error) {
-		dwarves_error_free(error);
-		return false;
-	}
-	for (size_t i = first; i < first + count; i++)
-		sweep->order[i] = members[sweep->order[i]];
-	return true;
-}
-
 static bool prepare(struct sweep *sweep, struct arena *arena)
 {
 	size_t count = sweep->problem->count, classes = sweep->classes->count;
@@ -178,37 +147,26 @@ static bool prepare(struct sweep *sweep, struct arena *arena)
 	sweep->queues = arena_zalloc(arena, classes * sizeof(*sweep->queues));
 	sweep->behind = arena_alloc(arena, count * sizeof(*sweep->behind));
 	sweep->in_hand = arena_alloc(arena, classes * sizeof(*sweep->in_hand));
-	sweep->order = arena_alloc(arena, count * sizeof(*sweep->order));
-	return sweep->losses && sweep->queues && sweep->behind && sweep->in_hand && sweep->order;
+	return sweep->losses && sweep->queues && sweep->behind && sweep->in_hand;
 }
 
-bool order_sweep(const struct order_problem *problem, const struct shape_classes *classes,
+bool order_sweep(const struct order_problem *problem, const struct shape_classes *classes, uint64_t spare,
 		 struct arena *arena, uint32_t *order)
 {
-	struct sweep sweep = { .problem = problem, .classes = classes, .position = problem->start };
-	size_t count = movable_count(problem);
-	uint64_t size = order_size(problem, order);
-	uint64_t spare = order_goal_for(problem, size).deadline - order_end(problem, order, count);
+	struct sweep sweep = { .problem = problem,
+			       .classes = classes,
+			       .order = order,
+			       .position = problem->start,
+			       .spare = spare };
 
 	if (!prepare(&sweep, arena))
 		return false;
-	sweep.spare = spare - min_u64(spare, SLACK_FOR_THE_END);
-	order_reset(problem, sweep.order);
-	for (size_t i = count; i-- > 0;)
+	order_reset(problem, order);
+	for (size_t i = movable_count(problem); i-- > 0;)
 		count_losses(&sweep, i);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < movable_count(problem); i++)
 		visit(&sweep, i);
-
-	size_t last = max_u64(count - sweep.placed, 2);
-
 	while (sweep.in_hand_count)
 		put_back(&sweep, 0);
-	for (; order_size(problem, sweep.order) > size; last *= 2) {
-		if (last >= count)
-			return true;
-		if (!repack_from(&sweep, count - last, arena))
-			return false;
-	}
-	memcpy(order, sweep.order, count * sizeof(*order));
 	return true;
 }

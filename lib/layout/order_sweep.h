@@ -4,8 +4,8 @@
 #include "layout/order_classes.h"
 
 /*
- * Try to replace @order by one that is no larger and stays near the present order. The result may be
- * @order itself, or by bad luck move more than it. False when out of memory.
+ * Store in @order one that stays near the present order and leaves about @spare bits of holes at most,
+ * except among its last members. False when out of memory.
  */
-bool order_sweep(const struct order_problem *problem, const struct shape_classes *classes,
+bool order_sweep(const struct order_problem *problem, const struct shape_classes *classes, uint64_t spare,
 		 struct arena *arena, uint32_t *order);
