@@ -22,7 +22,7 @@
 
 #include <string.h>
 
-#include "base/vector.h"
+#include "layout/order_leads.h"
 
 enum {
 	MOST_UNMATCHED = 14,
@@ -54,16 +54,9 @@ struct draft {
 	token_t unmatched[MOST_UNMATCHED]; /* sorted */
 };
 
-/* A draft that waits to be pursued: a parent and one step. Most are never written out. */
-struct lead {
-	uint64_t rank; /* lower is more promising */
-	uint32_t parent;
-	int32_t step; /* a token to put in, TAKE_OUT, or NONE to keep the member */
-};
-
 struct layer {
 	VECTOR(struct draft) drafts; /* those pursued */
-	VECTOR(struct lead) leads;   /* a heap */
+	lead_heap leads; /* whose step is a token to put in, TAKE_OUT, or NONE to keep the member */
 };
 
 struct walk {
@@ -79,38 +72,6 @@ struct walk {
 	uint64_t cutoff;     /* no lead of a higher rank will get its turn at this member */
 	bool exhaustive, out_of_memory;
 };
-
-static void push_lead(struct walk *walk, struct layer *layer, struct lead lead)
-{
-	if (!vector_push(&layer->leads, lead)) {
-		walk->out_of_memory = true;
-		return;
-	}
-
-	struct lead *heap = layer->leads.items;
-	size_t at = layer->leads.count - 1;
-
-	for (; at && heap[(at - 1) / 2].rank > lead.rank; at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = lead;
-}
-
-static struct lead pop_lead(struct layer *layer)
-{
-	struct lead *heap = layer->leads.items;
-	size_t count = --layer->leads.count, at = 0;
-	struct lead first = heap[0], last = heap[count];
-
-	for (size_t child = 1; child < count; child = 2 * at + 1) {
-		child += child + 1 < count && heap[child + 1].rank < heap[child].rank;
-		if (heap[child].rank >= last.rank)
-			break;
-		heap[at] = heap[child];
-		at = child;
-	}
-	heap[at] = last;
-	return first;
-}
 
 static unsigned count_tokens(const struct draft *draft, int token)
 {
@@ -210,14 +171,12 @@ static bool is_outdone(const struct walk *walk, const struct draft *draft)
 }
 
 /*
- * Where a draft stands in the beam. The forecast counts double, because the filler of any size that it
- * assumes takes about two real edits. Ties go to the draft that has wasted less.
+ * The edits that a draft is expected to end with. The forecast counts double, because the filler of any
+ * size that it assumes takes about two real edits. Caution makes the beam settle its debts early.
  */
-static uint64_t rank_of(uint64_t edits, uint64_t forecast, uint64_t unmatched, uint64_t waste,
-			uint64_t annoyance)
+static uint64_t expected_edits(const struct walk *walk, uint64_t edits, uint64_t forecast, uint64_t unmatched)
 {
-	return (edits + 2 * forecast + unmatched) << 40 | min_u64(waste, 0xffff) << 24 |
-	       min_u64(annoyance, 0xffffff);
+	return edits + (walk->limits.cautious ? 4 * forecast + 3 * unmatched : 2 * forecast + unmatched);
 }
 
 /* Queue @step after the draft @parent, unless it cannot lead to a solution within the limits. */
@@ -251,10 +210,13 @@ static void offer(struct walk *walk, uint32_t parent, int step)
 		return;
 	}
 
-	uint64_t rank = rank_of(edits, needed, unmatched, walk->task->goal.slack - slack, draft->annoyance);
+	uint64_t rank = expected_edits(walk, edits, needed, unmatched) << 40 |
+			min_u64(walk->task->goal.slack - slack, 0xffff) << 24 |
+			min_u64(draft->annoyance, 0xffffff);
 
 	if (step <= TAKE_OUT || rank <= walk->cutoff)
-		push_lead(walk, &walk->layers[member % 2], (struct lead){ rank, parent, step });
+		walk->out_of_memory |=
+			!lead_heap_push(&walk->layers[member % 2].leads, (struct lead){ rank, parent, step });
 }
 
 static void offer_steps(struct walk *walk, uint32_t parent)
@@ -314,7 +276,7 @@ static void work_off_layer(struct walk *walk)
 
 	walk->cutoff = find_cutoff(walk, layer);
 	while (layer->leads.count && layer->drafts.count < walk->limits.width && !walk->out_of_memory) {
-		struct lead lead = pop_lead(layer);
+		struct lead lead = lead_heap_pop(&layer->leads);
 		struct draft draft = follow_lead(walk, lead);
 
 		if (!is_outdone(walk, &draft))

@@ -12,7 +12,8 @@ struct edit_problem {
 
 struct edit_limits {
 	size_t moves;
-	size_t width; /* drafts pursued at each member; SIZE_MAX for all */
+	size_t width;  /* drafts pursued at each member; SIZE_MAX for all */
+	bool cautious; /* rather reach the goal at all than save a move */
 };
 
 struct edit_outcome {

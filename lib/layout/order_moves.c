@@ -4,9 +4,10 @@
  * The search of order_edits.c is tried with the fewest moves that the forecast allows, then with one more,
  * and so on. As long as it has room for every draft, the first order that it finds is the best. Small
  * structs always get that room. Once it has to leave drafts out, higher limits would only do so again, so
- * one beam search with a generous limit follows. The linear sweep stands in where that cannot run or fails.
+ * a beam search with a generous limit follows, and a more cautious one if that misses the size. The
+ * linear sweep stands in where they cannot run or both fail.
  *
- * Both tend to end badly, with members in hand that do not pack. Such an order is mended: we take ever
+ * Beam and sweep may end badly, with members in hand that do not pack. Such an order is mended: we take ever
  * more of its last members until some order of those reaches the size, and then edit just that part, as
  * a small problem of its own. The order that we were given is the last resort.
  */
@@ -30,8 +31,8 @@ struct editor {
 	struct edit_problem task;
 	struct arena arena;
 	uint64_t size;
-	size_t width;		 /* that the search can afford; 0 if it cannot run at all */
-	uint32_t *order, *trial; /* the best so far, and the next candidate */
+	struct edit_limits limits; /* with a width of 0 if the search cannot run at all */
+	uint32_t *order, *trial;   /* the best so far, and the next candidate */
 	bool *moved, *trial_moved;
 	size_t moves;
 	struct edit_outcome outcome; /* of the last search */
@@ -93,10 +94,11 @@ static bool consider_trial(struct editor *editor)
 /* Run the search once, and adopt what it finds. Like all that follow, false when out of memory. */
 static bool search(struct editor *editor, size_t most_moves)
 {
-	struct edit_limits limits = { most_moves, editor->width };
 	size_t moves = 0;
 
-	if (!order_search_edits(&editor->task, limits, editor->trial, editor->trial_moved, &editor->outcome))
+	editor->limits.moves = most_moves;
+	if (!order_search_edits(&editor->task, editor->limits, editor->trial, editor->trial_moved,
+				&editor->outcome))
 		return false;
 	if (!editor->outcome.found)
 		return true;
@@ -133,8 +135,8 @@ static bool prepare(struct editor *editor)
 	if (!editor->trial || !editor->trial_moved || !consider_trial(editor) ||
 	    !order_classify(problem, arena, &task->classes))
 		return false;
-	editor->width = affordable_width(task);
-	return !editor->width || forecast_init(&task->forecast, problem, task->goal.deadline, arena);
+	editor->limits.width = affordable_width(task);
+	return !editor->limits.width || forecast_init(&task->forecast, problem, task->goal.deadline, arena);
 }
 
 static bool search_ever_further(struct editor *editor)
@@ -206,23 +208,27 @@ static bool mend_and_consider_trial(struct editor *editor)
 	return consider_trial(editor);
 }
 
-static bool minimize(struct editor *editor)
+static bool sweep(struct editor *editor)
 {
 	const struct edit_problem *task = &editor->task;
-
-	if (!prepare(editor) || !search_ever_further(editor))
-		return false;
-	if (editor->outcome.found)
-		return true;
-
 	uint64_t spare =
 		task->goal.deadline - order_end(task->problem, editor->order, movable_count(task->problem));
 
-	if (editor->outcome.sketched && !mend_and_consider_trial(editor))
-		return false;
 	spare -= min_u64(spare, SLACK_FOR_THE_END);
 	return order_sweep(task->problem, &task->classes, spare, &editor->arena, editor->trial) &&
 	       mend_and_consider_trial(editor);
+}
+
+static bool minimize(struct editor *editor)
+{
+	if (!prepare(editor) || !search_ever_further(editor))
+		return false;
+	editor->limits.cautious = true;
+	if (editor->outcome.sketched && !(mend_and_consider_trial(editor) && search(editor, editor->moves)))
+		return false;
+	if (editor->outcome.sketched && !mend_and_consider_trial(editor))
+		return false;
+	return editor->outcome.found || sweep(editor);
 }
 
 struct dwarves_error *order_minimize_moves(const struct order_problem *problem, uint32_t *order, bool *moved)
