@@ -1,11 +1,305 @@
+/*
+ * libdwarves: the types of a program, as its debug information describes them.
+ *
+ * The library never exits, never prints unasked and has no mutable globals. A function that can fail
+ * returns NULL on success, and otherwise an error that the caller frees.
+ *
+ * Two rules let this interface grow. An option struct starts with its own size, and zero means the default
+ * for every other field; NULL stands for all the defaults. A struct that the library returns by pointer may
+ * gain fields at its end, so never allocate one or step from one to the next.
+ */
 #ifndef DWARVES_H
 #define DWARVES_H
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define DWARVES_API __attribute__((visibility("default")))
+
+/** The release of the library that is running, such as "0.1.0". */
+DWARVES_API const char *dwarves_release(void);
+
+/* ---- Errors ---- */
+
 struct dwarves_error;
+
+/** One line, without a newline: the file, the cause, and the cure when it is known. */
 DWARVES_API const char *dwarves_error_message(const struct dwarves_error *error);
 DWARVES_API void dwarves_error_free(struct dwarves_error *error);
+
+/* ---- Loading ---- */
+
+/** All the types of some files, each held once. It owns everything reached from it, and never changes. */
+struct dwarves_model;
+struct dwarves_type;
+
+/** Parts of the debug information that take time to read, and are left out unless asked for. */
+enum dwarves_load_part {
+	DWARVES_LOAD_POSITIONS = 1 << 0, /**< source files and lines */
+	DWARVES_LOAD_METHODS = 1 << 1,	 /**< C++ member functions */
+	DWARVES_LOAD_UNITS = 1 << 2,	 /**< which compile units define which types */
+};
+
+struct dwarves_load_opts {
+	size_t size;
+	unsigned jobs;	/**< threads; 0 for one per CPU. The result never depends on it. */
+	unsigned parts; /**< enum dwarves_load_part */
+	/** Return false to pass over a compile unit. @language is a DW_LANG_ value. Any thread may call it.
+	 */
+	bool (*keep_unit)(void *context, const char *name, unsigned language);
+	/** Told the share of the work that is done, from 0 to 1. One thread at a time calls it. */
+	void (*progress)(void *context, double done);
+	void *context;
+	const char *name_prefix; /**< names that start with this are cut down to it */
+	bool first_unit_only;
+};
+
+/**
+ * Load the types of @count files into one model, merging those that repeat.
+ *
+ * A file that cannot be read does not make this fail: the others are loaded, as are the sound units of a
+ * damaged file, and the cause becomes one of the model's problems. Always look at dwarves_model_problem().
+ */
+DWARVES_API struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
+						     const struct dwarves_load_opts *opts,
+						     struct dwarves_model **out);
+DWARVES_API void dwarves_model_free(struct dwarves_model *model);
+
+/** What could not be loaded, in the order of the files; NULL past the last. */
+DWARVES_API const char *dwarves_model_problem(const struct dwarves_model *model, size_t index);
+
+/** The structs, classes, unions, enums, typedefs and base types, in order of appearance; NULL past the last.
+ */
+DWARVES_API const struct dwarves_type *dwarves_model_type(const struct dwarves_model *model, size_t index);
+
+/**
+ * The next type called @name after @previous (NULL for the first), or NULL.
+ *
+ * @name may be bare or qualified, may start with a keyword such as "struct", and may leave out template
+ * arguments. Spacing makes no difference. A type that is declared, but defined nowhere, is found as well.
+ */
+DWARVES_API const struct dwarves_type *dwarves_model_find(const struct dwarves_model *model, const char *name,
+							  const struct dwarves_type *previous);
+
+/** Store up to @most names that resemble @name, nearest first, and return how many. */
+DWARVES_API size_t dwarves_model_suggest(const struct dwarves_model *model, const char *name,
+					 const char **names, size_t most);
+
+struct dwarves_unit {
+	const char *name;
+	const struct dwarves_type *const *types; /**< the named types that it defines */
+	size_t type_count;
+};
+
+/** The compile units, in order; NULL past the last. Needs DWARVES_LOAD_UNITS. */
+DWARVES_API const struct dwarves_unit *dwarves_model_unit(const struct dwarves_model *model, size_t index);
+
+/* ---- Types ---- */
+
+enum dwarves_kind {
+	DWARVES_VOID,
+	DWARVES_BASE,
+	DWARVES_POINTER,
+	DWARVES_REFERENCE,
+	DWARVES_RVALUE_REFERENCE,
+	DWARVES_MEMBER_POINTER,
+	DWARVES_CONST,
+	DWARVES_VOLATILE,
+	DWARVES_RESTRICT,
+	DWARVES_ATOMIC,
+	DWARVES_TYPEDEF,
+	DWARVES_ARRAY, /**< one dimension; its target may be another array */
+	DWARVES_FUNCTION,
+	DWARVES_STRUCT,
+	DWARVES_CLASS,
+	DWARVES_UNION,
+	DWARVES_ENUM,
+	DWARVES_OTHER, /**< one that C has no word for, such as a Fortran string */
+};
+
+enum dwarves_type_flag {
+	DWARVES_TYPE_DECLARATION = 1 << 0, /**< a name without a body; see dwarves_type_definition() */
+	DWARVES_TYPE_SIZE_UNKNOWN = 1 << 1,
+	DWARVES_TYPE_LOCAL = 1 << 2,	       /**< defined inside a function */
+	DWARVES_TYPE_TYPEDEFED = 1 << 3,       /**< has no name of its own, but a typedef gives it one */
+	DWARVES_TYPE_NESTED = 1 << 4,	       /**< has no name, and is the type of a member */
+	DWARVES_TYPE_PACKED = 1 << 5,	       /**< its layout is tighter than the ABI would make it */
+	DWARVES_TYPE_FLEXIBLE = 1 << 6,	       /**< its last member is an array of no length */
+	DWARVES_TYPE_EMBEDS_FLEXIBLE = 1 << 7, /**< holds such a type by value, at any depth */
+};
+
+DWARVES_API enum dwarves_kind dwarves_type_kind(const struct dwarves_type *type);
+/** enum dwarves_type_flag */
+DWARVES_API unsigned dwarves_type_flags(const struct dwarves_type *type);
+/** The name without its scope, or NULL. */
+DWARVES_API const char *dwarves_type_name(const struct dwarves_type *type);
+/** The name with its namespaces and classes, to be freed; "" if it has none, NULL if memory ran out. */
+DWARVES_API char *dwarves_type_qualified_name(const struct dwarves_type *type);
+/** sizeof, or 0 if it is not known. */
+DWARVES_API uint64_t dwarves_type_size(const struct dwarves_type *type);
+/** The alignment in bytes that the type has as a member. */
+DWARVES_API uint64_t dwarves_type_alignment(const struct dwarves_type *type);
+/** What is pointed to, qualified, named, returned or held in an array; an enum's integer type; or NULL. */
+DWARVES_API const struct dwarves_type *dwarves_type_target(const struct dwarves_type *type);
+/** @type without typedefs and qualifiers. */
+DWARVES_API const struct dwarves_type *dwarves_type_strip(const struct dwarves_type *type);
+
+/**
+ * The definition that a declaration stands for, or NULL. Any other type stands for itself.
+ *
+ * A named struct, class, union or enum behind a pointer or in a prototype is always a declaration. It binds
+ * to the only definition of that name. If there are several, it binds to the one that shares a compile
+ * unit with @holder, which may be NULL; that needs DWARVES_LOAD_UNITS.
+ */
+DWARVES_API const struct dwarves_type *dwarves_type_definition(const struct dwarves_type *type,
+							       const struct dwarves_type *holder);
+
+/** Where a type first appears. */
+struct dwarves_position {
+	const char *unit;
+	const char *file; /**< NULL if unknown, or without DWARVES_LOAD_POSITIONS */
+	uint64_t line;
+	uint64_t entry_offset; /**< in its section of the debug information */
+};
+
+/** NULL for types that dwarves_model_type() does not list. */
+DWARVES_API const struct dwarves_position *dwarves_type_position(const struct dwarves_type *type);
+
+struct dwarves_enumerator {
+	const char *name;
+	uint64_t value; /**< to be read as int64_t if is_negative */
+	bool is_negative;
+};
+
+/** The constants of an enum, or the discriminant values of a type's variants; NULL past the last. */
+DWARVES_API const struct dwarves_enumerator *dwarves_type_enumerator(const struct dwarves_type *type,
+								     size_t index);
+
+/* ---- Layouts ---- */
+
+enum dwarves_member_flag {
+	DWARVES_MEMBER_BITFIELD = 1 << 0,
+	DWARVES_MEMBER_BASE = 1 << 1,
+	DWARVES_MEMBER_VIRTUAL = 1 << 2,
+	DWARVES_MEMBER_VTABLE_POINTER = 1 << 3,
+	DWARVES_MEMBER_DISCRIMINANT = 1 << 4,
+	DWARVES_MEMBER_VARIANT = 1 << 5, /**< one of several alternatives; it spans the bytes of its fields */
+	DWARVES_MEMBER_PRIVATE = 1 << 6,
+	DWARVES_MEMBER_PROTECTED = 1 << 7,
+	DWARVES_MEMBER_OFFSET_UNKNOWN = 1 << 8,
+	DWARVES_MEMBER_SIZE_UNKNOWN = 1 << 9, /**< bit_size reaches to whatever comes next */
+	DWARVES_MEMBER_FORCED_ALIGNMENT = 1 << 10,
+	DWARVES_MEMBER_ASSUMED_ALIGNMENT = 1 << 11, /**< not recorded, but it would explain the offset */
+	DWARVES_MEMBER_NO_UNIQUE_ADDRESS = 1 << 12,
+};
+
+struct dwarves_member {
+	const char *name; /**< NULL for a base or an anonymous member */
+	const struct dwarves_type *type;
+	uint64_t bit_offset;  /**< from the start of its holder, in memory order on either byte order */
+	uint64_t bit_size;    /**< a bit-field's width; for a base, the part that it occupies here */
+	uint64_t shared_bits; /**< how many of those another member has too, and is counted for */
+	uint64_t hole_bytes;  /**< unused bytes just before it */
+	uint32_t hole_bits;   /**< unused bits just before those, in a bit-field's storage unit */
+	uint32_t alignment;   /**< in bytes */
+	uint32_t flags;	      /**< enum dwarves_member_flag */
+};
+
+/** The data members and bases of a struct, class or union; NULL past the last. */
+DWARVES_API const struct dwarves_member *dwarves_type_member(const struct dwarves_type *type, size_t index);
+
+/** Where the bits of a type go. In a struct or class, the sizes here add up to the whole. */
+struct dwarves_summary {
+	uint64_t members;
+	uint64_t member_bytes; /**< outside bit-fields, counting shared bytes once */
+	uint64_t bitfield_bits;
+	uint64_t holes, hole_bytes;
+	uint64_t bit_holes, hole_bits;
+	uint64_t padding, bit_padding; /**< bytes and bits after the last member */
+	uint64_t unknown_bytes;	       /**< may belong to members whose offset is not known */
+};
+
+/** NULL unless @type is a defined struct, class or union. */
+DWARVES_API const struct dwarves_summary *dwarves_type_summary(const struct dwarves_type *type);
+
+/* ---- Reorganizing ---- */
+
+struct dwarves_reorganize_opts {
+	size_t size;
+	bool any_order; /**< only the size matters: do not spend time on keeping the edit small */
+};
+
+/** A member that moves, or a bit-field that gets a narrower type. */
+struct dwarves_step {
+	const struct dwarves_member *member;	 /**< these three are members of the original type */
+	const struct dwarves_member *from_after; /**< NULL: the start */
+	const struct dwarves_member *to_after;
+	const struct dwarves_type *new_type; /**< NULL for a move */
+};
+
+struct dwarves_plan {
+	const struct dwarves_type *original;
+	const struct dwarves_type *result; /**< the original itself if nothing is gained */
+	const char *refusal;		   /**< why there is no advice, or NULL */
+	bool proven;			   /**< no order is smaller than the result */
+};
+
+/**
+ * Find the smallest edit that makes @type, or the struct that it is a typedef of, as small as it can be.
+ * The plan must not outlive the model.
+ */
+DWARVES_API struct dwarves_error *dwarves_reorganize(const struct dwarves_type *type,
+						     const struct dwarves_reorganize_opts *opts,
+						     struct dwarves_plan **out);
+/** The steps that lead to the result, in order; NULL past the last. */
+DWARVES_API const struct dwarves_step *dwarves_plan_step(const struct dwarves_plan *plan, size_t index);
+/** What to know before following the plan, a sentence each; NULL past the last. */
+DWARVES_API const char *dwarves_plan_note(const struct dwarves_plan *plan, size_t index);
+DWARVES_API void dwarves_plan_free(struct dwarves_plan *plan);
+
+/* ---- Printing ---- */
+
+enum dwarves_print_flag {
+	DWARVES_PRINT_JSON = 1 << 0,  /**< one JSON object, without a newline, in place of text */
+	DWARVES_PRINT_QUIET = 1 << 1, /**< declarations only */
+	DWARVES_PRINT_HEX = 1 << 2,
+	DWARVES_PRINT_POSITION = 1 << 3,
+	DWARVES_PRINT_EXPAND_TYPES = 1 << 4,
+	DWARVES_PRINT_EXPAND_POINTERS = 1 << 5,
+	DWARVES_PRINT_RELATIVE_OFFSETS = 1 << 6,
+	DWARVES_PRINT_FLAT_ARRAYS = 1 << 7,
+	DWARVES_PRINT_NO_ALIGNED = 1 << 8,
+	DWARVES_PRINT_NO_PACKED = 1 << 9,
+	DWARVES_PRINT_NO_FILLERS = 1 << 10, /**< no unnamed bit-fields for gaps that nothing else explains */
+	DWARVES_PRINT_CLASSES_AS_STRUCTS = 1 << 11,
+	DWARVES_PRINT_PLAIN_FULL_BITFIELDS = 1
+					     << 12, /**< a bit-field that fills its type is a plain member */
+	DWARVES_PRINT_WIDEST_SCALAR = 1 << 13,
+	DWARVES_PRINT_MOVES = 1 << 14, /**< of a plan: a comment for each move */
+	DWARVES_PRINT_STEPS = 1 << 15, /**< of a plan: the layout after each step */
+};
+
+struct dwarves_print_opts {
+	size_t size;
+	unsigned flags;		 /**< enum dwarves_print_flag */
+	unsigned cacheline_size; /**< 0 for 64 */
+	unsigned type_width;	 /**< columns for the type of a member; 0 for 26 */
+};
+
+/** Print the definition of @type with its layout. Fails if @stream does. */
+DWARVES_API struct dwarves_error *dwarves_type_print(const struct dwarves_type *type,
+						     const struct dwarves_print_opts *opts, FILE *stream);
+DWARVES_API struct dwarves_error *dwarves_plan_print(const struct dwarves_plan *plan,
+						     const struct dwarves_print_opts *opts, FILE *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
 #endif

@@ -4,11 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct dwarves_error {
-	const char *message;
-};
-
-static const struct dwarves_error no_memory = { "out of memory" };
+static const struct dwarves_error no_memory = { .message = "out of memory", .is_static = true };
 
 struct dwarves_error *error_no_memory(void)
 {
@@ -23,7 +19,7 @@ static void blank_control_characters(char *text)
 			*text = '?';
 }
 
-PRINTF_LIKE(1, 0) static struct dwarves_error *error_format(const char *format, va_list arguments)
+struct dwarves_error *error_format(const char *format, va_list arguments)
 {
 	struct dwarves_error *error = malloc(sizeof(*error));
 	char *message;
@@ -33,7 +29,7 @@ PRINTF_LIKE(1, 0) static struct dwarves_error *error_format(const char *format, 
 		return error_no_memory();
 	}
 	blank_control_characters(message);
-	error->message = message;
+	*error = (struct dwarves_error){ .message = message };
 	return error;
 }
 
@@ -69,17 +65,4 @@ struct dwarves_error *error_from_errno(int number)
 	char buffer[128];
 
 	return error_new("%s", strerror_r(number, buffer, sizeof(buffer)));
-}
-
-const char *dwarves_error_message(const struct dwarves_error *error)
-{
-	return error->message;
-}
-
-void dwarves_error_free(struct dwarves_error *error)
-{
-	if (!error || error == &no_memory)
-		return;
-	free((char *)error->message);
-	free(error);
 }

@@ -1,0 +1,71 @@
+/* Writing text, to a stream or to memory. A failure is remembered, and reported once by out_finish(). */
+#pragma once
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/util.h"
+
+/* Start with `{ .stream = ... }`, or zeroed to gather the text in memory. */
+struct out {
+	FILE *stream;
+	char *text; /* not yet written to the stream; not terminated */
+	size_t length, capacity;
+	uint64_t written; /* to the stream so far */
+	int failure;	  /* an errno value */
+};
+
+/* Where the next @size bytes go, or NULL after a failure. */
+char *out_make_room(struct out *out, size_t size);
+
+static inline void out_bytes(struct out *out, const char *bytes, size_t size)
+{
+	char *room = size < out->capacity - out->length ? out->text + out->length : out_make_room(out, size);
+
+	if (likely(room)) {
+		memcpy(room, bytes, size);
+		out->length += size;
+	}
+}
+
+static inline void out_text(struct out *out, const char *text)
+{
+	out_bytes(out, text, strlen(text));
+}
+
+static inline void out_char(struct out *out, char character)
+{
+	out_bytes(out, &character, 1);
+}
+
+/* How many bytes have gone through @out. */
+static inline uint64_t out_position(const struct out *out)
+{
+	return out->written + out->length;
+}
+
+void out_repeat(struct out *out, char character, size_t count);
+
+/* A number, right-aligned in at least @width columns. */
+void out_decimal(struct out *out, uint64_t value, unsigned width);
+
+void out_format(struct out *out, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* "1 byte", "2 bytes". */
+void out_count(struct out *out, uint64_t count, const char *noun);
+
+/* A name from the input, escaped so that it cannot break a line, open or end a comment, or steer a terminal.
+ */
+void out_name(struct out *out, const char *name);
+
+/* A JSON string with its quotes, or null for NULL. Bytes that are not UTF-8 become U+FFFD. */
+void out_json_string(struct out *out, const char *text);
+
+/* The text gathered in memory so far, terminated; "" after a failure. It lasts until the next write. */
+const char *out_peek(struct out *out);
+
+/* Hand what is pending to the stream, if there is one. */
+void out_flush(struct out *out);
+
+/* Flush and free. */
+struct dwarves_error *out_finish(struct out *out);

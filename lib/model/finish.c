@@ -1,0 +1,162 @@
+/* What is left to do when every unit has been read. */
+#include "model/complete.h"
+#include "model/names.h"
+
+static int compare_types(const void *left, const void *right)
+{
+	const struct dwarves_type *a = *(struct dwarves_type *const *)left,
+				  *b = *(struct dwarves_type *const *)right;
+
+	return COMPARE(a->first_unit, b->first_unit) ?: COMPARE(a->listing->sequence, b->listing->sequence);
+}
+
+static int compare_items(const void *left, const void *right)
+{
+	const struct class_item *a = *(struct class_item *const *)left,
+				*b = *(struct class_item *const *)right;
+
+	return COMPARE(a->fields_before, b->fields_before) ?: COMPARE(a->rank.unit, b->rank.unit) ?:
+							      COMPARE(a->rank.sequence, b->rank.sequence);
+}
+
+static int compare_units(const void *left, const void *right)
+{
+	return COMPARE(((const struct unit_record *)left)->rank, ((const struct unit_record *)right)->rank);
+}
+
+static int compare_problems(const void *left, const void *right)
+{
+	return COMPARE(((const struct problem *)left)->rank, ((const struct problem *)right)->rank);
+}
+
+/* Chain the definitions of each name from its declaration, in the order of the input. */
+static bool list_and_bind(struct dwarves_model *model)
+{
+	model->listed.count = 0;
+	for (size_t i = 0; i < model->all.count; i++) {
+		struct dwarves_type *type = model->all.items[i];
+
+		type->definitions = NULL;
+		if (type->listing && !vector_push(&model->listed, type))
+			return false;
+	}
+	vector_sort(&model->listed, compare_types);
+	for (size_t i = model->listed.count; i--;) {
+		struct dwarves_type *type = model->listed.items[i];
+
+		if (!kind_is_tagged(type->key.kind) || !type->key.name || type_has(type, TRAIT_DECLARATION))
+			continue;
+
+		struct type_key key = declaration_key(&type->key);
+		struct dwarves_type *declaration = model_lookup(model, &key);
+
+		if (declaration) {
+			type->definitions = declaration->definitions;
+			declaration->definitions = type;
+		}
+	}
+	/* An enum that is declared with its size is another declaration of the same name. */
+	for (size_t i = 0; i < model->all.count; i++) {
+		struct dwarves_type *type = model->all.items[i];
+
+		if (type_has(type, TRAIT_DECLARATION) && !type_has(type, TRAIT_SIZE_UNKNOWN)) {
+			struct type_key key = declaration_key(&type->key);
+			const struct dwarves_type *declaration = model_lookup(model, &key);
+
+			type->definitions = declaration ? declaration->definitions : NULL;
+		}
+	}
+	return true;
+}
+
+static bool sort_items(struct dwarves_model *model)
+{
+	VECTOR(struct class_item *) items = { 0 };
+	bool sound = true;
+
+	for (size_t i = 0; i < model->listed.count && sound; i++) {
+		struct listing *listing = model->listed.items[i]->listing;
+
+		for (struct class_item *item = listing->items; item && sound; item = item->next)
+			sound = vector_push(&items, item);
+		vector_sort(&items, compare_items);
+		for (listing->items = NULL; items.count; items.count--) {
+			items.items[items.count - 1]->next = listing->items;
+			listing->items = items.items[items.count - 1];
+		}
+	}
+	vector_free(&items);
+	return sound;
+}
+
+/* Note how the types without a name of their own are reached. */
+static void note_uses(const struct dwarves_type *type)
+{
+	if (type->key.kind == DWARVES_TYPEDEF && !type_unqualified(type->key.target)->key.name)
+		((struct dwarves_type *)type_unqualified(type->key.target))->notes |= NOTE_TYPEDEFED;
+	for (uint32_t i = 0; kind_is_aggregate(type->key.kind) && i < type->key.field_count; i++) {
+		const struct dwarves_type *inner = type->fields[i].type;
+
+		if ((type->fields[i].flags & DWARVES_MEMBER_VARIANT) && type_has(type, TRAIT_RUST))
+			((struct dwarves_type *)inner)->notes |= NOTE_VARIANT_PAYLOAD;
+		while (!inner->key.name && !kind_is_tagged(inner->key.kind) && inner->key.target)
+			inner = inner->key.target;
+		if (!inner->key.name)
+			((struct dwarves_type *)inner)->notes |= NOTE_NESTED;
+	}
+}
+
+static bool link_units(struct dwarves_model *model)
+{
+	vector_sort(&model->units, compare_units);
+	for (size_t i = model->units.count; i--;) {
+		struct dwarves_unit *unit = &model->units.items[i].unit;
+		const struct dwarves_type **types = (const struct dwarves_type **)unit->types;
+		size_t kept = 0;
+
+		for (size_t j = 0; j < unit->type_count; j++) {
+			const struct dwarves_type *type = type_completed(types[j]);
+			const struct unit_link *later = type->listing->units;
+
+			if (later && later->unit == i)
+				continue;
+			type->listing->units =
+				arena_copy(&model->arena, &(struct unit_link){ later, i }, sizeof(*later));
+			if (!type->listing->units)
+				return false;
+			types[kept++] = type;
+		}
+		unit->type_count = kept;
+	}
+	return true;
+}
+
+/* Declarations are found by name, but are not among the model's types; nor are the parts of a variant. */
+static void hide_parts(struct dwarves_model *model)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < model->listed.count; i++) {
+		struct dwarves_type *type = model->listed.items[i];
+
+		if (!type_has(type, TRAIT_DECLARATION) && !(type->notes & NOTE_VARIANT_PAYLOAD))
+			model->listed.items[kept++] = type;
+	}
+	model->listed.count = kept;
+}
+
+struct dwarves_error *model_finish(struct dwarves_model *model)
+{
+	if (!list_and_bind(model) || !model_complete(model) || !list_and_bind(model))
+		return error_no_memory();
+	for (size_t i = 0; i < model->listed.count; i++)
+		note_uses(model->listed.items[i]);
+	if (!sort_items(model) || !link_units(model) || !names_index(model))
+		return error_no_memory();
+	hide_parts(model);
+	vector_sort(&model->problems, compare_problems);
+	shared_set_free(&model->strings);
+	shared_set_free(&model->types);
+	shared_set_free(&model->others);
+	return NULL;
+}

@@ -1,0 +1,304 @@
+#include "model/model.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct interned_string {
+	struct identity identity;
+	char text[];
+};
+
+struct dwarves_model *model_new(void)
+{
+	struct dwarves_model *model = calloc(1, sizeof(*model));
+
+	if (model)
+		model->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	return model;
+}
+
+void model_free(struct dwarves_model *model)
+{
+	if (!model)
+		return;
+	for (size_t i = 0; i < model->problems.count; i++)
+		dwarves_error_free(model->problems.items[i].error);
+	vector_free(&model->problems);
+	vector_free(&model->units);
+	vector_free(&model->listed);
+	vector_free(&model->all);
+	map_free(&model->names);
+	shared_set_free(&model->strings);
+	shared_set_free(&model->types);
+	shared_set_free(&model->others);
+	arena_free(&model->arena);
+	pthread_mutex_destroy(&model->lock);
+	free(model);
+}
+
+static ALWAYS_INLINE struct identity hash(const void *content, size_t size)
+{
+	XXH128_hash_t value = XXH3_128bits(content, size);
+
+	return (struct identity){ value.low64, value.high64 };
+}
+
+struct identity identity_of(const void *content, size_t size, uint64_t seed)
+{
+	XXH128_hash_t value = XXH3_128bits_withSeed(content, size, seed);
+
+	return (struct identity){ value.low64, value.high64 };
+}
+
+/* Seeds that keep the kinds of object in `others` apart. */
+enum {
+	SEED_MACHINE = 1,
+	SEED_SCOPE,
+	SEED_ITEM,
+};
+
+/* The object in @model->others that has the identity of @object, which is copied if there is none. */
+static void *intern_other(struct dwarves_model *model, const struct identity *object, size_t size)
+{
+	struct identity *found = shared_set_find(&model->others, *object);
+
+	if (found)
+		return found;
+	pthread_mutex_lock(&model->lock);
+	found = shared_set_find(&model->others, *object);
+	if (!found) {
+		found = arena_copy(&model->arena, object, size);
+		if (found && !shared_set_insert(&model->others, found))
+			found = NULL;
+	}
+	pthread_mutex_unlock(&model->lock);
+	return found;
+}
+
+static struct interned_string *add_string(struct dwarves_model *model, struct identity identity,
+					  const char *text, size_t length)
+{
+	struct interned_string *string = shared_set_find(&model->strings, identity);
+
+	if (string)
+		return string;
+	string = arena_alloc(&model->arena, sizeof(*string) + length + 1);
+	if (!string)
+		return NULL;
+	string->identity = identity;
+	memcpy(string->text, text, length);
+	string->text[length] = '\0';
+	return shared_set_insert(&model->strings, &string->identity) ? string : NULL;
+}
+
+const char *model_string(struct dwarves_model *model, const char *text, size_t length)
+{
+	struct identity identity = hash(text, length);
+	struct interned_string *string = shared_set_find(&model->strings, identity);
+
+	if (unlikely(!string)) {
+		pthread_mutex_lock(&model->lock);
+		string = add_string(model, identity, text, length);
+		pthread_mutex_unlock(&model->lock);
+	}
+	return string ? string->text : NULL;
+}
+
+const struct machine *model_machine(struct dwarves_model *model, uint16_t elf_machine, uint8_t pointer_size,
+				    bool big_endian)
+{
+	const uint32_t content[] = { elf_machine, pointer_size, big_endian };
+	struct machine machine = { identity_of(content, sizeof(content), SEED_MACHINE), elf_machine,
+				   pointer_size, big_endian };
+
+	return intern_other(model, &machine.identity, sizeof(machine));
+}
+
+const struct scope *model_scope(struct dwarves_model *model, const struct scope *parent, const char *name,
+				enum scope_kind kind)
+{
+	const uintptr_t content[] = { (uintptr_t)parent, (uintptr_t)name, kind };
+	struct scope scope = {
+		.identity = identity_of(content, sizeof(content), SEED_SCOPE),
+		.parent = parent,
+		.name = name,
+		.kind = kind,
+		.depth = parent ? parent->depth + 1 : 1,
+		.is_local = kind == SCOPE_FUNCTION || (parent && parent->is_local),
+	};
+
+	return intern_other(model, &scope.identity, sizeof(scope));
+}
+
+static ALWAYS_INLINE struct identity type_identity(const struct type_key *key, const struct field *fields,
+						   const struct dwarves_enumerator *enumerators)
+{
+	struct identity parts[3] = { hash(key, sizeof(*key)) };
+
+	if (!key->field_count && !key->enumerator_count)
+		return parts[0];
+	if (key->field_count)
+		parts[1] = hash(fields, key->field_count * sizeof(*fields));
+	if (key->enumerator_count)
+		parts[2] = hash(enumerators, key->enumerator_count * sizeof(*enumerators));
+	return hash(parts, sizeof(parts));
+}
+
+static void take_in(struct dwarves_type *type, const struct dwarves_type *part, bool by_value)
+{
+	type->depth = max_u64(type->depth, min_u64(part->depth + 1, UINT16_MAX));
+	if (by_value)
+		type->notes |= __atomic_load_n(&part->notes, __ATOMIC_RELAXED) & NOTE_HOLDS_DECLARATION;
+}
+
+static struct dwarves_type *add_type(struct dwarves_model *model, struct identity identity,
+				     const struct type_key *key, const struct field *fields,
+				     const struct dwarves_enumerator *enumerators)
+{
+	struct dwarves_type *type = shared_set_find(&model->types, identity);
+
+	if (type)
+		return type;
+	type = arena_alloc(&model->arena, sizeof(*type));
+	if (!type)
+		return NULL;
+	*type = (struct dwarves_type){
+		.identity = identity,
+		.key = *key,
+		.notes = key->traits & TRAIT_DECLARATION ? NOTE_HOLDS_DECLARATION : 0,
+		.fields = arena_copy(&model->arena, fields, key->field_count * sizeof(*fields)),
+		.enumerators =
+			arena_copy(&model->arena, enumerators, key->enumerator_count * sizeof(*enumerators)),
+	};
+	if (key->target)
+		take_in(type, key->target, kind_wraps_target(key->kind));
+	for (uint32_t i = 0; i < key->field_count; i++)
+		take_in(type, fields[i].type, kind_is_aggregate(key->kind));
+	if (!type->fields || !type->enumerators || !vector_push(&model->all, type))
+		return NULL;
+	return shared_set_insert(&model->types, &type->identity) ? type : NULL;
+}
+
+struct dwarves_type *model_type(struct dwarves_model *model, const struct type_key *key,
+				const struct field *fields, const struct dwarves_enumerator *enumerators)
+{
+	struct identity identity = type_identity(key, fields, enumerators);
+	struct dwarves_type *type = shared_set_find(&model->types, identity);
+
+	if (unlikely(!type)) {
+		pthread_mutex_lock(&model->lock);
+		type = add_type(model, identity, key, fields, enumerators);
+		pthread_mutex_unlock(&model->lock);
+	}
+	return type;
+}
+
+struct type_key declaration_key(const struct type_key *key)
+{
+	return (struct type_key){
+		.machine = key->machine,
+		.name = key->name,
+		.scope = key->scope,
+		/* C++ lets a class be declared with either keyword. */
+		.kind = key->kind == DWARVES_CLASS ? DWARVES_STRUCT : key->kind,
+		.traits = (key->traits & (TRAIT_LOCAL | TRAIT_RUST | TRAIT_FOREIGN)) | TRAIT_DECLARATION |
+			  TRAIT_SIZE_UNKNOWN,
+	};
+}
+
+struct dwarves_type *model_lookup(const struct dwarves_model *model, const struct type_key *key)
+{
+	return shared_set_find(&model->types, hash(key, sizeof(*key)));
+}
+
+static bool comes_before(struct rank a, struct rank b)
+{
+	return a.unit != b.unit ? a.unit < b.unit : a.sequence < b.sequence;
+}
+
+bool model_list(struct dwarves_model *model, struct dwarves_type *type, struct rank rank,
+		const struct dwarves_position *position)
+{
+	pthread_mutex_lock(&model->lock);
+	if (!type->listing)
+		type->listing = arena_zalloc(&model->arena, sizeof(*type->listing));
+
+	struct listing *listing = type->listing;
+
+	if (listing &&
+	    (!type->first_unit || comes_before(rank, (struct rank){ type->first_unit, listing->sequence }))) {
+		listing->position = *position;
+		listing->sequence = rank.sequence;
+		__atomic_store_n(&type->first_unit, rank.unit, __ATOMIC_RELAXED);
+	}
+	pthread_mutex_unlock(&model->lock);
+	return listing;
+}
+
+static bool add_item(struct dwarves_model *model, struct dwarves_type *holder, struct identity identity,
+		     const struct class_item *item)
+{
+	struct class_item *kept = shared_set_find(&model->others, identity);
+
+	if (!kept) {
+		kept = arena_copy(&model->arena, item, sizeof(*item));
+		if (!kept)
+			return false;
+		kept->identity = identity;
+		kept->next = holder->listing->items;
+		holder->listing->items = kept;
+		return shared_set_insert(&model->others, &kept->identity);
+	}
+	if (comes_before(item->rank, kept->rank)) {
+		__atomic_store_n(&kept->rank.unit, item->rank.unit, __ATOMIC_RELAXED);
+		kept->rank.sequence = item->rank.sequence;
+		kept->fields_before = item->fields_before;
+		kept->vtable_slot = item->vtable_slot;
+		kept->flags = item->flags;
+		kept->access = item->access;
+	}
+	return true;
+}
+
+bool model_add_item(struct dwarves_model *model, struct dwarves_type *holder, const struct class_item *item)
+{
+	const void *content[] = { holder, item->name, item->type };
+	struct identity identity = identity_of(content, sizeof(content), SEED_ITEM);
+	const struct class_item *kept = shared_set_find(&model->others, identity);
+
+	if (kept && __atomic_load_n(&kept->rank.unit, __ATOMIC_RELAXED) < item->rank.unit)
+		return true;
+	pthread_mutex_lock(&model->lock);
+
+	bool added = add_item(model, holder, identity, item);
+
+	pthread_mutex_unlock(&model->lock);
+	return added;
+}
+
+bool model_add_unit(struct dwarves_model *model, const char *name, uint64_t rank, const type_list *types)
+{
+	pthread_mutex_lock(&model->lock);
+
+	const struct dwarves_type **copy =
+		arena_copy(&model->arena, types->items, types->count * sizeof(void *));
+	bool added = copy &&
+		     vector_push(&model->units, (struct unit_record){ { name, copy, types->count }, rank });
+
+	pthread_mutex_unlock(&model->lock);
+	return added;
+}
+
+bool model_add_problem(struct dwarves_model *model, struct dwarves_error *error, uint64_t rank)
+{
+	pthread_mutex_lock(&model->lock);
+
+	bool added = vector_push(&model->problems, (struct problem){ error, rank });
+
+	pthread_mutex_unlock(&model->lock);
+	if (!added)
+		dwarves_error_free(error);
+	return added;
+}

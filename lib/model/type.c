@@ -1,0 +1,127 @@
+#include "model/type.h"
+
+#include <dwarf.h>
+#include <elf.h>
+
+#include "base/out.h"
+
+bool type_is_signed(const struct dwarves_type *type)
+{
+	type = type_strip(type);
+	if (type->key.kind == DWARVES_ENUM && type->key.target)
+		type = type_strip(type->key.target);
+	return type->key.encoding == DW_ATE_signed || type->key.encoding == DW_ATE_signed_char;
+}
+
+static bool share_a_unit(const struct dwarves_type *one, const struct dwarves_type *other)
+{
+	const struct unit_link *a = one->listing ? one->listing->units : NULL;
+	const struct unit_link *b = other->listing ? other->listing->units : NULL;
+
+	while (a && b && a->unit != b->unit) {
+		if (a->unit < b->unit)
+			a = a->next;
+		else
+			b = b->next;
+	}
+	return a && b;
+}
+
+const struct dwarves_type *type_definition(const struct dwarves_type *type, const struct dwarves_type *holder)
+{
+	if (!type_has(type, TRAIT_DECLARATION))
+		return type;
+	if (!type->definitions || !type->definitions->definitions)
+		return type->definitions;
+
+	const struct dwarves_type *found = NULL;
+
+	for (const struct dwarves_type *each = type->definitions; holder && each; each = each->definitions) {
+		if (!share_a_unit(each, holder))
+			continue;
+		if (found)
+			return NULL;
+		found = each;
+	}
+	return found;
+}
+
+uint64_t machine_clang_atomic_limit(const struct machine *machine)
+{
+	switch (machine->elf_machine) {
+	case EM_AVR:
+	case EM_MSP430:
+		return 0;
+	case EM_X86_64:
+	case EM_RISCV:
+		return 16;
+	case EM_PPC:
+	case EM_MIPS:
+	case EM_S390:
+	case EM_BPF:
+		return machine->pointer_size;
+	default:
+		return UINT64_C(2) * machine->pointer_size;
+	}
+}
+
+static uint64_t clang_atomic_size(const struct machine *machine, uint64_t size)
+{
+	uint64_t rounded = 1;
+
+	while (rounded < size)
+		rounded *= 2;
+	return rounded <= machine_clang_atomic_limit(machine) ? rounded : size;
+}
+
+void type_key_derive_size(struct type_key *key, bool from_clang)
+{
+	const struct dwarves_type *target = key->target;
+	bool known = !type_has(target, TRAIT_SIZE_UNKNOWN) && !(key->traits & TRAIT_VARIABLE_LENGTH);
+
+	if (key->kind == DWARVES_ARRAY && (key->traits & TRAIT_VECTOR) && key->size)
+		return;
+	key->size = target->key.size;
+	if (key->kind == DWARVES_ARRAY) {
+		known |= !key->length && !(key->traits & TRAIT_VARIABLE_LENGTH);
+		/* Arrays that no memory could hold do occur, behind pointers. */
+		known &= !__builtin_mul_overflow(key->size, key->length, &key->size) &&
+			 key->size < TYPE_SIZE_LIMIT;
+	} else if (key->kind == DWARVES_ATOMIC && from_clang) {
+		key->size = clang_atomic_size(key->machine, key->size);
+	}
+	key->size = known ? key->size : 0;
+	key->traits = known ? key->traits & ~TRAIT_SIZE_UNKNOWN : key->traits | TRAIT_SIZE_UNKNOWN;
+}
+
+static void out_scope(struct out *out, const struct scope *scope)
+{
+	if (!scope || scope->kind == SCOPE_FUNCTION)
+		return;
+	out_scope(out, scope->parent);
+	out_name(out, scope->name);
+	out_text(out, "::");
+}
+
+void out_qualified_name(struct out *out, const struct dwarves_type *type)
+{
+	if (!type->key.name)
+		return;
+	out_scope(out, type->key.scope);
+	out_name(out, type->key.name);
+}
+
+const struct dwarves_enumerator *type_variant_value(const struct dwarves_type *type, const char *variant)
+{
+	for (uint32_t i = 0; i < type->key.enumerator_count; i++)
+		if (type->enumerators[i].name == variant)
+			return &type->enumerators[i];
+	return NULL;
+}
+
+void out_enumerator_value(struct out *out, const struct dwarves_enumerator *enumerator)
+{
+	if (enumerator->is_negative)
+		out_char(out, '-');
+	out_decimal(out, enumerator->is_negative ? -enumerator->value : enumerator->value, 0);
+}

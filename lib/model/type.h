@@ -1,0 +1,237 @@
+/*
+ * Types, as a graph without cycles in which equal things are one object.
+ *
+ * Strings, scopes, machines and types are interned, so pointers to them can be compared and hashed in place
+ * of their content. What would close a cycle is cut: a named struct, class, union or enum behind a pointer,
+ * a reference or a prototype is a declaration, bound to its definition once everything is loaded.
+ */
+#pragma once
+
+#include "base/shared_set.h"
+#include "dwarves.h"
+
+/* Limits on the input, also stated in the manual. Recursion over a type relies on the first. */
+#define TYPE_DEPTH_LIMIT 10000
+#define TYPE_SIZE_LIMIT (UINT64_C(1) << 56)
+#define TYPE_ALIGNMENT_LIMIT (UINT64_C(1) << 28)
+
+/* What a type was compiled for. Types of different machines never merge. */
+struct machine {
+	struct identity identity;
+	uint16_t elf_machine;
+	uint8_t pointer_size;
+	bool big_endian;
+};
+
+/* Up to this size, clang rounds an _Atomic type up to a power of two and aligns it to its size. */
+uint64_t machine_clang_atomic_limit(const struct machine *machine);
+
+enum scope_kind {
+	SCOPE_NAMESPACE,
+	SCOPE_INLINE_NAMESPACE, /* anonymous ones too: lookup sees through both */
+	SCOPE_TYPE,
+	SCOPE_FUNCTION,
+};
+
+struct scope {
+	struct identity identity;
+	const struct scope *parent;
+	const char *name;
+	uint32_t kind; /* enum scope_kind */
+	uint32_t depth;
+	bool is_local; /* is a function, or lies in one */
+};
+
+/* A member of an aggregate as the debug information has it, or a parameter. Hashed whole: no padding. */
+struct field {
+	const char *name;
+	const struct dwarves_type *type;
+	uint64_t bit_offset;
+	uint16_t bit_size;  /* of a bit-field */
+	uint16_t flags;	    /* enum dwarves_member_flag, and FIELD_ARTIFICIAL */
+	uint32_t alignment; /* as recorded, or 0 */
+};
+
+/* Of a parameter: it is `this`. */
+#define FIELD_ARTIFICIAL (1 << 15)
+
+/* Properties that tell types apart. */
+enum type_trait {
+	TRAIT_DECLARATION = 1 << 0,
+	TRAIT_SIZE_UNKNOWN = 1 << 1,
+	TRAIT_LOCAL = 1 << 2,
+	TRAIT_VECTOR = 1 << 3,
+	TRAIT_NO_LENGTH = 1 << 4,	/* array: [] */
+	TRAIT_VARIABLE_LENGTH = 1 << 5, /* array: its length is computed at run time */
+	TRAIT_VARIADIC = 1 << 6,
+	TRAIT_UNPROTOTYPED = 1 << 7,
+	TRAIT_ENUM_CLASS = 1 << 8,
+	TRAIT_RUST = 1 << 9,
+	TRAIT_FOREIGN = 1 << 10, /* of a language that is not laid out like C, Rust included */
+	TRAIT_VARIANTS = 1 << 11,
+};
+
+/* What is learnt about a type from any of its copies. Notes are outside its identity, and only accumulate. */
+enum type_note {
+	NOTE_CXX = 1 << 0,
+	NOTE_CLANG = 1 << 1,
+	NOTE_ATOMIC_UNRECORDED = 1 << 2,    /* gcc leaves _Atomic out before DWARF 5 */
+	NOTE_ALIGNMENT_UNRECORDED = 1 << 3, /* so do old compilers and -gstrict-dwarf with alignments */
+	NOTE_CLASS_KEYWORD = 1 << 4,	    /* a declaration that was written `class` */
+	NOTE_NOT_POD = 1 << 5, /* its special member functions let a derived class use its padding */
+	NOTE_TYPEDEFED = 1 << 6,
+	NOTE_NESTED = 1 << 7,
+	NOTE_VARIANT_PAYLOAD = 1 << 8, /* holds the fields of a variant, and means nothing alone */
+	NOTE_HOLDS_DECLARATION = 1 << 9,
+};
+
+/* The identity of a type, apart from its fields and enumerators. Hashed whole: no padding. */
+struct type_key {
+	const struct machine *machine;
+	const char *name;
+	const struct scope *scope;
+	const struct dwarves_type *target;
+	uint64_t size;
+	uint64_t length;      /* of an array */
+	uint32_t field_count; /* a member pointer has one field: its class */
+	uint32_t enumerator_count;
+	uint32_t alignment; /* as recorded, or 0 */
+	uint16_t traits;    /* enum type_trait */
+	uint8_t kind;	    /* enum dwarves_kind */
+	uint8_t encoding;   /* of a base type or enum: DW_ATE_* */
+};
+
+/* A place in the order of the input. It makes the output the same for any number of threads. */
+struct rank {
+	uint64_t unit; /* the object's number, then the unit's; counts from 1, so that 0 means "never seen" */
+	uint64_t sequence;
+};
+
+enum class_item_flag {
+	ITEM_STATIC_DATA = 1 << 0, /* otherwise a method */
+	ITEM_VIRTUAL = 1 << 1,
+	ITEM_PURE = 1 << 2,
+	ITEM_HAS_SLOT = 1 << 3,
+};
+
+/* A method or static member. Units list different subsets, so these are outside a class's identity. */
+struct class_item {
+	struct identity identity;
+	const char *name;
+	const struct dwarves_type *type;
+	struct class_item *next;
+	struct rank rank;
+	uint32_t fields_before;
+	uint32_t vtable_slot;
+	uint16_t flags;	 /* enum class_item_flag */
+	uint16_t access; /* DWARVES_MEMBER_PRIVATE, DWARVES_MEMBER_PROTECTED or 0 */
+};
+
+/* What only the types that a unit declares in their own right have. */
+struct listing {
+	struct dwarves_position position;
+	uint64_t sequence; /* with the type's first_unit, its rank */
+	struct class_item *items;
+	struct dwarves_type *next_namesake; /* in the index of names */
+	const struct unit_link *units;	    /* those that define it, in order; with DWARVES_LOAD_UNITS */
+};
+
+struct unit_link {
+	const struct unit_link *next;
+	uint64_t unit;
+};
+
+struct dwarves_type {
+	/* A type that is met again costs one cache line: all that merging reads is at the start. */
+	struct identity identity;
+	uint64_t first_unit;
+	uint16_t notes;	    /* enum type_note */
+	uint16_t depth;	    /* the longest chain of types below it */
+	uint32_t alignment; /* set by lib/layout, as is `layout` */
+	struct type_key key;
+	const struct field *fields;
+	const struct dwarves_enumerator *enumerators;
+	const struct layout *layout;
+	struct listing *listing;
+	/* Of a declaration, the definitions of its name; of a definition, the next one. */
+	struct dwarves_type *definitions;
+	struct dwarves_type
+		*completed; /* the same type, with definitions for the declarations that it holds */
+};
+
+static inline bool kind_is_aggregate(unsigned kind)
+{
+	return kind == DWARVES_STRUCT || kind == DWARVES_CLASS || kind == DWARVES_UNION;
+}
+
+static inline bool kind_is_tagged(unsigned kind)
+{
+	return kind_is_aggregate(kind) || kind == DWARVES_ENUM;
+}
+
+static inline bool kind_is_qualifier(unsigned kind)
+{
+	return kind >= DWARVES_CONST && kind <= DWARVES_ATOMIC;
+}
+
+static inline bool kind_is_pointer(unsigned kind)
+{
+	return kind >= DWARVES_POINTER && kind <= DWARVES_MEMBER_POINTER;
+}
+
+/* Whether a type of this kind holds its target by value. */
+static inline bool kind_wraps_target(unsigned kind)
+{
+	return kind_is_qualifier(kind) || kind == DWARVES_TYPEDEF || kind == DWARVES_ARRAY;
+}
+
+static inline bool type_has(const struct dwarves_type *type, enum type_trait traits)
+{
+	return type->key.traits & traits;
+}
+
+static inline const struct dwarves_type *type_unqualified(const struct dwarves_type *type)
+{
+	while (kind_is_qualifier(type->key.kind))
+		type = type->key.target;
+	return type;
+}
+
+static inline const struct dwarves_type *type_strip(const struct dwarves_type *type)
+{
+	while (kind_is_qualifier(type->key.kind) || type->key.kind == DWARVES_TYPEDEF)
+		type = type->key.target;
+	return type;
+}
+
+/* What is left without typedefs, qualifiers and array dimensions. */
+static inline const struct dwarves_type *type_element(const struct dwarves_type *type)
+{
+	while (kind_wraps_target(type->key.kind))
+		type = type->key.target;
+	return type;
+}
+
+/* Whether an integer or enum type is signed. */
+bool type_is_signed(const struct dwarves_type *type);
+
+/* The definition that a declaration binds to: see dwarves_type_definition(). */
+const struct dwarves_type *type_definition(const struct dwarves_type *type,
+					   const struct dwarves_type *holder);
+
+/*
+ * Give a typedef, qualifier or array the size that follows from its target. @from_clang matters for _Atomic,
+ * which clang pads. A vector keeps a size that it has.
+ */
+void type_key_derive_size(struct type_key *key, bool from_clang);
+
+struct out;
+
+/* Write the name of @type with its namespaces and classes. A function ends the chain. */
+void out_qualified_name(struct out *out, const struct dwarves_type *type);
+
+/* The discriminant value of the variant with this interned name; NULL for the one that takes all other
+ * values. */
+const struct dwarves_enumerator *type_variant_value(const struct dwarves_type *type, const char *variant);
+
+void out_enumerator_value(struct out *out, const struct dwarves_enumerator *enumerator);
