@@ -1,0 +1,351 @@
+/*
+ * Sharing out the inputs among threads.
+ *
+ * A thread takes the units of its object one by one. When there are none left it opens the next object, and
+ * when there is none of those either it helps with another thread's. So one big file and a thousand small
+ * ones both keep every thread busy, and few files are open at a time.
+ */
+#include "dwarf/load.h"
+
+#include "base/workers.h"
+#include "dwarf/units.h"
+
+/* Pages this far behind the newest unit are given back. A thread that still needs one faults it in again. */
+#define RELEASE_DISTANCE (2 << 20)
+
+struct input {
+	const char *path;
+	size_t first_source, source_count;
+	size_t without_dwarf;		   /* members of an archive */
+	struct dwarves_error *why_without; /* of the first of them */
+	size_t first_without;
+};
+
+struct object {
+	size_t number;
+	struct container *main;
+	struct unit_context context;
+	struct object *next; /* among those that have units left */
+
+	struct container *walked; /* main, then the package for its type units, then NULL */
+	struct unit_walk walk;
+	uint64_t released;
+	uint32_t units_taken;
+	unsigned users;
+	double done; /* the share of it that was reported as progress */
+
+	struct dwarves_error *error; /* of the first unit that failed */
+	uint64_t error_rank;
+	size_t failed_units;
+};
+
+struct loader {
+	struct dwarves_model *model;
+	const struct dwarves_load_opts *opts;
+	struct debug_open_opts open_opts;
+	struct arena arena;
+	source_list sources;
+	struct input *inputs;
+	size_t input_count;
+
+	pthread_mutex_t lock; /* guards the rest, and the objects' counters */
+	pthread_cond_t opened;
+	size_t next_source;
+	unsigned opening;
+	struct object *busy;
+	double done;
+	bool stopped, out_of_memory;
+};
+
+static uint64_t rank_of(size_t source, uint32_t unit)
+{
+	return (uint64_t)(source + 1) << 32 | unit;
+}
+
+static void add_problem(struct loader *loader, struct dwarves_error *error, const char *name, uint64_t rank)
+{
+	if (!model_add_problem(loader->model, error_prefix(error, "%s", name), rank))
+		__atomic_store_n(&loader->out_of_memory, true, __ATOMIC_RELAXED);
+}
+
+static void close_object(struct loader *loader, struct object *object)
+{
+	struct dwarves_error *error = object->error;
+
+	if (object->failed_units > 1) {
+		error = error_new("%s (and %zu more units)", dwarves_error_message(error),
+				  object->failed_units - 1);
+		dwarves_error_free(object->error);
+	}
+	if (error)
+		add_problem(loader, error, object->context.object_name, object->error_rank);
+	container_free(object->context.package);
+	container_free(object->main);
+	free(object);
+}
+
+static struct dwarves_error *open_containers(struct object *object, const struct source *source,
+					     bool *lacks_dwarf)
+{
+	struct debug_file *file = NULL, *package = NULL;
+	struct dwarves_error *error = debug_file_open(source, &object->context.open_opts, &file, lacks_dwarf);
+
+	if (!error)
+		error = container_new(file, &object->main);
+	if (!error && !file->is_split)
+		error = debug_file_open_package(file, &object->context.open_opts, &package);
+	if (!error && package)
+		error = container_new(package, &object->context.package);
+	return error;
+}
+
+/* An archive may have members without debug information, as long as it has one with. */
+static void note_member_without_dwarf(struct loader *loader, size_t number, struct dwarves_error *error)
+{
+	struct input *input = loader->inputs;
+
+	while (number >= input->first_source + input->source_count)
+		input++;
+	pthread_mutex_lock(&loader->lock);
+	if (!input->without_dwarf++ || number < input->first_without) {
+		struct dwarves_error *later = input->why_without;
+
+		input->why_without = error;
+		input->first_without = number;
+		error = later;
+	}
+	pthread_mutex_unlock(&loader->lock);
+	dwarves_error_free(error);
+}
+
+static struct object *open_object(struct loader *loader, struct reader *reader, size_t number)
+{
+	const struct source *source = &loader->sources.items[number];
+	struct object *object = calloc(1, sizeof(*object));
+	bool lacks_dwarf = false;
+
+	if (!object) {
+		add_problem(loader, error_no_memory(), source->name, rank_of(number, 0));
+		return NULL;
+	}
+	object->number = number;
+	object->context =
+		(struct unit_context){ .object_name = source->name, .open_opts = loader->open_opts };
+
+	struct dwarves_error *error = open_containers(object, source, &lacks_dwarf);
+
+	if (error) {
+		if (lacks_dwarf && source->in_archive)
+			note_member_without_dwarf(loader, number, error);
+		else
+			add_problem(loader, error, source->name, rank_of(number, 0));
+		close_object(loader, object);
+		return NULL;
+	}
+	object->walked = object->main;
+	unit_context_survey(reader, object->context.package ?: object->main, &object->context);
+	return object;
+}
+
+static void note_failed_unit(struct object *object, struct dwarves_error *error, uint64_t rank)
+{
+	if (!object->failed_units++ || rank < object->error_rank) {
+		dwarves_error_free(object->error);
+		object->error = error;
+		object->error_rank = rank;
+	} else {
+		dwarves_error_free(error);
+	}
+}
+
+static void advance_progress(struct loader *loader, struct object *object, double done)
+{
+	if (!loader->opts->progress || done <= object->done)
+		return;
+	loader->done += done - object->done;
+	object->done = done;
+	loader->opts->progress(loader->opts->context, loader->done / (double)loader->sources.count);
+}
+
+/* The bytes that are far enough behind @unit to be given back. */
+static struct span passed_bytes(struct loader *loader, struct object *object, const struct unit *unit)
+{
+	struct span section = object->main->file->unit_sections[0].bytes, passed = { 0 };
+
+	if (unit->container != object->main || unit->section)
+		return passed;
+	advance_progress(loader, object, (double)unit->offset / (double)section.size);
+	if (unit->offset >= object->released + 2 * RELEASE_DISTANCE) {
+		passed = (struct span){ section.data + object->released,
+					unit->offset - RELEASE_DISTANCE - object->released };
+		object->released += passed.size;
+	}
+	return passed;
+}
+
+/* Under the lock. False when the object has no units left. */
+static bool take_unit(struct loader *loader, struct object *object, struct unit *unit, uint64_t *rank)
+{
+	while (object->walked && !loader->stopped) {
+		struct dwarves_error *error = container_next_unit(object->walked, &object->walk, unit);
+		bool in_main = object->walked == object->main;
+
+		*rank = rank_of(object->number, ++object->units_taken);
+		if (error) {
+			note_failed_unit(object,
+					 in_main ? error
+						 : error_prefix(error, "%s", object->walked->file->path),
+					 *rank);
+		} else if (!unit->container) {
+			object->walked = in_main ? object->context.package : NULL;
+			object->walk = (struct unit_walk){ 0 };
+		} else if (in_main || unit_is_type_unit(unit)) {
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Called and left with the lock held. The last thread to leave closes the object. */
+static void work_on(struct loader *loader, struct reader *reader, struct object *object)
+{
+	struct unit unit;
+	uint64_t rank;
+
+	object->users++;
+	while (take_unit(loader, object, &unit, &rank)) {
+		struct span passed = passed_bytes(loader, object, &unit);
+		bool is_compile_unit;
+
+		pthread_mutex_unlock(&loader->lock);
+		if (passed.size)
+			debug_file_release(object->main->file, passed);
+
+		struct dwarves_error *error =
+			unit_load(reader, &object->context, &unit, rank, &is_compile_unit);
+
+		pthread_mutex_lock(&loader->lock);
+		if (error)
+			note_failed_unit(object, error, rank);
+		loader->stopped |= is_compile_unit && loader->opts->first_unit_only;
+	}
+	for (struct object **link = &loader->busy; *link; link = &(*link)->next) {
+		if (*link == object) {
+			*link = object->next;
+			break;
+		}
+	}
+	advance_progress(loader, object, 1);
+
+	bool is_last = !--object->users;
+
+	pthread_mutex_unlock(&loader->lock);
+	reader_forget_files(reader);
+	if (is_last)
+		close_object(loader, object);
+	pthread_mutex_lock(&loader->lock);
+}
+
+/* Called and left with the lock held. NULL when all is done. */
+static struct object *find_work(struct loader *loader, struct reader *reader)
+{
+	while (loader->next_source < loader->sources.count && !loader->stopped) {
+		size_t number = loader->next_source++;
+
+		loader->opening++;
+		pthread_mutex_unlock(&loader->lock);
+
+		struct object *object = open_object(loader, reader, number);
+
+		pthread_mutex_lock(&loader->lock);
+		loader->opening--;
+		pthread_cond_broadcast(&loader->opened);
+		if (object) {
+			object->next = loader->busy;
+			loader->busy = object;
+			return object;
+		}
+		loader->done += 1;
+	}
+	while (!loader->busy && loader->opening)
+		pthread_cond_wait(&loader->opened, &loader->lock);
+	return loader->busy;
+}
+
+static void *work(void *context)
+{
+	struct loader *loader = context;
+	struct reader *reader = reader_new(loader->model, loader->opts);
+
+	if (!reader) {
+		__atomic_store_n(&loader->out_of_memory, true, __ATOMIC_RELAXED);
+		return NULL;
+	}
+	pthread_mutex_lock(&loader->lock);
+	for (struct object *object; (object = find_work(loader, reader));)
+		work_on(loader, reader, object);
+	pthread_mutex_unlock(&loader->lock);
+	reader_free(reader);
+	return NULL;
+}
+
+static void list_sources(struct loader *loader, const char *const *paths)
+{
+	for (size_t i = 0; i < loader->input_count; i++) {
+		size_t first = loader->sources.count;
+		struct dwarves_error *error = sources_list(paths[i], &loader->arena, &loader->sources);
+
+		loader->inputs[i] = (struct input){ paths[i], first, loader->sources.count - first };
+		/* After the sources so far, and after earlier inputs that had none. */
+		if (error)
+			add_problem(loader, error, paths[i],
+				    rank_of(loader->sources.count, 0) - loader->input_count + i);
+	}
+}
+
+static void report_archives_without_dwarf(struct loader *loader)
+{
+	for (size_t i = 0; i < loader->input_count; i++) {
+		struct input *input = &loader->inputs[i];
+
+		if (input->without_dwarf && input->without_dwarf == input->source_count)
+			add_problem(loader, input->why_without, input->path, rank_of(input->first_source, 0));
+		else
+			dwarves_error_free(input->why_without);
+	}
+}
+
+static unsigned wanted_sections(const struct dwarves_load_opts *opts)
+{
+	return opts->parts & DWARVES_LOAD_POSITIONS ? DEBUG_WANT_LINES : 0;
+}
+
+struct dwarves_error *dwarf_load(struct dwarves_model *model, const char *const *paths, size_t count,
+				 const struct dwarves_load_opts *opts)
+{
+	unsigned jobs = opts->jobs ? opts->jobs : workers_available();
+	struct loader loader = {
+		.model = model,
+		.opts = opts,
+		.inputs = calloc(count + 1, sizeof(struct input)),
+		.input_count = count,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.opened = PTHREAD_COND_INITIALIZER,
+	};
+
+	if (!loader.inputs)
+		return error_no_memory();
+	list_sources(&loader, paths);
+	loader.open_opts = (struct debug_open_opts){ wanted_sections(opts),
+						     max_u64(jobs / max_u64(loader.sources.count, 1), 1) };
+
+	struct dwarves_error *error = workers_run(opts->first_unit_only ? 1 : jobs, work, &loader);
+
+	report_archives_without_dwarf(&loader);
+	free(loader.inputs);
+	vector_free(&loader.sources);
+	arena_free(&loader.arena);
+	pthread_cond_destroy(&loader.opened);
+	pthread_mutex_destroy(&loader.lock);
+	return error ? error : loader.out_of_memory ? error_no_memory() : NULL;
+}

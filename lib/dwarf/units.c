@@ -1,0 +1,268 @@
+#include "dwarf/units.h"
+
+#include <inttypes.h>
+
+#include "dwarf/lines.h"
+#include "dwarf/members.h"
+
+static struct dwarves_error *take_error(struct reader *reader, const struct unit *unit)
+{
+	struct dwarves_error *error = reader->error;
+
+	reader->error = NULL;
+	return error_prefix(error, "unit at %#" PRIx64, unit->offset);
+}
+
+/* Whether the entry declares a type in its own right, unlike a pointer or an array. */
+static bool is_listed(unsigned tag)
+{
+	return tag == DW_TAG_structure_type || tag == DW_TAG_typedef || tag == DW_TAG_union_type ||
+	       tag == DW_TAG_enumeration_type || tag == DW_TAG_base_type || tag == DW_TAG_class_type ||
+	       tag == DW_TAG_interface_type || tag == DW_TAG_template_alias;
+}
+
+static bool record_first_sight(struct reader *reader, struct view *view, const struct node *node,
+			       struct dwarves_type *type)
+{
+	struct dwarves_position position = { .unit = reader->unit_name,
+					     .entry_offset = view->scanner.unit.offset + node->offset };
+	struct entry entry;
+
+	if (reader->opts->parts & DWARVES_LOAD_POSITIONS) {
+		if (!reader_entry(reader, (struct place){ view, node->offset }, &entry))
+			return false;
+		position.line = entry_number(&view->scanner, &entry, AT_decl_line, 0);
+		if (entry_has(&entry, AT_decl_file))
+			position.file = source_file_path(
+				reader, view, entry_number(&view->scanner, &entry, AT_decl_file, 0));
+	}
+	return !reader->error &&
+	       (model_list(reader->model, type, reader->rank, &position) || reader_out_of_memory(reader));
+}
+
+static bool list_type(struct reader *reader, struct view *view, struct node *node)
+{
+	struct dwarves_type *type = resolve_node(reader, view, node, BY_VALUE);
+
+	if (unlikely(!type))
+		return false;
+	if (unlikely(node->flags & NODE_STANDS_IN))
+		return true;
+
+	bool is_new = type_is_new_at(type, reader->rank.unit);
+
+	/* A typedef without a name is just its target. */
+	if (unlikely(is_new) && node->tag == DW_TAG_typedef && type->key.kind != DWARVES_TYPEDEF)
+		return true;
+	reader->rank.sequence++;
+	if (unlikely(is_new) && !record_first_sight(reader, view, node, type))
+		return false;
+	if (unlikely(reader->opts->parts & DWARVES_LOAD_UNITS) && type->key.name &&
+	    !type_has(type, TRAIT_DECLARATION) && !vector_push(&reader->defined, type))
+		return reader_out_of_memory(reader);
+	return likely(!(node->flags & (NODE_HAS_METHODS | NODE_HAS_STATICS))) ||
+	       members_read_items(reader, view, node, type, is_new);
+}
+
+static bool list_types(struct reader *reader, struct view *view);
+
+static bool import_unit(struct reader *reader, struct view *view, const struct node *node)
+{
+	struct entry entry;
+
+	if (!reader_entry(reader, (struct place){ view, node->offset }, &entry))
+		return false;
+
+	struct view *other =
+		reader_follow(reader, view, &entry, entry_value(&view->scanner, &entry, AT_import)).view;
+
+	if (!other)
+		return false;
+
+	/*
+	 * This thread meets a file's units in order, so a second import can bring nothing earlier than the
+	 * first; only the record of who defines what needs it. LTO imports whole compile units, which have
+	 * their own turn.
+	 */
+	bool is_repeat = other->imported_by && (other->imported_by == reader->rank.unit ||
+						!(reader->opts->parts & DWARVES_LOAD_UNITS));
+
+	if (is_repeat || !other->borrows_dialect || other == reader->home)
+		return true;
+	if (!reader_descend(reader, view, node->offset))
+		return false;
+	other->imported_by = reader->rank.unit;
+
+	bool listed = list_types(reader, other);
+
+	reader_ascend(reader);
+	other->imported_by = listed ? other->imported_by : 0;
+	return listed;
+}
+
+static bool list_types(struct reader *reader, struct view *view)
+{
+	for (size_t i = 0; i < view->node_count; i++) {
+		struct node *node = &view->nodes[i];
+
+		if (is_listed(node->tag)
+			    ? !list_type(reader, view, node)
+			    : unlikely(node->tag == DW_TAG_imported_unit) && !import_unit(reader, view, node))
+			return false;
+	}
+	return true;
+}
+
+/* Load the home view. False if it was passed over. */
+static bool load_home(struct reader *reader, const struct unit_context *context, struct view *view)
+{
+	const struct dwarves_load_opts *opts = reader->opts;
+	const char *name = entry_string(&view->scanner, &view->root, AT_name) ?: context->object_name;
+
+	if (opts->keep_unit && !opts->keep_unit(opts->context, name, view->dialect.language))
+		return false;
+	reader->unit_name = model_string(reader->model, name, strlen(name));
+	reader->defined.count = 0;
+	if (!reader->unit_name)
+		reader_out_of_memory(reader);
+	else if (nodes_make(reader, view) && list_types(reader, view) && (opts->parts & DWARVES_LOAD_UNITS) &&
+		 !model_add_unit(reader->model, reader->unit_name, reader->rank.unit, &reader->defined))
+		reader_out_of_memory(reader);
+	return true;
+}
+
+static uint64_t split_id(const struct view *view)
+{
+	return view->scanner.unit.id ?: entry_number(&view->scanner, &view->root, AT_GNU_dwo_id, 0);
+}
+
+/* The first compile unit of @container, as the home view. Damage is left for the load to report. */
+static struct view *first_compile_unit(struct reader *reader, struct container *container,
+				       bool *has_type_units)
+{
+	for (struct unit_walk walk = { 0 };;) {
+		struct unit unit;
+		struct dwarves_error *error = container_next_unit(container, &walk, &unit);
+		bool is_sound = !error;
+
+		dwarves_error_free(error);
+		if (is_sound && !unit.container)
+			return NULL;
+		*has_type_units |= is_sound && unit_is_type_unit(&unit);
+		if (!is_sound || unit_is_type_unit(&unit) || unit.type == DW_UT_partial)
+			continue;
+
+		struct view *view = reader_open_home(reader, &unit);
+
+		dwarves_error_free(take_error(reader, &unit));
+		if (view && !view->borrows_dialect)
+			return view;
+	}
+}
+
+void unit_context_survey(struct reader *reader, struct container *container, struct unit_context *context)
+{
+	bool has_type_units = false;
+	const struct view *view = first_compile_unit(reader, container, &has_type_units);
+
+	context->has_only_partial_units = !view && !has_type_units;
+	context->producer = view ? entry_string(&view->scanner, &view->root, AT_producer) : NULL;
+}
+
+static struct dwarves_error *load_split_unit(struct reader *reader, const struct unit_context *context,
+					     const struct view *skeleton, const struct unit *unit,
+					     bool *loaded)
+{
+	struct view *view = reader_open_home(reader, unit);
+
+	if (view) {
+		view->skeleton = unit_is_type_unit(unit) ? NULL : skeleton;
+		*loaded |= load_home(reader, context, view) && !unit_is_type_unit(unit);
+	}
+	return error_prefix(take_error(reader, unit), "%s", unit->container->file->path);
+}
+
+struct dwo_search {
+	struct reader *reader;
+	uint64_t id;
+};
+
+static bool holds_split_unit(const struct debug_file *file, void *context)
+{
+	struct dwo_search *search = context;
+	struct container container = { .file = (struct debug_file *)file };
+	bool has_type_units = false;
+	const struct view *view = first_compile_unit(search->reader, &container, &has_type_units);
+	bool matches = view && split_id(view) == search->id;
+
+	reader_forget_files(search->reader);
+	return matches;
+}
+
+static struct dwarves_error *load_dwo(struct reader *reader, const struct unit_context *context,
+				      const struct view *skeleton, const char *name, uint64_t id,
+				      bool *loaded)
+{
+	struct unit_context dwo_context = *context;
+	struct dwo_search search = { reader, id };
+	struct container *container = NULL;
+	struct debug_file *file = NULL;
+	struct dwarves_error *error =
+		debug_file_open_split(skeleton->scanner.unit.container->file, name, skeleton->directory,
+				      &context->open_opts, holds_split_unit, &search, &file);
+
+	if (error || (error = container_new(file, &container)))
+		return error;
+	unit_context_survey(reader, container, &dwo_context);
+	reader->fallback_producer = dwo_context.producer;
+	for (struct unit_walk walk = { 0 }; !error;) {
+		struct unit unit;
+
+		error = error_prefix(container_next_unit(container, &walk, &unit), "%s", file->path);
+		if (error || !unit.container)
+			break;
+		error = load_split_unit(reader, context, skeleton, &unit, loaded);
+	}
+	reader->fallback_producer = NULL;
+	reader_forget_files(reader);
+	container_free(container);
+	return error;
+}
+
+static struct dwarves_error *load_other_half(struct reader *reader, const struct unit_context *context,
+					     const char *dwo_name, bool *loaded)
+{
+	struct view skeleton = *reader->home;
+	uint64_t id = split_id(&skeleton);
+	const struct unit *packaged = context->package ? container_split_unit(context->package, id) : NULL;
+
+	/* The next home view takes the place of the skeleton's abbreviations. */
+	skeleton.root.abbrev = NULL;
+	skeleton.scanner.abbrevs = (struct abbrev_table){ 0 };
+	if (packaged)
+		return load_split_unit(reader, context, &skeleton, packaged, loaded);
+	return load_dwo(reader, context, &skeleton, dwo_name, id, loaded);
+}
+
+struct dwarves_error *unit_load(struct reader *reader, const struct unit_context *context,
+				const struct unit *unit, uint64_t rank, bool *is_compile_unit)
+{
+	*is_compile_unit = false;
+	reader->rank = (struct rank){ rank };
+	reader->fallback_producer = context->producer;
+	if (unit->type == DW_UT_partial && !context->has_only_partial_units)
+		return NULL;
+
+	struct view *view = reader_open_home(reader, unit);
+
+	if (!view || (view->borrows_dialect && !context->has_only_partial_units))
+		return take_error(reader, unit);
+
+	const char *dwo_name = entry_string(&view->scanner, &view->root, AT_dwo_name)
+				       ?: entry_string(&view->scanner, &view->root, AT_GNU_dwo_name);
+
+	if (dwo_name && !unit->container->file->is_split && !unit_is_type_unit(unit))
+		return load_other_half(reader, context, dwo_name, is_compile_unit);
+	*is_compile_unit = load_home(reader, context, view) && !unit_is_type_unit(unit);
+	return take_error(reader, unit);
+}

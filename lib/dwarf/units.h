@@ -1,0 +1,20 @@
+/* Loading one unit into the model, with the units that belong to it: imported ones, and its split half. */
+#pragma once
+
+#include "dwarf/reader.h"
+
+/* What the units of one input have in common. */
+struct unit_context {
+	const char *object_name;
+	struct container *package; /* its .dwp, or NULL */
+	struct debug_open_opts open_opts;
+	const char *producer;	     /* of the first compile unit */
+	bool has_only_partial_units; /* dwz's shared file, given as an input itself */
+};
+
+/* Fill in what @context says of the units in @container. */
+void unit_context_survey(struct reader *reader, struct container *container, struct unit_context *context);
+
+/* Sets *@is_compile_unit if the unit is one, and was not passed over. */
+struct dwarves_error *unit_load(struct reader *reader, const struct unit_context *context,
+				const struct unit *unit, uint64_t rank, bool *is_compile_unit);
