@@ -1,0 +1,13 @@
+/* What the Itanium C++ ABI needs to know of a class. For a C struct there is next to nothing to do. */
+#pragma once
+
+#include "layout/layout.h"
+
+/* The steps of layout_analyze(), in order. Those that return false ran out of memory. */
+bool classes_list_virtual_bases(const struct dwarves_type *type, struct layout *layout, struct arena *arena);
+void classes_add_primary_base(const struct dwarves_type *type, struct layout *layout);
+void classes_add_virtual_bases(const struct dwarves_type *type, struct layout *layout);
+bool classes_describe(const struct dwarves_type *type, struct layout *layout);
+
+/* Whether two types are one class, even if the debug information of one copy is less complete. */
+bool classes_are_same(const struct dwarves_type *a, const struct dwarves_type *b);

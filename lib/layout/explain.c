@@ -1,0 +1,285 @@
+#include "layout/explain.h"
+
+#include "layout/abi.h"
+#include "layout/placer.h"
+
+/* Besides the packs 1, 2, 4 and so on, a hypothesis can be one of these. */
+enum {
+	NOT_PACKED = 0,
+	LARGEST_PACK = 8,
+	SOME_MEMBERS_PACKED = 0xff,
+};
+
+/* How the recorded layout compares with ours. */
+struct trial {
+	const struct member *first_early, *first_late, *first_overlap;
+	bool ends_early, ends_late;
+	bool gave_up, out_of_memory;
+	uint32_t alignment, base_alignment, assumed_alignment;
+	uint64_t base_size;
+};
+
+static bool is_tight(const struct trial *trial)
+{
+	return trial->first_early || trial->ends_early;
+}
+
+static bool is_exact(const struct trial *trial)
+{
+	return !is_tight(trial) && !trial->first_late && !trial->ends_late;
+}
+
+/*
+ * An alignment that went unrecorded and would explain why @member is at its offset, or 0. Of several we take
+ * the largest, since advice that spells it out then holds whichever is the real one.
+ */
+static uint32_t unrecorded_alignment(const struct placer *placer, const struct member *member)
+{
+	const struct dwarves_type *type = placer->holder;
+	uint64_t alignment = lowest_bit(member->info.bit_offset / 8 | type->key.size);
+	uint64_t element_size = type_element(member->info.type)->key.size;
+
+	if (member_has(member, DWARVES_MEMBER_BITFIELD))
+		return 0;
+	if (!(type->notes & NOTE_ALIGNMENT_UNRECORDED)) {
+		if (!(type->notes & NOTE_ATOMIC_UNRECORDED) || !is_power_of_two(element_size) ||
+		    element_size > min_u64(alignment, 16))
+			return 0;
+		alignment = element_size;
+	}
+	if (!alignment || alignment > TYPE_ALIGNMENT_LIMIT)
+		return 0;
+	return round_up(placer->next_bit, 8 * alignment) == member->info.bit_offset ? alignment : 0;
+}
+
+/*
+ * Whether a derived class may use the tail padding of a base depends on the base being POD, which DWARF
+ * only hints at. The member that follows the base has the last word.
+ */
+static void reconsider_base(struct placer *placer, struct member *base, const struct member *next)
+{
+	uint64_t whole = 8 * base->info.type->key.size, next_bit = placer->next_bit;
+	uint64_t other = base->reserved_bits == whole ? base->info.bit_size : whole;
+
+	if (!layout_behind(base->info.type) || layout_behind(base->info.type)->is_dynamic ||
+	    placer_propose(placer, next) == next->info.bit_offset)
+		return;
+	placer->next_bit = base->info.bit_offset + other;
+	if (placer_propose(placer, next) == next->info.bit_offset) {
+		base->reserved_bits = other;
+		placer->extent = placer->extent == next_bit ? placer->next_bit : placer->extent;
+	} else {
+		placer->next_bit = next_bit;
+	}
+}
+
+static void try_data_member(struct placer *placer, struct member *member, unsigned hypothesis,
+			    struct trial *trial)
+{
+	uint64_t offset = member->info.bit_offset, expected = placer_propose(placer, member);
+	uint32_t assumed =
+		offset > expected && hypothesis == NOT_PACKED ? unrecorded_alignment(placer, member) : 0;
+
+	if (assumed) {
+		member->info.alignment = assumed;
+		member->info.flags |= DWARVES_MEMBER_ASSUMED_ALIGNMENT;
+		expected = offset;
+	}
+
+	bool is_misaligned =
+		!member_has(member, DWARVES_MEMBER_BITFIELD) && offset % placer_shape(placer, member).align;
+
+	if (hypothesis == SOME_MEMBERS_PACKED && (offset < expected || is_misaligned)) {
+		member->packed = true;
+		expected = placer_propose(placer, member);
+		is_misaligned = false;
+	}
+	member->displaced = offset > expected;
+	if (offset < placer->next_bit && !member->weightless && !trial->first_overlap)
+		trial->first_overlap = member;
+	if ((offset < expected || is_misaligned) && !trial->first_early)
+		trial->first_early = member;
+	if (member->displaced && !trial->first_late)
+		trial->first_late = member;
+	placer_put(placer, member, offset);
+}
+
+static void try_members(struct placer *placer, struct layout *layout, unsigned hypothesis,
+			struct trial *trial)
+{
+	struct member *last_base = NULL;
+
+	for (uint32_t i = 0; i < layout->data_end; i++) {
+		struct member *member = &layout->members[i];
+
+		member->packed = member->displaced = false;
+		if (last_base && !member->weightless && !hypothesis)
+			reconsider_base(placer, last_base, member);
+		if (!member->weightless)
+			last_base = member_has(member, DWARVES_MEMBER_BASE) ? member : NULL;
+		if (i >= layout->first_data && placer->holder->key.kind != DWARVES_UNION)
+			try_data_member(placer, member, hypothesis, trial);
+		else
+			placer_put(placer, member, member->info.bit_offset);
+	}
+}
+
+static void try_size(const struct dwarves_type *type, const struct placer *placer, unsigned hypothesis,
+		     struct trial *trial)
+{
+	uint64_t recorded = type->key.alignment, size = type->key.size;
+
+	trial->alignment = max_u64(max_u64(placer->alignment, recorded), 1);
+	trial->ends_early = size < placer_size(placer, trial->alignment) || size % trial->alignment ||
+			    (recorded && recorded < placer->alignment && !(type->notes & NOTE_CLANG));
+	trial->ends_late = !trial->ends_early && size > placer_size(placer, trial->alignment);
+	if (trial->ends_late && !hypothesis && (type->notes & NOTE_ALIGNMENT_UNRECORDED) &&
+	    lowest_bit(size) <= TYPE_ALIGNMENT_LIMIT && placer_size(placer, lowest_bit(size)) == size) {
+		trial->alignment = trial->assumed_alignment = lowest_bit(size);
+		trial->ends_late = false;
+	}
+}
+
+static struct trial try_hypothesis(const struct dwarves_type *type, struct layout *layout,
+				   unsigned hypothesis)
+{
+	struct placer placer = { .holder = type, .pack = hypothesis == SOME_MEMBERS_PACKED ? 0 : hypothesis };
+	struct trial trial = { 0 };
+
+	try_members(&placer, layout, hypothesis, &trial);
+	trial.base_size = divide_up(placer.extent, 8);
+	trial.base_alignment = max_u64(placer.alignment, 1);
+	for (uint32_t i = layout->data_end; i < layout->count; i++) {
+		struct member *base = &layout->members[i];
+
+		base->info.bit_offset = placer_propose(&placer, base);
+		placer_put(&placer, base, base->info.bit_offset);
+	}
+	try_size(type, &placer, hypothesis, &trial);
+	/* An alignment that no virtual base accounts for is the class's own. */
+	if (!layout->virtual_base_count || trial.alignment > placer.alignment)
+		trial.base_alignment = trial.alignment;
+	trial.gave_up = placer.gave_up;
+	trial.out_of_memory = !placer_finish(&placer);
+	return trial;
+}
+
+static struct trial explain_packing(const struct dwarves_type *type, struct layout *layout)
+{
+	struct trial trial = try_hypothesis(type, layout, 1);
+	unsigned explanations = is_exact(&trial);
+	uint32_t alignment = trial.alignment;
+
+	for (unsigned pack = 2; pack <= LARGEST_PACK; pack *= 2) {
+		trial = try_hypothesis(type, layout, pack);
+		if (is_exact(&trial) && !explanations++)
+			alignment = trial.alignment;
+	}
+	layout->alignment_in_doubt |=
+		explanations != 1 && (!type->key.alignment || (type->notes & NOTE_CLANG));
+	if (!explanations) {
+		trial = try_hypothesis(type, layout, SOME_MEMBERS_PACKED);
+		layout->verdict = VERDICT_PACKED_MEMBER;
+		if (is_exact(&trial))
+			return trial;
+	}
+	/* It is printed with the packed attribute, so what counts as displaced is measured against that. */
+	trial = try_hypothesis(type, layout, 1);
+	trial.alignment = trial.base_alignment = alignment;
+	layout->verdict = VERDICT_PACKED;
+	return trial;
+}
+
+static enum verdict first_obstacle(const struct dwarves_type *type, struct layout *layout)
+{
+	if (type_has(type, TRAIT_FOREIGN | TRAIT_VARIANTS))
+		return VERDICT_FOREIGN;
+	for (uint32_t i = 0; i < layout->count; i++) {
+		const struct member *member = &layout->members[i];
+		const struct layout *inner = type_element(member->info.type)->layout;
+
+		/* The alignment of a type with a part of unknown size is not known either. */
+		if (member_has(member, DWARVES_MEMBER_SIZE_UNKNOWN) ||
+		    (inner && inner->verdict == VERDICT_INCOMPLETE) ||
+		    (member_has(member, DWARVES_MEMBER_OFFSET_UNKNOWN) && i < layout->data_end)) {
+			layout->culprit = member;
+			return VERDICT_INCOMPLETE;
+		}
+	}
+	if (type_has(type, TRAIT_SIZE_UNKNOWN))
+		return VERDICT_INCOMPLETE;
+	return abi_is_known(type->key.machine) ? VERDICT_REPRODUCED : VERDICT_UNKNOWN_ABI;
+}
+
+static struct trial judge(const struct dwarves_type *type, struct layout *layout)
+{
+	struct trial trial = try_hypothesis(type, layout, NOT_PACKED);
+
+	if (layout->verdict != VERDICT_REPRODUCED || (is_exact(&trial) && !trial.gave_up))
+		return trial;
+	if (trial.first_overlap || trial.gave_up) {
+		layout->verdict = VERDICT_OVERLAP;
+		layout->culprit = trial.first_overlap;
+	} else if (layout->virtual_base_count && !trial.first_early && !trial.first_late) {
+		layout->verdict = VERDICT_VIRTUAL_BASES;
+	} else if (is_tight(&trial)) {
+		layout->culprit = trial.first_early;
+		return explain_packing(type, layout);
+	} else {
+		layout->verdict = VERDICT_GAP;
+		layout->culprit = trial.first_late;
+		layout->alignment_in_doubt |= abi_unnamed_bitfields_align(type->key.machine);
+	}
+	return trial;
+}
+
+/* Their offsets are our own work, so they are shown only if they account for the size of the class. */
+static void settle_virtual_bases(struct layout *layout, const struct trial *trial)
+{
+	bool is_certain = (layout->verdict == VERDICT_REPRODUCED || layout->verdict == VERDICT_GAP) &&
+			  !trial->ends_late;
+
+	for (uint32_t i = layout->data_end; i < layout->count; i++) {
+		struct dwarves_member *base = &layout->members[i].info;
+
+		if (is_certain)
+			base->flags &= ~DWARVES_MEMBER_OFFSET_UNKNOWN;
+		else
+			base->bit_offset = 0;
+	}
+}
+
+bool explain(struct dwarves_type *type, struct layout *layout)
+{
+	layout->verdict = first_obstacle(type, layout);
+
+	struct trial trial = judge(type, layout);
+	bool gaps_are_meant = layout->verdict == VERDICT_GAP || layout->verdict == VERDICT_PACKED;
+
+	type->alignment = trial.alignment;
+	/* Whatever the cause, a size is a multiple of the alignment. */
+	if (type->key.size && type->key.size % type->alignment)
+		type->alignment = lowest_bit(type->key.size);
+	if (type_has(type, TRAIT_FOREIGN) && type->key.alignment)
+		type->alignment = type->key.alignment;
+	layout->base_alignment = min_u64(trial.base_alignment, type->alignment);
+	layout->base_size = trial.base_size;
+	layout->assumed_alignment = trial.assumed_alignment;
+	layout->padded_on_purpose = gaps_are_meant && trial.ends_late && !layout->virtual_base_count;
+	layout->alignment_in_doubt |= trial.assumed_alignment != 0;
+	/* Unnamed bit-fields at the end, or a last base of unknown size, are data too. */
+	if (layout->padded_on_purpose ||
+	    (layout->verdict == VERDICT_INCOMPLETE && !layout->virtual_base_count))
+		layout->base_size = type->key.size;
+	for (uint32_t i = 0; i < layout->count; i++) {
+		struct member *member = &layout->members[i];
+		const struct layout *inner = type_element(member->info.type)->layout;
+
+		member->displaced &= gaps_are_meant;
+		layout->alignment_in_doubt |=
+			member_has(member, DWARVES_MEMBER_ASSUMED_ALIGNMENT) ||
+			(inner && inner->alignment_in_doubt && member->info.alignment >= type->alignment);
+	}
+	settle_virtual_bases(layout, &trial);
+	return !trial.out_of_memory;
+}
