@@ -48,6 +48,26 @@ set_target_properties(dwarves PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 
                       LINK_DEPENDS ${PROJECT_SOURCE_DIR}/lib/libdwarves.map)
 install(TARGETS dwarves)
 
+# Commands know types through the public header alone, but share the library's containers and text output.
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c lib/base/*.c)
+add_library(dwarves_cli STATIC ${cli_sources})
+target_include_directories(dwarves_cli PUBLIC cli lib)
+target_link_libraries(dwarves_cli PUBLIC dwarves)
+
+# Each command is COMMAND.c, with cli/COMMAND/*.c and man-pages/COMMAND.1.
+set(commands pahole)
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+foreach(command IN LISTS commands)
+  file(GLOB command_sources CONFIGURE_DEPENDS cli/${command}/*.c)
+  add_executable(${command} ${command}.c ${command_sources})
+  target_link_libraries(${command} PRIVATE dwarves_cli)
+  set_target_properties(${command} PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  install(TARGETS ${command})
+  install(FILES man-pages/${command}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endforeach()
+
+add_subdirectory(examples)
+
 if(DWARVES_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,39 @@
+/* What every command does alike: starting, complaining and ending. */
+#pragma once
+
+#include <argp.h>
+
+#include "base/error.h"
+
+/* The level of the established suite that we stand in for. The kernel's build reads it from --version. */
+#define COMPATIBLE_VERSION "v1.31"
+#define COMPATIBLE_NUMERIC_VERSION "131"
+
+/* Parse the command line, and see to it that a failed write to standard output ends in status 1. */
+void command_start(const struct argp *argp, int argc, char **argv, void *input);
+
+/* --version and --release. */
+extern const struct argp version_argp;
+
+/* Say on standard error what went wrong, and go on. The exit status will be 1. */
+void complain(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* The same, without an effect on the exit status. */
+void remark(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* What complain() has said so far; NULL past the last. */
+const char *complaint(size_t index);
+
+/* If there is an error, report it and exit with status 1. */
+void exit_on(struct dwarves_error *error);
+
+/* Exit unless an allocation succeeded. */
+void require_memory(bool succeeded);
+
+/* The status for main() to return. */
+int command_status(void);
+
+/* The number in @text, which is the argument of @option; a usage error if it is not one from @least to @most.
+ */
+uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t least,
+		      uint64_t most);

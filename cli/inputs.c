@@ -1,0 +1,149 @@
+#include "inputs.h"
+
+#include <string.h>
+
+#include "command.h"
+#include "languages.h"
+#include "progress.h"
+
+enum {
+	KEY_LANG = 0x200,
+	KEY_LANG_EXCLUDE,
+	KEY_FIRST_OBJ_ONLY,
+	KEY_KABI_PREFIX,
+};
+
+static const struct argp_option options[] = {
+	{ "format_path", 'F', "LIST", 0,
+	  "Formats of debug information to try; dwarf is the one that is read" },
+	{ "jobs", 'j', "N", OPTION_ARG_OPTIONAL, "Use N threads (default: one per CPU)" },
+	{ "lang", KEY_LANG, "LIST", 0, "Read only the units in these languages, such as c11,c++14" },
+	{ "lang_exclude", KEY_LANG_EXCLUDE, "LIST", 0, "Pass over the units in these languages" },
+	{ "cu_exclude", 'X', "PREFIX", 0, "Pass over the units whose name starts with PREFIX" },
+	{ "first_obj_only", KEY_FIRST_OBJ_ONLY, NULL, 0, "Stop after the first compile unit" },
+	{ "kabi_prefix", KEY_KABI_PREFIX, "TEXT", 0, "Cut names that start with TEXT down to TEXT" },
+	{ 0 },
+};
+
+static void add_languages(struct inputs *inputs, const char *list)
+{
+	name_list names = { 0 };
+
+	names_add(&names, list);
+	for (size_t i = 0; i < names.count; i++)
+		require_memory(vector_push(&inputs->languages, language_number(names.items[i])));
+	names_free(&names);
+}
+
+static void parse_formats(struct argp_state *state, const char *list)
+{
+	name_list names = { 0 };
+	bool has_dwarf = false;
+
+	names_add(&names, list);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+
+		has_dwarf |= strcmp(name, "dwarf") == 0;
+		if (strcmp(name, "dwarf") != 0 && strcmp(name, "btf") != 0 && strcmp(name, "ctf") != 0)
+			argp_error(state, "unknown format '%s': the formats are dwarf, btf and ctf", name);
+	}
+	names_free(&names);
+	if (!has_dwarf)
+		exit_on(error_new("-F %s: only DWARF can be read: add dwarf to the list", list));
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+	struct inputs *inputs = state->input;
+	char *copy;
+
+	switch (key) {
+	case 'F':
+		parse_formats(state, argument);
+		break;
+	case 'j':
+		inputs->load.jobs = argument ? parse_number(state, "--jobs", argument, 0, UINT16_MAX) : 0;
+		break;
+	case KEY_LANG:
+	case KEY_LANG_EXCLUDE:
+		if (inputs->languages.count && inputs->excludes_languages != (key == KEY_LANG_EXCLUDE))
+			argp_error(state, "--lang and --lang_exclude cannot be combined");
+		inputs->excludes_languages = key == KEY_LANG_EXCLUDE;
+		add_languages(inputs, argument);
+		break;
+	case 'X':
+		copy = strdup(argument);
+		require_memory(copy && vector_push(&inputs->excluded_units, copy));
+		break;
+	case KEY_FIRST_OBJ_ONLY:
+		inputs->load.first_unit_only = true;
+		break;
+	case KEY_KABI_PREFIX:
+		inputs->load.name_prefix = argument;
+		break;
+	case ARGP_KEY_END:
+		if (!inputs->languages.count && getenv("PAHOLE_LANG_EXCLUDE")) {
+			inputs->excludes_languages = true;
+			add_languages(inputs, getenv("PAHOLE_LANG_EXCLUDE"));
+		}
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp inputs_argp = { options, parse };
+
+struct load {
+	const struct inputs *inputs;
+	struct progress progress;
+};
+
+static bool keep_unit(void *context, const char *name, unsigned language)
+{
+	const struct inputs *inputs = ((struct load *)context)->inputs;
+	bool is_listed = false;
+
+	for (size_t i = 0; i < inputs->excluded_units.count; i++)
+		if (strncmp(name, inputs->excluded_units.items[i], strlen(inputs->excluded_units.items[i])) ==
+		    0)
+			return false;
+	for (size_t i = 0; i < inputs->languages.count; i++)
+		is_listed |= inputs->languages.items[i] == language;
+	return !inputs->languages.count || is_listed != inputs->excludes_languages;
+}
+
+static void show_progress(void *context, double done)
+{
+	progress_show(&((struct load *)context)->progress, done);
+}
+
+struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *paths, size_t count,
+				  unsigned parts)
+{
+	struct dwarves_load_opts opts = inputs->load;
+	struct load load = { inputs };
+	struct dwarves_model *model;
+
+	opts.size = sizeof(opts);
+	opts.parts = parts;
+	opts.keep_unit = keep_unit;
+	opts.progress = progress_start(&load.progress) ? show_progress : NULL;
+	opts.context = &load;
+
+	struct dwarves_error *error = dwarves_model_load(paths, count, &opts, &model);
+
+	progress_end(&load.progress);
+	exit_on(error);
+	for (size_t i = 0; dwarves_model_problem(model, i); i++)
+		complain("%s", dwarves_model_problem(model, i));
+	return model;
+}
+
+void inputs_free(struct inputs *inputs)
+{
+	vector_free(&inputs->languages);
+	names_free(&inputs->excluded_units);
+}

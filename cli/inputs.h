@@ -1,0 +1,23 @@
+/* The files that a command reads, and the options that say how. */
+#pragma once
+
+#include <argp.h>
+
+#include "dwarves.h"
+#include "names.h"
+
+struct inputs {
+	struct dwarves_load_opts load;
+	VECTOR(unsigned) languages;
+	bool excludes_languages;
+	name_list excluded_units;
+};
+
+/* An argp child, whose input is a zeroed struct inputs. */
+extern const struct argp inputs_argp;
+
+/* Load @paths into one model and complain of its problems. @parts is enum dwarves_load_part. */
+struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *paths, size_t count,
+				  unsigned parts);
+
+void inputs_free(struct inputs *inputs);

@@ -1,0 +1,79 @@
+#include "lookup.h"
+
+#include "base/out.h"
+#include "command.h"
+
+char *qualified_name(const struct dwarves_type *type)
+{
+	char *name = dwarves_type_qualified_name(type);
+
+	require_memory(name);
+	return name;
+}
+
+static bool have_one_qualified_name(const struct dwarves_type *a, const struct dwarves_type *b)
+{
+	if (!dwarves_type_name(a) || !dwarves_type_name(b) ||
+	    strcmp(dwarves_type_name(a), dwarves_type_name(b)) != 0)
+		return false;
+
+	char *one = qualified_name(a), *other = qualified_name(b);
+	bool same = strcmp(one, other) == 0;
+
+	free(one);
+	free(other);
+	return same;
+}
+
+static enum dwarves_kind kind_for_naming(const struct dwarves_type *type)
+{
+	return dwarves_type_kind(type) == DWARVES_CLASS ? DWARVES_STRUCT : dwarves_type_kind(type);
+}
+
+bool types_are_namesakes(const struct dwarves_type *a, const struct dwarves_type *b)
+{
+	return a == b || (kind_for_naming(a) == kind_for_naming(b) && have_one_qualified_name(a, b));
+}
+
+static void report_missing(const struct dwarves_model *model, const char *name, bool is_optional)
+{
+	const char *near[4];
+	size_t count = dwarves_model_suggest(model, name, near, ARRAY_SIZE(near));
+	struct out advice = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		out_format(&advice, "%s'%s'%s",
+			   !i		   ? "; did you mean "
+			   : i + 1 < count ? ", "
+					   : " or ",
+			   near[i], i + 1 < count ? "" : "?");
+	(is_optional ? remark : complain)("type '%s' not found%s", name, out_peek(&advice));
+	exit_on(out_finish(&advice));
+}
+
+/* `typedef struct x x` tells nothing beside struct x. */
+static bool is_redundant_typedef(const struct dwarves_model *model, const char *name,
+				 const struct dwarves_type *type)
+{
+	const struct dwarves_type *target = dwarves_type_strip(type);
+
+	if (dwarves_type_kind(type) != DWARVES_TYPEDEF || !have_one_qualified_name(type, target))
+		return false;
+	for (const struct dwarves_type *other = NULL; (other = dwarves_model_find(model, name, other));)
+		if (types_are_namesakes(other, target))
+			return true;
+	return false;
+}
+
+bool lookup_types(const struct dwarves_model *model, const char *name, bool is_optional, type_vector *found)
+{
+	size_t before = found->count;
+
+	for (const struct dwarves_type *type = NULL; (type = dwarves_model_find(model, name, type));)
+		if (!is_redundant_typedef(model, name, type))
+			require_memory(vector_push(found, type));
+	/* When nothing could be read, that has been said, and is the real cause. */
+	if (found->count == before && (dwarves_model_type(model, 0) || !dwarves_model_problem(model, 0)))
+		report_missing(model, name, is_optional);
+	return found->count > before;
+}

@@ -1,0 +1,17 @@
+/* Finding the types that the user names. */
+#pragma once
+
+#include "base/vector.h"
+#include "dwarves.h"
+
+typedef VECTOR(const struct dwarves_type *) type_vector;
+
+/* Append every distinct type called @name to @found. If there is none, say so, with near names, and return
+ * false. */
+bool lookup_types(const struct dwarves_model *model, const char *name, bool is_optional, type_vector *found);
+
+/* Whether two types go by one name: a declaration and its definitions do, and so do a typedef's copies. */
+bool types_are_namesakes(const struct dwarves_type *a, const struct dwarves_type *b);
+
+/* Never NULL; to be freed. */
+char *qualified_name(const struct dwarves_type *type);

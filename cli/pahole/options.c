@@ -1,0 +1,102 @@
+/* The command line as a whole, and its operands. */
+#include "pahole/options.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "command.h"
+
+enum {
+	KEY_NUMERIC_VERSION = 0x300
+};
+
+static const struct argp_option own_options[] = {
+	{ "numeric_version", KEY_NUMERIC_VERSION, NULL, 0, "Print what --version does as one number", -1 },
+	{ 0 },
+};
+
+/* Without -C, an operand that is not a file is a type. */
+static void sort_operands(struct options *options, struct argp_state *state)
+{
+	size_t count = options->files.count;
+	const char *first = count ? options->files.items[0] : NULL;
+	bool all_are_files = options->selection.by_name;
+
+	if (!first)
+		argp_error(state, "no input file");
+	options->files.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const char *operand = options->files.items[i];
+
+		if (all_are_files || operand_is_file(operand, count == 1)) {
+			options->files.items[options->files.count++] = operand;
+		} else {
+			names_add(&options->selection.names, operand);
+			options->selection.by_name = true;
+		}
+	}
+	if (!options->files.count)
+		exit_on(error_prefix(error_from_errno(access(first, F_OK) == 0 ? EISDIR : errno), "%s",
+				     first));
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] = options;
+		state->child_inputs[3] = &options->inputs;
+		return 0;
+	case KEY_NUMERIC_VERSION:
+		puts(COMPATIBLE_NUMERIC_VERSION);
+		exit(EXIT_SUCCESS);
+	case ARGP_KEY_ARG:
+		require_memory(vector_push(&options->files, argument));
+		return 0;
+	case ARGP_KEY_END:
+		sort_operands(options, state);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+	static const struct argp_child children[] = {
+		{ &selection_argp, 0, "Which types:", 1 },
+		{ &report_argp, 0, "What to tell of them (default: their layouts):", 2 },
+		{ &format_argp, 0, "How to print it:", 3 },
+		{ &inputs_argp, 0, "How to read the files:", 4 },
+		{ &version_argp },
+		{ 0 },
+	};
+	static const struct argp argp = {
+		own_options,
+		parse,
+		"FILE... [TYPE...]",
+		"Show the holes and padding of structs, and how to repack them.\v"
+		"Examples:\n"
+		"  pahole prog cheese        the layout of struct cheese\n"
+		"  pahole -kV prog cheese    the fewest moves that make it smallest\n"
+		"  pahole --packable prog    every struct that can shrink",
+		children,
+	};
+	long cacheline_size = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);
+
+	*options = (struct options){
+		.print = { .size = sizeof(options->print),
+			   .cacheline_size = cacheline_size > 0 ? cacheline_size : 64 },
+		.separator = "\t",
+	};
+	command_start(&argp, argc, argv, options);
+}
+
+void options_free(struct options *options)
+{
+	inputs_free(&options->inputs);
+	names_free(&options->selection.names);
+	vector_free(&options->files);
+}

@@ -1,0 +1,33 @@
+/* What pahole was asked to do. Each group of options is an argp child whose input is the whole struct. */
+#pragma once
+
+#include "inputs.h"
+
+/* Which types are shown. */
+struct selection {
+	name_list names;
+	bool by_name;
+	bool skip_missing;
+	const char *prefix, *excluded_prefix, *excluded_file_prefix;
+	bool structs, unions;
+	bool anonymous, nested_anonymous, local;
+	bool packable, packed, flexible, embeds_flexible;
+	uint64_t holes, bit_holes, hole_size, padding; /* at least */
+	bool sorted;
+};
+
+struct options {
+	struct inputs inputs;
+	VECTOR(const char *) files;
+	struct selection selection;
+	const struct report_kind *report; /* NULL until an option chooses one */
+	const char *report_argument;
+	struct dwarves_print_opts print;
+	const char *separator;
+	bool verbose, recursive, data_only;
+};
+
+extern const struct argp selection_argp, report_argp, format_argp;
+
+void options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);

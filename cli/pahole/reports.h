@@ -1,0 +1,46 @@
+/* What pahole tells of the types that were selected. A new report is a function and a row in reports.c. */
+#pragma once
+
+#include "base/map.h"
+#include "lookup.h"
+#include "pahole/options.h"
+#include "report.h"
+
+struct run {
+	const struct options *options;
+	const struct dwarves_model *model;
+	struct report report;
+	type_vector subjects; /* the types that the report's argument names */
+	struct map counts;    /* for the report to use: a number for each type */
+};
+
+struct report_kind {
+	int key;							/* of the option that chooses it */
+	unsigned parts;							/* enum dwarves_load_part */
+	const char *name;						/* in JSON */
+	void (*prepare)(struct run *run);				/* may be NULL */
+	void (*show)(struct run *run, const struct dwarves_type *type); /* NULL if `prepare` does it all */
+};
+
+/* The report that @options ask for, which may have an effect on their selection. */
+const struct report_kind *report_choose(struct options *options);
+
+/* What the loader must read for @kind. */
+unsigned report_parts(const struct report_kind *kind, const struct options *options);
+
+void report_run(const struct report_kind *kind, const struct options *options,
+		const struct dwarves_model *model);
+
+/* A row of a table: the name of @type, then any number of cells. */
+void row_start(struct run *run, const struct dwarves_type *type);
+void row_number(struct run *run, const char *key, uint64_t value);
+void row_end(struct run *run);
+
+/* The number that a report keeps for @type; 0 at first. */
+uint64_t count_of(const struct run *run, const struct dwarves_type *type);
+void set_count(struct run *run, const struct dwarves_type *type, uint64_t count);
+
+/* In uses.c: who holds the subjects, and who points to them. */
+void uses_prepare(struct run *run);
+void uses_show_holder(struct run *run, const struct dwarves_type *type);
+void uses_show_pointers(struct run *run, const struct dwarves_type *type);

@@ -1,0 +1,278 @@
+#include "pahole/selection.h"
+
+#include <string.h>
+
+#include "base/map.h"
+#include "base/util.h"
+#include "command.h"
+
+enum {
+	KEY_SKIP_MISSING = 0x500,
+	KEY_STRUCTS,
+	KEY_UNIONS,
+	KEY_PRIVATE,
+	KEY_PACKED,
+	KEY_FLEXIBLE,
+	KEY_EMBEDS_FLEXIBLE,
+	KEY_PADDING,
+	KEY_SORT,
+};
+
+static const struct argp_option options[] = {
+	{ "class_name", 'C', "LIST", 0, "These types: names with commas between them, or file://PATH" },
+	{ "skip_missing", KEY_SKIP_MISSING, NULL, 0, "A name that is not found is no failure" },
+	{ "prefix_filter", 'y', "PREFIX", 0, "Those whose name starts with PREFIX" },
+	{ "exclude", 'x', "PREFIX", 0, "Not those whose name starts with PREFIX" },
+	{ "decl_exclude", 'D', "PREFIX", 0, "Not those from files whose path starts with PREFIX" },
+	{ "structs", KEY_STRUCTS, NULL, 0, "Structs and classes" },
+	{ "unions", KEY_UNIONS, NULL, 0, "Unions" },
+	{ "anon_include", 'a', NULL, 0, "Also those that have no name at all" },
+	{ "nested_anon_include", 'A', NULL, 0, "Also the unnamed types of members" },
+	{ "show_private_classes", KEY_PRIVATE, NULL, 0, "Also those defined inside functions" },
+	{ "holes", 'H', "N", 0, "Those with N or more holes" },
+	{ "bit_holes", 'B', "N", 0, "Those with N or more bit holes" },
+	{ "hole_size_ge", 'z', "N", 0, "Those with a hole of N or more bytes" },
+	{ "padding_ge", KEY_PADDING, "N", 0, "Those with N or more bytes of padding at the end" },
+	{ "packed", KEY_PACKED, NULL, 0, "Those that are packed" },
+	{ "with_flexible_array", KEY_FLEXIBLE, NULL, 0, "Those that end in a flexible array" },
+	{ "with_embedded_flexible_array", KEY_EMBEDS_FLEXIBLE, NULL, 0, "Those that hold such a struct" },
+	{ "sort", KEY_SORT, NULL, 0, "In the order of their names" },
+	{ 0 },
+};
+
+static bool *switch_for(struct selection *selection, int key)
+{
+	switch (key) {
+	case KEY_SKIP_MISSING:
+		return &selection->skip_missing;
+	case KEY_STRUCTS:
+		return &selection->structs;
+	case KEY_UNIONS:
+		return &selection->unions;
+	case 'a':
+		return &selection->anonymous;
+	case 'A':
+		return &selection->nested_anonymous;
+	case KEY_PRIVATE:
+		return &selection->local;
+	case KEY_PACKED:
+		return &selection->packed;
+	case KEY_FLEXIBLE:
+		return &selection->flexible;
+	case KEY_EMBEDS_FLEXIBLE:
+		return &selection->embeds_flexible;
+	case KEY_SORT:
+		return &selection->sorted;
+	default:
+		return NULL;
+	}
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+	struct selection *selection = &((struct options *)state->input)->selection;
+
+	switch (key) {
+	case 'C':
+		names_add(&selection->names, argument);
+		selection->by_name = true;
+		if (!*argument)
+			argp_error(state, "--class_name takes a name");
+		break;
+	case 'y':
+		selection->prefix = argument;
+		break;
+	case 'x':
+		selection->excluded_prefix = argument;
+		break;
+	case 'D':
+		selection->excluded_file_prefix = argument;
+		break;
+	case 'H':
+		selection->holes = parse_number(state, "--holes", argument, 0, UINT32_MAX);
+		break;
+	case 'B':
+		selection->bit_holes = parse_number(state, "--bit_holes", argument, 0, UINT32_MAX);
+		break;
+	case 'z':
+		selection->hole_size = parse_number(state, "--hole_size_ge", argument, 0, UINT32_MAX);
+		break;
+	case KEY_PADDING:
+		selection->padding = parse_number(state, "--padding_ge", argument, 0, UINT32_MAX);
+		break;
+	default:
+		if (!switch_for(selection, key))
+			return ARGP_ERR_UNKNOWN;
+		*switch_for(selection, key) = true;
+	}
+	return 0;
+}
+
+const struct argp selection_argp = { options, parse };
+
+uint64_t packed_size(const struct dwarves_type *type)
+{
+	const struct dwarves_reorganize_opts opts = { .size = sizeof(opts), .any_order = true };
+	struct dwarves_plan *plan;
+
+	exit_on(dwarves_reorganize(type, &opts, &plan));
+
+	uint64_t size = dwarves_type_size(plan->result);
+
+	dwarves_plan_free(plan);
+	return size;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool name_starts_with(const struct dwarves_type *type, const char *prefix)
+{
+	char *name = qualified_name(type);
+	bool matches = starts_with(name, prefix) || starts_with(dwarves_type_name(type), prefix);
+
+	free(name);
+	return matches;
+}
+
+static bool passes_names(const struct selection *selection, const struct dwarves_type *type)
+{
+	const struct dwarves_position *position = dwarves_type_position(type);
+
+	return (!selection->prefix || name_starts_with(type, selection->prefix)) &&
+	       (!selection->excluded_prefix || !name_starts_with(type, selection->excluded_prefix)) &&
+	       (!selection->excluded_file_prefix || !position ||
+		!starts_with(position->file, selection->excluded_file_prefix));
+}
+
+static bool has_hole_of(const struct dwarves_type *type, uint64_t size)
+{
+	const struct dwarves_member *member;
+
+	for (size_t i = 0; size && (member = dwarves_type_member(type, i)); i++)
+		if (member->hole_bytes >= size)
+			return true;
+	return !size;
+}
+
+static bool passes_layout(const struct selection *selection, const struct dwarves_type *body)
+{
+	static const struct dwarves_summary nothing;
+	const struct dwarves_summary *summary = dwarves_type_summary(body) ?: &nothing;
+	bool is_union = dwarves_type_kind(body) == DWARVES_UNION,
+	     is_struct = summary != &nothing && !is_union;
+	unsigned wanted = (selection->packed ? DWARVES_TYPE_PACKED : 0) |
+			  (selection->flexible ? DWARVES_TYPE_FLEXIBLE : 0) |
+			  (selection->embeds_flexible ? DWARVES_TYPE_EMBEDS_FLEXIBLE : 0);
+
+	if ((selection->structs || selection->unions) && !(selection->structs && is_struct) &&
+	    !(selection->unions && is_union))
+		return false;
+	if ((dwarves_type_flags(body) & wanted) != wanted || summary->holes < selection->holes ||
+	    summary->bit_holes < selection->bit_holes || summary->padding < selection->padding ||
+	    !has_hole_of(body, selection->hole_size))
+		return false;
+	return !selection->packable ||
+	       (is_struct &&
+		(summary->holes || summary->bit_holes || summary->padding || summary->bit_padding) &&
+		packed_size(body) < dwarves_type_size(body));
+}
+
+static bool passes_filters(const struct selection *selection, const struct dwarves_type *type)
+{
+	return passes_names(selection, type) && passes_layout(selection, dwarves_type_strip(type));
+}
+
+/* Structs, classes and unions, under their own name or that of a typedef. */
+static bool is_listed(const struct selection *selection, const struct dwarves_type *type)
+{
+	unsigned flags = dwarves_type_flags(type);
+
+	if ((flags & DWARVES_TYPE_LOCAL) && !selection->local)
+		return false;
+	if (dwarves_type_kind(type) == DWARVES_TYPEDEF) {
+		const struct dwarves_type *body = dwarves_type_strip(type);
+
+		for (type = dwarves_type_target(type); type != body; type = dwarves_type_target(type))
+			if (dwarves_type_kind(type) == DWARVES_TYPEDEF)
+				return false;
+		return dwarves_type_summary(body) && !dwarves_type_name(body);
+	}
+	if (!dwarves_type_summary(type) || (flags & DWARVES_TYPE_TYPEDEFED))
+		return false;
+	return dwarves_type_name(type) || selection->nested_anonymous ||
+	       (selection->anonymous && !(flags & DWARVES_TYPE_NESTED));
+}
+
+static void select_named(const struct selection *selection, const struct dwarves_model *model,
+			 const char *name, struct map *seen, type_vector *selected)
+{
+	type_vector found = { 0 };
+	size_t defined = 0;
+
+	if (!lookup_types(model, name, selection->skip_missing, &found))
+		return;
+	for (size_t i = 0; i < found.count; i++) {
+		const struct dwarves_type *type = found.items[i];
+
+		if (dwarves_type_flags(type) & DWARVES_TYPE_DECLARATION)
+			continue;
+		defined++;
+		if (!map_get(seen, (uintptr_t)type) && passes_filters(selection, type))
+			require_memory(map_put(seen, (uintptr_t)type, type) && vector_push(selected, type));
+	}
+	if (!defined)
+		(selection->skip_missing ? remark
+					 : complain)("type '%s' is only declared: add a file that defines it "
+						     "(for C++, compile with clang's "
+						     "-fstandalone-debug or gcc's -femit-class-debug-always)",
+						     name);
+	vector_free(&found);
+}
+
+struct named_type {
+	char *name;
+	size_t place;
+	const struct dwarves_type *type;
+};
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct named_type *a = left, *b = right;
+
+	return strcmp(a->name, b->name) ?: COMPARE(dwarves_type_size(a->type), dwarves_type_size(b->type)) ?: COMPARE(a->place, b->place);
+}
+
+static void sort_by_name(type_vector *types)
+{
+	VECTOR(struct named_type) named = { 0 };
+
+	for (size_t i = 0; i < types->count; i++)
+		require_memory(vector_push(
+			&named, (struct named_type){ qualified_name(types->items[i]), i, types->items[i] }));
+	vector_sort(&named, compare_names);
+	for (size_t i = 0; i < named.count; i++) {
+		types->items[i] = named.items[i].type;
+		free(named.items[i].name);
+	}
+	vector_free(&named);
+}
+
+type_vector selection_apply(const struct selection *selection, const struct dwarves_model *model)
+{
+	const struct dwarves_type *type;
+	type_vector selected = { 0 };
+	struct map seen = { 0 };
+
+	for (size_t i = 0; i < selection->names.count; i++)
+		select_named(selection, model, selection->names.items[i], &seen, &selected);
+	for (size_t i = 0; !selection->by_name && (type = dwarves_model_type(model, i)); i++)
+		if (is_listed(selection, type) && passes_filters(selection, type))
+			require_memory(vector_push(&selected, type));
+	if (selection->sorted)
+		sort_by_name(&selected);
+	map_free(&seen);
+	return selected;
+}

@@ -1,0 +1,43 @@
+#include "progress.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SECONDS_BEFORE_FIRST 0.5
+#define SECONDS_BETWEEN 0.1
+#define CLEAR_LINE "\r\033[K"
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+bool progress_start(struct progress *progress)
+{
+	const char *terminal = getenv("TERM");
+
+	*progress = (struct progress){ now() + SECONDS_BEFORE_FIRST };
+	return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+void progress_show(struct progress *progress, double done)
+{
+	if (now() < progress->next_time)
+		return;
+	*progress = (struct progress){ now() + SECONDS_BETWEEN, true };
+	fprintf(stderr, CLEAR_LINE "%s: reading debug info: %.0f%%", program_invocation_short_name,
+		100 * done);
+}
+
+void progress_end(struct progress *progress)
+{
+	if (progress->is_shown)
+		fputs(CLEAR_LINE, stderr);
+}

@@ -1,0 +1,174 @@
+/* The library's entry: loading a model, and reading it. */
+#include "dwarves.h"
+
+#include "base/options.h"
+#include "base/out.h"
+#include "dwarf/load.h"
+#include "layout/layout.h"
+#include "model/names.h"
+
+const char *dwarves_release(void)
+{
+	return DWARVES_RELEASE;
+}
+
+const char *dwarves_error_message(const struct dwarves_error *error)
+{
+	return error->message;
+}
+
+void dwarves_error_free(struct dwarves_error *error)
+{
+	if (!error || error->is_static)
+		return;
+	free((char *)error->message);
+	free(error);
+}
+
+static struct dwarves_error *analyze(struct dwarves_model *model)
+{
+	for (size_t i = 0; i < model->all.count; i++)
+		if (!layout_analyze(model->all.items[i], &model->arena))
+			return error_no_memory();
+	return NULL;
+}
+
+struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
+					 const struct dwarves_load_opts *opts, struct dwarves_model **out)
+{
+	struct dwarves_model *model = model_new();
+	struct dwarves_load_opts options;
+
+	if (!model)
+		return error_no_memory();
+	options_read(&options, opts);
+
+	struct dwarves_error *error = dwarf_load(model, paths, count, &options);
+
+	if (!error)
+		error = model_finish(model);
+	if (!error)
+		error = analyze(model);
+	if (error)
+		model_free(model);
+	else
+		*out = model;
+	return error;
+}
+
+void dwarves_model_free(struct dwarves_model *model)
+{
+	model_free(model);
+}
+
+const char *dwarves_model_problem(const struct dwarves_model *model, size_t index)
+{
+	return index < model->problems.count ? dwarves_error_message(model->problems.items[index].error)
+					     : NULL;
+}
+
+const struct dwarves_type *dwarves_model_type(const struct dwarves_model *model, size_t index)
+{
+	return index < model->listed.count ? model->listed.items[index] : NULL;
+}
+
+const struct dwarves_type *dwarves_model_find(const struct dwarves_model *model, const char *name,
+					      const struct dwarves_type *previous)
+{
+	return names_find(model, name, previous);
+}
+
+size_t dwarves_model_suggest(const struct dwarves_model *model, const char *name, const char **names,
+			     size_t most)
+{
+	return names_suggest(model, name, names, most);
+}
+
+const struct dwarves_unit *dwarves_model_unit(const struct dwarves_model *model, size_t index)
+{
+	return index < model->units.count ? &model->units.items[index].unit : NULL;
+}
+
+enum dwarves_kind dwarves_type_kind(const struct dwarves_type *type)
+{
+	return type->key.kind;
+}
+
+unsigned dwarves_type_flags(const struct dwarves_type *type)
+{
+	const struct layout *layout = type->layout;
+
+	return (type_has(type, TRAIT_DECLARATION) ? DWARVES_TYPE_DECLARATION : 0) |
+	       (type_has(type, TRAIT_SIZE_UNKNOWN) ? DWARVES_TYPE_SIZE_UNKNOWN : 0) |
+	       (type_has(type, TRAIT_LOCAL) ? DWARVES_TYPE_LOCAL : 0) |
+	       (type->notes & NOTE_TYPEDEFED ? DWARVES_TYPE_TYPEDEFED : 0) |
+	       (type->notes & NOTE_NESTED ? DWARVES_TYPE_NESTED : 0) |
+	       (layout && layout->verdict == VERDICT_PACKED ? DWARVES_TYPE_PACKED : 0) |
+	       (layout && layout->is_flexible && type->key.kind != DWARVES_UNION ? DWARVES_TYPE_FLEXIBLE
+										 : 0) |
+	       (layout && layout->embeds_flexible ? DWARVES_TYPE_EMBEDS_FLEXIBLE : 0);
+}
+
+const char *dwarves_type_name(const struct dwarves_type *type)
+{
+	return type->key.name;
+}
+
+char *dwarves_type_qualified_name(const struct dwarves_type *type)
+{
+	struct out out = { 0 };
+
+	out_qualified_name(&out, type);
+
+	const char *text = out_peek(&out);
+	char *name = out.failure ? NULL : strdup(text);
+
+	dwarves_error_free(out_finish(&out));
+	return name;
+}
+
+uint64_t dwarves_type_size(const struct dwarves_type *type)
+{
+	return type->key.size;
+}
+
+uint64_t dwarves_type_alignment(const struct dwarves_type *type)
+{
+	return type->alignment;
+}
+
+const struct dwarves_type *dwarves_type_target(const struct dwarves_type *type)
+{
+	return type->key.target;
+}
+
+const struct dwarves_type *dwarves_type_strip(const struct dwarves_type *type)
+{
+	return type_strip(type);
+}
+
+const struct dwarves_type *dwarves_type_definition(const struct dwarves_type *type,
+						   const struct dwarves_type *holder)
+{
+	return type_definition(type, holder);
+}
+
+const struct dwarves_position *dwarves_type_position(const struct dwarves_type *type)
+{
+	return type->listing ? &type->listing->position : NULL;
+}
+
+const struct dwarves_enumerator *dwarves_type_enumerator(const struct dwarves_type *type, size_t index)
+{
+	return index < type->key.enumerator_count ? &type->enumerators[index] : NULL;
+}
+
+const struct dwarves_member *dwarves_type_member(const struct dwarves_type *type, size_t index)
+{
+	return type->layout && index < type->layout->count ? &type->layout->members[index].info : NULL;
+}
+
+const struct dwarves_summary *dwarves_type_summary(const struct dwarves_type *type)
+{
+	return type->layout ? &type->layout->summary : NULL;
+}

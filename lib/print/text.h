@@ -1,0 +1,15 @@
+/* Types and plans as C, with their layouts in comments. */
+#pragma once
+
+#include "layout/plan.h"
+#include "print/printer.h"
+
+/*
+ * The definition of @type, up to its last semicolon. If @body is not NULL, it is shown in place of the
+ * aggregate that @type is or names.
+ */
+void text_type(struct printer *printer, const struct dwarves_type *type, const struct dwarves_type *body);
+
+void text_position(struct printer *printer, const struct dwarves_position *position);
+
+struct dwarves_error *text_plan(struct printer *printer, const struct plan *plan);
