@@ -89,6 +89,15 @@ def test_members_that_share_bytes_say_so(held, compiler):
     assert re.search(r"/\* XXX \d+ bytes? shared with ", printed.text)
 
 
+def test_a_base_of_nothing_but_shared_members_is_empty(compiler):
+    source = """
+        struct Less {};
+        struct Order { [[no_unique_address]] Less less; };
+        struct Tree : Order { long count; } tree;"""
+    printed = checked_layout(source, "Tree", "count", compiler + " -std=c++20")
+    assert (printed["Order"].offset, printed["Order"].size) == (0, 0)
+
+
 def test_every_kind_of_template_parameter(compiler):
     source = """
         template <class T> struct Slot { T value; };

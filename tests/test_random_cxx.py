@@ -25,6 +25,11 @@ def without_arguments(name):
     return name.partition("<")[0]
 
 
+def row_name(row):
+    """The plain name of a member or base. clang names a base by the alias that the source used."""
+    return without_arguments(row.name).rpartition("::")[2].removesuffix("_t")
+
+
 def layouts_of(classes, text):
     by_name = {without_arguments(each.name): each for each in layouts(text)}
     return [by_name[each.scope + each.name] for each in classes]
@@ -60,10 +65,13 @@ def faults_in_base(row, base, printed, place):
 
 def faults_in(cls, printed, told):
     places = told[cls.name]
-    rows = {without_arguments(row.name): row for row in printed.members if not row.name.startswith("_vptr")}
+    rows = {row_name(row): row for row in printed.members if not row.name.startswith("_vptr")}
     kinds = ({member.name: "member" for member in cls.members}
-             | {base.scope + base.name: "base" for base in cls.direct_bases()}
-             | {base.scope + base.name: "virtual base" for base in cls.virtual_bases()})
+             | {base.name: "base" for base in cls.direct_bases()}
+             | {base.name: "virtual base" for base in cls.virtual_bases()})
+    for name in {base.name for base in cls.virtual_bases()} - rows.keys():
+        del kinds[name]
+        yield f"virtual base {name} has no row"
     if {name: row.kind for name, row in rows.items()} != kinds:
         yield f"the rows should be {kinds}"
         return
@@ -73,7 +81,8 @@ def faults_in(cls, printed, told):
         if (rows[name].bit, rows[name].bits) != places[name]:
             yield f"(bit, bits) of {name} printed as {rows[name].bit, rows[name].bits}, is {places[name]}"
     for base in cls.direct_bases() + cls.virtual_bases():
-        yield from faults_in_base(rows[base.scope + base.name], base, printed, places[base.name])
+        if base.name in rows:
+            yield from faults_in_base(rows[base.name], base, printed, places[base.name])
     uncovered = live_bits(cls, told)
     for row in printed.members:
         uncovered &= ~mask(row.bit, row.bits)

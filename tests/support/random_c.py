@@ -82,6 +82,7 @@ class Maker:
 
     def __init__(self, rng, compiler, unrecorded):
         self.rng, self.unrecorded = rng, unrecorded
+        self.alignments = not compiler.startswith("avr-gcc")  # version 5 does not record them
         self.numbers = itertools.count()
         self.helpers, self.bit_field_share = [], 0
         # clang 14 describes a bit-field as wide as its type as a plain member, and loses its position.
@@ -94,7 +95,7 @@ class Maker:
     def record(self, least, most, keyword="struct"):
         self.helpers, self.bit_field_share = [], self.rng.choice([0, 0, 0.3, 0.7])
         record = self.body(keyword, self.rng.randint(least, most), depth=0)
-        record.tag, record.helpers = f"s{next(self.numbers)}", self.helpers
+        record.tag, record.helpers = f"top{next(self.numbers)}", self.helpers
         if keyword == "struct" and len(record.fields) > 2 and self.one_in(8):
             record.fields[-1] = Field(self.name(), self.rng.choice(PLAIN) + " @[]")
         if self.unrecorded and self.one_in(8):
@@ -115,7 +116,7 @@ class Maker:
                 record.fields.append(self.bit_field(""))
         if self.unrecorded and self.one_in(8):
             record.attributes = "__attribute__((packed)) "
-        if self.one_in(20):
+        if self.alignments and self.one_in(20):
             record.attributes += f"__attribute__((aligned({2 << self.rng.randrange(6)}))) "
         return record
 
@@ -128,7 +129,7 @@ class Maker:
         if depth < 3 and self.one_in(6):
             return self.nested(depth + 1)
         pattern = self.pattern()
-        if self.one_in(25):
+        if self.alignments and self.one_in(25):
             pattern += f" __attribute__((aligned({2 << self.rng.randrange(5)})))"
         elif self.unrecorded and self.one_in(40):
             pattern += " __attribute__((packed))"
@@ -149,8 +150,8 @@ class Maker:
         if self.one_in(8):
             return choose(UNUSUAL) + " @"
         if self.one_in(25):
-            return choose(["strict_short @", "_Alignas(16) int @", "enum { @_on, @_off } @",
-                           *["loose_long @"] * self.unrecorded])
+            return choose(["enum { @_on, @_off } @", *["loose_long @"] * self.unrecorded,
+                           *["strict_short @", "_Alignas(16) int @"] * self.alignments])
         if self.one_in(5):
             return f"{choose(PLAIN)} @[{self.rng.randint(1, 9)}]{choose(['', '', '[2]'])}"
         return choose(PLAIN) + " @"

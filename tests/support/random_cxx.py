@@ -171,8 +171,9 @@ class Maker:
             return Member(name, f"{held.alias} @", of=held)
         if owner.arguments and self.chance(0.4):
             return Member(name, self.rng.choice(["T @", "T @[N]"]))
-        # Debug info does not record the attribute. With a type of its own, the overlap gives it away.
-        if self.chance(0.05):
+        # Debug info does not record the attribute. After another member, and with a type of its own,
+        # it always overlaps something, which gives it away.
+        if owner.members and self.chance(0.07):
             return Member(name, f"[[no_unique_address]] Tag<{self.count + 1}> @")
         return Member(name, self.rng.choice(UNUSUAL + REFERENCES if self.chance(0.15) else PLAIN))
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from .compiler import Facts
 
-PLACE = re.compile(r"/\* +(\d+)(?:: *(\d+))? +(\d+) \*/$")
+PLACE = re.compile(r"/\* +(\d+)(?:: *(\d+))? +(\d+|\?) \*/$")
 BASE = re.compile(r"/\* (?:(?:struct|class) )?(.*?) +<(virtual )?ancestor>; \*/")
 COMMENT = re.compile(r"/\*.*?\*/")
 ATTRIBUTE = re.compile(r" *__attribute__ ?\(\((?:[^()]|\([^()]*\))*\)\)")
-TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>|\(anonymous namespace\)")
+INSIDE_TYPE_NAME = re.compile(r"<[^<>]*>|\(anonymous namespace\)|decltype\(nullptr\)")
 HEADING = re.compile(r"(?:(?:typedef|const|volatile|_Atomic) )*"
                      r"(struct|class|union|enum)\b ?(.*?)(?: : .*)? ?{")
 NAME = re.compile(r"(_vptr[.$]\w*)|(\w+) *(?:[\[)]|$)")
@@ -25,7 +25,7 @@ class Layout:
     kind: str = "member"  # or base, virtual base; for a type: struct, class, union, enum
     declaration: str = ""  # of a member: its line without comments, spaces squeezed
     bit: int = 0  # from the start of the outermost type
-    size: int | None = None  # in bytes; of the storage unit for a bit-field; None without a footer
+    size: int | None = None  # in bytes; of the storage unit for a bit-field; None if not printed
     width: int | None = None  # of a bit-field
     members: list = field(default_factory=list)
     holes: list = field(default_factory=list)  # in bits, one for each note
@@ -66,10 +66,23 @@ class Layout:
         names = [word.rstrip(":[]") for word in members.split()]
         return Facts(self.size, {name: (self[name].bit, self[name].bits) for name in names})
 
+    def spans(self):
+        """The (first bit, end) of the members that take room.
+
+        One of unknown size reaches to the next. A byte that overlaps a bit-field is an empty object.
+        """
+        bit_field_bytes = {member.offset for member in self.members if member.width}
+        for member in self.members:
+            if member.size is None:
+                later = [other.bit for other in self.members if other.bit > member.bit]
+                yield member.bit, min(later, default=8 * self.size)
+            elif member.width or member.size != 1 or member.offset not in bit_field_bytes:
+                yield member.bit, member.bit + member.bits
+
     def covered_bits(self):
         """The number of bits that belong to some member. Shared ones count once."""
         total = end = 0
-        for start, stop in sorted((member.bit, member.bit + member.bits) for member in self.members):
+        for start, stop in sorted(self.spans()):
             total += max(0, stop - max(start, end))
             end = max(end, stop)
         return total
@@ -80,7 +93,7 @@ class Layout:
         if self.covered_bits() + self.unused_bits != 8 * self.size:
             faults.append(f"{self.covered_bits()} bits in members and {self.unused_bits} unused "
                           f"are not {self.size} bytes")
-        if any(member.bit + member.bits > 8 * self.size for member in self.members):
+        if any(end > 8 * self.size for _, end in self.spans()):
             faults.append("a member ends past the end")
         if 8 * self.totals.get("sum holes", 0) + self.totals.get("sum bit holes", 0) != sum(self.holes):
             faults.append(f"the footer's holes are not the {sum(self.holes)} bits of the notes")
@@ -93,10 +106,9 @@ class Layout:
 def declared_name(code):
     """The (name, bit-field width) in a declaration without comments."""
     code = ATTRIBUTE.sub("", code).rstrip("; ")
-    while "<" in code or "(anonymous" in code:
-        code, removed = TEMPLATE_ARGUMENTS.subn("", code)
-        if not removed:
-            break
+    removed = True
+    while removed:
+        code, removed = INSIDE_TYPE_NAME.subn("", code)
     rest, colon, width = code.rpartition(":")
     is_bit_field = colon and width.isdigit()
     found = NAME.search(rest if is_bit_field else code)
@@ -104,7 +116,8 @@ def declared_name(code):
 
 
 def read_row(member, line, code, place):
-    member.bit, member.size = 8 * int(place[1]) + int(place[2] or 0), int(place[3])
+    member.bit = 8 * int(place[1]) + int(place[2] or 0)
+    member.size = None if place[3] == "?" else int(place[3])
     if base := BASE.search(line):
         member.name, member.kind = base[1], "virtual base" if base[2] else "base"
     else:
