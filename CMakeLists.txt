@@ -54,8 +54,10 @@ add_library(dwarves_cli STATIC ${cli_sources})
 target_include_directories(dwarves_cli PUBLIC cli lib)
 target_link_libraries(dwarves_cli PUBLIC dwarves)
 
-# Each command is COMMAND.c, with cli/COMMAND/*.c and man-pages/COMMAND.1.
-set(commands pahole)
+# Each command is COMMAND.c, with cli/COMMAND/*.c.
+file(GLOB commands RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
+list(FILTER commands EXCLUDE REGEX ^dwarves)
+list(TRANSFORM commands REPLACE "\\.c$" "")
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 foreach(command IN LISTS commands)
   file(GLOB command_sources CONFIGURE_DEPENDS cli/${command}/*.c)
@@ -63,7 +65,12 @@ foreach(command IN LISTS commands)
   target_link_libraries(${command} PRIVATE dwarves_cli)
   set_target_properties(${command} PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
   install(TARGETS ${command})
-  install(FILES man-pages/${command}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endforeach()
+install(DIRECTORY man-pages/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+file(GLOB components CONFIGURE_DEPENDS cmake/*.cmake)
+foreach(component IN LISTS components)
+  include(${component})
 endforeach()
 
 add_subdirectory(examples)

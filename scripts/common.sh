@@ -23,7 +23,7 @@ missing_packages() {
 		[[ $program ]] && command -v "$program" >/dev/null && continue
 		[[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
 			echo "$package"
-	done <scripts/packages.txt
+	done < <(cat scripts/packages*.txt)
 }
 
 update_package_lists() {
