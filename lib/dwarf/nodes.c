@@ -8,6 +8,7 @@ enum entry_role node_role(unsigned tag)
 	case DW_TAG_union_type:
 	case DW_TAG_interface_type:
 	case DW_TAG_enumeration_type: /* Rust puts an enum's methods, and their types, inside it */
+	case DW_TAG_subroutine_type:  /* gcc puts types among the parameters */
 	case DW_TAG_namespace:
 	case DW_TAG_module:
 		return ROLE_NODE;
@@ -27,7 +28,6 @@ enum entry_role node_role(unsigned tag)
 	case DW_TAG_shared_type:
 	case DW_TAG_string_type:
 	case DW_TAG_subrange_type:
-	case DW_TAG_subroutine_type:
 	case DW_TAG_template_alias:
 	case DW_TAG_typedef:
 	case DW_TAG_unspecified_type:
@@ -91,7 +91,8 @@ static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, cons
 			      (struct node){ entry->offset, end ?: UINT32_MAX, around->inner_node,
 					     abbrev->tag }))
 			return (size_t)reader_out_of_memory(reader);
-		opened.node = opened.inner_node = reader->nodes.count;
+		opened.node = reader->nodes.count;
+		opened.inner_node = abbrev->tag == DW_TAG_subroutine_type ? around->inner_node : opened.node;
 		opened.settled = true;
 	}
 	if (end)
