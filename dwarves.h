@@ -41,9 +41,15 @@ struct dwarves_type;
 
 /** Parts of the debug information that take time to read, and are left out unless asked for. */
 enum dwarves_load_part {
-	DWARVES_LOAD_POSITIONS = 1 << 0, /**< source files and lines */
-	DWARVES_LOAD_METHODS = 1 << 1,	 /**< C++ member functions */
-	DWARVES_LOAD_UNITS = 1 << 2,	 /**< which compile units define which types */
+	DWARVES_LOAD_POSITIONS = 1 << 0,    /**< source files and lines */
+	DWARVES_LOAD_METHODS = 1 << 1,	    /**< C++ member functions */
+	DWARVES_LOAD_UNITS = 1 << 2,	    /**< which compile units define which types */
+	DWARVES_LOAD_FUNCTIONS = 1 << 3,    /**< with their copies and source positions */
+	DWARVES_LOAD_VARIABLES = 1 << 4,    /**< those with static storage, with their source positions */
+	DWARVES_LOAD_DECLARATIONS = 1 << 5, /**< of these two, also the ones that are defined nowhere */
+	DWARVES_LOAD_LOCATIONS = 1 << 6,    /**< of each copy of a function: where its parameters arrive */
+	DWARVES_LOAD_BODIES = 1 << 7,	    /**< of each copy: its variables, labels and inlined calls */
+	DWARVES_LOAD_SYMBOLS = 1 << 8,	    /**< the ELF symbol tables */
 };
 
 struct dwarves_load_opts {
@@ -58,6 +64,11 @@ struct dwarves_load_opts {
 	void *context;
 	const char *name_prefix; /**< names that start with this are cut down to it */
 	bool first_unit_only;
+	/**
+	 * Return false to pass over a function. Any thread may call it, and many times for one function. Of a
+	 * type, only the kind, name, target and parameters may be read this early.
+	 */
+	bool (*keep_function)(void *context, const char *name, const struct dwarves_type *prototype);
 };
 
 /**
@@ -160,7 +171,14 @@ DWARVES_API const struct dwarves_type *dwarves_type_strip(const struct dwarves_t
 DWARVES_API const struct dwarves_type *dwarves_type_definition(const struct dwarves_type *type,
 							       const struct dwarves_type *holder);
 
-/** Where a type first appears. */
+/** Likewise, for a type that is used in the compile unit at index @unit of dwarves_model_unit(). */
+DWARVES_API const struct dwarves_type *dwarves_type_definition_in(const struct dwarves_type *type,
+								  size_t unit);
+
+/** The types of the parameters of a DWARVES_FUNCTION, `this` included; NULL past the last. */
+DWARVES_API const struct dwarves_type *dwarves_type_parameter(const struct dwarves_type *type, size_t index);
+
+/** Where a type, function or variable first appears. */
 struct dwarves_position {
 	const char *unit;
 	const char *file; /**< NULL if unknown, or without DWARVES_LOAD_POSITIONS */
@@ -227,6 +245,166 @@ struct dwarves_summary {
 
 /** NULL unless @type is a defined struct, class or union. */
 DWARVES_API const struct dwarves_summary *dwarves_type_summary(const struct dwarves_type *type);
+
+/* ---- Functions, variables and symbols ---- */
+
+enum dwarves_place_flag {
+	DWARVES_PLACE_UNLINKED = 1 << 0, /**< in an object or a kernel module: the address is made up */
+	DWARVES_PLACE_WRITABLE = 1 << 1,
+	DWARVES_PLACE_THREAD_LOCAL = 1 << 2, /**< the address counts from the start of a thread's block */
+	DWARVES_PLACE_PER_CPU = 1 << 3,
+};
+
+/** Where code or data lies. */
+struct dwarves_place {
+	const char *input;   /**< the file, or archive member; equal names are one pointer */
+	const char *section; /**< NULL if it lies in none */
+	uint64_t address;    /**< at link time */
+	uint64_t offset;     /**< in the section */
+	uint64_t size;
+	unsigned flags; /**< enum dwarves_place_flag */
+};
+
+/** What is known of a function or a variable. */
+enum dwarves_linkage_flag {
+	DWARVES_EXTERNAL = 1 << 0, /**< not static */
+	/** In .dynsym, or named by the kernel's EXPORT_SYMBOL(); in a plain object, global and not hidden. */
+	DWARVES_EXPORTED = 1 << 1,
+	DWARVES_UNDEFINED = 1 << 2, /**< only declared; needs DWARVES_LOAD_DECLARATIONS */
+	DWARVES_WEAK = 1 << 3,
+	DWARVES_ARTIFICIAL = 1 << 4,	  /**< made by the compiler */
+	DWARVES_IN_FUNCTION = 1 << 5,	  /**< defined inside a function */
+	DWARVES_DECLARED_INLINE = 1 << 6, /**< only gcc records this */
+	DWARVES_INLINED = 1 << 7,	  /**< somewhere, or at least cloned */
+	DWARVES_EXPORT_UNKNOWN = 1 << 8,  /**< read from a separate debug file, which lacks .dynsym */
+};
+
+/** What functions and variables have in common. */
+struct dwarves_entity {
+	const char *name;
+	const char *qualified_name;	 /**< with its namespaces, classes and enclosing function */
+	const char *linkage_name;	 /**< NULL unless it differs from the name */
+	const char *input;		 /**< the first file that has it */
+	const struct dwarves_type *type; /**< of a function, its prototype */
+	struct dwarves_position position;
+	size_t unit;	       /**< for dwarves_model_unit(); SIZE_MAX without DWARVES_LOAD_UNITS */
+	uint32_t declarations; /**< how many others there are; needs DWARVES_LOAD_DECLARATIONS */
+	uint32_t flags;	       /**< enum dwarves_linkage_flag */
+};
+
+struct dwarves_variable {
+	const struct dwarves_entity *entity;
+	const struct dwarves_place *place; /**< NULL if it is undefined or was optimized out */
+	const char *symbol;		   /**< its name in the symbol table, or NULL */
+};
+
+/** A function of the source. One in a header is held once, however many units have it. */
+struct dwarves_function {
+	const struct dwarves_entity *entity;
+	const char *const *parameter_names; /**< one for each parameter; NULL where it has none */
+	size_t parameter_count;
+	uint64_t code_size;	/**< of all its copies */
+	uint64_t definitions;	/**< how many units define it */
+	uint64_t inlined_calls; /**< where it was inlined; these two need DWARVES_LOAD_BODIES */
+	uint64_t inlined_bytes;
+};
+
+/** These three are in order of appearance, and give NULL past the last. */
+DWARVES_API const struct dwarves_function *dwarves_model_function(const struct dwarves_model *model,
+								  size_t index);
+DWARVES_API const struct dwarves_variable *dwarves_model_variable(const struct dwarves_model *model,
+								  size_t index);
+DWARVES_API const struct dwarves_symbol *dwarves_model_symbol(const struct dwarves_model *model,
+							      size_t index);
+
+/** A defined ELF symbol that has a name. */
+struct dwarves_symbol {
+	const char *name;
+	const struct dwarves_place *place;
+	uint32_t index;	       /**< in its table */
+	uint8_t type, binding; /**< STT_ and STB_ values */
+	bool is_exported;
+};
+
+enum dwarves_copy_flag {
+	DWARVES_COPY_CLONE = 1 << 0, /**< .isra, .constprop and the like: its parameters may differ */
+	DWARVES_COPY_PART = 1 << 1,  /**< .part: the rest of a function whose start was inlined */
+	DWARVES_COPY_COLD = 1 << 2,  /**< a fragment of another copy: it is jumped to, never called */
+	/* These need DWARVES_LOAD_LOCATIONS. */
+	DWARVES_COPY_PARAMETER_MOVED = 1
+				       << 3, /**< one is said to arrive in another register than the ABI's */
+	DWARVES_COPY_PARAMETER_MISSING =
+		1 << 4, /**< one that the ABI puts in a register is gone, or constant */
+};
+
+/** A run of machine code that was made from a function, and not inlined. */
+struct dwarves_copy {
+	const struct dwarves_function *function;
+	const struct dwarves_place *place; /**< starts at the entry */
+	const char *symbol;		   /**< the ELF symbol there, or NULL */
+	const char *unit_name;
+	size_t unit;	/**< as in struct dwarves_entity */
+	unsigned flags; /**< enum dwarves_copy_flag */
+};
+
+/** In order of appearance, each followed by its cold fragments; NULL past the last. */
+DWARVES_API const struct dwarves_copy *dwarves_function_copy(const struct dwarves_function *function,
+							     size_t index);
+
+enum dwarves_location_kind {
+	DWARVES_OPTIMIZED_OUT,
+	DWARVES_IN_REGISTER,
+	DWARVES_AT_REGISTER, /**< in memory, at the register plus `value` */
+	DWARVES_ON_STACK,    /**< in memory, at the canonical frame address plus `value` */
+	DWARVES_AT_ADDRESS,  /**< in memory, at `value` */
+	DWARVES_AT_THREAD_OFFSET,
+	DWARVES_CONSTANT,    /**< it is `value` */
+	DWARVES_ENTRY_VALUE, /**< it is what the register held when the function was entered */
+	DWARVES_COMPUTED,    /**< by a longer expression */
+	DWARVES_IN_PIECES,
+};
+
+struct dwarves_location {
+	enum dwarves_location_kind kind;
+	unsigned register_number;  /**< as DWARF counts them */
+	const char *register_name; /**< NULL if there is none, or the machine is not known */
+	int64_t value;
+	uint64_t piece_bits;			   /**< of a piece: its size */
+	const struct dwarves_location *next_piece; /**< of DWARVES_IN_PIECES, the first */
+};
+
+enum dwarves_local_kind {
+	DWARVES_LOCAL_PARAMETER,
+	DWARVES_LOCAL_VARIABLE,
+	DWARVES_LOCAL_LABEL,
+	DWARVES_LOCAL_BLOCK,
+	DWARVES_LOCAL_INLINED_CALL,
+};
+
+/** Something inside a copy of a function. */
+struct dwarves_local {
+	enum dwarves_local_kind kind;
+	unsigned depth; /**< how many blocks and inlined calls enclose it */
+	const char *name;
+	const struct dwarves_type *type; /**< of a parameter or variable */
+	uint64_t line;			 /**< of its declaration, or of the call */
+	uint64_t code_size;		 /**< of a block or an inlined call */
+	int abi_register; /**< in which the ABI passes a parameter of the copy; -1 if none, or not known */
+};
+
+/**
+ * First the parameters, one for each in the prototype, with DWARVES_LOAD_LOCATIONS or DWARVES_LOAD_BODIES.
+ * With the latter the rest follows, each block and inlined call before what it holds. NULL past the last.
+ */
+DWARVES_API const struct dwarves_local *dwarves_copy_local(const struct dwarves_copy *copy, size_t index);
+
+/**
+ * Where a parameter or variable is just before the instruction at @address; NULL if it is out of scope.
+ * Needs DWARVES_LOAD_LOCATIONS, and for any address but the copy's entry DWARVES_LOAD_BODIES as well.
+ * Of a block or an inlined call, it tells only whether that holds the address.
+ */
+DWARVES_API const struct dwarves_location *dwarves_local_location(const struct dwarves_local *local,
+								  uint64_t address);
 
 /* ---- Reorganizing ---- */
 

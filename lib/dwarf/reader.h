@@ -57,6 +57,8 @@ struct view {
 	struct node *nodes;
 	size_t node_count;
 	struct node_group *groups;
+	const struct entity_entry *entities; /* its functions and variables, if those are wanted */
+	size_t entity_count;
 
 	/* Its source files, read when first needed. */
 	const char *directory;
@@ -108,6 +110,7 @@ struct reader {
 	VECTOR(struct field) fields;
 	VECTOR(struct dwarves_enumerator) enumerators;
 	type_list defined;
+	struct entity_reader *entities; /* NULL unless functions or variables are wanted */
 
 	const struct machine *void_machine;
 	struct dwarves_type *void_type;

@@ -5,6 +5,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "model/program.h"
+
 struct interned_string {
 	struct identity identity;
 	char text[];
@@ -25,6 +27,7 @@ void model_free(struct dwarves_model *model)
 		return;
 	for (size_t i = 0; i < model->problems.count; i++)
 		dwarves_error_free(model->problems.items[i].error);
+	program_free(model->program);
 	vector_free(&model->problems);
 	vector_free(&model->units);
 	vector_free(&model->listed);

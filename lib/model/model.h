@@ -38,7 +38,8 @@ struct dwarves_model {
 	type_list listed; /* by rank, once finished */
 	VECTOR(struct unit_record) units;
 	VECTOR(struct problem) problems;
-	struct map names; /* hash of a name's stem -> the first type that has it */
+	struct map names;	 /* hash of a name's stem -> the first type that has it */
+	struct program *program; /* functions, variables and symbols; NULL unless they were asked for */
 };
 
 struct dwarves_model *model_new(void);
