@@ -129,7 +129,8 @@ class Maker:
         if depth < 3 and self.one_in(6):
             return self.nested(depth + 1)
         pattern = self.pattern()
-        if self.alignments and self.one_in(25):
+        # Before DWARF 5, clang has a typedef's alignment only on members, where an attribute hides it.
+        if self.alignments and self.one_in(25) and not pattern.startswith("strict_short"):
             pattern += f" __attribute__((aligned({2 << self.rng.randrange(5)})))"
         elif self.unrecorded and self.one_in(40):
             pattern += " __attribute__((packed))"
