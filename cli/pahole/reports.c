@@ -244,6 +244,17 @@ static const struct report_kind *kind_for(int key)
 	return NULL;
 }
 
+void report_select(struct argp_state *state, const struct report_kind *kind, const char *argument)
+{
+	struct options *parsed = state->input;
+
+	if (parsed->report && parsed->report != kind)
+		argp_error(state, "one report at a time: %s and %s cannot be combined", parsed->report->name,
+			   kind->name);
+	parsed->report = kind;
+	parsed->report_argument = argument;
+}
+
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
 	struct options *parsed = state->input;
@@ -254,14 +265,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		parsed->selection.packable = true;
 	} else if (key == 'd') {
 		parsed->recursive = true;
-	} else if (!kind) {
-		return ARGP_ERR_UNKNOWN;
-	} else if (parsed->report && parsed->report != kind) {
-		argp_error(state, "one report at a time: %s and %s cannot be combined", parsed->report->name,
-			   kind->name);
+	} else if (kind) {
+		report_select(state, kind, argument);
 	} else {
-		parsed->report = kind;
-		parsed->report_argument = argument;
+		return ARGP_ERR_UNKNOWN;
 	}
 	return 0;
 }

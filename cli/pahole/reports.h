@@ -22,6 +22,9 @@ struct report_kind {
 	void (*show)(struct run *run, const struct dwarves_type *type); /* NULL if `prepare` does it all */
 };
 
+/* For the parser of an option that chooses a report. Its input is the struct options. */
+void report_select(struct argp_state *state, const struct report_kind *kind, const char *argument);
+
 /* The report that @options ask for, which may have an effect on their selection. */
 const struct report_kind *report_choose(struct options *options);
 

@@ -33,6 +33,31 @@ static int attribute_number(uint64_t code)
 	}
 }
 
+static void add_to_shape(struct abbrev *abbrev, uint64_t part)
+{
+	uint64_t mixed = (abbrev->shape ^ part) * 0x9e3779b97f4a7c15;
+
+	abbrev->shape = mixed ^ mixed >> 32;
+}
+
+/* @cursor is at the value, if the abbreviation holds it. */
+static void note_content(struct abbrev *abbrev, enum attribute attribute, struct encoding encoding,
+			 struct cursor cursor)
+{
+	if (attribute == AT_decl_file || attribute == AT_decl_line || attribute == AT_sibling)
+		return;
+	add_to_shape(abbrev, attribute << 16 | encoding.class << 8 |
+				     (encoding.width > WIDTH_LARGEST_NUMBER ? encoding.width : 0));
+	if (encoding.width == WIDTH_IMPLICIT)
+		add_to_shape(abbrev, cursor_sleb(&cursor));
+	else if (encoding.width != WIDTH_PRESENT && attribute != AT_type)
+		abbrev->content[abbrev->content_count++] = attribute;
+	else
+		return;
+	abbrev->has_odd_content |= encoding.width != WIDTH_IMPLICIT &&
+				   (encoding.width > WIDTH_LARGEST_NUMBER || !class_is_plain(encoding.class));
+}
+
 static struct dwarves_error *compile_attributes(struct compiler *compiler, struct abbrev *abbrev)
 {
 	struct cursor cursor = compiler->cursor;
@@ -61,6 +86,7 @@ static struct dwarves_error *compile_attributes(struct compiler *compiler, struc
 				(struct attribute_place){ encoding.width == WIDTH_IMPLICIT ? cursor.at - start
 											   : fixed,
 							  segment, encoding };
+			note_content(abbrev, attribute, encoding, cursor);
 		}
 		if (encoding.width == WIDTH_IMPLICIT) {
 			cursor_sleb(&cursor);
@@ -89,6 +115,11 @@ static struct dwarves_error *compile_one(struct compiler *compiler, struct arena
 
 	struct dwarves_error *error = compile_attributes(compiler, abbrev);
 
+	add_to_shape(abbrev, tag);
+	abbrev->is_plain_child =
+		!abbrev->has_children && abbrev->places[AT_declaration].encoding.class == VALUE_ABSENT &&
+		(tag == DW_TAG_member || tag == DW_TAG_enumerator || tag == DW_TAG_formal_parameter ||
+		 tag == DW_TAG_unspecified_parameters || tag == DW_TAG_subrange_type);
 	if (error || !abbrev->step_count)
 		return error;
 	abbrev->steps = arena_copy(arena, compiler->steps, abbrev->step_count * sizeof(*abbrev->steps));

@@ -68,6 +68,14 @@ struct abbrev {
 	uint8_t role; /* enum entry_role */
 	bool has_children;
 	const struct abbrev_step *steps;
+	/* For repeats.h: */
+	uint64_t shape;	      /* a hash of what the abbreviation alone says of a type */
+	bool is_plain_child;  /* a member, parameter, enumerator or bound, as C has them */
+	bool has_odd_content; /* a value that is more than a number of fixed width */
+	uint8_t content_count;
+	uint8_t content[ATTRIBUTE_COUNT]; /* the attributes, but DW_AT_type, whose values the entry adds to
+					     that */
+
 	struct attribute_place places[ATTRIBUTE_COUNT];
 	struct span declaration;
 };

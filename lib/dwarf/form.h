@@ -76,6 +76,13 @@ static inline unsigned fixed_width_bytes(unsigned width)
 /* Read a value. What cannot be read counts as an overrun of @cursor. */
 struct value value_read(struct cursor *cursor, struct encoding encoding, struct unit_format format);
 
+/* Whether the number of such a value means the same in every unit of a file. */
+static inline bool class_is_plain(enum value_class class)
+{
+	return class == VALUE_CONSTANT || class == VALUE_SIGNED || class == VALUE_STRING_OFFSET ||
+	       class == VALUE_LINE_STRING_OFFSET || class == VALUE_SUPPLEMENT_STRING_OFFSET;
+}
+
 static inline bool value_is_number(struct value value)
 {
 	return value.class == VALUE_CONSTANT || value.class == VALUE_SIGNED;

@@ -81,7 +81,8 @@ static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, cons
 	struct open_entry opened = { .offset = entry->offset, .tag = abbrev->tag, .role = abbrev->role };
 	size_t end = abbrev->has_children ? 0 : entry->next;
 
-	if (!end && abbrev->role >= ROLE_LEAF_NODE)
+	if (!end && (abbrev->role >= ROLE_LEAF_NODE ||
+		     (abbrev->tag == DW_TAG_enumeration_type && !view->dialect.traits)))
 		end = entry_sibling(&view->scanner, entry) ?: entry_end(&view->scanner, entry);
 	if (abbrev->role == ROLE_NODE || abbrev->role == ROLE_LEAF_NODE) {
 		const struct open_entry *around = &reader->open_entries.items[reader->open_entries.count - 1];

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 #include "dwarf/nodes.h"
+#include "dwarf/repeats.h"
+#include "elf/symbols.h"
 
 /* When the views that were kept outgrow this, they are dropped between two units and made again as needed. */
 #define KEPT_BYTES_LIMIT (256 << 20)
@@ -34,6 +36,7 @@ static void drop_kept(struct reader *reader)
 void reader_forget_files(struct reader *reader)
 {
 	drop_kept(reader);
+	repeats_forget(&reader->repeats);
 	reader->home = NULL;
 	reader->home_table_key = 0;
 	reader->string_generation += GENERATION_STEP;
@@ -48,6 +51,7 @@ void reader_free(struct reader *reader)
 	if (!reader)
 		return;
 	drop_kept(reader);
+	repeats_forget(&reader->repeats);
 	arena_free(&reader->kept_arena);
 	arena_free(&reader->table_arena);
 	arena_free(&reader->home_arena);
@@ -62,6 +66,7 @@ void reader_free(struct reader *reader)
 
 void *reader_fail(struct reader *reader, const struct view *view, uint64_t offset, const char *cause)
 {
+	reader->has_failed = true;
 	if (!reader->error)
 		reader->error =
 			error_new("entry at %#" PRIx64 ": %s", view->scanner.unit.offset + offset, cause);
@@ -118,6 +123,7 @@ static const struct abbrev_table *table_for(struct reader *reader, const struct 
 		return reader_out_of_memory(reader);
 	reader->error = abbrev_table_compile(section, unit->abbrev_offset, unit->format, node_role,
 					     &reader->kept_arena, table);
+	reader->has_failed |= reader->error != NULL;
 	if (reader->error)
 		return NULL;
 	return map_put(&reader->kept_tables, key, table) ? table : reader_out_of_memory(reader);
@@ -153,6 +159,8 @@ static struct view *open_view(struct reader *reader, const struct unit *unit, bo
 	struct value line_table = entry_value(scanner, &view->root, AT_stmt_list);
 
 	view->arena = arena;
+	view->has_merged_strings =
+		!unit->container->file->is_split && !debug_file_is_relocatable(unit->container->file);
 	view->borrows_dialect = view->root.abbrev->tag == DW_TAG_partial_unit;
 	view->dialect = dialect_of(entry_number(scanner, &view->root, AT_language, 0),
 				   producer ? producer : reader->fallback_producer, unit->format.version);
@@ -165,6 +173,10 @@ struct view *reader_open_home(struct reader *reader, const struct unit *unit)
 {
 	if (reader->kept_arena.used > KEPT_BYTES_LIMIT)
 		drop_kept(reader);
+	/* A unit that failed has built types that it never listed. */
+	if (reader->has_failed)
+		repeats_forget(&reader->repeats);
+	reader->has_failed = false;
 	arena_reset(&reader->home_arena);
 	reader->home = open_view(reader, unit, false);
 	return reader->home;

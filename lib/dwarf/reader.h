@@ -23,10 +23,9 @@ enum reach {
 enum node_flag {
 	NODE_BUSY = 1 << 0, /* shifted by enum reach */
 	NODE_SCOPE_BUSY = 1 << 2,
-	NODE_STANDS_IN = 1 << 3, /* for a type that another entry defines */
+	NODE_STANDS_IN = 1 << 3, /* for a type that another entry lists */
 	NODE_HAS_METHODS = 1 << 4,
 	NODE_HAS_STATICS = 1 << 5,
-	NODE_SAME_BY_NAME = 1 << 6, /* both ways to reach it give one type */
 };
 
 struct node {
@@ -52,7 +51,8 @@ struct view {
 	struct entry root;
 	const struct view *skeleton; /* of a split unit; only what `line_table` needs is valid */
 	bool borrows_dialect;	     /* a partial unit speaks the language of whoever uses it */
-	uint64_t imported_by;	     /* the rank of the last unit to import it, or 0 */
+	bool has_merged_strings;
+	uint64_t imported_by; /* the rank of the last unit to import it, or 0 */
 
 	struct node *nodes;
 	size_t node_count;
@@ -85,10 +85,19 @@ enum {
 
 struct open_entry;
 
+/* See repeats.h. */
+struct repeats {
+	struct map by_fingerprint;
+	struct arena arena;
+	struct repeat *last;
+	VECTOR(uint64_t) words; /* a stack of the fingerprints in the making */
+};
+
 struct reader {
 	struct dwarves_model *model;
 	const struct dwarves_load_opts *opts;
 	struct dwarves_error *error;
+	bool has_failed;	       /* since the home view was opened */
 	const char *fallback_producer; /* for units that name none */
 
 	struct view *home;
@@ -112,6 +121,7 @@ struct reader {
 	type_list defined;
 	struct entity_reader *entities; /* NULL unless functions or variables are wanted */
 
+	struct repeats repeats;
 	const struct machine *void_machine;
 	struct dwarves_type *void_type;
 	uint64_t string_generation;

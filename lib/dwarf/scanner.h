@@ -8,7 +8,7 @@ struct scanner {
 	struct unit unit;
 	struct abbrev_table abbrevs;
 	uint64_t str_offsets_base;
-	/* A number that starts before this offset can be read with one 8-byte load and a mask. */
+	/* In an entry that ends before this offset, a number can be read with one 8-byte load and a mask. */
 	size_t quick_end;
 };
 
@@ -92,24 +92,28 @@ static inline bool entry_has(const struct entry *entry, enum attribute attribute
 
 struct value entry_decode(const struct scanner *scanner, const struct entry *entry, enum attribute attribute);
 
+/* A number of fixed width in an entry that ends before the scanner's quick_end. */
+static ALWAYS_INLINE uint64_t quick_number(const uint8_t *unit, const struct entry *entry,
+					   const struct attribute_place *place)
+{
+	static const uint64_t masks[] = { 0,	      0xff,	    0xffff,	    0xffffff,
+					  0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+					  UINT64_MAX };
+
+	return load_unsigned(unit + entry->segments[place->segment] + place->offset, 8, false) &
+	       masks[place->encoding.width];
+}
+
 static ALWAYS_INLINE struct value entry_value(const struct scanner *scanner, const struct entry *entry,
 					      enum attribute attribute)
 {
 	const struct attribute_place *place = &entry->abbrev->places[attribute];
-	unsigned width = place->encoding.width;
 
 	if (place->encoding.class == VALUE_ABSENT)
 		return (struct value){ VALUE_ABSENT };
-
-	size_t at = (size_t)entry->segments[place->segment] + place->offset;
-
-	if (unlikely(width > WIDTH_LARGEST_NUMBER || at >= scanner->quick_end))
+	if (unlikely(place->encoding.width > WIDTH_LARGEST_NUMBER || entry->next >= scanner->quick_end))
 		return entry_decode(scanner, entry, attribute);
-	return (struct value){
-		.class = place->encoding.class,
-		.number = load_unsigned(scanner->unit.bytes.data + at, 8, false) &
-			  UINT64_MAX >> (64 - 8 * width),
-	};
+	return (struct value){ place->encoding.class, quick_number(scanner->unit.bytes.data, entry, place) };
 }
 
 /* A constant or a flag, or @fallback if the attribute is absent or something else. */

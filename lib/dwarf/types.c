@@ -1,6 +1,7 @@
 #include "dwarf/types.h"
 
 #include "dwarf/members.h"
+#include "dwarf/repeats.h"
 #include "dwarf/scopes.h"
 
 struct dwarves_type *draft_finish(struct reader *reader, struct view *view, const struct entry *entry,
@@ -352,7 +353,6 @@ static struct dwarves_type *build_tagged(struct reader *reader, struct view *vie
 			read_size(view, entry, key);
 		}
 	} else {
-		node->flags |= key->name ? 0 : NODE_SAME_BY_NAME;
 		key->alignment = read_alignment(reader, view, entry);
 		read_size(view, entry, key);
 		if (kind == DWARVES_ENUM)
@@ -409,54 +409,93 @@ static enum dwarves_kind kind_of_tag(unsigned tag)
 }
 
 static struct dwarves_type *build(struct reader *reader, struct view *view, struct node *node,
-				  enum reach reach)
+				  const struct entry *entry, enum reach reach)
 {
 	enum dwarves_kind kind = kind_of_tag(node->tag);
-	struct entry entry;
 
-	if (unlikely(!entry_read(&view->scanner, node->offset, &entry) || !entry.abbrev))
-		return reader_fail(reader, view, node->offset, "damaged");
-	if (unlikely(entry_has(&entry, AT_signature) || entry_has(&entry, AT_abstract_origin))) {
-		enum attribute link = entry_has(&entry, AT_signature) ? AT_signature : AT_abstract_origin;
+	if (unlikely(entry_has(entry, AT_signature) || entry_has(entry, AT_abstract_origin))) {
+		enum attribute link = entry_has(entry, AT_signature) ? AT_signature : AT_abstract_origin;
 
 		node->flags |= NODE_STANDS_IN;
-		return resolve_reference(reader, view, &entry, entry_value(&view->scanner, &entry, link),
+		return resolve_reference(reader, view, entry, entry_value(&view->scanner, entry, link),
 					 reach);
 	}
 	if (kind_is_tagged(kind))
-		return build_tagged(reader, view, node, &entry, kind, reach);
+		return build_tagged(reader, view, node, entry, kind, reach);
 	if (unlikely(view->dialect.traits) && reach == BY_NAME && kind != DWARVES_BASE &&
-	    entry_has(&entry, AT_name))
-		return build_foreign_name(reader, view, &entry);
+	    entry_has(entry, AT_name))
+		return build_foreign_name(reader, view, entry);
 	if (kind == DWARVES_ARRAY)
-		return build_array(reader, view, &entry, reach);
+		return build_array(reader, view, entry, reach);
 	if (kind_wraps_target(kind))
-		return build_wrapper(reader, view, node, &entry, kind, reach);
+		return build_wrapper(reader, view, node, entry, kind, reach);
 	if (kind == DWARVES_OTHER)
-		return build_other(reader, view, &entry);
-	node->flags |= view->dialect.traits ? 0 : NODE_SAME_BY_NAME;
+		return build_other(reader, view, entry);
 	if (kind_is_pointer(kind))
-		return build_pointer(reader, view, &entry, kind);
-	return kind == DWARVES_BASE ? build_base(reader, view, &entry)
-				    : resolve_prototype(reader, view, &entry);
+		return build_pointer(reader, view, entry, kind);
+	return kind == DWARVES_BASE ? build_base(reader, view, entry)
+				    : resolve_prototype(reader, view, entry);
+}
+
+/* Whether both ways to reach @entry give one type, whatever it refers to. */
+static inline bool is_same_by_name(const struct view *view, const struct entry *entry, enum dwarves_kind kind)
+{
+	if (kind_is_tagged(kind))
+		return !entry_has(entry, AT_name) && !entry_has(entry, AT_signature) &&
+		       !entry_has(entry, AT_specification) && !entry_has(entry, AT_abstract_origin);
+	return !kind_wraps_target(kind) && !view->dialect.traits;
+}
+
+static ALWAYS_INLINE struct dwarves_type *recall_or_build(struct reader *reader, struct view *view,
+							  struct node *node, const struct entry *entry,
+							  enum reach reach)
+{
+	enum dwarves_kind kind = kind_of_tag(node->tag);
+	enum reach inner = kind_is_pointer(kind) || kind == DWARVES_FUNCTION ? BY_NAME : reach;
+	bool has_body = reach == BY_VALUE || !kind_is_tagged(kind);
+	struct repeat *repeat =
+		repeats_apply(reader, view, node) ? repeat_find(reader, view, entry, inner, has_body) : NULL;
+
+	if (likely(repeat && repeat->type)) {
+		if (reach == BY_VALUE && repeat->unit != reader->rank.unit &&
+		    !(reader->opts->parts & DWARVES_LOAD_UNITS))
+			node->flags |= NODE_STANDS_IN;
+		return repeat->type;
+	}
+
+	struct dwarves_type *type = reader->error ? NULL : build(reader, view, node, entry, reach);
+
+	if (repeat && type && (has_body || type_has(type, TRAIT_DECLARATION))) {
+		repeat->type = type;
+		repeat->unit = reader->rank.unit;
+	}
+	return type;
 }
 
 struct dwarves_type *resolve_new_node(struct reader *reader, struct view *view, struct node *node,
 				      enum reach reach)
 {
+	struct entry entry;
+
+	if (unlikely(!entry_read(&view->scanner, node->offset, &entry) || !entry.abbrev))
+		return reader_fail(reader, view, node->offset, "damaged");
+
+	bool is_both = is_same_by_name(view, &entry, kind_of_tag(node->tag));
+
+	reach = is_both ? BY_VALUE : reach;
 	if (unlikely(node->flags & NODE_BUSY << reach))
 		return reader_fail(reader, view, node->offset, "the type contains itself");
 	if (unlikely(!reader_descend(reader, view, node->offset)))
 		return NULL;
-	node->flags = (node->flags | NODE_BUSY << reach) & ~NODE_SAME_BY_NAME;
+	node->flags |= NODE_BUSY << reach;
 
-	struct dwarves_type *type = build(reader, view, node, reach);
+	struct dwarves_type *type = recall_or_build(reader, view, node, &entry, reach);
 
 	node->flags &= ~(NODE_BUSY << reach);
 	reader_ascend(reader);
 	node->types[reach] = type;
-	if (node->flags & NODE_SAME_BY_NAME)
-		node->types[!reach] = type;
+	if (is_both)
+		node->types[BY_NAME] = type;
 	return type;
 }
 

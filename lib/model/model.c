@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "base/hash.h"
 
 #include "model/program.h"
 
@@ -39,13 +38,6 @@ void model_free(struct dwarves_model *model)
 	arena_free(&model->arena);
 	pthread_mutex_destroy(&model->lock);
 	free(model);
-}
-
-static ALWAYS_INLINE struct identity hash(const void *content, size_t size)
-{
-	XXH128_hash_t value = XXH3_128bits(content, size);
-
-	return (struct identity){ value.low64, value.high64 };
 }
 
 struct identity identity_of(const void *content, size_t size, uint64_t seed)
@@ -98,7 +90,7 @@ static struct interned_string *add_string(struct dwarves_model *model, struct id
 
 const char *model_string(struct dwarves_model *model, const char *text, size_t length)
 {
-	struct identity identity = hash(text, length);
+	struct identity identity = hash_bytes(text, length);
 	struct interned_string *string = shared_set_find(&model->strings, identity);
 
 	if (unlikely(!string)) {
@@ -138,15 +130,15 @@ const struct scope *model_scope(struct dwarves_model *model, const struct scope 
 static ALWAYS_INLINE struct identity type_identity(const struct type_key *key, const struct field *fields,
 						   const struct dwarves_enumerator *enumerators)
 {
-	struct identity parts[3] = { hash(key, sizeof(*key)) };
+	struct identity parts[3] = { hash_bytes(key, sizeof(*key)) };
 
 	if (!key->field_count && !key->enumerator_count)
 		return parts[0];
 	if (key->field_count)
-		parts[1] = hash(fields, key->field_count * sizeof(*fields));
+		parts[1] = hash_bytes(fields, key->field_count * sizeof(*fields));
 	if (key->enumerator_count)
-		parts[2] = hash(enumerators, key->enumerator_count * sizeof(*enumerators));
-	return hash(parts, sizeof(parts));
+		parts[2] = hash_bytes(enumerators, key->enumerator_count * sizeof(*enumerators));
+	return hash_bytes(parts, sizeof(parts));
 }
 
 static void take_in(struct dwarves_type *type, const struct dwarves_type *part, bool by_value)
@@ -213,7 +205,7 @@ struct type_key declaration_key(const struct type_key *key)
 
 struct dwarves_type *model_lookup(const struct dwarves_model *model, const struct type_key *key)
 {
-	return shared_set_find(&model->types, hash(key, sizeof(*key)));
+	return shared_set_find(&model->types, hash_bytes(key, sizeof(*key)));
 }
 
 static bool comes_before(struct rank a, struct rank b)
