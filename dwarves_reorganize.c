@@ -35,7 +35,7 @@ static bool state_problem(struct candidate *candidate, struct arena *arena)
 	const struct arrangement *arrangement = &candidate->arrangement;
 	const struct dwarves_type *type = arrangement->original;
 	const struct layout *layout = type->layout;
-	uint32_t count = layout->count - layout->first_data;
+	uint32_t count = layout->placed_end - layout->first_data;
 	struct shape *shapes = arena_alloc(arena, count * sizeof(*shapes));
 	uint64_t alignment = max_u64(max_u64(type->key.alignment, layout->assumed_alignment), 1);
 	struct placer placer = { .holder = type };
@@ -171,7 +171,9 @@ static struct dwarves_error *advise(struct plan *plan, bool any_order)
 
 	bool *moved = arena_alloc(&plan->arena, best.problem.count);
 
-	error = moved ? find_moves(&best, any_order, moved) : error_no_memory();
+	if (!moved)
+		return error_no_memory();
+	error = find_moves(&best, any_order, moved);
 	if (error)
 		return error;
 
@@ -198,25 +200,32 @@ static bool is_plainly_smallest(const struct dwarves_type *type)
 		 summary->member_bytes + divide_up(summary->bitfield_bits, 8) == type->key.size));
 }
 
+static struct dwarves_error *fill_plan(struct plan *plan, bool any_order)
+{
+	if (!caveats_refuse(plan))
+		return error_no_memory();
+	if (plan->info.refusal) {
+		plan->info.proven = is_plainly_smallest(plan->info.original);
+		return NULL;
+	}
+	return advise(plan, any_order) ?: caveats_add_notes(plan) ? NULL : error_no_memory();
+}
+
 struct dwarves_error *dwarves_reorganize(const struct dwarves_type *type,
 					 const struct dwarves_reorganize_opts *opts,
 					 struct dwarves_plan **out)
 {
 	struct plan *plan = calloc(1, sizeof(*plan));
 	struct dwarves_reorganize_opts options;
-	struct dwarves_error *error = NULL;
 
 	if (!plan)
 		return error_no_memory();
 	options_read(&options, opts);
 	plan->named_by = type;
 	plan->info.original = plan->info.result = type_strip(type);
-	if (!caveats_refuse(plan))
-		error = error_no_memory();
-	else if (plan->info.refusal)
-		plan->info.proven = is_plainly_smallest(plan->info.original);
-	else if (!(error = advise(plan, options.any_order)) && !caveats_add_notes(plan))
-		error = error_no_memory();
+
+	struct dwarves_error *error = fill_plan(plan, options.any_order);
+
 	if (error)
 		dwarves_plan_free(&plan->info);
 	else

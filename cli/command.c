@@ -20,19 +20,11 @@ static void say(const char *message)
 	fprintf(stderr, "%s: %s\n", program_invocation_short_name, message);
 }
 
-void exit_on(struct dwarves_error *error)
+void give_up(struct dwarves_error *error)
 {
-	if (!error)
-		return;
 	is_giving_up = true;
 	say(dwarves_error_message(error));
 	_exit(EXIT_FAILURE);
-}
-
-void require_memory(bool succeeded)
-{
-	if (!succeeded)
-		exit_on(error_no_memory());
 }
 
 PRINTF_LIKE(1, 0) static struct dwarves_error *say_formatted(const char *format, va_list arguments)

@@ -24,11 +24,21 @@ void remark(const char *format, ...) PRINTF_LIKE(1, 2);
 /* What complain() has said so far; NULL past the last. */
 const char *complaint(size_t index);
 
-/* If there is an error, report it and exit with status 1. */
-void exit_on(struct dwarves_error *error);
+/* Report @error and exit with status 1. */
+_Noreturn void give_up(struct dwarves_error *error);
+
+static inline void exit_on(struct dwarves_error *error)
+{
+	if (error)
+		give_up(error);
+}
 
 /* Exit unless an allocation succeeded. */
-void require_memory(bool succeeded);
+static inline void require_memory(bool succeeded)
+{
+	if (!succeeded)
+		give_up(error_no_memory());
+}
 
 /* The status for main() to return. */
 int command_status(void);

@@ -56,7 +56,7 @@ char *read_text_file(const char *path)
 	if (strlen(from) != text.length || text.length >= LARGEST_TEXT_FILE)
 		exit_on(error_new("%s: not a text file", path));
 
-	char *whole = malloc(text.length + 1), *to = whole;
+	char *whole = calloc(text.length + 1, 1), *to = whole;
 
 	require_memory(whole);
 	for (; *from; from++) {
@@ -66,8 +66,10 @@ char *read_text_file(const char *path)
 		} else if (strncmp(from, "\xc2\xa0", 2) == 0) {
 			*to++ = ' ';
 			from++;
-		} else if (*from != '\r' || from[1] != '\n') {
-			*to++ = *from == '\r' ? (char)'\n' : *from;
+		} else if (*from != '\r') {
+			*to++ = *from;
+		} else if (from[1] != '\n') {
+			*to++ = '\n';
 		}
 	}
 	*to = '\0';

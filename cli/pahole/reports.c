@@ -8,7 +8,7 @@ enum {
 	KEY_ENUMERATOR,
 };
 
-static const struct argp_option options[] = {
+static const struct argp_option report_options[] = {
 	{ "reorganize", 'k', NULL, 0, "The smallest layout, by the fewest moves" },
 	{ NULL, 'R', NULL, OPTION_ALIAS },
 	{ "packable", 'P', NULL, 0, "Those that can shrink: size, new size and saving" },
@@ -246,25 +246,25 @@ static const struct report_kind *kind_for(int key)
 
 void report_select(struct argp_state *state, const struct report_kind *kind, const char *argument)
 {
-	struct options *parsed = state->input;
+	struct options *options = state->input;
 
-	if (parsed->report && parsed->report != kind)
-		argp_error(state, "one report at a time: %s and %s cannot be combined", parsed->report->name,
+	if (options->report && options->report != kind)
+		argp_error(state, "one report at a time: %s and %s cannot be combined", options->report->name,
 			   kind->name);
-	parsed->report = kind;
-	parsed->report_argument = argument;
+	options->report = kind;
+	options->report_argument = argument;
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
-	struct options *parsed = state->input;
+	struct options *options = state->input;
 	const struct report_kind *kind = kind_for(key == 'R' ? 'k' : key);
 
 	/* -P is a filter first, and a table only if nothing else is asked for. */
 	if (key == 'P') {
-		parsed->selection.packable = true;
+		options->selection.packable = true;
 	} else if (key == 'd') {
-		parsed->recursive = true;
+		options->recursive = true;
 	} else if (kind) {
 		report_select(state, kind, argument);
 	} else {
@@ -273,40 +273,40 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
-const struct argp report_argp = { options, parse };
+const struct argp report_argp = { report_options, parse };
 
-const struct report_kind *report_choose(struct options *parsed)
+const struct report_kind *report_choose(struct options *options)
 {
-	const struct report_kind *kind = parsed->report;
+	const struct report_kind *kind = options->report;
 
-	if (!kind && (parsed->print.flags & DWARVES_PRINT_STEPS))
+	if (!kind && (options->print.flags & DWARVES_PRINT_STEPS))
 		kind = kind_for('k');
 	if (!kind)
-		kind = kind_for(parsed->selection.packable && !parsed->verbose ? 'P' : KEY_LAYOUTS);
-	parsed->selection.packable |= kind->key == 'k' && !parsed->selection.by_name;
+		kind = kind_for(options->selection.packable && !options->verbose ? 'P' : KEY_LAYOUTS);
+	options->selection.packable |= kind->key == 'k' && !options->selection.by_name;
 	return kind;
 }
 
-unsigned report_parts(const struct report_kind *kind, const struct options *parsed)
+unsigned report_parts(const struct report_kind *kind, const struct options *options)
 {
-	unsigned parts = kind->parts & ~(parsed->data_only ? DWARVES_LOAD_METHODS : 0);
+	unsigned parts = kind->parts & ~(options->data_only ? DWARVES_LOAD_METHODS : 0);
 
-	if ((parsed->print.flags & DWARVES_PRINT_POSITION) || parsed->selection.excluded_file_prefix)
+	if ((options->print.flags & DWARVES_PRINT_POSITION) || options->selection.excluded_file_prefix)
 		parts |= DWARVES_LOAD_POSITIONS;
-	return parts | (parsed->print.flags & DWARVES_PRINT_EXPAND_POINTERS ? DWARVES_LOAD_UNITS : 0);
+	return parts | (options->print.flags & DWARVES_PRINT_EXPAND_POINTERS ? DWARVES_LOAD_UNITS : 0);
 }
 
-void report_run(const struct report_kind *kind, const struct options *parsed,
+void report_run(const struct report_kind *kind, const struct options *options,
 		const struct dwarves_model *model)
 {
-	struct run run = { .options = parsed, .model = model };
+	struct run run = { .options = options, .model = model };
 	type_vector selected = { 0 };
 
 	if (kind->show)
-		selected = selection_apply(&parsed->selection, model);
-	report_start(&run.report, parsed->print.flags & DWARVES_PRINT_JSON, "pahole", kind->name);
+		selected = selection_apply(&options->selection, model);
+	report_start(&run.report, options->print.flags & DWARVES_PRINT_JSON, "pahole", kind->name);
 	if (run.report.is_json)
-		json_number(&run.report.out, "cacheline_size", parsed->print.cacheline_size);
+		json_number(&run.report.out, "cacheline_size", options->print.cacheline_size);
 	if (kind->prepare)
 		kind->prepare(&run);
 	for (size_t i = 0; i < selected.count; i++)

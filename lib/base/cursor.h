@@ -57,7 +57,7 @@ static ALWAYS_INLINE uint64_t cursor_unsigned(struct cursor *cursor, unsigned si
 {
 	const uint8_t *at = cursor->at;
 
-	return cursor_skip(cursor, size) ? load_unsigned(at, size, cursor->big_endian) : 0;
+	return cursor_skip(cursor, size) && at ? load_unsigned(at, size, cursor->big_endian) : 0;
 }
 
 static ALWAYS_INLINE uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)

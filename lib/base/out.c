@@ -67,6 +67,7 @@ void out_format(struct out *out, const char *format, ...)
 		if (!room)
 			return;
 		va_start(arguments, format);
+		/* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): clang-tidy 14 misses the va_start() */
 		int length = vsnprintf(room, size + 1, format, arguments);
 		va_end(arguments);
 		if (length < 0) {

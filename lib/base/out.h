@@ -20,7 +20,8 @@ char *out_make_room(struct out *out, size_t size);
 
 static inline void out_bytes(struct out *out, const char *bytes, size_t size)
 {
-	char *room = size < out->capacity - out->length ? out->text + out->length : out_make_room(out, size);
+	char *room = size < out->capacity - out->length && out->text ? out->text + out->length
+								     : out_make_room(out, size);
 
 	if (likely(room)) {
 		memcpy(room, bytes, size);

@@ -89,7 +89,10 @@ struct dialect dialect_of(unsigned language, const char *producer, unsigned dwar
 		return dialect;
 
 	unsigned long gcc = gcc_version(producer);
+	const char *clang = strstr(producer, "clang version ");
 
+	if (clang)
+		dialect.clang_version = strtoul(clang + strlen("clang version "), NULL, 10);
 	if (strstr(producer, "clang"))
 		dialect.notes |= NOTE_CLANG;
 	if (gcc && dwarf_version < 5)

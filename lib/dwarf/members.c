@@ -151,6 +151,22 @@ static void read_variants(struct reader *reader, struct view *view, const struct
 	reader_ascend(reader);
 }
 
+/* rustc describes a slice or str at the end of a struct by its element, which then seems to stick out. */
+static void open_unsized_tail(struct reader *reader, struct view *view, const struct entry *entry,
+			      const struct type_key *holder)
+{
+	size_t last = reader->fields.count - 1;
+	struct field field = reader->fields.items[last];
+	struct draft array = draft_start(reader, view, DWARVES_ARRAY);
+
+	if (field.bit_offset / 8 + field.type->key.size <= holder->size ||
+	    (holder->traits & TRAIT_SIZE_UNKNOWN))
+		return;
+	array.key.target = field.type;
+	array.key.traits = TRAIT_NO_LENGTH;
+	reader->fields.items[last].type = draft_finish(reader, view, entry, &array);
+}
+
 unsigned members_read(struct reader *reader, struct view *view, struct node *node, const struct entry *entry,
 		      struct draft *draft)
 {
@@ -165,6 +181,8 @@ unsigned members_read(struct reader *reader, struct view *view, struct node *nod
 			node->flags |= NODE_HAS_STATICS;
 		} else if (likely(tag == DW_TAG_member)) {
 			push_member(reader, view, child, kind, 0);
+			if (unlikely(view->dialect.traits & TRAIT_RUST) && !reader->error)
+				open_unsized_tail(reader, view, child, &draft->key);
 		} else if (tag == DW_TAG_subprogram) {
 			node->flags |= NODE_HAS_METHODS;
 			/* A compiler lists an implicit constructor or assignment only if it is not trivial.

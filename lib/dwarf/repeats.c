@@ -119,8 +119,8 @@ struct repeat *repeat_find(struct reader *reader, struct view *view, const struc
 		return NULL;
 
 	/* All else that the same values could mean something different under. */
-	uint64_t context = (uint64_t)view->dialect.notes << 16 | view->machine->pointer_size << 8 |
-			   reach << 1 | with_children;
+	uint64_t context = (uint64_t)view->dialect.clang_version << 32 | (uint64_t)view->dialect.notes << 16 |
+			   view->machine->pointer_size << 8 | reach << 1 | with_children;
 
 	repeats->words.items[first] += context;
 	return look_up(reader, hash_bytes(repeats->words.items + first, count * sizeof(uint64_t)));

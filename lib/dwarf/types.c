@@ -1,5 +1,7 @@
 #include "dwarf/types.h"
 
+#include <elf.h>
+
 #include "dwarf/members.h"
 #include "dwarf/repeats.h"
 #include "dwarf/scopes.h"
@@ -103,6 +105,10 @@ static struct dwarves_type *build_base(struct reader *reader, struct view *view,
 	draft.key.encoding = entry_number(&view->scanner, entry, AT_encoding, 0);
 	draft.key.alignment = read_alignment(reader, view, entry);
 	read_size(view, entry, &draft.key);
+	/* Before version 15, clang aligns short, and nothing else, on AVR: see test_random_advice.py. */
+	if (view->machine->elf_machine == EM_AVR && view->dialect.clang_version &&
+	    view->dialect.clang_version < 15 && draft.key.name && strstr(draft.key.name, "short"))
+		draft.key.alignment = 2;
 	if (draft.key.name && !view->dialect.traits &&
 	    (draft.key.encoding == DW_ATE_complex_float || draft.key.encoding == DW_ATE_lo_user))
 		draft.key.name = complex_name(reader, &draft.key);

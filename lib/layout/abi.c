@@ -67,8 +67,6 @@ static uint32_t vector_alignment(const struct dwarves_type *type)
 	const struct machine *machine = type->key.machine;
 	uint64_t natural = max_u64(lowest_bit(type->key.size), 1);
 
-	if (machine->elf_machine == EM_AVR && !(type->notes & NOTE_CLANG))
-		return 1;
 	return min_u64(natural, abi_of(machine)->vector_limit);
 }
 

@@ -17,7 +17,10 @@ static void add_virtual_base(struct virtual_base *bases, uint32_t *count, struct
 {
 	for (uint32_t i = 0; i < *count; i++) {
 		if (classes_are_same(bases[i].type, base.type)) {
-			bases[i].is_primary |= base.is_primary;
+			/* The first base that wants it as its primary has it. */
+			if (!bases[i].is_primary && base.is_primary)
+				bases[i] = (struct virtual_base){ bases[i].type, true, base.host,
+								  base.bit_offset };
 			return;
 		}
 	}
@@ -37,8 +40,15 @@ bool classes_list_virtual_bases(const struct dwarves_type *type, struct layout *
 
 		if (field->flags & DWARVES_MEMBER_VIRTUAL)
 			add_virtual_base(bases, &count, (struct virtual_base){ field->type });
-		for (uint32_t j = 0; base && j < base->virtual_base_count; j++)
-			add_virtual_base(bases, &count, base->virtual_bases[j]);
+		for (uint32_t j = 0; base && j < base->virtual_base_count; j++) {
+			struct virtual_base inherited = base->virtual_bases[j];
+
+			if (!inherited.host && (field->flags & DWARVES_MEMBER_VIRTUAL))
+				inherited.host = field->type;
+			else if (!inherited.host)
+				inherited.bit_offset += field->bit_offset;
+			add_virtual_base(bases, &count, inherited);
+		}
 	}
 	layout->virtual_base_count = count;
 	return !count || (layout->virtual_bases = arena_copy(arena, bases, count * sizeof(*bases)));
@@ -95,18 +105,52 @@ void classes_add_primary_base(const struct dwarves_type *type, struct layout *la
 
 	*member = virtual_member(type, chosen);
 	member->info.flags &= ~DWARVES_MEMBER_OFFSET_UNKNOWN;
-	member->is_primary = chosen->is_primary = true;
+	*chosen = (struct virtual_base){ chosen->type, true };
 }
 
-/* One that is another base's primary lies inside that base, and gets no member of its own. */
+static const struct member *find_virtual(const struct layout *layout, const struct dwarves_type *type)
+{
+	for (uint32_t i = 0; i < layout->count; i++)
+		if (member_has(&layout->members[i], DWARVES_MEMBER_VIRTUAL) &&
+		    classes_are_same(layout->members[i].info.type, type))
+			return &layout->members[i];
+	return NULL;
+}
+
 void classes_add_virtual_bases(const struct dwarves_type *type, struct layout *layout)
 {
 	for (uint32_t i = 0; i < layout->virtual_base_count; i++)
 		if (!layout->virtual_bases[i].is_primary)
 			layout->members[layout->count++] = virtual_member(type, &layout->virtual_bases[i]);
+	layout->placed_end = layout->count;
 }
 
-static void describe_base(struct member *member, const struct layout *base)
+void classes_add_hosted_bases(const struct dwarves_type *type, struct layout *layout)
+{
+	/* A host may itself be hosted, so go round until no more can be placed. */
+	for (uint32_t before = 0; before != layout->count;) {
+		before = layout->count;
+		for (uint32_t i = 0; i < layout->virtual_base_count; i++) {
+			const struct virtual_base *base = &layout->virtual_bases[i];
+			const struct member *host = base->host ? find_virtual(layout, base->host) : NULL;
+
+			if (!base->is_primary || find_virtual(layout, base->type) || (base->host && !host))
+				continue;
+
+			struct member member = virtual_member(type, base);
+
+			member.weightless = true;
+			if (!host || !member_has(host, DWARVES_MEMBER_OFFSET_UNKNOWN)) {
+				member.info.flags &= ~DWARVES_MEMBER_OFFSET_UNKNOWN;
+				member.info.bit_offset =
+					base->bit_offset + (host ? host->info.bit_offset : 0);
+			}
+			layout->members[layout->count++] = member;
+		}
+	}
+}
+
+void classes_describe_base(struct member *member, const struct layout *base)
 {
 	member->weightless = base->is_empty;
 	member->info.alignment = base->base_alignment;
@@ -124,7 +168,7 @@ static void take_in(struct layout *layout, struct member *member)
 		element->key.kind == DWARVES_REFERENCE || element->key.kind == DWARVES_RVALUE_REFERENCE;
 
 	if (is_base && inner)
-		describe_base(member, inner);
+		classes_describe_base(member, inner);
 	layout->is_dynamic |= member_has(member, DWARVES_MEMBER_VTABLE_POINTER | DWARVES_MEMBER_VIRTUAL) ||
 			      (is_base && inner && inner->is_dynamic);
 	layout->is_pod &= !is_base && !is_reference && (!inner || inner->is_pod) &&

@@ -59,6 +59,7 @@ static struct member member_from(const struct dwarves_type *holder, const struct
 			.alignment = declared_alignment(holder, field),
 			.flags = field->flags,
 		},
+		.field = field - holder->fields,
 		.recorded_alignment = field->alignment,
 	};
 
@@ -131,6 +132,7 @@ bool layout_analyze(struct dwarves_type *type, struct arena *arena)
 	if (!layout || !list_members(type, layout, arena) || !classes_describe(type, layout) ||
 	    !explain(type, layout))
 		return false;
+	classes_add_hosted_bases(type, layout);
 	note_flexible_arrays(type, layout);
 	type->layout = layout;
 	return holes_count(type, layout);

@@ -7,11 +7,12 @@
 
 struct member {
 	struct dwarves_member info;
+	uint32_t field; /* the index of its source among the fields, unless it is a virtual base */
 	uint32_t recorded_alignment;
-	bool weightless;	/* an empty class that takes no bytes of its own here */
-	bool displaced;		/* lies further on than the compiler would put it unasked */
-	bool packed;		/* lies too early for its type, in a struct that is not packed as a whole */
-	bool is_primary;	/* a virtual base that shares the vtable pointer, at offset 0 */
+	bool weightless; /* an empty class that takes no bytes of its own here */
+	bool displaced;	 /* lies further on than the compiler would put it unasked */
+	bool packed;	 /* lies too early for its type, in a struct that is not packed as a whole */
+
 	uint64_t reserved_bits; /* how far it makes the next member keep away */
 };
 
@@ -30,7 +31,10 @@ enum verdict {
 
 struct virtual_base {
 	const struct dwarves_type *type;
-	bool is_primary; /* of this class, or of one of its bases */
+	bool is_primary; /* it shares the vtable pointer of this class, or of one of its bases */
+	/* Where a primary one lies: this far into another virtual base, or into the class if that is NULL. */
+	const struct dwarves_type *host;
+	uint64_t bit_offset;
 };
 
 struct layout {
@@ -40,6 +44,7 @@ struct layout {
 	struct member *members;
 	uint32_t count;
 	uint32_t first_data, data_end;
+	uint32_t placed_end; /* the virtual bases after this lie inside other bases */
 
 	enum verdict verdict;
 	const struct member *culprit; /* what the verdict is about; NULL for the end of the type */

@@ -58,7 +58,7 @@ struct dwarves_type *arrangement_build(const struct arrangement *arrangement, st
 	for (uint32_t i = 0; i < original->key.field_count; i++)
 		if (original->fields[i].flags & (DWARVES_MEMBER_BASE | DWARVES_MEMBER_VTABLE_POINTER))
 			*field++ = original->fields[i];
-	for (uint32_t i = 0; i < layout->count; i++) {
+	for (uint32_t i = 0; i < layout->placed_end; i++) {
 		bool is_data = i >= layout->first_data && i < layout->data_end;
 		const struct member *member =
 			is_data ? &arrangement->members[arrangement->order[i - layout->first_data]]

@@ -1,0 +1,207 @@
+#include "layout/word_size.h"
+
+#include <dwarf.h>
+#include <elf.h>
+#include <string.h>
+
+#include "layout/classes.h"
+#include "layout/placer.h"
+
+/* Each pair is for words of 4 and of 8 bytes. */
+static const struct family {
+	uint16_t machines[2];
+	uint8_t long_double[2];
+} families[] = {
+	{ { EM_386, EM_X86_64 }, { 12, 16 } },	{ { EM_ARM, EM_AARCH64 }, { 8, 16 } },
+	{ { EM_PPC, EM_PPC64 }, { 16, 16 } },	{ { EM_S390, EM_S390 }, { 16, 16 } },
+	{ { EM_RISCV, EM_RISCV }, { 16, 16 } }, { { EM_MIPS, EM_MIPS }, { 8, 16 } },
+};
+
+struct simulation {
+	struct dwarves_model *model;
+	unsigned word_size;
+	const struct family *family;
+	const struct machine *from, *to;
+	struct map changed; /* the types whose size or alignment did */
+};
+
+static bool is_among(const char *name, const char *const *names)
+{
+	for (; name && *names; names++)
+		if (strcmp(name, *names) == 0)
+			return true;
+	return false;
+}
+
+static void resize_base(const struct simulation *simulation, struct type_key *key)
+{
+	static const char *const words[] = {
+		"long", "long int", "unsigned long", "long unsigned int", "decltype(nullptr)", NULL
+	};
+	uint64_t long_double = simulation->family->long_double[simulation->word_size == 8];
+
+	if (is_among(key->name, words))
+		key->size = simulation->word_size;
+	else if (key->name && strstr(key->name, "long double"))
+		key->size = key->encoding == DW_ATE_complex_float ? 2 * long_double : long_double;
+}
+
+/* Headers choose these per machine, so what they stood for does not carry over. Only their names tell. */
+static bool retarget_typedef(struct simulation *simulation, struct type_key *key)
+{
+	static const char *const words[] = { "size_t",		"ssize_t",	    "__ssize_t",
+					     "ptrdiff_t",	"intptr_t",	    "uintptr_t",
+					     "__kernel_size_t", "__kernel_ssize_t", NULL };
+	static const char *const widest[] = { "intmax_t", "uintmax_t", "__intmax_t", "__uintmax_t", NULL };
+	static const char *const names[2][2] = { { "unsigned long", "long" },
+						 { "unsigned long long", "long long" } };
+	const struct dwarves_type *target = type_strip(key->target);
+	bool is_64 = key->size == 8 && (strstr(key->name, "64") || is_among(key->name, widest));
+	uint64_t size = is_64 ? 8 : simulation->word_size;
+
+	if (target->key.kind != DWARVES_BASE || target->key.size == size ||
+	    (!is_64 && !is_among(key->name, words)))
+		return true;
+
+	struct dwarves_type *base = arena_zalloc(&simulation->model->arena, sizeof(*base));
+
+	if (!base)
+		return false;
+	base->key = target->key;
+	base->key.name = names[is_64][type_is_signed(target)];
+	base->key.size = size;
+	key->target = base;
+	return layout_analyze(base, &simulation->model->arena);
+}
+
+/* False if the member cannot exist on the sibling. */
+static bool resize_member(struct member *member)
+{
+	const struct dwarves_type *type = member->info.type;
+	const struct layout *inner = layout_behind(type);
+
+	if (type_has(type, TRAIT_SIZE_UNKNOWN))
+		return false;
+	member->info.alignment = max_u64(member->recorded_alignment, type->alignment);
+	if (member_has(member, DWARVES_MEMBER_BASE) && inner)
+		classes_describe_base(member, inner);
+	else if (!member_has(member, DWARVES_MEMBER_BITFIELD))
+		member->info.bit_size = member->reserved_bits = 8 * type->key.size;
+	return member->info.bit_size <= 8 * type->key.size && member->info.bit_size < 8 * TYPE_SIZE_LIMIT;
+}
+
+static bool can_lay_out_again(const struct dwarves_type *type)
+{
+	const struct layout *layout = type->layout;
+	bool has_gap = layout->padded_on_purpose;
+
+	for (uint32_t i = 0; i < layout->count; i++)
+		has_gap |= layout->members[i].displaced;
+	return layout->verdict == VERDICT_REPRODUCED || (layout->verdict == VERDICT_PACKED && !has_gap);
+}
+
+/* The fields and the old layout are this type's alone, so they can be overwritten. */
+static bool lay_out_again(struct dwarves_type *type)
+{
+	const struct layout *layout = type->layout;
+	struct placer placer = { .holder = type, .pack = layout->verdict == VERDICT_PACKED };
+	struct field *fields = (struct field *)type->fields;
+	bool is_known = can_lay_out_again(type);
+
+	for (uint32_t i = 0; i < layout->placed_end && is_known; i++) {
+		struct member *member = &layout->members[i];
+		bool is_weightless = member->weightless;
+
+		is_known = resize_member(member) && placer.extent < 8 * TYPE_SIZE_LIMIT;
+		member->weightless = is_weightless;
+
+		uint64_t offset = type->key.kind == DWARVES_UNION ? 0 : placer_propose(&placer, member);
+
+		placer_put(&placer, member, offset);
+		if (!member_has(member, DWARVES_MEMBER_VIRTUAL)) {
+			fields[member->field].bit_offset = offset;
+			fields[member->field].flags |= member->info.flags & DWARVES_MEMBER_NO_UNIQUE_ADDRESS;
+		}
+	}
+	type->key.size = placer_size(&placer, max_u64(placer.alignment, type->key.alignment));
+	if (!is_known || type->key.size >= TYPE_SIZE_LIMIT) {
+		type->key.size = 0;
+		type->key.traits |= TRAIT_SIZE_UNKNOWN;
+		for (uint32_t i = 0; i < type->key.field_count; i++) {
+			fields[i].bit_offset = 0;
+			fields[i].flags |= DWARVES_MEMBER_OFFSET_UNKNOWN;
+		}
+	}
+	return placer_finish(&placer);
+}
+
+static bool holds_changed(const struct simulation *simulation, const struct dwarves_type *type)
+{
+	for (uint32_t i = 0; i < type->layout->count; i++)
+		if (map_get(&simulation->changed, (uintptr_t)type->layout->members[i].info.type))
+			return true;
+	return false;
+}
+
+static bool simulate_type(struct simulation *simulation, struct dwarves_type *type)
+{
+	struct type_key *key = &type->key;
+	uint64_t size = key->size, alignment = type->alignment;
+	bool has_changed = type->layout && holds_changed(simulation, type);
+
+	key->machine = simulation->to;
+	if (key->kind == DWARVES_BASE)
+		resize_base(simulation, key);
+	else if (kind_is_pointer(key->kind))
+		key->size = key->size / simulation->from->pointer_size * simulation->word_size;
+	if ((key->kind == DWARVES_TYPEDEF && !retarget_typedef(simulation, key)) ||
+	    (has_changed && !lay_out_again(type)))
+		return false;
+	if (kind_wraps_target(key->kind)) {
+		type_key_derive_size(key, type->notes & NOTE_CLANG);
+		has_changed = kind_is_aggregate(type_element(type)->key.kind) &&
+			      map_get(&simulation->changed, (uintptr_t)key->target);
+	}
+	if (!layout_analyze(type, &simulation->model->arena))
+		return false;
+	has_changed |= key->size != size || type->alignment != alignment;
+	return !has_changed || map_put(&simulation->changed, (uintptr_t)type, type);
+}
+
+static struct dwarves_error *choose_sibling(struct simulation *simulation, const struct machine *machine)
+{
+	struct machine sibling = *machine;
+
+	simulation->family = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+		if (families[i].machines[0] == machine->elf_machine ||
+		    families[i].machines[1] == machine->elf_machine)
+			simulation->family = &families[i];
+	if (!simulation->family || (simulation->word_size != 4 && simulation->word_size != 8))
+		return error_new("ELF machine %u has no sibling with words of %u bytes", machine->elf_machine,
+				 simulation->word_size);
+	sibling.elf_machine = simulation->family->machines[simulation->word_size == 8];
+	sibling.pointer_size = simulation->word_size;
+	simulation->from = machine;
+	simulation->to = arena_copy(&simulation->model->arena, &sibling, sizeof(sibling));
+	return simulation->to ? NULL : error_no_memory();
+}
+
+struct dwarves_error *word_size_simulate(struct dwarves_model *model, unsigned word_size)
+{
+	struct simulation simulation = { .model = model, .word_size = word_size };
+	struct dwarves_error *error = NULL;
+
+	for (size_t i = 0; i < model->all.count && !error; i++) {
+		struct dwarves_type *type = model->all.items[i];
+
+		if (type->key.machine->pointer_size == word_size)
+			continue;
+		if (type->key.machine != simulation.from)
+			error = choose_sibling(&simulation, type->key.machine);
+		if (!error && !simulate_type(&simulation, type))
+			error = error_no_memory();
+	}
+	map_free(&simulation.changed);
+	return error;
+}
