@@ -3,6 +3,8 @@
 
 #include "base/options.h"
 #include "base/out.h"
+#include "btf/file.h"
+#include "btf/load.h"
 #include "dwarf/load.h"
 #include "layout/layout.h"
 #include "model/names.h"
@@ -33,6 +35,35 @@ static struct dwarves_error *analyze(struct dwarves_model *model)
 	return NULL;
 }
 
+/* Hand each file to the loader of its format. */
+static struct dwarves_error *load_files(struct dwarves_model *model, const char *const *paths, size_t count,
+					const struct dwarves_load_opts *opts)
+{
+	const char **dwarf_paths = calloc(2 * count + 1, sizeof(*paths));
+	size_t dwarf_count = 0, btf_count = 0;
+
+	if (!dwarf_paths)
+		return error_no_memory();
+
+	const char **btf_paths = dwarf_paths + count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!btf_file_is_preferred(paths[i], opts->formats))
+			dwarf_paths[dwarf_count++] = paths[i];
+		else if (!opts->first_unit_only || !i)
+			btf_paths[btf_count++] = paths[i];
+	}
+	if (opts->first_unit_only && btf_count)
+		dwarf_count = 0;
+
+	struct dwarves_error *error = dwarf_count ? dwarf_load(model, dwarf_paths, dwarf_count, opts) : NULL;
+
+	if (!error)
+		error = btf_load(model, btf_paths, btf_count, opts);
+	free((void *)dwarf_paths);
+	return error;
+}
+
 struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
 					 const struct dwarves_load_opts *opts, struct dwarves_model **out)
 {
@@ -43,7 +74,7 @@ struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
 		return error_no_memory();
 	options_read(&options, opts);
 
-	struct dwarves_error *error = dwarf_load(model, paths, count, &options);
+	struct dwarves_error *error = load_files(model, paths, count, &options);
 
 	if (!error)
 		error = model_finish(model);
@@ -102,6 +133,7 @@ unsigned dwarves_type_flags(const struct dwarves_type *type)
 	       (type_has(type, TRAIT_SIZE_UNKNOWN) ? DWARVES_TYPE_SIZE_UNKNOWN : 0) |
 	       (type_has(type, TRAIT_LOCAL) ? DWARVES_TYPE_LOCAL : 0) |
 	       (type->notes & NOTE_TYPEDEFED ? DWARVES_TYPE_TYPEDEFED : 0) |
+	       (type->notes & NOTE_FROM_BTF ? DWARVES_TYPE_FROM_BTF : 0) |
 	       (type->notes & NOTE_NESTED ? DWARVES_TYPE_NESTED : 0) |
 	       (layout && layout->verdict == VERDICT_PACKED ? DWARVES_TYPE_PACKED : 0) |
 	       (layout && layout->is_flexible && type->key.kind != DWARVES_UNION ? DWARVES_TYPE_FLEXIBLE

@@ -52,6 +52,14 @@ enum dwarves_load_part {
 	DWARVES_LOAD_SYMBOLS = 1 << 8,	    /**< the ELF symbol tables */
 };
 
+/** The formats of type information to try in each file, and their order. */
+enum dwarves_formats {
+	DWARVES_DWARF_THEN_BTF,
+	DWARVES_BTF_THEN_DWARF,
+	DWARVES_DWARF_ONLY,
+	DWARVES_BTF_ONLY,
+};
+
 struct dwarves_load_opts {
 	size_t size;
 	unsigned jobs;	/**< threads; 0 for one per CPU. The result never depends on it. */
@@ -69,6 +77,10 @@ struct dwarves_load_opts {
 	 * type, only the kind, name, target and parameters may be read this early.
 	 */
 	bool (*keep_function)(void *context, const char *name, const struct dwarves_type *prototype);
+	/** Files that are read as BTF come after the others in the model, and are one unit each. */
+	enum dwarves_formats formats;
+	/** What split BTF rests on, raw or ELF. Its types come last in the model. */
+	const char *btf_base;
 };
 
 /**
@@ -143,6 +155,7 @@ enum dwarves_type_flag {
 	DWARVES_TYPE_PACKED = 1 << 5,	       /**< its layout is tighter than the ABI would make it */
 	DWARVES_TYPE_FLEXIBLE = 1 << 6,	       /**< its last member is an array of no length */
 	DWARVES_TYPE_EMBEDS_FLEXIBLE = 1 << 7, /**< holds such a type by value, at any depth */
+	DWARVES_TYPE_FROM_BTF = 1 << 8, /**< BTF has no alignments, _Atomic, vectors or array dimensions */
 };
 
 DWARVES_API enum dwarves_kind dwarves_type_kind(const struct dwarves_type *type);

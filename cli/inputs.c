@@ -1,21 +1,24 @@
 #include "inputs.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "command.h"
 #include "languages.h"
 #include "progress.h"
+#include "running_kernel.h"
 
 enum {
 	KEY_LANG = 0x200,
 	KEY_LANG_EXCLUDE,
 	KEY_FIRST_OBJ_ONLY,
 	KEY_KABI_PREFIX,
+	KEY_BTF_BASE,
 };
 
 static const struct argp_option options[] = {
-	{ "format_path", 'F', "LIST", 0,
-	  "Formats of debug information to try; dwarf is the one that is read" },
+	{ "format_path", 'F', "LIST", 0, "Formats to try in each file (default: dwarf,btf)" },
+	{ "btf_base", KEY_BTF_BASE, "FILE", 0, "The vmlinux that a module's split BTF rests on" },
 	{ "jobs", 'j', "N", OPTION_ARG_OPTIONAL, "Use N threads (default: one per CPU)" },
 	{ "lang", KEY_LANG, "LIST", 0, "Read only the units in these languages, such as c11,c++14" },
 	{ "lang_exclude", KEY_LANG_EXCLUDE, "LIST", 0, "Pass over the units in these languages" },
@@ -35,22 +38,28 @@ static void add_languages(struct inputs *inputs, const char *list)
 	names_free(&names);
 }
 
-static void parse_formats(struct argp_state *state, const char *list)
+static enum dwarves_formats parse_formats(struct argp_state *state, const char *list)
 {
 	name_list names = { 0 };
-	bool has_dwarf = false;
+	bool has_dwarf = false, has_btf = false, btf_is_first = false;
 
 	names_add(&names, list);
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 
 		has_dwarf |= strcmp(name, "dwarf") == 0;
+		has_btf |= strcmp(name, "btf") == 0;
+		btf_is_first |= has_btf && !has_dwarf;
 		if (strcmp(name, "dwarf") != 0 && strcmp(name, "btf") != 0 && strcmp(name, "ctf") != 0)
 			argp_error(state, "unknown format '%s': the formats are dwarf, btf and ctf", name);
 	}
 	names_free(&names);
-	if (!has_dwarf)
-		exit_on(error_new("-F %s: only DWARF can be read: add dwarf to the list", list));
+	if (!has_dwarf && !has_btf)
+		exit_on(error_new("-F %s: only DWARF and BTF can be read: add dwarf or btf to the list",
+				  list));
+	if (has_dwarf && has_btf)
+		return btf_is_first ? DWARVES_BTF_THEN_DWARF : DWARVES_DWARF_THEN_BTF;
+	return has_btf ? DWARVES_BTF_ONLY : DWARVES_DWARF_ONLY;
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -60,7 +69,13 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 	switch (key) {
 	case 'F':
-		parse_formats(state, argument);
+		inputs->load.formats = parse_formats(state, argument);
+		inputs->has_formats = true;
+		break;
+	case KEY_BTF_BASE:
+		inputs->load.btf_base = argument;
+		if (!inputs->has_formats)
+			inputs->load.formats = DWARVES_BTF_THEN_DWARF;
 		break;
 	case 'j':
 		inputs->load.jobs = argument ? parse_number(state, "--jobs", argument, 0, UINT16_MAX) : 0;
@@ -120,12 +135,32 @@ static void show_progress(void *context, double done)
 	progress_show(&((struct load *)context)->progress, done);
 }
 
+/* The file to read when none was named. */
+static const char *find_running_kernel(struct inputs *inputs)
+{
+	const char *btf = running_kernel_btf();
+	bool wants_btf = inputs->load.formats != DWARVES_DWARF_ONLY;
+
+	if (wants_btf && access(btf, R_OK) == 0)
+		return btf;
+	free(inputs->running_kernel);
+	inputs->running_kernel = running_kernel_vmlinux();
+	if (!inputs->running_kernel)
+		exit_on(error_new("no file was named, and the running kernel has %s%s%sno vmlinux installed: "
+				  "name a file, "
+				  "or install the kernel's debug package",
+				  wants_btf ? "no BTF in " : "", wants_btf ? btf : "",
+				  wants_btf ? " and " : ""));
+	return inputs->running_kernel;
+}
+
 struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *paths, size_t count,
 				  unsigned parts)
 {
 	struct dwarves_load_opts opts = inputs->load;
 	struct load load = { inputs };
 	struct dwarves_model *model;
+	const char *kernel = count ? NULL : find_running_kernel(inputs);
 
 	opts.size = sizeof(opts);
 	opts.parts = parts;
@@ -133,7 +168,7 @@ struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *path
 	opts.progress = progress_start(&load.progress) ? show_progress : NULL;
 	opts.context = &load;
 
-	struct dwarves_error *error = dwarves_model_load(paths, count, &opts, &model);
+	struct dwarves_error *error = dwarves_model_load(count ? paths : &kernel, count ?: 1, &opts, &model);
 
 	progress_end(&load.progress);
 	exit_on(error);
@@ -144,6 +179,7 @@ struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *path
 
 void inputs_free(struct inputs *inputs)
 {
+	free(inputs->running_kernel);
 	vector_free(&inputs->languages);
 	names_free(&inputs->excluded_units);
 }

@@ -11,12 +11,17 @@ struct inputs {
 	VECTOR(unsigned) languages;
 	bool excludes_languages;
 	name_list excluded_units;
+	bool has_formats; /* -F was given */
+	char *running_kernel;
 };
 
 /* An argp child, whose input is a zeroed struct inputs. */
 extern const struct argp inputs_argp;
 
-/* Load @paths into one model and complain of its problems. @parts is enum dwarves_load_part. */
+/*
+ * Load @paths into one model and complain of its problems. @parts is enum dwarves_load_part. A @count of 0
+ * stands for the running kernel.
+ */
 struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *paths, size_t count,
 				  unsigned parts);
 

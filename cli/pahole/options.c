@@ -1,29 +1,29 @@
 /* The command line as a whole, and its operands. */
 #include "pahole/options.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "command.h"
+#include "running_kernel.h"
 
 enum {
-	KEY_NUMERIC_VERSION = 0x300
+	KEY_NUMERIC_VERSION = 0x300,
+	KEY_RUNNING_KERNEL_VMLINUX,
 };
 
 static const struct argp_option own_options[] = {
 	{ "numeric_version", KEY_NUMERIC_VERSION, NULL, 0, "Print what --version does as one number", -1 },
+	{ "running_kernel_vmlinux", KEY_RUNNING_KERNEL_VMLINUX, NULL, 0,
+	  "Print where the running kernel's vmlinux is", -1 },
 	{ 0 },
 };
 
 /* Without -C, an operand that is not a file is a type. */
-static void sort_operands(struct options *options, struct argp_state *state)
+static void sort_operands(struct options *options)
 {
 	size_t count = options->files.count;
-	const char *first = count ? options->files.items[0] : NULL;
 	bool all_are_files = options->selection.by_name;
 
-	if (!first)
-		argp_error(state, "no input file");
 	options->files.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		const char *operand = options->files.items[i];
@@ -35,9 +35,17 @@ static void sort_operands(struct options *options, struct argp_state *state)
 			options->selection.by_name = true;
 		}
 	}
-	if (!options->files.count)
-		exit_on(error_prefix(error_from_errno(access(first, F_OK) == 0 ? EISDIR : errno), "%s",
-				     first));
+}
+
+static void print_running_kernel_vmlinux(void)
+{
+	char *path = running_kernel_vmlinux();
+
+	if (!path)
+		exit_on(error_new(
+			"no vmlinux has the running kernel's build ID: install the kernel's debug package"));
+	puts(path);
+	free(path);
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -52,11 +60,14 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case KEY_NUMERIC_VERSION:
 		puts(COMPATIBLE_NUMERIC_VERSION);
 		exit(EXIT_SUCCESS);
+	case KEY_RUNNING_KERNEL_VMLINUX:
+		print_running_kernel_vmlinux();
+		exit(EXIT_SUCCESS);
 	case ARGP_KEY_ARG:
 		require_memory(vector_push(&options->files, argument));
 		return 0;
 	case ARGP_KEY_END:
-		sort_operands(options, state);
+		sort_operands(options);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -76,12 +87,13 @@ void options_parse(struct options *options, int argc, char **argv)
 	static const struct argp argp = {
 		own_options,
 		parse,
-		"FILE... [TYPE...]",
+		"[FILE...] [TYPE...]",
 		"Show the holes and padding of structs, and how to repack them.\v"
 		"Examples:\n"
 		"  pahole prog cheese        the layout of struct cheese\n"
 		"  pahole -kV prog cheese    the fewest moves that make it smallest\n"
-		"  pahole --packable prog    every struct that can shrink",
+		"  pahole --packable prog    every struct that can shrink\n"
+		"  pahole task_struct        a type of the running kernel",
 		children,
 	};
 	long cacheline_size = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);

@@ -83,6 +83,7 @@ enum type_note {
 	NOTE_NESTED = 1 << 7,
 	NOTE_VARIANT_PAYLOAD = 1 << 8, /* holds the fields of a variant, and means nothing alone */
 	NOTE_HOLDS_DECLARATION = 1 << 9,
+	NOTE_FROM_BTF = 1 << 15,
 };
 
 /* The identity of a type, apart from its fields and enumerators. Hashed whole: no padding. */

@@ -1,0 +1,73 @@
+/*
+ * BTF in memory: records of 32-bit words in the host's byte order, and their strings.
+ *
+ * Parsing checks every type number and string offset, so users need not. It is not left to libbpf, which in
+ * release 1.1 checks neither, takes no split BTF from memory and prints its complaints.
+ */
+#pragma once
+
+#include <bpf/btf.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#define RECORD_WORDS 3 /* of struct btf_type, which starts every record */
+#define RECORD_ITEM_LIMIT 0xffff
+#define RECORD_INFO(kind, items, flag) ((uint32_t)(flag) << 31 | (uint32_t)(kind) << 24 | (uint32_t)(items))
+
+typedef VECTOR(uint32_t) word_list;
+typedef VECTOR(uint8_t) byte_list;
+
+/* A zeroed blob is empty. Split BTF continues the type numbers and string offsets of its base. */
+struct blob {
+	word_list words;
+	word_list starts; /* of each record, in words */
+	byte_list strings;
+	const struct blob *base;
+	bool big_endian; /* as it was, or will be, stored */
+};
+
+bool bytes_are_btf(struct span bytes);
+
+/* Fill the empty @blob, which must be freed even on failure. Follow with blob_link(). */
+struct dwarves_error *blob_parse(struct blob *blob, struct span bytes);
+
+/* Only split BTF lacks the empty string at offset 0. */
+static inline bool blob_is_split(const struct blob *blob)
+{
+	return !blob->strings.count || blob->strings.items[0];
+}
+
+/* Set the base, which is NULL unless the blob is split, and check every reference. */
+struct dwarves_error *blob_link(struct blob *blob, const struct blob *base);
+
+void blob_free(struct blob *blob);
+
+/* The number of the first record that is not the base's. 0 is void, which has no record. */
+static inline uint32_t blob_first_id(const struct blob *blob)
+{
+	return 1 + (blob->base ? blob->base->starts.count : 0);
+}
+
+static inline uint32_t blob_end_id(const struct blob *blob)
+{
+	return blob_first_id(blob) + blob->starts.count;
+}
+
+const struct btf_type *blob_record(const struct blob *blob, uint32_t id);
+const char *blob_string(const struct blob *blob, uint32_t offset);
+
+/* How many words @record takes up. */
+size_t record_words(const struct btf_type *record);
+
+/* Call @visit on each word of @record that is a type number or a string offset, until it returns false. */
+bool record_visit(uint32_t *record, bool (*visit)(void *context, uint32_t *word, bool is_string),
+		  void *context);
+
+/* Append a record or a string. False when memory runs out. */
+bool blob_add_record(struct blob *blob, const uint32_t *record);
+bool blob_add_string(struct blob *blob, const char *text, uint32_t *offset);
+
+/* Fill the empty @out with the stored form. @with_layout adds the table of record sizes. */
+bool blob_store(const struct blob *blob, bool big_endian, bool with_layout, byte_list *out);
