@@ -7,6 +7,7 @@
 #include "btf/load.h"
 #include "dwarf/load.h"
 #include "layout/layout.h"
+#include "layout/word_size.h"
 #include "model/names.h"
 
 const char *dwarves_release(void)
@@ -80,6 +81,8 @@ struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
 		error = model_finish(model);
 	if (!error)
 		error = analyze(model);
+	if (!error && options.word_size)
+		error = word_size_simulate(model, options.word_size);
 	if (error)
 		model_free(model);
 	else

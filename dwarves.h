@@ -64,8 +64,7 @@ struct dwarves_load_opts {
 	size_t size;
 	unsigned jobs;	/**< threads; 0 for one per CPU. The result never depends on it. */
 	unsigned parts; /**< enum dwarves_load_part */
-	/** Return false to pass over a compile unit. @language is a DW_LANG_ value. Any thread may call it.
-	 */
+	/** Return false to pass over a unit. @language is a DW_LANG_ value. Any thread may call it. */
 	bool (*keep_unit)(void *context, const char *name, unsigned language);
 	/** Told the share of the work that is done, from 0 to 1. One thread at a time calls it. */
 	void (*progress)(void *context, double done);
@@ -81,6 +80,8 @@ struct dwarves_load_opts {
 	enum dwarves_formats formats;
 	/** What split BTF rests on, raw or ELF. Its types come last in the model. */
 	const char *btf_base;
+	/** 4 or 8: lay the types out as on the sibling machine whose long and pointers have that size. */
+	unsigned word_size;
 };
 
 /**

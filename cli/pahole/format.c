@@ -16,6 +16,7 @@ static const struct argp_option options[] = {
 	{ "rel_offset", 'r', NULL, 0, "Count the offsets of a nested type from its own start" },
 	{ "hex", FLAG_KEY(DWARVES_PRINT_HEX), NULL, 0, "Print offsets and sizes in hexadecimal" },
 	{ "cacheline_size", 'c', "N", 0, "Take cachelines to have N bytes (default: this machine's)" },
+	{ "word_size", 'w', "N", 0, "Lay types out as if long and pointers had N bytes, 4 or 8" },
 	{ "show_decl_info", 'I', NULL, 0, "Print each type's unit, file and line" },
 	{ "show_only_data_members", 'M', NULL, 0, "Leave out C++ methods" },
 	{ "show_first_biggest_size_base_type_member", 'l', NULL, 0, "Name the widest scalar member" },
@@ -57,6 +58,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 	if (key == 'c')
 		parsed->print.cacheline_size = parse_number(state, "--cacheline_size", argument, 1, 1 << 30);
+	else if (key == 'w')
+		parsed->inputs.load.word_size = parse_number(state, "--word_size", argument, 4, 8);
 	else if (key == 't')
 		parsed->separator = argument;
 	else if (key == 'M')
