@@ -8,6 +8,7 @@
 #include "dwarf/load.h"
 
 #include "base/workers.h"
+#include "dwarf/entities.h"
 #include "dwarf/units.h"
 
 /* Pages this far behind the newest unit are given back. A thread that still needs one faults it in again. */
@@ -79,6 +80,7 @@ static void close_object(struct loader *loader, struct object *object)
 	}
 	if (error)
 		add_problem(loader, error, object->context.object_name, object->error_rank);
+	atlas_free(object->context.atlas);
 	container_free(object->context.package);
 	container_free(object->main);
 	free(object);
@@ -96,6 +98,18 @@ static struct dwarves_error *open_containers(struct object *object, const struct
 		error = debug_file_open_package(file, &object->context.open_opts, &package);
 	if (!error && package)
 		error = container_new(package, &object->context.package);
+	return error;
+}
+
+static struct dwarves_error *open_atlas(struct loader *loader, struct object *object)
+{
+	struct unit_context *context = &object->context;
+	struct dwarves_error *error =
+		atlas_open(loader->model, object->main->file, context->object_name, &context->atlas);
+
+	if (!error && (loader->opts->parts & DWARVES_LOAD_SYMBOLS) &&
+	    !atlas_list_symbols(context->atlas, loader->model, rank_of(object->number, 0)))
+		error = error_no_memory();
 	return error;
 }
 
@@ -134,6 +148,8 @@ static struct object *open_object(struct loader *loader, struct reader *reader, 
 
 	struct dwarves_error *error = open_containers(object, source, &lacks_dwarf);
 
+	if (!error && (loader->opts->parts & PROGRAM_PARTS))
+		error = open_atlas(loader, object);
 	if (error) {
 		if (lacks_dwarf && source->in_archive)
 			note_member_without_dwarf(loader, number, error);
@@ -277,14 +293,16 @@ static void *work(void *context)
 	struct loader *loader = context;
 	struct reader *reader = reader_new(loader->model, loader->opts);
 
-	if (!reader) {
+	if (!reader || !entities_start(reader)) {
 		__atomic_store_n(&loader->out_of_memory, true, __ATOMIC_RELAXED);
+		reader_free(reader);
 		return NULL;
 	}
 	pthread_mutex_lock(&loader->lock);
 	for (struct object *object; (object = find_work(loader, reader));)
 		work_on(loader, reader, object);
 	pthread_mutex_unlock(&loader->lock);
+	entities_end(reader);
 	reader_free(reader);
 	return NULL;
 }
@@ -317,7 +335,10 @@ static void report_archives_without_dwarf(struct loader *loader)
 
 static unsigned wanted_sections(const struct dwarves_load_opts *opts)
 {
-	return opts->parts & DWARVES_LOAD_POSITIONS ? DEBUG_WANT_LINES : 0;
+	if (!(opts->parts & (DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES)))
+		return opts->parts & DWARVES_LOAD_POSITIONS ? DEBUG_WANT_LINES : 0;
+	return DEBUG_WANT_LINES | DEBUG_WANT_ADDRESSES |
+	       (opts->parts & DWARVES_LOAD_LOCATIONS ? DEBUG_WANT_LOCATIONS : 0);
 }
 
 struct dwarves_error *dwarf_load(struct dwarves_model *model, const char *const *paths, size_t count,
@@ -333,8 +354,10 @@ struct dwarves_error *dwarf_load(struct dwarves_model *model, const char *const 
 		.opened = PTHREAD_COND_INITIALIZER,
 	};
 
-	if (!loader.inputs)
+	if (!loader.inputs || ((opts->parts & PROGRAM_PARTS) && !model->program && !program_start(model))) {
+		free(loader.inputs);
 		return error_no_memory();
+	}
 	list_sources(&loader, paths);
 	loader.open_opts = (struct debug_open_opts){ wanted_sections(opts),
 						     max_u64(jobs / max_u64(loader.sources.count, 1), 1) };

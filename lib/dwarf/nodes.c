@@ -1,5 +1,8 @@
 #include "dwarf/nodes.h"
 
+#include "dwarf/entities.h"
+#include "dwarf/expression.h"
+
 enum entry_role node_role(unsigned tag)
 {
 	switch (tag) {
@@ -102,8 +105,56 @@ static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, cons
 							  : (size_t)reader_out_of_memory(reader);
 }
 
-static bool walk(struct reader *reader, struct view *view)
+/* Whether @entry may be a function or a variable of its own; a class only declares those that it holds. */
+static ALWAYS_INLINE bool is_entity(const struct reader *reader, const struct scanner *scanner,
+				    const struct entry *entry, bool in_function)
 {
+	unsigned tag = entry->abbrev->tag, parts = reader->opts->parts;
+
+	if (tag != DW_TAG_subprogram && (tag != DW_TAG_variable || !(parts & DWARVES_LOAD_VARIABLES)))
+		return false;
+	if (entry_has(entry, AT_declaration) && entry_flag(scanner, entry, AT_declaration)) {
+		const struct open_entry *around = &reader->open_entries.items[reader->open_entries.count - 1];
+
+		return (parts & DWARVES_LOAD_DECLARATIONS) && entry_has(entry, AT_external) &&
+		       (around->role != ROLE_NODE || around->tag == DW_TAG_namespace);
+	}
+	if (tag == DW_TAG_subprogram || !in_function)
+		return true;
+
+	struct value location = entry_value(scanner, entry, AT_location);
+
+	return location.class == VALUE_BLOCK && location.number && expression_may_be_static(*location.bytes);
+}
+
+/* *@owner is the number of the innermost function that is open. */
+static bool add_entity(struct reader *reader, const struct entry *entry, uint32_t *owner)
+{
+	bool is_function = entry->abbrev->tag == DW_TAG_subprogram,
+	     opens = is_function && entry->abbrev->has_children;
+	uint32_t end = opens ? UINT32_MAX : is_function ? entry->next : 0;
+
+	if (!vector_push(&reader->entities->entries, (struct entity_entry){ entry->offset, end, *owner }))
+		return reader_out_of_memory(reader);
+	*owner = opens ? reader->entities->entries.count : *owner;
+	return true;
+}
+
+static void close_function(struct reader *reader, const struct open_entry *closed, size_t end,
+			   uint32_t *owner)
+{
+	struct entity_entry *function = &reader->entities->entries.items[*owner - 1];
+
+	if (function->offset == closed->offset) {
+		function->end = end;
+		*owner = function->owner;
+	}
+}
+
+/* Compiled twice, so that reading types alone pays nothing for @finds_entities. */
+static ALWAYS_INLINE bool walk(struct reader *reader, struct view *view, bool finds_entities)
+{
+	uint32_t owner = 0;
 	const struct scanner scanner = view->scanner;
 	size_t offset = view->root.next;
 
@@ -114,12 +165,17 @@ static bool walk(struct reader *reader, struct view *view)
 		if (unlikely(!entry_read(&scanner, offset, &entry)))
 			return reader_fail(reader, view, offset, "damaged");
 		offset = entry.next;
+		if (finds_entities && entry.abbrev && is_entity(reader, &scanner, &entry, owner) &&
+		    !add_entity(reader, &entry, &owner))
+			return false;
 		if (!entry.abbrev) {
 			const struct open_entry *closed =
 				&reader->open_entries.items[--reader->open_entries.count];
 
 			if (closed->node)
 				reader->nodes.items[closed->node - 1].end = offset;
+			if (finds_entities && owner)
+				close_function(reader, closed, offset, &owner);
 			if (!reader->open_entries.count)
 				break;
 		} else if (entry.abbrev->role != ROLE_NONE || entry.abbrev->has_children) {
@@ -135,6 +191,19 @@ static bool walk(struct reader *reader, struct view *view)
 	return true;
 }
 
+static bool walk_with_entities(struct reader *reader, struct view *view)
+{
+	struct entity_reader *entities = reader->entities;
+
+	entities->entries.count = 0;
+	if (!walk(reader, view, true))
+		return false;
+	view->entities = arena_copy(view->arena, entities->entries.items,
+				    entities->entries.count * sizeof(*view->entities));
+	view->entity_count = view->entities ? entities->entries.count : 0;
+	return view->entities || reader_out_of_memory(reader);
+}
+
 bool nodes_make(struct reader *reader, struct view *view)
 {
 	reader->nodes.count = reader->open_entries.count = 0;
@@ -142,7 +211,8 @@ bool nodes_make(struct reader *reader, struct view *view)
 		arena_zalloc(view->arena, (view->scanner.unit.bytes.size / 64 + 1) * sizeof(*view->groups));
 	if (!view->groups || !vector_push(&reader->open_entries, (struct open_entry){ .settled = true }))
 		return reader_out_of_memory(reader);
-	if (view->root.abbrev->has_children && !walk(reader, view))
+	if (view->root.abbrev->has_children &&
+	    !(reader->entities ? walk_with_entities(reader, view) : walk(reader, view, false)))
 		return false;
 	view->nodes =
 		arena_copy(view->arena, reader->nodes.items, reader->nodes.count * sizeof(*view->nodes));

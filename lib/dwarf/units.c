@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "dwarf/entities.h"
 #include "dwarf/lines.h"
 #include "dwarf/members.h"
 
@@ -81,11 +82,12 @@ static bool import_unit(struct reader *reader, struct view *view, const struct n
 
 	/*
 	 * This thread meets a file's units in order, so a second import can bring nothing earlier than the
-	 * first; only the record of who defines what needs it. LTO imports whole compile units, which have
+	 * first; only the records of who defines what need it. LTO imports whole compile units, which have
 	 * their own turn.
 	 */
-	bool is_repeat = other->imported_by && (other->imported_by == reader->rank.unit ||
-						!(reader->opts->parts & DWARVES_LOAD_UNITS));
+	bool is_repeat =
+		other->imported_by && (other->imported_by == reader->rank.unit ||
+				       !((reader->opts->parts & DWARVES_LOAD_UNITS) || reader->entities));
 
 	if (is_repeat || !other->borrows_dialect || other == reader->home)
 		return true;
@@ -110,7 +112,7 @@ static bool list_types(struct reader *reader, struct view *view)
 			    : unlikely(node->tag == DW_TAG_imported_unit) && !import_unit(reader, view, node))
 			return false;
 	}
-	return true;
+	return !reader->entities || entities_read(reader, view);
 }
 
 /* Load the home view. False if it was passed over. */
@@ -236,6 +238,8 @@ static struct dwarves_error *load_other_half(struct reader *reader, const struct
 	uint64_t id = split_id(&skeleton);
 	const struct unit *packaged = context->package ? container_split_unit(context->package, id) : NULL;
 
+	if (reader->entities)
+		lists_open(&reader->entities->skeleton, &skeleton, NULL);
 	/* The next home view takes the place of the skeleton's abbreviations. */
 	skeleton.root.abbrev = NULL;
 	skeleton.scanner.abbrevs = (struct abbrev_table){ 0 };
@@ -250,6 +254,8 @@ struct dwarves_error *unit_load(struct reader *reader, const struct unit_context
 	*is_compile_unit = false;
 	reader->rank = (struct rank){ rank };
 	reader->fallback_producer = context->producer;
+	if (reader->entities)
+		reader->entities->atlas = context->atlas;
 	if (unit->type == DW_UT_partial && !context->has_only_partial_units)
 		return NULL;
 

@@ -7,6 +7,7 @@
 struct unit_context {
 	const char *object_name;
 	struct container *package; /* its .dwp, or NULL */
+	struct atlas *atlas;	   /* NULL unless functions, variables or symbols are wanted */
 	struct debug_open_opts open_opts;
 	const char *producer;	     /* of the first compile unit */
 	bool has_only_partial_units; /* dwz's shared file, given as an input itself */

@@ -1,6 +1,7 @@
 /* What is left to do when every unit has been read. */
 #include "model/complete.h"
 #include "model/names.h"
+#include "model/program.h"
 
 static int compare_types(const void *left, const void *right)
 {
@@ -151,7 +152,8 @@ struct dwarves_error *model_finish(struct dwarves_model *model)
 		return error_no_memory();
 	for (size_t i = 0; i < model->listed.count; i++)
 		note_uses(model->listed.items[i]);
-	if (!sort_items(model) || !link_units(model) || !names_index(model))
+	if (!sort_items(model) || !link_units(model) || !names_index(model) ||
+	    (model->program && !program_finish(model)))
 		return error_no_memory();
 	hide_parts(model);
 	vector_sort(&model->problems, compare_problems);

@@ -25,9 +25,13 @@ struct local {
 	struct dwarves_local info;
 	const struct local *around; /* the block or inlined call that holds it, or NULL */
 	const struct location_range *ranges;
-	size_t range_count;
+	uint32_t range_count;
+	uint32_t around_number : 31; /* among the copy's locals, counting from 1; for the loader */
+	uint32_t in_inlined_call : 1;
+	struct origin *callee; /* of an inlined call */
 };
 
+/* Code of a function. While loading, it also stands for the storage of a variable. */
 struct copy {
 	struct dwarves_copy info;
 	struct dwarves_place place;
@@ -35,6 +39,7 @@ struct copy {
 	struct copy *next; /* while loading */
 	struct local *locals;
 	size_t local_count;
+	bool is_alias; /* known only from the symbol table */
 };
 
 struct function {
@@ -42,7 +47,6 @@ struct function {
 	struct entity entity;
 	struct copy **copies;
 	size_t copy_count;
-	struct copy *found_copies; /* while loading */
 };
 
 struct variable {
@@ -57,10 +61,31 @@ struct symbol {
 	uint64_t rank;
 };
 
+/* One entry's account of a function or a variable. Its strings are interned. */
+struct sighting {
+	struct entity entity;
+	const char
+		*declared_linkage_name; /* unlike the entity's, the same for each variant of a constructor */
+	const char *const *parameter_names;
+	bool is_function;
+	bool is_copy; /* of a definition that another entry has */
+};
+
+/* What its sightings add up to: a function, or all the variables that one definition in the source made. */
+struct origin {
+	struct identity identity;
+	struct function whole; /* of a variable, only the entity and the count of definitions */
+	struct copy *copies;
+	struct origin *merged_into;
+	bool is_function;
+};
+
 struct program {
-	struct shared_set sources; /* struct function_source, and declarations; emptied by program_finish() */
-	pthread_mutex_t lock;	   /* guards every change */
+	struct shared_set set; /* of the origins; emptied by program_finish() */
+	pthread_mutex_t lock;  /* guards every change */
 	struct arena arena;
+	VECTOR(struct arena *) thread_arenas;
+	VECTOR(struct origin *) origins;
 	VECTOR(struct function *) functions;
 	VECTOR(struct variable *) variables;
 	VECTOR(struct symbol *) symbols;
@@ -71,3 +96,22 @@ bool program_start(struct dwarves_model *model);
 
 /* Accepts NULL. */
 void program_free(struct program *program);
+
+/* An arena that one thread can use without the lock, and that lasts as long as the program. */
+struct arena *program_new_arena(struct program *program);
+
+struct origin *program_add_sighting(struct program *program, const struct sighting *sighting);
+
+/* @copy lasts as long as the program. It takes no lock. */
+void origin_add_copy(struct origin *origin, struct copy *copy);
+
+/* Add a copy of @symbol and of its name. */
+bool program_add_symbol(struct program *program, const struct symbol *symbol);
+
+/* Turn the origins into functions and variables. The types are complete by now, and the units in order. */
+bool program_finish(struct dwarves_model *model);
+
+static inline int rank_compare(struct rank a, struct rank b)
+{
+	return COMPARE(a.unit, b.unit) ?: COMPARE(a.sequence, b.sequence);
+}
