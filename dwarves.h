@@ -291,6 +291,7 @@ enum dwarves_linkage_flag {
 	DWARVES_DECLARED_INLINE = 1 << 6, /**< only gcc records this */
 	DWARVES_INLINED = 1 << 7,	  /**< somewhere, or at least cloned */
 	DWARVES_EXPORT_UNKNOWN = 1 << 8,  /**< read from a separate debug file, which lacks .dynsym */
+	DWARVES_ASSEMBLY = 1 << 9,	  /**< its prototype is that of a declaration, if one was loaded */
 };
 
 /** What functions and variables have in common. */
@@ -409,6 +410,7 @@ struct dwarves_local {
 /**
  * First the parameters, one for each in the prototype, with DWARVES_LOAD_LOCATIONS or DWARVES_LOAD_BODIES.
  * With the latter the rest follows, each block and inlined call before what it holds. NULL past the last.
+ * There are none for assembly, or for code that only the symbol table tells of.
  */
 DWARVES_API const struct dwarves_local *dwarves_copy_local(const struct dwarves_copy *copy, size_t index);
 

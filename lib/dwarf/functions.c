@@ -49,6 +49,8 @@ static const struct dwarves_type *read_prototype(struct reader *reader, const st
 	if (reader->fields.count == draft.first_field && !view->dialect.traits &&
 	    !(view->dialect.notes & NOTE_CXX) && !lineage_number(lineage, AT_prototyped))
 		draft.key.traits = TRAIT_SIZE_UNKNOWN | TRAIT_UNPROTOTYPED;
+	if (view->dialect.language == DW_LANG_Mips_Assembler)
+		draft.key.traits |= TRAIT_UNPROTOTYPED;
 	return draft_finish(reader, view, &definition->entry, &draft);
 }
 
@@ -60,6 +62,8 @@ static bool describe(struct reader *reader, const struct lineage *lineage, struc
 
 	if (!lineage_describe(reader, lineage, sighting) || !(info->type = read_prototype(reader, lineage)))
 		return false;
+	info->flags |=
+		lineage->ancestors->view->dialect.language == DW_LANG_Mips_Assembler ? DWARVES_ASSEMBLY : 0;
 	sighting->is_function = true;
 	sighting->parameter_names = reader->entities->parameter_names.items;
 	return !opts->keep_function || opts->keep_function(opts->context, info->name, info->type);
@@ -162,6 +166,9 @@ static struct copy *place_code(struct reader *reader, struct dwarves_entity *inf
 			return NULL;
 		(*link)->info.flags = copy_flags((*link)->info.symbol) | (i ? DWARVES_COPY_COLD : 0);
 		info->flags |= i ? 0 : spot.flags;
+		/* The assembler does not call a weak function external. */
+		if ((info->flags & DWARVES_ASSEMBLY) && (spot.flags & DWARVES_WEAK))
+			info->flags |= DWARVES_EXTERNAL;
 		link = &(*link)->next;
 	}
 	return first;

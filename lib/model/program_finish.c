@@ -88,11 +88,24 @@ static bool is_same_external(const struct origin *leader, const struct origin *o
 	return false;
 }
 
+/* Assembly has no types, but those who call it do. */
+static void lend_prototype(struct origin *leader, const struct origin *declaration)
+{
+	if (!has_flag(leader, DWARVES_ASSEMBLY) ||
+	    !type_has(leader->whole.entity.info.type, TRAIT_UNPROTOTYPED) ||
+	    declaration->whole.entity.info.linkage_name)
+		return;
+	leader->whole.entity.info.type = declaration->whole.entity.info.type;
+	leader->whole.info.parameter_names = declaration->whole.info.parameter_names;
+	leader->whole.info.parameter_count = declaration->whole.info.parameter_count;
+}
+
 static void merge(struct origin *leader, struct origin *other)
 {
 	other->merged_into = leader;
 	if (has_flag(other, DWARVES_UNDEFINED)) {
 		leader->whole.entity.info.declarations += other->whole.info.definitions;
+		lend_prototype(leader, other);
 		return;
 	}
 	leader->whole.info.definitions += other->whole.info.definitions;
