@@ -8,11 +8,46 @@
 /* An arrangement, and the same as a problem for the search. */
 struct candidate {
 	struct arrangement arrangement;
+	bool keeps_runs;
 	struct order_problem problem;
-	uint32_t *order; /* of the problem's shapes: the data members, then the virtual bases */
+	/* Shape i stands for the members from firsts[i] to firsts[i + 1]: data members, then virtual bases.
+	 */
+	uint32_t *firsts;
+	uint32_t *order; /* of the shapes */
 	uint64_t size;
 	bool proven;
 };
+
+/*
+ * How many members from @first on must stay together. A bit-field of width 0 parts its neighbours into words
+ * that different threads may write, so the run of bit-fields around it is not broken up.
+ */
+static uint32_t run_length(const struct arrangement *arrangement, uint32_t first)
+{
+	const struct member *members = arrangement->members;
+	bool is_parted = false;
+	uint32_t end = first;
+
+	if (first && member_has(&members[first - 1], DWARVES_MEMBER_BITFIELD))
+		return 1;
+	for (; end < arrangement->count && member_has(&members[end], DWARVES_MEMBER_BITFIELD); end++)
+		is_parted |= members[end].starts_unit;
+	return is_parted ? end - first : 1;
+}
+
+/* One shape that the run fits in wherever it is put. */
+static struct shape run_shape(const struct placer *placer, const struct member *members, uint32_t count)
+{
+	struct shape whole = { 0, 8, 0 };
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct shape shape = placer_shape(placer, &members[i]);
+
+		whole.bits = place_member(&shape, whole.bits) + shape.bits;
+		whole.align = max_u64(whole.align, shape.align);
+	}
+	return whole;
+}
 
 /* What stands for the bytes after a struct stays at its end, with any markers that follow it. */
 static uint32_t count_fixed_tail(const struct arrangement *arrangement)
@@ -35,30 +70,37 @@ static bool state_problem(struct candidate *candidate, struct arena *arena)
 	const struct arrangement *arrangement = &candidate->arrangement;
 	const struct dwarves_type *type = arrangement->original;
 	const struct layout *layout = type->layout;
-	uint32_t count = layout->placed_end - layout->first_data;
-	struct shape *shapes = arena_alloc(arena, count * sizeof(*shapes));
+	uint32_t total = layout->placed_end - layout->first_data, count = 0;
+	struct shape *shapes = arena_alloc(arena, total * sizeof(*shapes));
+	uint32_t *firsts = arena_zalloc(arena, (total + 1) * sizeof(*firsts));
 	uint64_t alignment = max_u64(max_u64(type->key.alignment, layout->assumed_alignment), 1);
 	struct placer placer = { .holder = type };
 
+	candidate->order = arena_alloc(arena, total * sizeof(*candidate->order));
+	if (!shapes || !firsts || !candidate->order)
+		return false;
 	for (uint32_t i = 0; i < layout->first_data; i++)
 		placer_put(&placer, &layout->members[i], layout->members[i].info.bit_offset);
-	for (uint32_t i = 0; shapes && i < count; i++) {
-		const struct member *member = i < arrangement->count
-						      ? &arrangement->members[i]
-						      : &layout->members[layout->first_data + i];
+	for (uint32_t i = 0; i < total; i = firsts[++count]) {
+		bool is_data = i < arrangement->count;
+		const struct member *member =
+			is_data ? &arrangement->members[i] : &layout->members[layout->first_data + i];
+		uint32_t length = is_data && candidate->keeps_runs ? run_length(arrangement, i) : 1;
 
-		shapes[i] = placer_shape(&placer, member);
-		alignment = max_u64(alignment, member->info.alignment);
+		shapes[count] =
+			length > 1 ? run_shape(&placer, member, length) : placer_shape(&placer, member);
+		alignment = max_u64(alignment, max_u64(member->info.alignment, shapes[count].align / 8));
+		firsts[count + 1] = i + length;
 	}
+	candidate->firsts = firsts;
 	candidate->problem = (struct order_problem){
 		.shapes = shapes,
 		.count = count,
-		.fixed_tail = count - arrangement->count + count_fixed_tail(arrangement),
+		.fixed_tail = total - arrangement->count + count_fixed_tail(arrangement),
 		.start = placer.next_bit,
 		.align = 8 * max_u64(alignment, placer.alignment),
 	};
-	candidate->order = arena_alloc(arena, count * sizeof(*candidate->order));
-	return placer_finish(&placer) && shapes && candidate->order;
+	return placer_finish(&placer);
 }
 
 static struct dwarves_error *search(struct candidate *candidate, struct arena *arena)
@@ -71,7 +113,6 @@ static struct dwarves_error *search(struct candidate *candidate, struct arena *a
 
 	if (!error)
 		candidate->size = order_size(&candidate->problem, candidate->order) / 8;
-	candidate->arrangement.order = candidate->order;
 	return error;
 }
 
@@ -88,7 +129,7 @@ static struct dwarves_error *find_smallest(struct plan *plan, struct candidate *
 
 	for (uint32_t alignment = min_u64(type->alignment / 2, 4); alignment && possible && !error;
 	     alignment /= 2) {
-		struct candidate narrower;
+		struct candidate narrower = { 0 };
 
 		if (!arrangement_start(&narrower.arrangement, type, &plan->arena) ||
 		    !demote_bitfields(&narrower.arrangement, alignment, &plan->arena, &possible))
@@ -150,17 +191,42 @@ static bool list_steps(struct plan *plan, const struct arrangement *arrangement,
 	return true;
 }
 
-/* Every member of any order counts as moved, unless we take the time to find out which need to. */
-static struct dwarves_error *find_moves(struct candidate *best, bool any_order, bool *moved)
+/* Put the arrangement in the best order, and say which members move. With @any_order, all count as moved. */
+static struct dwarves_error *find_moves(struct candidate *best, bool any_order, struct arena *arena,
+					bool *moved)
 {
-	memset(moved, any_order, best->problem.count);
-	return any_order ? NULL : order_minimize_moves(&best->problem, best->order, moved);
+	struct arrangement *arrangement = &best->arrangement;
+	bool *shape_moved = arena_zalloc(arena, best->problem.count);
+
+	if (!shape_moved)
+		return error_no_memory();
+
+	struct dwarves_error *error =
+		any_order ? NULL : order_minimize_moves(&best->problem, best->order, shape_moved);
+
+	for (uint32_t i = 0, placed = 0; !error && placed < arrangement->count; i++) {
+		uint32_t shape = best->order[i];
+
+		for (uint32_t index = best->firsts[shape]; index < best->firsts[shape + 1]; index++) {
+			arrangement->order[placed++] = index;
+			moved[index] = any_order || shape_moved[shape];
+		}
+	}
+	return error;
+}
+
+static bool has_parted_run(const struct arrangement *arrangement)
+{
+	for (uint32_t i = 0; i < arrangement->count; i++)
+		if (arrangement->members[i].starts_unit)
+			return true;
+	return false;
 }
 
 static struct dwarves_error *advise(struct plan *plan, bool any_order)
 {
 	const struct dwarves_type *type = plan->info.original;
-	struct candidate best;
+	struct candidate best = { 0 };
 	struct dwarves_error *error = find_smallest(plan, &best);
 
 	if (error)
@@ -169,20 +235,23 @@ static struct dwarves_error *advise(struct plan *plan, bool any_order)
 	if (best.size >= type->key.size || !best.arrangement.count)
 		return NULL;
 
-	bool *moved = arena_alloc(&plan->arena, best.problem.count);
+	uint64_t smallest = best.size;
+	bool *moved = arena_zalloc(&plan->arena, best.arrangement.count);
 
 	if (!moved)
 		return error_no_memory();
-	error = find_moves(&best, any_order, moved);
-	if (error)
+	best.keeps_runs = has_parted_run(&best.arrangement);
+	if ((best.keeps_runs && (error = search(&best, &plan->arena))) ||
+	    (error = find_moves(&best, any_order, &plan->arena, moved)))
 		return error;
 
 	const struct dwarves_type *result = arrangement_build(&best.arrangement, &plan->arena);
 
 	if (!result)
 		return error_no_memory();
-	/* The search does not know that two empty classes of one type must not share an address. */
-	plan->info.proven &= result->key.size <= best.size;
+	/* Keeping runs whole can cost bytes. So can two empty classes of one type, which the search does not
+	 * see. */
+	plan->info.proven &= result->key.size <= smallest;
 	if (result->key.size >= type->key.size)
 		return NULL;
 	plan->info.result = result;

@@ -91,3 +91,18 @@ def test_tail_padding_of_a_base_is_used_where_the_abi_allows(base, order, compil
     assert printed.names == order
     advised = f"{base} struct s : Base {{ {' '.join(declarations[name] for name in order[1:])} }};"
     assert printed.facts("total count") == measure(advised, "s", "total count", compiler)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang", "clang --target=armv7-linux-gnueabihf"])
+def test_bit_fields_around_one_of_width_zero_stay_together(compiler):
+    source = "struct s { char a; long long b; unsigned c:1, :0, d:1; long long e; char f; } s;"
+    text = pahole("-k", build(source, compiler), "s")
+    advised, members = layout(text), "a b c: d: e f"
+    assert advised.facts(members) == measure(text, "struct s", members, compiler)
+    assert advised.size < measure(source, "struct s", "", compiler).size
+    assert advised["d"].bit % 32 == 0 and "width 0" in text and "cd" in "".join(advised.names)
+
+
+def test_reserved_bits_get_no_advice():
+    source = "struct s { char a; long b; unsigned c:1, :5, d:1; long e; char f; } s;"
+    assert pahole("-k", build(source), "s").startswith("/* No advice: the gap before 'd'")

@@ -114,6 +114,12 @@ static bool note_alignment(struct plan *plan, const struct member *member)
 	const struct layout *inner = type_element(member->info.type)->layout;
 	struct out out = { 0 };
 
+	if (member->starts_unit) {
+		out_about(&out, "The gap before ", member,
+			  " is taken to come from a bit-field of width 0; the bit-fields around it stay "
+			  "together.");
+		return add_note(plan, &out);
+	}
 	if (!member_has(member, DWARVES_MEMBER_ASSUMED_ALIGNMENT) &&
 	    (!inner || !inner->alignment_in_doubt || member->recorded_alignment))
 		return true;

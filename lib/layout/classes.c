@@ -223,7 +223,7 @@ bool classes_describe(const struct dwarves_type *type, struct layout *layout)
 	bool is_union = type->key.kind == DWARVES_UNION;
 
 	layout->is_pod = !(type->notes & NOTE_NOT_POD);
-	layout->is_dataless = (type->notes & NOTE_CXX) && type->key.size && !is_union;
+	layout->is_dataless = (type->notes & NOTE_CXX) && type->key.size;
 	for (uint32_t i = 0; i < layout->count; i++)
 		take_in(layout, &layout->members[i]);
 	if (layout->holds_empty && !is_union && !find_weightless(layout))

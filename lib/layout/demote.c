@@ -13,8 +13,8 @@ static bool is_qualified(const struct dwarves_type *type, enum dwarves_kind qual
 /* An enum would lose its type, and a volatile field is accessed at the width of its type. */
 static bool can_narrow(const struct member *member, uint32_t size)
 {
-	return member_has(member, DWARVES_MEMBER_BITFIELD) && !member->recorded_alignment && size <= 4 &&
-	       member->info.bit_size <= UINT64_C(8) * size &&
+	return member_has(member, DWARVES_MEMBER_BITFIELD) && !member->recorded_alignment &&
+	       !member->starts_unit && size <= 4 && member->info.bit_size <= UINT64_C(8) * size &&
 	       type_strip(member->info.type)->key.kind == DWARVES_BASE &&
 	       type_strip(member->info.type)->key.encoding != DW_ATE_boolean &&
 	       !is_qualified(member->info.type, DWARVES_VOLATILE);

@@ -73,6 +73,18 @@ static void reconsider_base(struct placer *placer, struct member *base, const st
 	}
 }
 
+/* `int :0;` keeps bit-fields in separate words. It is no reserved space, so it can move with the one after
+ * it. */
+static bool starts_unit(const struct placer *placer, const struct member *member, uint64_t expected)
+{
+	uint64_t offset = member->info.bit_offset;
+
+	if (!member_has(member, DWARVES_MEMBER_BITFIELD))
+		return false;
+	return (placer->holder->fields[member->field].flags & FIELD_STARTS_UNIT) ||
+	       (offset > expected && offset == round_up(expected, UINT64_C(8) * member->info.alignment));
+}
+
 static void try_data_member(struct placer *placer, struct member *member, unsigned hypothesis,
 			    struct trial *trial)
 {
@@ -80,6 +92,9 @@ static void try_data_member(struct placer *placer, struct member *member, unsign
 	uint32_t assumed =
 		offset > expected && hypothesis == NOT_PACKED ? unrecorded_alignment(placer, member) : 0;
 
+	member->starts_unit = hypothesis == NOT_PACKED && starts_unit(placer, member, expected);
+	if (member->starts_unit)
+		expected = offset;
 	if (assumed) {
 		member->info.alignment = assumed;
 		member->info.flags |= DWARVES_MEMBER_ASSUMED_ALIGNMENT;
@@ -112,7 +127,7 @@ static void try_members(struct placer *placer, struct layout *layout, unsigned h
 	for (uint32_t i = 0; i < layout->data_end; i++) {
 		struct member *member = &layout->members[i];
 
-		member->packed = member->displaced = false;
+		member->packed = member->displaced = member->starts_unit = false;
 		if (last_base && !member->weightless && !hypothesis)
 			reconsider_base(placer, last_base, member);
 		if (!member->weightless)
@@ -275,7 +290,8 @@ bool explain(struct dwarves_type *type, struct layout *layout)
 		struct member *member = &layout->members[i];
 		const struct layout *inner = type_element(member->info.type)->layout;
 
-		member->displaced &= gaps_are_meant;
+		member->displaced = (member->displaced && gaps_are_meant) ||
+				    (member->starts_unit && !type_has(type, TRAIT_FOREIGN));
 		layout->alignment_in_doubt |=
 			member_has(member, DWARVES_MEMBER_ASSUMED_ALIGNMENT) ||
 			(inner && inner->alignment_in_doubt && member->info.alignment >= type->alignment);

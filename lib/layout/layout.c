@@ -57,7 +57,7 @@ static struct member member_from(const struct dwarves_type *holder, const struct
 			.bit_offset = field->bit_offset,
 			.bit_size = field->flags & DWARVES_MEMBER_BITFIELD ? field->bit_size : 8 * field->type->key.size,
 			.alignment = declared_alignment(holder, field),
-			.flags = field->flags,
+			.flags = field->flags & ~FIELD_STARTS_UNIT,
 		},
 		.field = field - holder->fields,
 		.recorded_alignment = field->alignment,

@@ -9,9 +9,10 @@ struct member {
 	struct dwarves_member info;
 	uint32_t field; /* the index of its source among the fields, unless it is a virtual base */
 	uint32_t recorded_alignment;
-	bool weightless; /* an empty class that takes no bytes of its own here */
-	bool displaced;	 /* lies further on than the compiler would put it unasked */
-	bool packed;	 /* lies too early for its type, in a struct that is not packed as a whole */
+	bool weightless;  /* an empty class that takes no bytes of its own here */
+	bool displaced;	  /* lies further on than the compiler would put it unasked */
+	bool starts_unit; /* a bit-field that is displaced just as by an unnamed one of width 0 */
+	bool packed;	  /* lies too early for its type, in a struct that is not packed as a whole */
 
 	uint64_t reserved_bits; /* how far it makes the next member keep away */
 };

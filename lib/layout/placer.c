@@ -21,7 +21,7 @@ struct shape placer_shape(const struct placer *placer, const struct member *memb
 
 	if (member->weightless)
 		return (struct shape){ 0, 1, 0 };
-	if (!member_has(member, DWARVES_MEMBER_BITFIELD) ||
+	if (!member_has(member, DWARVES_MEMBER_BITFIELD) || member->starts_unit ||
 	    member_has(member, DWARVES_MEMBER_FORCED_ALIGNMENT))
 		return shape;
 	if (placer->pack || member->packed || abi_bitfields_straddle(placer->holder))

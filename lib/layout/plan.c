@@ -37,7 +37,7 @@ static struct field field_at(const struct member *member, uint64_t bit_offset)
 		.type = member->info.type,
 		.bit_offset = bit_offset,
 		.bit_size = member_has(member, DWARVES_MEMBER_BITFIELD) ? member->info.bit_size : 0,
-		.flags = member->info.flags & ~derived,
+		.flags = (member->info.flags & ~derived) | (member->starts_unit ? FIELD_STARTS_UNIT : 0),
 		.alignment = member_has(member, DWARVES_MEMBER_ASSUMED_ALIGNMENT)
 				     ? member->info.alignment
 				     : member->recorded_alignment,

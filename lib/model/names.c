@@ -58,6 +58,9 @@ static unsigned take_keyword(struct words *query)
 	};
 
 	query->start += strspn(query->start, " ");
+	/* g++ gives the struct behind va_list this very name. */
+	if (strcmp(query->start, "typedef __va_list_tag __va_list_tag") == 0)
+		return ~0U;
 	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
 		size_t length = strlen(keywords[i].word);
 

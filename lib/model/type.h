@@ -48,12 +48,14 @@ struct field {
 	const struct dwarves_type *type;
 	uint64_t bit_offset;
 	uint16_t bit_size;  /* of a bit-field */
-	uint16_t flags;	    /* enum dwarves_member_flag, and FIELD_ARTIFICIAL */
+	uint16_t flags;	    /* enum dwarves_member_flag, and those below */
 	uint32_t alignment; /* as recorded, or 0 */
 };
 
 /* Of a parameter: it is `this`. */
 #define FIELD_ARTIFICIAL (1 << 15)
+/* Of a bit-field in a reorganized struct: an unnamed one of width 0 comes before it. */
+#define FIELD_STARTS_UNIT (1 << 14)
 
 /* Properties that tell types apart. */
 enum type_trait {
