@@ -145,6 +145,8 @@ def test_cxx_names():
     ("--lang klingon input.o", 1, "unknown language 'klingon'"),
     ("-H many input.o", 64, "--holes takes a number"),
     ("-c 0 input.o", 64, "--cacheline_size takes a number"),
+    ("--hashbits=12 input.o", 64, "--hashbits is not supported: the tables size themselves"),
+    ("-Z input.o", 64, "--ctf_encode is not supported"),
     ("-s -n input.o", 64, "one report at a time"),
     ("--no_such_option input.o", 64, "pahole: unrecognized option"),
 ])

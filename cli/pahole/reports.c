@@ -255,11 +255,19 @@ void report_select(struct argp_state *state, const struct report_kind *kind, con
 	options->report_argument = argument;
 }
 
+/* Groups of options that have files of their own. The input of each is the struct options. */
+static const struct argp_child more_reports[] = {
+	{ &refused_argp },
+	{ 0 },
+};
+
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
 	struct options *options = state->input;
 	const struct report_kind *kind = kind_for(key == 'R' ? 'k' : key);
 
+	for (size_t i = 0; key == ARGP_KEY_INIT && more_reports[i].argp; i++)
+		state->child_inputs[i] = options;
 	/* -P is a filter first, and a table only if nothing else is asked for. */
 	if (key == 'P') {
 		options->selection.packable = true;
@@ -273,7 +281,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
-const struct argp report_argp = { report_options, parse };
+const struct argp report_argp = { report_options, parse, .children = more_reports };
 
 const struct report_kind *report_choose(struct options *options)
 {
