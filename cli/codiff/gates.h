@@ -1,0 +1,28 @@
+/* The kinds of change that can make the exit status 2. A set of gates is a bit mask. */
+#pragma once
+
+#include <argp.h>
+
+#include "base/out.h"
+#include "dwarves_diff.h"
+
+#define EXIT_GATE_TRIPPED 2
+
+enum gate {
+	GATE_ANY = 1 << 0,
+	GATE_GROWTH = 1 << 1,
+	GATE_CODE = 1 << 2,
+	GATE_HOLES = 1 << 3,
+	GATE_ABI = 1 << 4,
+};
+
+/* The gates that @list names; a usage error if it names none, or something else. */
+unsigned gates_parse(struct argp_state *state, const char *list);
+
+unsigned gates_tripped(const struct dwarves_diff *diff);
+
+/* Say on standard error what tripped each of these gates. */
+void gates_explain(const struct dwarves_diff *diff, unsigned tripped);
+
+/* The member "tripped" of the JSON document. */
+void gates_json(struct out *out, unsigned tripped);

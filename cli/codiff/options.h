@@ -1,0 +1,20 @@
+/* codiff's command line. */
+#pragma once
+
+#include "dwarves_diff.h"
+#include "inputs.h"
+
+struct options {
+	const char *paths[2]; /* old, new */
+	struct inputs inputs;
+	struct dwarves_diff_opts diff;
+	struct dwarves_diff_print_opts print;
+	name_list public_headers;
+	unsigned gates; /* enum gate */
+	bool exit_code;
+	bool is_json;
+};
+
+/* Exits on a usage error. @options must not move afterwards. */
+void options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);

@@ -1,0 +1,51 @@
+/* codiff: show what changed between two builds. */
+#include "codiff/builds.h"
+#include "codiff/gates.h"
+#include "codiff/options.h"
+#include "command.h"
+#include "report.h"
+
+static void print_json(const struct options *options, const struct dwarves_diff *diff, unsigned tripped)
+{
+	struct report report;
+
+	report_start(&report, true, "codiff", "changes");
+	json_string(&report.out, "old", options->paths[0]);
+	json_string(&report.out, "new", options->paths[1]);
+	json_number(&report.out, "cacheline_size", options->print.cacheline_size);
+	gates_json(&report.out, tripped);
+	for (size_t i = 0; diff && dwarves_diff_change(diff, i); i++) {
+		report_item(&report);
+		exit_on(dwarves_change_print_json(dwarves_diff_change(diff, i), &options->print, stdout));
+	}
+	report_end(&report);
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	struct dwarves_diff *diff = NULL;
+
+	options_parse(&options, argc, argv);
+
+	unsigned needs = dwarves_diff_needs(&options.diff);
+	struct dwarves_model *old = build_load(&options.inputs, options.paths[0], needs);
+	struct dwarves_model *new = build_load(&options.inputs, options.paths[1], needs);
+
+	/* Whatever could not be read would pass for added or removed. */
+	if (command_status() == EXIT_SUCCESS)
+		exit_on(dwarves_diff_models(old, new, &options.diff, &diff));
+
+	unsigned tripped = diff ? gates_tripped(diff) & options.gates : 0;
+
+	if (options.is_json)
+		print_json(&options, diff, tripped);
+	else if (diff)
+		exit_on(dwarves_diff_print(diff, &options.print, stdout));
+	gates_explain(diff, tripped);
+	dwarves_diff_free(diff);
+	dwarves_model_free(old);
+	dwarves_model_free(new);
+	options_free(&options);
+	return tripped ? EXIT_GATE_TRIPPED : command_status();
+}

@@ -1,0 +1,183 @@
+/* Pairing and comparing functions and variables. */
+#include "diff/pairing.h"
+
+static const char *const linkage_words[] = { "static",
+					     "external",
+					     "exported",
+					     "static thread-local",
+					     "external thread-local",
+					     "exported thread-local" };
+
+/* A function or a variable of one build. */
+struct item {
+	const struct dwarves_entity *entity;
+	const struct dwarves_function *function;
+	uint64_t size;
+	enum side side;
+	uint8_t linkage; /* an index into linkage_words */
+};
+
+static unsigned linkage_of(const struct dwarves_entity *entity, const struct dwarves_place *place)
+{
+	unsigned reach = entity->flags & DWARVES_EXPORTED ? 2 : (bool)(entity->flags & DWARVES_EXTERNAL);
+
+	return reach + (place && (place->flags & DWARVES_PLACE_THREAD_LOCAL) ? 3 : 0);
+}
+
+static bool linkages_differ(const struct differ *differ, const struct item *old, const struct item *new)
+{
+	unsigned changed = old->entity->flags ^ new->entity->flags;
+	/* What has no code or storage has no symbol either, and compilers disagree on its linkage. */
+	bool is_known = !differ->has_btf && old->size && new->size;
+
+	if ((old->entity->flags | new->entity->flags) & DWARVES_EXPORT_UNKNOWN)
+		return is_known && (changed & DWARVES_EXTERNAL);
+	return is_known && old->linkage != new->linkage;
+}
+
+/* BTF leaves out most variables, and the functions that have no code or whose name is ambiguous. */
+static bool may_be_missing(const struct differ *differ, const struct item *item)
+{
+	if (!differ->is_btf[!item->side] || differ->is_btf[item->side])
+		return false;
+	if (!dwarves_model_function(differ->models[!item->side], 0))
+		return true;
+	return !item->function || !item->size || !(item->entity->flags & DWARVES_EXTERNAL);
+}
+
+static void compare_both(struct differ *differ, struct change *change, const struct item *old,
+			 const struct item *new)
+{
+	if (linkages_differ(differ, old, new)) {
+		change->aspects = ASPECT_LINKAGE;
+		change->linkages[OLD] = linkage_words[old->linkage];
+		change->linkages[NEW] = linkage_words[new->linkage];
+	}
+	if (!new->function)
+		members_compare_use(differ, change, old->entity->type, new->entity->type);
+	else
+		change->is_retyped =
+			spelling_of(differ, old->entity->type) != spelling_of(differ, new->entity->type);
+	change->aspects |= change->is_retyped ? ASPECT_TYPE : 0;
+	if (old->size != new->size && !(differ->has_btf && new->function))
+		change->aspects |= ASPECT_SIZE;
+}
+
+static void compare_items(struct differ *differ, const void *old_item, const void *new_item)
+{
+	const struct item *old = old_item, *new = new_item, *shown = new ?: old;
+	struct change change = {
+		.info = { .part = shown->function ? DWARVES_DIFF_FUNCTIONS : DWARVES_DIFF_VARIABLES,
+			  .flags = !old	  ? DWARVES_CHANGE_ADDED
+				   : !new ? DWARVES_CHANGE_REMOVED
+					  : 0,
+			  .name = shown->entity->qualified_name,
+			  .unit = shown->entity->position.unit },
+		.keyword = shown->function ? "function" : "variable",
+	};
+	bool has_sizes = !differ->has_btf || !shown->function;
+
+	if (old && new)
+		compare_both(differ, &change, old, new);
+	if (old && new ? !change.aspects : may_be_missing(differ, shown))
+		return;
+	if (old) {
+		change.info.old_type = old->entity->type;
+		change.info.old_size = has_sizes ? old->size : 0;
+		change.entities[OLD] = old->entity;
+		change.functions[OLD] = old->function;
+	}
+	if (new) {
+		change.info.new_type = new->entity->type;
+		change.info.new_size = has_sizes ? new->size : 0;
+		change.entities[NEW] = new->entity;
+		change.functions[NEW] = new->function;
+	}
+
+	const struct change *added = differ_add(differ, &change);
+
+	if (added && old)
+		differ_check(differ, map_put(&differ->entity_changes, (uintptr_t)old->entity, added));
+}
+
+static void add_item(struct pairing *pairing, const struct item *item)
+{
+	struct differ *differ = pairing->differ;
+	const struct dwarves_entity *entity = item->entity;
+	uint64_t content = content_of(differ, entity->type);
+	struct candidate candidate = {
+		.key = key_of_name(differ->has_btf ? entity->name : entity->qualified_name),
+		.fingerprint =
+			differ->has_btf ? content : key_mix(key_mix(content, item->size), item->linkage),
+		.signature = spelling_of(differ, entity->type),
+		.unit = unit_key(differ, item->side, entity->unit),
+		.item = differ_scratch(differ, item, sizeof(*item)),
+		.side = item->side,
+	};
+
+	if (candidate.item)
+		pairing_add(pairing, candidate);
+}
+
+/* In a build directory, the same code is in an object and in each file that it was linked into. */
+static uint64_t code_size(struct differ *differ, const struct dwarves_function *function)
+{
+	struct map inputs = { 0 }; /* a copy's unit and symbol -> the first file that has it */
+	const struct dwarves_copy *copy;
+	uint64_t size = 0;
+
+	if (!dwarves_function_copy(function, 1))
+		return function->code_size;
+	for (size_t i = 0; (copy = dwarves_function_copy(function, i)); i++) {
+		const char *unit = function->entity->flags & DWARVES_EXTERNAL ? NULL : copy->unit_name;
+		uint64_t key = key_mix(key_of_name(unit), key_of_name(copy->symbol));
+		const char *input = map_get(&inputs, key);
+
+		if (!input && copy->place->input)
+			differ_check(differ, map_put(&inputs, key, copy->place->input));
+		size += !input || input == copy->place->input ? copy->place->size : 0;
+	}
+	map_free(&inputs);
+	return size;
+}
+
+void functions_compare_all(struct differ *differ)
+{
+	struct pairing pairing = { .differ = differ, .compare = compare_items };
+	const struct dwarves_function *function;
+
+	for (enum side side = OLD; side < SIDES; side++) {
+		for (size_t i = 0; (function = dwarves_model_function(differ->models[side], i)); i++) {
+			struct item item = { function->entity, function, code_size(differ, function), side,
+					     linkage_of(function->entity, NULL) };
+
+			add_item(&pairing, &item);
+		}
+	}
+	pairing_run(&pairing);
+}
+
+/* Variables that only repeat a function's name, or keep a kernel symbol alive and are then discarded. */
+static bool is_byproduct(const char *name)
+{
+	return strcmp(name, "__func__") == 0 || strcmp(name, "__FUNCTION__") == 0 ||
+	       strcmp(name, "__PRETTY_FUNCTION__") == 0 || strstr(name, "__addressable_");
+}
+
+void variables_compare_all(struct differ *differ)
+{
+	struct pairing pairing = { .differ = differ, .compare = compare_items };
+	const struct dwarves_variable *variable;
+
+	for (enum side side = OLD; side < SIDES; side++) {
+		for (size_t i = 0; (variable = dwarves_model_variable(differ->models[side], i)); i++) {
+			const struct dwarves_entity *entity = variable->entity;
+			struct item item = { entity, NULL, entity->type->key.size, side,
+					     linkage_of(entity, variable->place) };
+
+			if (entity->name && !is_byproduct(entity->name))
+				add_item(&pairing, &item);
+		}
+	}
+	pairing_run(&pairing);
+}
