@@ -477,6 +477,7 @@ enum dwarves_print_flag {
 	DWARVES_PRINT_WIDEST_SCALAR = 1 << 13,
 	DWARVES_PRINT_MOVES = 1 << 14, /**< of a plan: a comment for each move */
 	DWARVES_PRINT_STEPS = 1 << 15, /**< of a plan: the layout after each step */
+	DWARVES_PRINT_NO_PARAMETER_NAMES = 1 << 16,
 };
 
 struct dwarves_print_opts {
@@ -491,6 +492,17 @@ DWARVES_API struct dwarves_error *dwarves_type_print(const struct dwarves_type *
 						     const struct dwarves_print_opts *opts, FILE *stream);
 DWARVES_API struct dwarves_error *dwarves_plan_print(const struct dwarves_plan *plan,
 						     const struct dwarves_print_opts *opts, FILE *stream);
+
+/**
+ * Store in *@out, to be freed, a declaration of @name, which may be NULL, without the semicolon. An unnamed
+ * struct, union or enum is spelled out over several lines; with DWARVES_PRINT_QUIET it becomes "{...}".
+ */
+DWARVES_API struct dwarves_error *dwarves_type_declaration(const struct dwarves_type *type, const char *name,
+							   const struct dwarves_print_opts *opts, char **out);
+/** Likewise the prototype of a function, on one line. `this` is shown as a parameter. */
+DWARVES_API struct dwarves_error *dwarves_function_declaration(const struct dwarves_function *function,
+							       const struct dwarves_print_opts *opts,
+							       char **out);
 
 #ifdef __cplusplus
 }

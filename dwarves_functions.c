@@ -2,6 +2,8 @@
 #include "dwarves.h"
 
 #include "model/program.h"
+#include "print/declarator.h"
+#include "print/text.h"
 
 const struct dwarves_type *dwarves_type_definition_in(const struct dwarves_type *type, size_t unit)
 {
@@ -70,4 +72,73 @@ const struct dwarves_location *dwarves_local_location(const struct dwarves_local
 	if (whole->around && !listed_location(whole->around, address))
 		return NULL;
 	return location ? location : &nowhere;
+}
+
+static struct dwarves_error *take_text(struct printer *printer, const struct dwarves_type *subject,
+				       char **out)
+{
+	char *text = strdup(out_peek(&printer->out));
+	struct dwarves_error *error = printer_finish(printer, subject);
+
+	if (error || !text) {
+		free(text);
+		return error ? error : error_no_memory();
+	}
+	*out = text;
+	return NULL;
+}
+
+static void print_with_body(struct printer *printer, const struct declaration *declaration,
+			    const struct specifier *specifier)
+{
+	if (specifier->qualifiers & 1U << DWARVES_CONST)
+		out_text(&printer->out, "const ");
+	if (specifier->qualifiers & 1U << DWARVES_VOLATILE)
+		out_text(&printer->out, "volatile ");
+	if (specifier->qualifiers & 1U << DWARVES_ATOMIC)
+		out_text(&printer->out, "_Atomic ");
+	printer->opts.flags |= DWARVES_PRINT_QUIET;
+	text_type(printer, specifier->type, NULL);
+	/* The declarator takes the place of the semicolon. */
+	printer->out.length -= !printer->out.failure;
+	print_declarator(printer, declaration, 0);
+}
+
+struct dwarves_error *dwarves_type_declaration(const struct dwarves_type *type, const char *name,
+					       const struct dwarves_print_opts *opts, char **out)
+{
+	struct declaration declaration = { .type = type, .name = name };
+	struct printer printer;
+
+	printer_start(&printer, opts, NULL);
+
+	struct specifier specifier = declaration_specifier(&printer, &declaration);
+
+	if (specifier.has_body && !printer_wants(&printer, DWARVES_PRINT_QUIET))
+		print_with_body(&printer, &declaration, &specifier);
+	else
+		print_declaration(&printer, &declaration, printer.opts.type_width);
+	return take_text(&printer, type, out);
+}
+
+struct dwarves_error *dwarves_function_declaration(const struct dwarves_function *function,
+						   const struct dwarves_print_opts *opts, char **out)
+{
+	const struct dwarves_entity *entity = function->entity;
+	struct field *parameters = calloc(function->parameter_count + 1, sizeof(*parameters));
+	struct printer printer;
+
+	if (!parameters)
+		return error_no_memory();
+	printer_start(&printer, opts, NULL);
+	for (size_t i = 0; i < function->parameter_count; i++) {
+		parameters[i] = entity->type->fields[i];
+		if (!printer_wants(&printer, DWARVES_PRINT_NO_PARAMETER_NAMES))
+			parameters[i].name = function->parameter_names[i];
+	}
+	print_declaration(
+		&printer,
+		&(struct declaration){ entity->type, entity->qualified_name, .parameters = parameters }, 0);
+	free(parameters);
+	return take_text(&printer, entity->type, out);
 }

@@ -8,6 +8,7 @@ struct atlas {
 	struct symbol_list list;
 	const struct elf_symbol **same_address; /* for each symbol, the next one there */
 	struct map by_address, globals;
+	uint64_t tls_origin;
 	bool is_relocatable;
 	bool exports_globals; /* a plain object, whose exports the linker has yet to decide */
 };
@@ -78,6 +79,7 @@ struct dwarves_error *atlas_open(struct dwarves_model *model, const struct debug
 		return error_no_memory();
 	atlas->input = model_string(model, input, strlen(input));
 	atlas->exports_globals = atlas->is_relocatable = debug_file_is_relocatable(file);
+	atlas->tls_origin = debug_file_tls_origin(file);
 
 	struct dwarves_error *error =
 		section_map_build(file, &atlas->sections) ?: symbol_list_read(file, &atlas->list);
@@ -208,7 +210,7 @@ static enum fit choose_symbol(const struct atlas *atlas, const struct sought *so
 			spot->symbol = symbol;
 		}
 	}
-	if (spot->symbol && spot->symbol->binding == STB_WEAK)
+	if (spot->symbol && (spot->symbol->binding == STB_WEAK || spot->symbol->binding == STB_GNU_UNIQUE))
 		spot->flags |= DWARVES_WEAK;
 	return best;
 }
@@ -220,6 +222,18 @@ bool atlas_find(const struct atlas *atlas, const struct sought *sought, struct s
 	*spot = (struct spot){ .flags = atlas->list.exports_unknown ? DWARVES_EXPORT_UNKNOWN : 0 };
 
 	enum fit fit = choose_symbol(atlas, sought, spot);
+
+	/* With -gsplit-dwarf, gcc 12 gives the address of a thread-local variable in place of its offset. */
+	if (sought->is_tls && fit < FIT_SUFFIXED && atlas->tls_origin &&
+	    sought->address >= atlas->tls_origin) {
+		struct sought rebased = *sought;
+		struct spot there = { 0 };
+
+		rebased.address -= atlas->tls_origin;
+		if (choose_symbol(atlas, &rebased, &there) > fit)
+			return atlas_find(atlas, &rebased, spot);
+	}
+
 	const struct memory_section *section =
 		spot->symbol ? section_of(atlas, spot->symbol, &offset)
 			     : section_map_find(&atlas->sections, sought->address, sought->is_tls, &offset);

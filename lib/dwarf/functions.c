@@ -2,6 +2,15 @@
 #include "dwarf/locals.h"
 #include "dwarf/types.h"
 
+/* Other languages name their pointers, and a type that is reached by name would be nothing but that name. */
+static const struct dwarves_type *prototype_part(struct reader *reader, const struct lineage *lineage)
+{
+	const struct dwarves_type *whole =
+		lineage->ancestors->view->dialect.traits ? lineage_type(reader, lineage, BY_VALUE) : NULL;
+
+	return whole && kind_is_pointer(whole->key.kind) ? whole : lineage_type(reader, lineage, BY_NAME);
+}
+
 static void read_parameters(struct reader *reader, struct view *view, const struct entry *parent,
 			    struct draft *draft)
 {
@@ -20,7 +29,7 @@ static void read_parameters(struct reader *reader, struct view *view, const stru
 			reader_ascend(reader);
 		} else if (tag == DW_TAG_formal_parameter &&
 			   lineage_read(reader, view, &children.entry, &lineage)) {
-			struct field field = { .type = lineage_type(reader, &lineage, BY_NAME),
+			struct field field = { .type = prototype_part(reader, &lineage),
 					       .flags = lineage_number(&lineage, AT_artificial)
 								? FIELD_ARTIFICIAL
 								: 0 };
@@ -44,7 +53,7 @@ static const struct dwarves_type *read_prototype(struct reader *reader, const st
 
 	reader->entities->parameter_names.count = reader->entities->parameter_entries.count = 0;
 	draft.key.traits = TRAIT_SIZE_UNKNOWN;
-	draft.key.target = lineage_type(reader, lineage, BY_NAME);
+	draft.key.target = prototype_part(reader, lineage);
 	read_parameters(reader, view, &definition->entry, &draft);
 	if (reader->fields.count == draft.first_field && !view->dialect.traits &&
 	    !(view->dialect.notes & NOTE_CXX) && !lineage_number(lineage, AT_prototyped))

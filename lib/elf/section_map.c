@@ -19,9 +19,9 @@ static int compare_sections(const void *first, const void *second)
 	return a->size != b->size ? COMPARE(a->size, b->size) : strcmp(a->name, b->name);
 }
 
-/* In a linked file, thread-local addresses count from the first such section. */
-static uint64_t tls_origin(const struct object *object)
+uint64_t debug_file_tls_origin(const struct debug_file *file)
 {
+	const struct object *object = &file->backing->object;
 	uint64_t lowest = UINT64_MAX;
 
 	for (size_t i = 1; i < object->section_count; i++)
@@ -48,7 +48,7 @@ static struct dwarves_error *add_common_section(const struct object *object, sec
 struct dwarves_error *section_map_build(const struct debug_file *file, section_map *map)
 {
 	const struct object *object = &file->backing->object;
-	uint64_t origin = tls_origin(object);
+	uint64_t origin = debug_file_tls_origin(file);
 
 	for (size_t i = 1; i < object->section_count; i++) {
 		const struct section *section = &object->sections[i];

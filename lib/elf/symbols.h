@@ -13,6 +13,9 @@
 /* True for an unlinked object or a kernel module. */
 bool debug_file_is_relocatable(const struct debug_file *file);
 
+/* In a linked file, thread-local addresses count from this one, which is that of the first such section. */
+uint64_t debug_file_tls_origin(const struct debug_file *file);
+
 /* A section that takes up memory at run time. The common symbols of an object are in one named COMMON. */
 struct memory_section {
 	const char *name;

@@ -1,0 +1,9 @@
+/* What pfunct prints. */
+#pragma once
+
+#include "pfunct/selection.h"
+
+/* What must be loaded: enum dwarves_load_part. */
+unsigned report_parts(const struct options *options);
+
+void report_run(const struct options *options, const struct selection *selection);

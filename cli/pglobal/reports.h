@@ -1,0 +1,7 @@
+/* What pglobal prints. */
+#pragma once
+
+#include "pglobal/options.h"
+
+void report_globals(const struct options *options, const struct dwarves_model *model);
+void report_cachelines(const struct options *options, const struct dwarves_model *model);
