@@ -4,7 +4,7 @@
 #include <argp.h>
 
 #include "base/out.h"
-#include "dwarves_diff.h"
+#include "dwarves.h"
 
 #define EXIT_GATE_TRIPPED 2
 

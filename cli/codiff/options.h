@@ -1,7 +1,7 @@
 /* codiff's command line. */
 #pragma once
 
-#include "dwarves_diff.h"
+#include "dwarves.h"
 #include "inputs.h"
 
 struct options {

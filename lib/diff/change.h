@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "dwarves_diff.h"
+#include "dwarves.h"
 #include "layout/layout.h"
 
 /* Whatever comes in pairs is an array with these indexes. */
