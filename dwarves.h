@@ -457,6 +457,34 @@ DWARVES_API const struct dwarves_step *dwarves_plan_step(const struct dwarves_pl
 DWARVES_API const char *dwarves_plan_note(const struct dwarves_plan *plan, size_t index);
 DWARVES_API void dwarves_plan_free(struct dwarves_plan *plan);
 
+/* ---- Compilable C ---- */
+
+enum dwarves_emit_flag {
+	/** For BPF programs: an include guard and preserve_access_index, and no offsets in comments. */
+	DWARVES_EMIT_VMLINUX_H = 1 << 0,
+	DWARVES_EMIT_NO_ATOMIC_TYPEDEFS = 1 << 1, /**< use those of <stdatomic.h> without defining them */
+};
+
+struct dwarves_emit_opts {
+	size_t size;
+	unsigned flags;	      /**< enum dwarves_emit_flag */
+	unsigned print_flags; /**< DWARVES_PRINT_QUIET, _HEX, _POSITION and _FLAT_ARRAYS */
+	const struct dwarves_type *const *types;
+	size_t type_count;
+	const struct dwarves_function *const *functions; /**< written as stubs, after what they point to */
+	size_t function_count;
+	/** Told in one line of each that C cannot express. If NULL, the first of them is an error. */
+	void (*left_out)(void *context, const char *message);
+	void *context;
+};
+
+/**
+ * Print the types and functions as C, each after all that it needs. Compiled for their target by gcc or
+ * clang, every type has the size and offsets that it has in the model. Of things that share a name, the
+ * second gets the suffix ___2, and so on. With DWARVES_LOAD_UNITS, a pointer leads to the right one of them.
+ */
+DWARVES_API struct dwarves_error *dwarves_emit(const struct dwarves_emit_opts *opts, FILE *stream);
+
 /* ---- Printing ---- */
 
 enum dwarves_print_flag {

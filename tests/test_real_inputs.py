@@ -1,17 +1,15 @@
 """Debian's own builds of real programs."""
 
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 
 from support import build, layouts, pahole, real_input, run
+from support.commands import BPFTOOL
 from support.seeds import assert_no_faults
 
 PEER = "/usr/bin/pahole"
-BPFTOOL = shutil.which("bpftool", path=os.environ["PATH"] + ":/usr/sbin")
 
 RUST_SOURCE = """
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet, VecDeque};

@@ -3,12 +3,14 @@
 import functools
 import os
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("DWARVES_BUILD", ROOT / "build")).resolve()
 SANITIZE = os.environ.get("DWARVES_SANITIZE", "")
+BPFTOOL = shutil.which("bpftool", path=os.environ["PATH"] + ":/usr/sbin")
 
 HANG_SECONDS = 600
 # Sanitizers exit with 1 by default, which would pass for a refusal of bad input.
