@@ -47,5 +47,7 @@ int main(int argc, char **argv)
 	dwarves_model_free(old);
 	dwarves_model_free(new);
 	options_free(&options);
-	return tripped ? EXIT_GATE_TRIPPED : command_status();
+	if (tripped)
+		trip_gate();
+	return command_status();
 }

@@ -9,8 +9,10 @@
 
 #include "base/vector.h"
 
+#define EXIT_GATE_TRIPPED 2
+
 static VECTOR(struct dwarves_error *) complaints;
-static bool is_giving_up;
+static bool is_giving_up, is_gate_tripped;
 
 static void say(const char *message)
 {
@@ -58,9 +60,16 @@ const char *complaint(size_t index)
 	return index < complaints.count ? dwarves_error_message(complaints.items[index]) : NULL;
 }
 
+void trip_gate(void)
+{
+	is_gate_tripped = true;
+}
+
 int command_status(void)
 {
-	return complaints.count ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (complaints.count)
+		return EXIT_FAILURE;
+	return is_gate_tripped ? EXIT_GATE_TRIPPED : EXIT_SUCCESS;
 }
 
 static void finish_output(void)

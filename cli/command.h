@@ -40,6 +40,9 @@ static inline void require_memory(bool succeeded)
 		give_up(error_no_memory());
 }
 
+/* A check that the user asked for has failed. The exit status will be 2, unless a complaint makes it 1. */
+void trip_gate(void);
+
 /* The status for main() to return. */
 int command_status(void);
 

@@ -11,6 +11,19 @@ char *qualified_name(const struct dwarves_type *type)
 	return name;
 }
 
+const struct dwarves_type *type_body(const struct dwarves_type *type)
+{
+	type = dwarves_type_strip(type);
+	return dwarves_type_definition(type, NULL) ?: type;
+}
+
+const struct dwarves_type *element_of(const struct dwarves_type *type)
+{
+	for (type = dwarves_type_strip(type); dwarves_type_kind(type) == DWARVES_ARRAY;)
+		type = dwarves_type_strip(dwarves_type_target(type));
+	return type;
+}
+
 static bool have_one_qualified_name(const struct dwarves_type *a, const struct dwarves_type *b)
 {
 	if (!dwarves_type_name(a) || !dwarves_type_name(b) ||

@@ -13,5 +13,11 @@ bool lookup_types(const struct dwarves_model *model, const char *name, bool is_o
 /* Whether two types go by one name: a declaration and its definitions do, and so do a typedef's copies. */
 bool types_are_namesakes(const struct dwarves_type *a, const struct dwarves_type *b);
 
+/* @type without typedefs and qualifiers, and its definition in place of a declaration if there is one. */
+const struct dwarves_type *type_body(const struct dwarves_type *type);
+
+/* @type without typedefs, qualifiers and array dimensions. */
+const struct dwarves_type *element_of(const struct dwarves_type *type);
+
 /* Never NULL; to be freed. */
 char *qualified_name(const struct dwarves_type *type);

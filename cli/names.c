@@ -91,8 +91,7 @@ static void add_trimmed(name_list *names, const char *start, const char *end)
 	require_memory(name && vector_push(names, name));
 }
 
-/* The first of @wanted in @text that lies outside all brackets, or the end. */
-static const char *find_outside_brackets(const char *text, const char *wanted)
+const char *find_outside_brackets(const char *text, const char *wanted)
 {
 	int depth = 0;
 
@@ -107,12 +106,15 @@ static const char *find_outside_brackets(const char *text, const char *wanted)
 static void add_lines(name_list *names, const char *path)
 {
 	char *text = read_text_file(path);
+	size_t before = names->count;
 
 	for (const char *line = text, *end; *line; line = end + (*end != '\0')) {
 		end = strchrnul(line, '\n');
 		if (line[strspn(line, " \t")] != '#')
 			add_trimmed(names, line, end);
 	}
+	if (names->count == before)
+		remark("%s: the list has no names", path);
 	free(text);
 }
 

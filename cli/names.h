@@ -13,6 +13,9 @@ void names_add(name_list *names, const char *text);
 
 void names_free(name_list *names);
 
+/* The first of @wanted in @text that lies outside all brackets, or the end. */
+const char *find_outside_brackets(const char *text, const char *wanted);
+
 /* The whole of a text file that a person wrote, as UTF-8 with '\n' for every line end; to be freed. Exits on
  * failure. */
 char *read_text_file(const char *path);

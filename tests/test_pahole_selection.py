@@ -124,6 +124,8 @@ def test_reorganizing_without_a_type_covers_all_that_can_shrink():
 def test_names_from_a_file(content):
     Path("list").write_bytes(content)
     assert names("-C", "file://list", "input.o") == ["wire", "bits"]
+    Path("list").write_text("# nothing\n")
+    assert command("pahole", "-C", "file://list", "input.o").stderr == "pahole: list: the list has no names\n"
 
 
 def test_cxx_names():

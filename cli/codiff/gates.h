@@ -6,8 +6,6 @@
 #include "base/out.h"
 #include "dwarves.h"
 
-#define EXIT_GATE_TRIPPED 2
-
 enum gate {
 	GATE_ANY = 1 << 0,
 	GATE_GROWTH = 1 << 1,

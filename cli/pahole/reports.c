@@ -1,6 +1,7 @@
 #include "pahole/reports.h"
 
 #include "command.h"
+#include "pahole/check.h"
 #include "pahole/compile.h"
 #include "pahole/selection.h"
 
@@ -259,6 +260,7 @@ void report_select(struct argp_state *state, const struct report_kind *kind, con
 /* Groups of options that have files of their own. The input of each is the struct options. */
 static const struct argp_child more_reports[] = {
 	{ &compile_argp },
+	{ &check_argp },
 	{ &refused_argp },
 	{ 0 },
 };

@@ -19,13 +19,6 @@ static const struct dwarves_type *unwrap(const struct dwarves_type *type)
 	return wraps ? dwarves_type_target(type) : NULL;
 }
 
-static const struct dwarves_type *element_of(const struct dwarves_type *type)
-{
-	while (unwrap(type))
-		type = unwrap(type);
-	return type;
-}
-
 static bool is_subject(const struct run *run, const struct dwarves_type *type)
 {
 	for (; type; type = unwrap(type))
