@@ -148,8 +148,8 @@ def test_numbered_names_change_nothing():
     source = """int __UNIQUE_ID_x%d, __initcall__kmod_m__%d_%d_start6;
                 int f(void) { static int __key; { static long __key; return __key; } }"""
     assert codiff(*pair(source % (1, 2, 3), source % (123, 45, 67))) == ""
-    source = "template <class F> int call(F f) { return f();
-        } int g(int a) { return call([a] { return a; }); }"
+    source = """template <class F> int call(F f) { return f(); }
+                int g(int a) { return call([a] { return a; }); }"""
     assert codiff(*pair(source, "\n\n  " + source, "clang++")) == ""
 
 
