@@ -182,6 +182,11 @@ const struct dwarves_type *dwarves_type_strip(const struct dwarves_type *type)
 	return type_strip(type);
 }
 
+bool dwarves_type_is_signed(const struct dwarves_type *type)
+{
+	return type_is_signed(type_strip(type));
+}
+
 const struct dwarves_type *dwarves_type_definition(const struct dwarves_type *type,
 						   const struct dwarves_type *holder)
 {

@@ -174,6 +174,8 @@ DWARVES_API uint64_t dwarves_type_alignment(const struct dwarves_type *type);
 DWARVES_API const struct dwarves_type *dwarves_type_target(const struct dwarves_type *type);
 /** @type without typedefs and qualifiers. */
 DWARVES_API const struct dwarves_type *dwarves_type_strip(const struct dwarves_type *type);
+/** Whether @type is a signed integer or enum, behind any typedefs and qualifiers. */
+DWARVES_API bool dwarves_type_is_signed(const struct dwarves_type *type);
 
 /**
  * The definition that a declaration stands for, or NULL. Any other type stands for itself.
@@ -456,6 +458,16 @@ DWARVES_API const struct dwarves_step *dwarves_plan_step(const struct dwarves_pl
 /** What to know before following the plan, a sentence each; NULL past the last. */
 DWARVES_API const char *dwarves_plan_note(const struct dwarves_plan *plan, size_t index);
 DWARVES_API void dwarves_plan_free(struct dwarves_plan *plan);
+
+/**
+ * Pack @count integers into as small a struct as the reorganizer can, and store its size in *@size.
+ *
+ * Member i is @widths[i] bits wide, from 1 to 64. Its type is the narrowest integer of 1, 2, 4 or 8 bytes
+ * that holds it, aligned to its size, and it is a bit-field unless it fills that. Declared in the order of
+ * the @bit_offsets that this stores, the members get those offsets from a System V compiler.
+ */
+DWARVES_API struct dwarves_error *dwarves_compose(const unsigned *widths, size_t count, uint64_t *bit_offsets,
+						  uint64_t *size);
 
 /* ---- Compilable C ---- */
 
