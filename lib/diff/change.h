@@ -81,7 +81,8 @@ struct change {
 	const struct dwarves_type *bodies[SIDES]; /* what has the members, if they were compared */
 	const char *linkages[SIDES];		  /* with ASPECT_LINKAGE */
 	unsigned aspects;
-	bool is_retyped; /* the type that it is declared with is another, and not only that of a member */
+	bool lacks_sizes; /* of a function, since BTF has none */
+	bool is_retyped;  /* the type that it is declared with is another, and not only that of a member */
 	struct detail *details;
 
 	const struct change *causes[MOST_CAUSES]; /* where the changes that it inherits began */

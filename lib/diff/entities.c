@@ -14,7 +14,8 @@ struct item {
 	const struct dwarves_function *function;
 	uint64_t size;
 	enum side side;
-	uint8_t linkage; /* an index into linkage_words */
+	uint8_t linkage;   /* an index into linkage_words */
+	bool has_namesake; /* known only of functions, when BTF is compared with DWARF */
 };
 
 static unsigned linkage_of(const struct dwarves_entity *entity, const struct dwarves_place *place)
@@ -38,6 +39,8 @@ static bool linkages_differ(const struct differ *differ, const struct item *old,
 /* BTF leaves out most variables, and the functions that have no code or whose name is ambiguous. */
 static bool may_be_missing(const struct differ *differ, const struct item *item)
 {
+	if (item->has_namesake)
+		return true;
 	if (!differ->is_btf[!item->side] || differ->is_btf[item->side])
 		return false;
 	if (!dwarves_model_function(differ->models[!item->side], 0))
@@ -77,6 +80,7 @@ static void compare_items(struct differ *differ, const void *old_item, const voi
 	};
 	bool has_sizes = !differ->has_btf || !shown->function;
 
+	change.lacks_sizes = !has_sizes;
 	if (old && new)
 		compare_both(differ, &change, old, new);
 	if (old && new ? !change.aspects : may_be_missing(differ, shown))
@@ -141,18 +145,38 @@ static uint64_t code_size(struct differ *differ, const struct dwarves_function *
 	return size;
 }
 
+/* Map the name of each function of @model to that function, or to the model if several have it. */
+static void index_names(struct differ *differ, const struct dwarves_model *model, struct map *names)
+{
+	const struct dwarves_function *function;
+
+	for (size_t i = 0; (function = dwarves_model_function(model, i)); i++) {
+		uint64_t key = (uintptr_t)function->entity->name;
+
+		differ_check(differ,
+			     map_put(names, key, map_get(names, key) ? (const void *)model : function));
+	}
+}
+
 void functions_compare_all(struct differ *differ)
 {
 	struct pairing pairing = { .differ = differ, .compare = compare_items };
 	const struct dwarves_function *function;
 
 	for (enum side side = OLD; side < SIDES; side++) {
+		struct map names = { 0 };
+
+		if (differ->is_btf[OLD] != differ->is_btf[NEW])
+			index_names(differ, differ->models[side], &names);
 		for (size_t i = 0; (function = dwarves_model_function(differ->models[side], i)); i++) {
 			struct item item = { function->entity, function, code_size(differ, function), side,
 					     linkage_of(function->entity, NULL) };
 
+			item.has_namesake =
+				map_get(&names, (uintptr_t)function->entity->name) == differ->models[side];
 			add_item(&pairing, &item);
 		}
+		map_free(&names);
 	}
 	pairing_run(&pairing);
 }

@@ -47,6 +47,14 @@ static void add_origin(struct change *change, const struct change *origin)
 		change->causes[change->cause_count++] = origin;
 }
 
+/* @type without qualifiers and dimensions, of which BTF may have fewer than DWARF. */
+static const struct dwarves_type *named_element(const struct dwarves_type *type)
+{
+	while (kind_wraps_target(type->key.kind) && type->key.kind != DWARVES_TYPEDEF)
+		type = type->key.target;
+	return type;
+}
+
 /* Find the named type that gave two types of one spelling different sizes or alignments, and blame it. */
 static const struct change *inherit(struct comparison *comparison, const struct dwarves_type *old,
 				    const struct dwarves_type *new)
@@ -55,8 +63,8 @@ static const struct change *inherit(struct comparison *comparison, const struct 
 	const struct change *cause = NULL;
 
 	while (!cause) {
-		old = type_unqualified(old);
-		new = type_unqualified(new);
+		old = named_element(old);
+		new = named_element(new);
 		if (old->key.name && new->key.name && old->key.kind != DWARVES_BASE)
 			cause = types_compare(differ, old, new);
 		if (!kind_wraps_target(old->key.kind) || old->key.kind != new->key.kind)

@@ -155,9 +155,10 @@ static void print_change(struct text *text, const struct change *change)
 	print_label(out, change);
 	out_repeat(out, ' ', end - min_u64(out_position(out), end));
 	out_format(out, " | %+4" PRId64, (int64_t)(change->info.new_size - change->info.old_size));
-	if (presence(change) && is_function(change) && change->info.old_size == change->info.new_size)
+	if (presence(change) && is_function(change) && !change->lacks_sizes &&
+	    change->info.old_size == change->info.new_size)
 		out_format(out, " (%s, no code of its own)", presence(change));
-	else if (presence(change) && (is_verbose || !is_function(change)))
+	else if (presence(change) && (is_verbose || !is_function(change) || change->lacks_sizes))
 		out_format(out, " (%s)", presence(change));
 	else if (is_verbose)
 		print_comparison(text->printer, change);
