@@ -8,6 +8,7 @@
 #include "dwarf/load.h"
 #include "layout/layout.h"
 #include "layout/word_size.h"
+#include "model/annotation.h"
 #include "model/names.h"
 
 const char *dwarves_release(void)
@@ -74,6 +75,7 @@ struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
 	if (!model)
 		return error_no_memory();
 	options_read(&options, opts);
+	options.parts &= ~LOAD_ANNOTATIONS;
 
 	struct dwarves_error *error = load_files(model, paths, count, &options);
 

@@ -497,6 +497,44 @@ struct dwarves_emit_opts {
  */
 DWARVES_API struct dwarves_error *dwarves_emit(const struct dwarves_emit_opts *opts, FILE *stream);
 
+/* ---- Writing BTF ---- */
+
+/** What the BTF holds beyond what the oldest kernels know. */
+enum dwarves_btf_feature {
+	DWARVES_BTF_ENCODE_FORCE = 1 << 0, /**< a symbol whose name is not valid is left out, not an error */
+	DWARVES_BTF_VAR = 1 << 1,	   /**< per-CPU variables */
+	DWARVES_BTF_FLOAT = 1 << 2,
+	DWARVES_BTF_DECL_TAG = 1 << 3,
+	DWARVES_BTF_TYPE_TAG = 1 << 4,
+	DWARVES_BTF_ENUM64 = 1 << 5,
+	DWARVES_BTF_OPTIMIZED_FUNC = 1 << 6,  /**< functions that exist only as clones, such as f.isra.0 */
+	DWARVES_BTF_CONSISTENT_FUNC = 1 << 7, /**< only functions whose prototype describes their code */
+	DWARVES_BTF_DECL_TAG_KFUNCS = 1 << 8,
+	DWARVES_BTF_DISTILLED_BASE = 1 << 9, /**< .BTF.base, so that a module fits other builds of its base */
+	DWARVES_BTF_GLOBAL_VAR = 1 << 10,    /**< every variable that has storage */
+	DWARVES_BTF_ATTRIBUTES = 1 << 11,    /**< the address space of a kfunc's arena pointers */
+	DWARVES_BTF_LAYOUT = 1 << 12,	     /**< a table of the size of each kind of record */
+};
+
+struct dwarves_btf_opts {
+	size_t size;
+	unsigned features;    /**< enum dwarves_btf_feature */
+	const char *detached; /**< write raw BTF to this file, and leave the input as it is */
+	/** Told of each function or variable that has a symbol but is left out. May be NULL. */
+	void (*left_out)(void *context, const char *name, const char *reason);
+	void *context;
+};
+
+/**
+ * Turn the DWARF of the ELF file @path into BTF, and store that as its .BTF section.
+ *
+ * With load_opts->btf_base the result is split BTF. The parts and formats of @load_opts are not used.
+ * The same input always gives the same bytes. The file is replaced whole or not at all.
+ */
+DWARVES_API struct dwarves_error *dwarves_btf_encode(const char *path,
+						     const struct dwarves_load_opts *load_opts,
+						     const struct dwarves_btf_opts *opts);
+
 /* ---- Printing ---- */
 
 enum dwarves_print_flag {

@@ -1,19 +1,27 @@
-/* pahole: show the holes of structs, and how to repack them. */
+/* pahole: show the holes of structs and how to repack them, and write BTF. */
 #include "command.h"
 #include "pahole/reports.h"
+
+static void show_types(struct options *options)
+{
+	const struct report_kind *kind = report_choose(options);
+	struct dwarves_model *model = inputs_load(&options->inputs, options->files.items,
+						  options->files.count, report_parts(kind, options));
+
+	report_run(kind, options, model);
+	dwarves_model_free(model);
+}
 
 int main(int argc, char **argv)
 {
 	struct options options;
 
 	options_parse(&options, argc, argv);
-
-	const struct report_kind *kind = report_choose(&options);
-	struct dwarves_model *model = inputs_load(&options.inputs, options.files.items, options.files.count,
-						  report_parts(kind, &options));
-
-	report_run(kind, &options, model);
-	dwarves_model_free(model);
+	if (options.btf.is_wanted)
+		btf_request_run(&options.btf, &options.inputs, options.files.items, options.files.count,
+				options.verbose);
+	else
+		show_types(&options);
 	options_free(&options);
 	return command_status();
 }

@@ -5,7 +5,6 @@
 
 #include "command.h"
 #include "languages.h"
-#include "progress.h"
 #include "running_kernel.h"
 
 enum {
@@ -111,14 +110,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 const struct argp inputs_argp = { options, parse };
 
-struct load {
-	const struct inputs *inputs;
-	struct progress progress;
-};
-
 static bool keep_unit(void *context, const char *name, unsigned language)
 {
-	const struct inputs *inputs = ((struct load *)context)->inputs;
+	const struct inputs *inputs = context;
 	bool is_listed = false;
 
 	for (size_t i = 0; i < inputs->excluded_units.count; i++)
@@ -132,7 +126,7 @@ static bool keep_unit(void *context, const char *name, unsigned language)
 
 static void show_progress(void *context, double done)
 {
-	progress_show(&((struct load *)context)->progress, done);
+	progress_show(&((struct inputs *)context)->progress, done);
 }
 
 /* The file to read when none was named. */
@@ -147,30 +141,36 @@ static const char *find_running_kernel(struct inputs *inputs)
 	inputs->running_kernel = running_kernel_vmlinux();
 	if (!inputs->running_kernel)
 		exit_on(error_new("no file was named, and the running kernel has %s%s%sno vmlinux installed: "
-				  "name a file, "
-				  "or install the kernel's debug package",
+				  "name a file, or install the kernel's debug package",
 				  wants_btf ? "no BTF in " : "", wants_btf ? btf : "",
 				  wants_btf ? " and " : ""));
 	return inputs->running_kernel;
 }
 
+struct dwarves_load_opts inputs_load_opts(struct inputs *inputs)
+{
+	struct dwarves_load_opts opts = inputs->load;
+
+	opts.size = sizeof(opts);
+	opts.keep_unit = keep_unit;
+	opts.context = inputs;
+	return opts;
+}
+
 struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *paths, size_t count,
 				  unsigned parts)
 {
-	struct dwarves_load_opts opts = inputs->load;
-	struct load load = { inputs };
+	struct dwarves_load_opts opts = inputs_load_opts(inputs);
 	struct dwarves_model *model;
 	const char *kernel = count ? NULL : find_running_kernel(inputs);
 
-	opts.size = sizeof(opts);
 	opts.parts = parts;
-	opts.keep_unit = keep_unit;
-	opts.progress = progress_start(&load.progress) ? show_progress : NULL;
-	opts.context = &load;
+	inputs->progress = (struct progress){ 0 };
+	opts.progress = progress_start(&inputs->progress) ? show_progress : NULL;
 
 	struct dwarves_error *error = dwarves_model_load(count ? paths : &kernel, count ?: 1, &opts, &model);
 
-	progress_end(&load.progress);
+	progress_end(&inputs->progress);
 	exit_on(error);
 	for (size_t i = 0; dwarves_model_problem(model, i); i++)
 		complain("%s", dwarves_model_problem(model, i));

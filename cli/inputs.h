@@ -5,6 +5,7 @@
 
 #include "dwarves.h"
 #include "names.h"
+#include "progress.h"
 
 struct inputs {
 	struct dwarves_load_opts load;
@@ -13,10 +14,14 @@ struct inputs {
 	name_list excluded_units;
 	bool has_formats; /* -F was given */
 	char *running_kernel;
+	struct progress progress;
 };
 
 /* An argp child, whose input is a zeroed struct inputs. */
 extern const struct argp inputs_argp;
+
+/* The options as the library takes them. They refer to @inputs. */
+struct dwarves_load_opts inputs_load_opts(struct inputs *inputs);
 
 /*
  * Load @paths into one model and complain of its problems. @parts is enum dwarves_load_part. A @count of 0

@@ -4,3 +4,6 @@ target_link_libraries(dwarves_objects PUBLIC PkgConfig::LIBBPF)
 
 # The commands find the running kernel's vmlinux by its build ID.
 target_link_libraries(dwarves_cli PRIVATE PkgConfig::DEPENDENCIES)
+
+configure_file(btfdiff btfdiff COPYONLY)
+install(PROGRAMS btfdiff TYPE BIN)

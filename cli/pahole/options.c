@@ -37,6 +37,18 @@ static void sort_operands(struct options *options)
 	}
 }
 
+static void check_encoding(const struct options *options, struct argp_state *state)
+{
+	if (!options->files.count)
+		argp_error(state, "no input file");
+	if (options->btf.detached && options->files.count > 1)
+		argp_error(state, "--btf_encode_detached takes one input file");
+	if (options->report || options->selection.by_name)
+		argp_error(state, "writing BTF cannot be combined with a report or with -C");
+	if (options->inputs.load.formats == DWARVES_BTF_ONLY)
+		argp_error(state, "BTF is made from DWARF: leave out -F");
+}
+
 static void print_running_kernel_vmlinux(void)
 {
 	char *path = running_kernel_vmlinux();
@@ -56,6 +68,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] = options;
 		state->child_inputs[3] = &options->inputs;
+		state->child_inputs[4] = &options->btf;
 		return 0;
 	case KEY_NUMERIC_VERSION:
 		puts(COMPATIBLE_NUMERIC_VERSION);
@@ -67,7 +80,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		require_memory(vector_push(&options->files, argument));
 		return 0;
 	case ARGP_KEY_END:
-		sort_operands(options);
+		if (options->btf.is_wanted)
+			check_encoding(options, state);
+		else
+			sort_operands(options);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -81,6 +97,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		{ &report_argp, 0, "What to tell of them (default: their layouts):", 2 },
 		{ &format_argp, 0, "How to print it:", 3 },
 		{ &inputs_argp, 0, "How to read the files:", 4 },
+		{ &btf_argp, 0, "Writing BTF:", 5 },
 		{ &version_argp },
 		{ 0 },
 	};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inputs.h"
+#include "pahole/btf.h"
 
 /* Which types are shown. */
 struct selection {
@@ -19,6 +20,7 @@ struct selection {
 struct options {
 	struct inputs inputs;
 	VECTOR(const char *) files;
+	struct btf_request btf;
 	struct selection selection;
 	const struct report_kind *report; /* NULL until an option chooses one */
 	const char *report_argument;

@@ -87,7 +87,7 @@ static struct dwarves_error *index_records(struct blob *blob)
 	return NULL;
 }
 
-static bool add_bytes(byte_list *list, const void *bytes, size_t size)
+bool bytes_add(byte_list *list, const void *bytes, size_t size)
 {
 	if (!vector_reserve(list, list->count + size))
 		return false;
@@ -95,6 +95,16 @@ static bool add_bytes(byte_list *list, const void *bytes, size_t size)
 		memcpy(list->items + list->count, bytes, size);
 	list->count += size;
 	return true;
+}
+
+/* Between the host's byte order and the stored one, either way. */
+static void copy_words(void *to, const void *from, size_t count, bool big_endian)
+{
+	for (size_t at = 0; at < 4 * count; at += 4) {
+		uint32_t word = load_unsigned((const uint8_t *)from + at, 4, big_endian);
+
+		memcpy((uint8_t *)to + at, &word, sizeof(word));
+	}
 }
 
 /* The part of @bytes that the next two words of the header delimit. */
@@ -128,10 +138,10 @@ struct dwarves_error *blob_parse(struct blob *blob, struct span bytes)
 	if (header_size < HEADER_SIZE || types.size % 4 || (strings.size && strings.data[strings.size - 1]))
 		return error_new("the BTF is damaged: its header does not match its contents");
 	if (!vector_reserve(&blob->words, types.size / 4) ||
-	    !add_bytes(&blob->strings, strings.data, strings.size))
+	    !bytes_add(&blob->strings, strings.data, strings.size))
 		return error_no_memory();
-	for (size_t at = 0; at < types.size; at += 4)
-		blob->words.items[blob->words.count++] = load_unsigned(types.data + at, 4, blob->big_endian);
+	blob->words.count = types.size / 4;
+	copy_words(blob->words.items, types.data, blob->words.count, blob->big_endian);
 	return index_records(blob);
 }
 
@@ -210,14 +220,14 @@ bool blob_add_record(struct blob *blob, const uint32_t *record)
 bool blob_add_string(struct blob *blob, const char *text, uint32_t *offset)
 {
 	*offset = first_string(blob) + blob->strings.count;
-	return add_bytes(&blob->strings, text, strlen(text) + 1);
+	return bytes_add(&blob->strings, text, strlen(text) + 1);
 }
 
 /* There is room already. */
 static void put_number(byte_list *out, uint32_t number, unsigned size, bool big_endian)
 {
-	for (unsigned i = 0; i < size; i++)
-		out->items[out->count++] = number >> 8 * (big_endian ? size - 1 - i : i);
+	store_unsigned(out->items + out->count, size, big_endian, number);
+	out->count += size;
 }
 
 bool blob_store(const struct blob *blob, bool big_endian, bool with_layout, byte_list *out)
@@ -236,12 +246,12 @@ bool blob_store(const struct blob *blob, bool big_endian, bool with_layout, byte
 	put_number(out, BTF_VERSION, 2, false); /* and a byte of flags */
 	for (size_t i = 0; out->count < header_size; i++)
 		put_number(out, header[i], 4, big_endian);
-	for (size_t i = 0; i < blob->words.count; i++)
-		put_number(out, blob->words.items[i], 4, big_endian);
+	copy_words(out->items + out->count, blob->words.items, blob->words.count, big_endian);
+	out->count += types_size;
 	for (size_t i = 0; with_layout && i < ARRAY_SIZE(shapes); i++) {
 		put_number(out, 4 * shapes[i].extra_words, 1, big_endian);
 		put_number(out, 4 * shapes[i].item_words, 1, big_endian);
 		put_number(out, 0, 2, big_endian);
 	}
-	return add_bytes(out, blob->strings.items, blob->strings.count);
+	return bytes_add(out, blob->strings.items, blob->strings.count);
 }

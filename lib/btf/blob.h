@@ -28,6 +28,15 @@ struct blob {
 	bool big_endian; /* as it was, or will be, stored */
 };
 
+/* False when memory runs out. */
+bool bytes_add(byte_list *list, const void *bytes, size_t size);
+
+static inline void store_unsigned(uint8_t *at, unsigned size, bool big_endian, uint64_t number)
+{
+	for (unsigned i = 0; i < size; i++)
+		at[i] = number >> 8 * (big_endian ? size - 1 - i : i);
+}
+
 bool bytes_are_btf(struct span bytes);
 
 /* Fill the empty @blob, which must be freed even on failure. Follow with blob_link(). */

@@ -206,8 +206,14 @@ static struct dwarves_type *build_tagged(struct decoder *decoder, const struct b
 					: is_union ? DWARVES_UNION
 						   : DWARVES_STRUCT };
 
-	if (btf_is_fwd(record) || (key.name && (reach == BTF_BY_NAME || (is_enum && !btf_vlen(record))))) {
+	if (btf_is_fwd(record) || decoder->is_outline ||
+	    (key.name && (reach == BTF_BY_NAME || (is_enum && !btf_vlen(record))))) {
 		key = declaration_key(&key);
+		/* Of a struct the outline has the size too, but advice would need its alignment. */
+		if (decoder->is_outline && is_enum && reach == BTF_BY_VALUE) {
+			key.traits &= ~TRAIT_SIZE_UNKNOWN;
+			key.size = record->size;
+		}
 		return intern(decoder, &key, NULL);
 	}
 	if (is_enum)
@@ -277,6 +283,8 @@ struct dwarves_type *decode_type(struct decoder *decoder, uint32_t id, enum btf_
 			      &(struct type_key){ .kind = DWARVES_VOID, .traits = TRAIT_SIZE_UNKNOWN }, NULL);
 	if (id < blob_first_id(decoder->blob))
 		return decode_in_base(decoder, id, reach);
+	if (decoder->base_ids && decoder->base_ids[id])
+		return decode_in_base(decoder, decoder->base_ids[id], reach);
 
 	struct decoded *decoded = &decoder->decoded[id - blob_first_id(decoder->blob)];
 
@@ -323,12 +331,15 @@ struct dwarves_error *decoder_run(struct decoder *decoder)
 	decoder->decoded = calloc(blob->starts.count + 1, sizeof(*decoder->decoded));
 	if (!decoder->decoded)
 		return error_no_memory();
+	if (decoder->is_outline)
+		return NULL;
 	for (uint32_t id = blob_first_id(blob); id < blob_end_id(blob) && !decoder->error; id++)
 		list_type(decoder, id, &defined);
 	if (!decoder->error && (decoder->opts->parts & DWARVES_LOAD_UNITS) &&
 	    !model_add_unit(decoder->model, decoder->name, decoder->rank, &defined))
 		decoder_out_of_memory(decoder);
 	vector_free(&defined);
+	decode_program(decoder);
 
 	struct dwarves_error *error = decoder->error;
 

@@ -15,9 +15,11 @@ struct decoder {
 	const struct dwarves_load_opts *opts;
 	const struct machine *machine;
 	const struct blob *blob;
-	struct decoder *base; /* decodes the records of blob->base */
-	const char *name;     /* of the file, in the model */
+	struct decoder *base;	  /* decodes the records of blob->base */
+	const uint32_t *base_ids; /* if the blob is an outline: the numbers that its types have in the base */
+	const char *name;	  /* of the file, in the model */
 	uint64_t rank;
+	bool is_outline; /* its structs, unions and enums are only names */
 
 	struct decoded *decoded; /* for each record of the blob itself */
 	VECTOR(struct field) fields;
@@ -25,9 +27,12 @@ struct decoder {
 	struct dwarves_error *error; /* the first */
 };
 
-/* Given the fields up to `rank`, list every type of the blob. Free the decoder even if this fails. */
+/* Given the fields up to `rank`, add the whole blob to the model. Free the decoder even if this fails. */
 struct dwarves_error *decoder_run(struct decoder *decoder);
 void decoder_free(struct decoder *decoder);
+
+/* Add the functions and variables, if they are wanted. Sets decoder->error on failure. */
+void decode_program(struct decoder *decoder);
 
 /* These return NULL and set decoder->error on failure. A name that is empty is NULL as well. */
 struct dwarves_type *decode_type(struct decoder *decoder, uint32_t id, enum btf_reach reach);

@@ -1,6 +1,7 @@
 #include "btf/load.h"
 
 #include "btf/decode.h"
+#include "btf/distill.h"
 #include "btf/file.h"
 #include "elf/path.h"
 
@@ -142,22 +143,50 @@ static struct dwarves_error *decode_base(struct loader *loader, const struct mac
 	return error_prefix(error, "base %s", loader->base_path);
 }
 
+/* Without a base, the types of an outline are declarations. */
+static struct dwarves_error *decode_with_outline(struct loader *loader, struct decoder *decoder,
+						 const char *path)
+{
+	const struct blob *blob = decoder->blob->base;
+	uint32_t *ids = calloc(blob_end_id(blob), sizeof(*ids));
+	struct decoder outline = { .machine = decoder->machine,
+				   .blob = blob,
+				   .base = decoder->base,
+				   .base_ids = ids,
+				   .is_outline = true };
+	struct dwarves_error *error = ids ? NULL : error_no_memory();
+
+	if (!error && outline.base)
+		error = outline_match(blob, outline.base->blob, ids);
+	decoder->base = &outline;
+	if (!error)
+		error = decode(loader, &outline, path) ?: decode(loader, decoder, path);
+	decoder->base = NULL;
+	decoder_free(&outline);
+	free(ids);
+	return error;
+}
+
 static struct dwarves_error *load_file(struct loader *loader, const char *path, size_t number)
 {
 	struct btf_file file = { 0 };
 	struct decoder decoder = { .blob = &file.blob, .rank = FIRST_RANK + number };
 	struct dwarves_error *error = btf_file_open(path, &file);
+	bool is_split = blob_is_split(&file.blob), has_outline = is_split && file.distilled.strings.count;
 
-	if (!error && blob_is_split(&file.blob)) {
+	if (!error && is_split && (!has_outline || loader->opts->btf_base)) {
 		decoder.base = &loader->base;
-		error = open_base(loader, path, &file) ?: blob_link(&file.blob, &loader->base_file.blob);
+		error = open_base(loader, path, &file);
 	}
+	if (!error && is_split)
+		error = blob_link(&file.blob, has_outline ? &file.distilled : &loader->base_file.blob);
 	if (!error)
 		decoder.machine = machine_of(loader, &file);
 	if (!error && decoder.base)
 		error = decode_base(loader, decoder.machine, number);
 	if (!error)
-		error = decode(loader, &decoder, path);
+		error = has_outline ? decode_with_outline(loader, &decoder, path)
+				    : decode(loader, &decoder, path);
 	decoder_free(&decoder);
 	btf_file_close(&file);
 	return error_prefix(error, "%s", path);

@@ -1,5 +1,6 @@
 #include "dwarf/entities.h"
 
+#include "dwarf/annotations.h"
 #include "dwarf/expression.h"
 #include "dwarf/lineage.h"
 
@@ -75,7 +76,7 @@ static bool variable_read(struct reader *reader, struct view *view, const struct
 	struct spot spot;
 
 	if (!lineage_read(reader, view, entry, &lineage) || !lineage_describe(reader, &lineage, &sighting) ||
-	    !(info->type = lineage_type(reader, &lineage, BY_VALUE)))
+	    !(info->type = annotations_wrap(reader, view, entry, lineage_type(reader, &lineage, BY_VALUE))))
 		return !reader->error;
 
 	bool is_placed = locate_variable(reader, view, entry, info, &spot);

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "dwarf/annotations.h"
 #include "dwarf/members.h"
 #include "dwarf/repeats.h"
 #include "dwarf/scopes.h"
@@ -11,6 +12,8 @@ struct dwarves_type *draft_finish(struct reader *reader, struct view *view, cons
 {
 	struct type_key *key = &draft->key;
 
+	if (unlikely(reader->opts->parts & LOAD_ANNOTATIONS) && key_takes_annotations(key))
+		annotations_read(reader, view, entry);
 	key->field_count = reader->fields.count - draft->first_field;
 	key->enumerator_count = reader->enumerators.count - draft->first_enumerator;
 	reader->fields.count = draft->first_field;

@@ -78,7 +78,9 @@ static void note_unknown_size(struct body *body, const struct member *member)
 	}
 	out_text(out,
 		 element->definitions ? "its type has several definitions" : "its type is only declared");
-	if (!type_has(body->type, TRAIT_FOREIGN))
+	if (body->type->notes & NOTE_FROM_BTF)
+		out_text(out, "; name the module's vmlinux with --btf_base");
+	else if (!type_has(body->type, TRAIT_FOREIGN))
 		out_text(out, body->type->notes & NOTE_CLANG ? "; compile with -fstandalone-debug"
 							     : "; compile with -femit-class-debug-always");
 	out_text(out, " */\n");
