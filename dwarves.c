@@ -195,6 +195,11 @@ const struct dwarves_type *dwarves_type_definition(const struct dwarves_type *ty
 	return type_definition(type, holder);
 }
 
+const struct dwarves_type *dwarves_type_first_alike(const struct dwarves_type *type)
+{
+	return type->listing && type->listing->first_alike ? type->listing->first_alike : type;
+}
+
 const struct dwarves_position *dwarves_type_position(const struct dwarves_type *type)
 {
 	return type->listing ? &type->listing->position : NULL;

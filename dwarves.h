@@ -194,12 +194,19 @@ DWARVES_API const struct dwarves_type *dwarves_type_definition_in(const struct d
 /** The types of the parameters of a DWARVES_FUNCTION, `this` included; NULL past the last. */
 DWARVES_API const struct dwarves_type *dwarves_type_parameter(const struct dwarves_type *type, size_t index);
 
+/**
+ * The first listed type that has the same layout and text as @type, which is mostly @type itself. Two such
+ * types differ only in what a typedef's name hides behind a pointer.
+ */
+DWARVES_API const struct dwarves_type *dwarves_type_first_alike(const struct dwarves_type *type);
+
 /** Where a type, function or variable first appears. */
 struct dwarves_position {
 	const char *unit;
 	const char *file; /**< NULL if unknown, or without DWARVES_LOAD_POSITIONS */
 	uint64_t line;
 	uint64_t entry_offset; /**< in its section of the debug information */
+	const char *directory; /**< in which the compiler ran; of types only, and NULL like `file` */
 };
 
 /** NULL for types that dwarves_model_type() does not list. */
@@ -256,7 +263,7 @@ struct dwarves_summary {
 	uint64_t holes, hole_bytes;
 	uint64_t bit_holes, hole_bits;
 	uint64_t padding, bit_padding; /**< bytes and bits after the last member */
-	uint64_t unknown_bytes;	       /**< may belong to members whose offset is not known */
+	uint64_t unknown_bytes;	       /**< may belong to members of unknown size or offset */
 };
 
 /** NULL unless @type is a defined struct, class or union. */
@@ -426,9 +433,30 @@ DWARVES_API const struct dwarves_location *dwarves_local_location(const struct d
 
 /* ---- Reorganizing ---- */
 
+enum dwarves_constraint_kind {
+	DWARVES_PIN,		/**< each keeps its offset */
+	DWARVES_TOGETHER,	/**< no other member comes between them */
+	DWARVES_SAME_CACHELINE, /**< they lie in one cacheline, if the struct starts one */
+	DWARVES_STAY,		/**< none is moved, and those that are neighbours remain so */
+};
+
+/** This struct does not grow. */
+struct dwarves_constraint {
+	enum dwarves_constraint_kind kind;
+	const struct dwarves_member *const *members; /**< of the struct that is reorganized */
+	size_t count;
+};
+
 struct dwarves_reorganize_opts {
 	size_t size;
-	bool any_order; /**< only the size matters: do not spend time on keeping the edit small */
+	bool any_order;	 /**< only the size matters: do not spend time on keeping the edit small */
+	bool keep_types; /**< never narrow a bit-field's type; constraints and keep_cachelines imply it */
+	/** No member crosses one that has no size, or one that is aligned to a cacheline. */
+	bool keep_cachelines;
+	unsigned cacheline_size; /**< 0 for 64 */
+	/** If the present order breaks these, the result keeps them even if it is larger. */
+	const struct dwarves_constraint *constraints;
+	size_t constraint_count;
 };
 
 /** A member that moves, or a bit-field that gets a narrower type. */
@@ -443,7 +471,8 @@ struct dwarves_plan {
 	const struct dwarves_type *original;
 	const struct dwarves_type *result; /**< the original itself if nothing is gained */
 	const char *refusal;		   /**< why there is no advice, or NULL */
-	bool proven;			   /**< no order is smaller than the result */
+	bool proven;			   /**< no order that is allowed is smaller */
+	bool has_conflict;		   /**< the refusal names constraints that cannot all be kept */
 };
 
 /**

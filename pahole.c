@@ -8,7 +8,13 @@ static void show_types(struct options *options)
 	struct dwarves_model *model = inputs_load(&options->inputs, options->files.items,
 						  options->files.count, report_parts(kind, options));
 
+	if (!dwarves_model_type(model, 0) && !complaint(0) && !inputs_are_filtered(&options->inputs))
+		complain("%s%s: the debug info has no types: compile with -g, not -g1",
+			 options->files.count ? options->files.items[0] : "the running kernel",
+			 options->files.count > 1 ? " and the other files" : "");
 	report_run(kind, options, model);
+	if (!options->files.count && complaint(0))
+		remark("no operand is a file, so the running kernel's types were read");
 	dwarves_model_free(model);
 }
 

@@ -30,4 +30,10 @@ struct dwarves_load_opts inputs_load_opts(struct inputs *inputs);
 struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *paths, size_t count,
 				  unsigned parts);
 
+/* Whether some units may have been passed over. */
+static inline bool inputs_are_filtered(const struct inputs *inputs)
+{
+	return inputs->languages.count || inputs->excluded_units.count || inputs->load.first_unit_only;
+}
+
 void inputs_free(struct inputs *inputs);

@@ -68,6 +68,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		parsed->print.flags |= print_flag(key);
 	else
 		return ARGP_ERR_UNKNOWN;
+	if (key == 'w' && parsed->inputs.load.word_size % 4)
+		argp_error(state, "--word_size takes 4 or 8");
 	parsed->verbose |= key == 'V';
 	return 0;
 }

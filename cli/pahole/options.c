@@ -1,6 +1,7 @@
 /* The command line as a whole, and its operands. */
 #include "pahole/options.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -18,7 +19,15 @@ static const struct argp_option own_options[] = {
 	{ 0 },
 };
 
-/* Without -C, an operand that is not a file is a type. */
+static bool is_among_files(const struct options *options, const char *operand)
+{
+	for (size_t i = 0; i < options->files.count; i++)
+		if (strcmp(options->files.items[i], operand) == 0)
+			return true;
+	return false;
+}
+
+/* Without -C, an operand that is not a file is a type. So is the second in `pahole cheese cheese`. */
 static void sort_operands(struct options *options)
 {
 	size_t count = options->files.count;
@@ -27,8 +36,9 @@ static void sort_operands(struct options *options)
 	options->files.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		const char *operand = options->files.items[i];
+		bool repeats_a_bare_name = !strpbrk(operand, "/.") && is_among_files(options, operand);
 
-		if (all_are_files || operand_is_file(operand, count == 1)) {
+		if (all_are_files || (operand_is_file(operand, count == 1) && !repeats_a_bare_name)) {
 			options->files.items[options->files.count++] = operand;
 		} else {
 			names_add(&options->selection.names, operand);
@@ -66,9 +76,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] = options;
-		state->child_inputs[3] = &options->inputs;
-		state->child_inputs[4] = &options->btf;
+		state->child_inputs[0] = state->child_inputs[1] = options;
+		state->child_inputs[2] = state->child_inputs[3] = options;
+		state->child_inputs[4] = &options->inputs;
+		state->child_inputs[5] = &options->btf;
 		return 0;
 	case KEY_NUMERIC_VERSION:
 		puts(COMPATIBLE_NUMERIC_VERSION);
@@ -95,9 +106,10 @@ void options_parse(struct options *options, int argc, char **argv)
 	static const struct argp_child children[] = {
 		{ &selection_argp, 0, "Which types:", 1 },
 		{ &report_argp, 0, "What to tell of them (default: their layouts):", 2 },
-		{ &format_argp, 0, "How to print it:", 3 },
-		{ &inputs_argp, 0, "How to read the files:", 4 },
-		{ &btf_argp, 0, "Writing BTF:", 5 },
+		{ &repacking_argp, 0, "What a new order must keep:", 3 },
+		{ &format_argp, 0, "How to print it:", 4 },
+		{ &inputs_argp, 0, "How to read the files:", 5 },
+		{ &btf_argp, 0, "Writing BTF:", 6 },
 		{ &version_argp },
 		{ 0 },
 	};
@@ -127,5 +139,6 @@ void options_free(struct options *options)
 {
 	inputs_free(&options->inputs);
 	names_free(&options->selection.names);
+	repacking_free(&options->selection.repacking);
 	vector_free(&options->files);
 }

@@ -3,6 +3,7 @@
 
 #include "inputs.h"
 #include "pahole/btf.h"
+#include "pahole/repacking.h"
 
 /* Which types are shown. */
 struct selection {
@@ -15,6 +16,7 @@ struct selection {
 	bool packable, packed, flexible, embeds_flexible;
 	uint64_t holes, bit_holes, hole_size, padding; /* at least */
 	bool sorted;
+	struct repacking repacking; /* decides which are packable */
 };
 
 struct options {

@@ -100,10 +100,9 @@ static void show_layout(struct run *run, const struct dwarves_type *type)
 
 static void show_plan(struct run *run, const struct dwarves_type *type)
 {
-	struct dwarves_plan *plan;
+	struct dwarves_plan *plan = repacking_plan(&run->options->selection.repacking, type, NULL, 0);
 
 	report_item(&run->report);
-	exit_on(dwarves_reorganize(type, NULL, &plan));
 	exit_on(dwarves_plan_print(plan, &run->options->print, stdout));
 	dwarves_plan_free(plan);
 	end_entry(run, true);
@@ -134,7 +133,8 @@ static void show_size(struct run *run, const struct dwarves_type *type)
 
 static void show_saving(struct run *run, const struct dwarves_type *type)
 {
-	uint64_t size = dwarves_type_size(type), new_size = packed_size(type);
+	uint64_t size = dwarves_type_size(type),
+		 new_size = packed_size(&run->options->selection.repacking, type);
 
 	row_start(run, type);
 	row_number(run, "size", size);
@@ -162,8 +162,11 @@ static void count_definitions(struct run *run)
 	const struct dwarves_unit *unit;
 
 	for (size_t i = 0; (unit = dwarves_model_unit(run->model, i)); i++)
-		for (size_t j = 0; j < unit->type_count; j++)
-			set_count(run, unit->types[j], count_of(run, unit->types[j]) + 1);
+		for (size_t j = 0; j < unit->type_count; j++) {
+			const struct dwarves_type *type = dwarves_type_first_alike(unit->types[j]);
+
+			set_count(run, type, count_of(run, type) + 1);
+		}
 }
 
 static void show_definition_count(struct run *run, const struct dwarves_type *type)
@@ -197,7 +200,7 @@ static void show_units(struct run *run)
 		set_count(run, selected.items[i], 1);
 	for (size_t i = 0; (unit = dwarves_model_unit(run->model, i)); i++)
 		for (size_t j = 0; j < unit->type_count; j++)
-			if (count_of(run, unit->types[j]))
+			if (count_of(run, dwarves_type_first_alike(unit->types[j])))
 				show_unit(run, unit->types[j], unit->name);
 	vector_free(&selected);
 }
@@ -279,6 +282,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		options->recursive = true;
 	} else if (kind) {
 		report_select(state, kind, argument);
+	} else if (key == ARGP_KEY_END) {
+		if (options->recursive && options->report != kind_for('i'))
+			argp_error(state, "--recursive goes with --contains");
 	} else {
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -290,8 +296,10 @@ const struct argp report_argp = { report_options, parse, .children = more_report
 const struct report_kind *report_choose(struct options *options)
 {
 	const struct report_kind *kind = options->report;
+	bool is_constrained = repacking_is_constrained(&options->selection.repacking);
 
-	if (!kind && (options->print.flags & DWARVES_PRINT_STEPS))
+	if (!kind && ((options->print.flags & DWARVES_PRINT_STEPS) ||
+		      (is_constrained && !options->selection.packable)))
 		kind = kind_for('k');
 	if (!kind)
 		kind = kind_for(options->selection.packable && !options->verbose ? 'P' : KEY_LAYOUTS);

@@ -18,6 +18,10 @@ enum {
 	KEY_SORT,
 };
 
+#define DECLARED_ONLY_CURE                                                                                   \
+	"add a file that defines it (for C++, compile with clang's -fstandalone-debug or gcc's "             \
+	"-femit-class-debug-always)"
+
 static const struct argp_option options[] = {
 	{ "class_name", 'C', "LIST", 0, "These types: names with commas between them, or file://PATH" },
 	{ "skip_missing", KEY_SKIP_MISSING, NULL, 0, "A name that is not found is no failure" },
@@ -76,8 +80,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case 'C':
 		names_add(&selection->names, argument);
 		selection->by_name = true;
-		if (!*argument)
-			argp_error(state, "--class_name takes a name");
+		if (!selection->names.count)
+			argp_error(state, "--class_name takes a name, and '%s' has none", argument);
 		break;
 	case 'y':
 		selection->prefix = argument;
@@ -109,19 +113,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 }
 
 const struct argp selection_argp = { options, parse };
-
-uint64_t packed_size(const struct dwarves_type *type)
-{
-	const struct dwarves_reorganize_opts opts = { .size = sizeof(opts), .any_order = true };
-	struct dwarves_plan *plan;
-
-	exit_on(dwarves_reorganize(type, &opts, &plan));
-
-	uint64_t size = dwarves_type_size(plan->result);
-
-	dwarves_plan_free(plan);
-	return size;
-}
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -170,14 +161,30 @@ static bool passes_layout(const struct selection *selection, const struct dwarve
 	if ((selection->structs || selection->unions) && !(selection->structs && is_struct) &&
 	    !(selection->unions && is_union))
 		return false;
-	if ((dwarves_type_flags(body) & wanted) != wanted || summary->holes < selection->holes ||
-	    summary->bit_holes < selection->bit_holes || summary->padding < selection->padding ||
-	    !has_hole_of(body, selection->hole_size))
-		return false;
-	return !selection->packable ||
-	       (is_struct &&
-		(summary->holes || summary->bit_holes || summary->padding || summary->bit_padding) &&
-		packed_size(body) < dwarves_type_size(body));
+	return (dwarves_type_flags(body) & wanted) == wanted && summary->holes >= selection->holes &&
+	       summary->bit_holes >= selection->bit_holes && summary->padding >= selection->padding &&
+	       has_hole_of(body, selection->hole_size);
+}
+
+static void keep_packable(const struct repacking *repacking, type_vector *types)
+{
+	size_t count = types->count, unjudged = 0;
+
+	types->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct dwarves_type *type = types->items[i], *body = dwarves_type_strip(type);
+		const struct dwarves_summary *summary = dwarves_type_summary(body);
+
+		if (!summary || dwarves_type_kind(body) == DWARVES_UNION)
+			continue;
+		unjudged += summary->unknown_bytes != 0;
+		if ((summary->holes || summary->bit_holes || summary->padding || summary->bit_padding) &&
+		    packed_size(repacking, type) < dwarves_type_size(body))
+			types->items[types->count++] = type;
+	}
+	if (unjudged)
+		remark("%zu %s not judged, since a member's type is only declared: " DECLARED_ONLY_CURE,
+		       unjudged, unjudged == 1 ? "type was" : "types were");
 }
 
 static bool passes_filters(const struct selection *selection, const struct dwarves_type *type)
@@ -190,7 +197,7 @@ static bool is_listed(const struct selection *selection, const struct dwarves_ty
 {
 	unsigned flags = dwarves_type_flags(type);
 
-	if ((flags & DWARVES_TYPE_LOCAL) && !selection->local)
+	if (((flags & DWARVES_TYPE_LOCAL) && !selection->local) || dwarves_type_first_alike(type) != type)
 		return false;
 	if (dwarves_type_kind(type) == DWARVES_TYPEDEF) {
 		const struct dwarves_type *body = dwarves_type_strip(type);
@@ -215,7 +222,7 @@ static void select_named(const struct selection *selection, const struct dwarves
 	if (!lookup_types(model, name, selection->skip_missing, &found))
 		return;
 	for (size_t i = 0; i < found.count; i++) {
-		const struct dwarves_type *type = found.items[i];
+		const struct dwarves_type *type = dwarves_type_first_alike(found.items[i]);
 
 		if (dwarves_type_flags(type) & DWARVES_TYPE_DECLARATION)
 			continue;
@@ -225,10 +232,7 @@ static void select_named(const struct selection *selection, const struct dwarves
 	}
 	if (!defined)
 		(selection->skip_missing ? remark
-					 : complain)("type '%s' is only declared: add a file that defines it "
-						     "(for C++, compile with clang's "
-						     "-fstandalone-debug or gcc's -femit-class-debug-always)",
-						     name);
+					 : complain)("type '%s' is only declared: " DECLARED_ONLY_CURE, name);
 	vector_free(&found);
 }
 
@@ -271,6 +275,9 @@ type_vector selection_apply(const struct selection *selection, const struct dwar
 	for (size_t i = 0; !selection->by_name && (type = dwarves_model_type(model, i)); i++)
 		if (is_listed(selection, type) && passes_filters(selection, type))
 			require_memory(vector_push(&selected, type));
+	repacking_check_names(&selection->repacking, &selected);
+	if (selection->packable)
+		keep_packable(&selection->repacking, &selected);
 	if (selection->sorted)
 		sort_by_name(&selected);
 	map_free(&seen);

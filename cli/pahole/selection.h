@@ -6,6 +6,3 @@
 
 /* The types that @selection picks, in the order to show them. Complains of names that are missing. */
 type_vector selection_apply(const struct selection *selection, const struct dwarves_model *model);
-
-/* The size that reordering would give @type. */
-uint64_t packed_size(const struct dwarves_type *type);

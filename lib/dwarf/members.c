@@ -43,7 +43,12 @@ static void read_bit_position(struct reader *reader, const struct view *view, co
 
 	if (width > UINT16_MAX && !view->dialect.traits)
 		reader_fail(reader, view, entry->offset, "the width of this bit-field is absurd");
-	if (width && width <= UINT16_MAX) {
+	/* clang gives a width to an _Atomic that it padded. */
+	bool is_padded = type_strip(field->type) != field->type && !view->dialect.traits &&
+			 width == 8 * field->type->key.size &&
+			 kind_is_aggregate(type_strip(field->type)->key.kind);
+
+	if (width && width <= UINT16_MAX && !is_padded) {
 		field->bit_size = width;
 		field->flags |= DWARVES_MEMBER_BITFIELD;
 	}

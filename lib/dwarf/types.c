@@ -135,10 +135,13 @@ static struct dwarves_type *build_other(struct reader *reader, struct view *view
 					  .kind = DWARVES_BASE,
 					  .encoding = DW_ATE_address,
 					  .size = key->machine->pointer_size };
-	} else if (entry->abbrev->tag == DW_TAG_subrange_type && (key->traits & TRAIT_SIZE_UNKNOWN)) {
-		key->target = resolve_type_of(reader, view, entry, BY_VALUE);
-		if (key->target)
+	} else if (entry->abbrev->tag == DW_TAG_subrange_type &&
+		   (key->target = resolve_type_of(reader, view, entry, BY_VALUE))) {
+		key->name = key->name ?: key->target->key.name;
+		if (key->traits & TRAIT_SIZE_UNKNOWN)
 			type_key_derive_size(key, false);
+	} else if (entry->abbrev->tag == DW_TAG_string_type && !key->name) {
+		key->name = model_string(reader->model, "string", strlen("string"));
 	}
 	return draft_finish(reader, view, entry, &draft);
 }
@@ -237,6 +240,11 @@ static struct dwarves_type *build_array(struct reader *reader, struct view *view
 		draft.key.length = dimension.bit_offset;
 		draft.key.traits = dimension.flags;
 		type_key_derive_size(&draft.key, false);
+		/* With a stride, as in Ada's packed arrays, the elements do not add up to the size. */
+		if (entry_has(entry, AT_bit_stride) || entry_has(entry, AT_byte_stride)) {
+			draft.key.size = 0;
+			draft.key.traits |= TRAIT_SIZE_UNKNOWN;
+		}
 		if (is_outermost && entry_flag(&view->scanner, entry, AT_GNU_vector))
 			draft.key.traits |= TRAIT_VECTOR;
 		/* A vector of three is padded to four, and other languages pack their arrays. */

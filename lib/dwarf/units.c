@@ -32,6 +32,11 @@ static bool record_first_sight(struct reader *reader, struct view *view, const s
 	if (reader->opts->parts & DWARVES_LOAD_POSITIONS) {
 		if (!reader_entry(reader, (struct place){ view, node->offset }, &entry))
 			return false;
+		const char *directory =
+			(view->skeleton ? view->skeleton : view)->directory ?: reader->home->directory;
+
+		position.directory =
+			directory ? model_string(reader->model, directory, strlen(directory)) : NULL;
 		position.line = entry_number(&view->scanner, &entry, AT_decl_line, 0);
 		if (entry_has(&entry, AT_decl_file))
 			position.file = source_file_path(

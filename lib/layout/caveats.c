@@ -15,7 +15,13 @@ static const char *keep(struct plan *plan, struct out *out)
 static void out_member(struct out *out, const struct member *member)
 {
 	if (!member->info.name && !member_has(member, DWARVES_MEMBER_BASE)) {
-		out_text(out, "an anonymous member");
+		const struct dwarves_member *inner = &member->info;
+
+		while (inner && !inner->name)
+			inner = dwarves_type_member(type_strip(inner->type), 0);
+		out_text(out, inner ? "the anonymous member with " : "an anonymous member");
+		if (inner)
+			out_member(out, (const struct member *)inner);
 		return;
 	}
 	out_char(out, '\'');
@@ -33,6 +39,21 @@ static void out_about(struct out *out, const char *before, const struct member *
 	out_text(out, after);
 }
 
+static void explain_missing(struct out *out, const struct dwarves_type *holder, const struct member *member)
+{
+	const struct dwarves_type *missing = type_element(member->info.type);
+
+	while (missing->layout && missing->layout->culprit)
+		missing = type_element(missing->layout->culprit->info.type);
+	out_about(out, "the debug info does not give the whole layout of ", member, "");
+	if (!type_has(missing, TRAIT_DECLARATION) || missing->definitions)
+		return;
+	out_text(out, ", since ");
+	out_qualified_name(out, missing);
+	out_text(out, " is only declared: compile with ");
+	out_text(out, holder->notes & NOTE_CLANG ? "-fstandalone-debug" : "-femit-class-debug-always");
+}
+
 static void explain_verdict(struct out *out, const struct dwarves_type *type)
 {
 	const struct member *culprit = type->layout->culprit;
@@ -41,7 +62,8 @@ static void explain_verdict(struct out *out, const struct dwarves_type *type)
 	case VERDICT_REPRODUCED:
 		break;
 	case VERDICT_FOREIGN:
-		out_text(out, type_has(type, TRAIT_RUST) ? "rustc chose this layout"
+		out_text(out, type_has(type, TRAIT_RUST) ? "rustc chose this layout, unless the type is "
+							   "repr(C), which DWARF does not tell"
 							 : "it is not a C or C++ type");
 		break;
 	case VERDICT_UNKNOWN_ABI:
@@ -50,7 +72,7 @@ static void explain_verdict(struct out *out, const struct dwarves_type *type)
 		break;
 	case VERDICT_INCOMPLETE:
 		if (culprit)
-			out_about(out, "the debug info does not give the whole layout of ", culprit, "");
+			explain_missing(out, type, culprit);
 		else
 			out_text(out, "its size is computed at run time");
 		break;
@@ -129,19 +151,67 @@ static bool note_alignment(struct plan *plan, const struct member *member)
 	return add_note(plan, &out);
 }
 
-/* Before C99, a last array of one element stood for a flexible one. Nothing tells it from a real one. */
 static bool note_last_array(struct plan *plan)
 {
 	const struct layout *before = plan->info.original->layout, *after = plan->info.result->layout;
 	const struct member *last = &before->members[before->data_end - 1];
-	const struct dwarves_type *type = type_strip(last->info.type);
 	struct out out = { 0 };
 
-	if (type->key.kind != DWARVES_ARRAY || type->key.length != 1 ||
-	    after->members[after->data_end - 1].info.name == last->info.name)
+	if (!member_has_one_element(last) || after->members[after->data_end - 1].info.name == last->info.name)
 		return true;
 	out_about(&out, "", last, " is no longer last: keep it there if it stands for a flexible array.");
 	return add_note(plan, &out);
+}
+
+static bool note_fence(struct plan *plan)
+{
+	const struct member *fence = plan->crossed_fence;
+	struct out out = { 0 };
+
+	if (!fence)
+		return true;
+	out_about(&out, "Members cross ", fence,
+		  fence->info.bit_size ? ", which starts a cacheline" : ", which looks like a marker");
+	out_text(&out, "; --keep_cachelines prevents that.");
+	return add_note(plan, &out);
+}
+
+bool caveats_note_inner(struct plan *plan, const struct member *member, uint64_t size)
+{
+	struct out out = { 0 };
+
+	out_about(&out, "The unnamed type of ", member, " is moved as a whole, but could itself shrink to ");
+	out_count(&out, size, "byte");
+	out_text(&out, ": -kA shows how.");
+	return add_note(plan, &out);
+}
+
+bool caveats_refuse_conflict(struct plan *plan, const struct dwarves_reorganize_opts *opts,
+			     const bool *is_left_out, bool is_certain)
+{
+	static const char *const demands[] = { [DWARVES_PIN] = " in place",
+					       [DWARVES_TOGETHER] = " together",
+					       [DWARVES_SAME_CACHELINE] = " in one cacheline",
+					       [DWARVES_STAY] = " unmoved" };
+	const char *separator = is_certain ? "no order keeps " : "no order was found that keeps ";
+	struct out out = { 0 };
+
+	for (size_t i = 0; i < opts->constraint_count; i++) {
+		const struct dwarves_constraint *constraint = &opts->constraints[i];
+
+		if (is_left_out[i])
+			continue;
+		for (size_t j = 0; j < constraint->count; j++)
+			out_about(&out, j ? ", " : separator, (const struct member *)constraint->members[j],
+				  "");
+		out_text(&out, demands[constraint->kind]);
+		separator = " and ";
+	}
+	if (opts->keep_cachelines && !is_left_out[opts->constraint_count])
+		out_format(&out, "%severy member on its side of the fences", separator);
+	plan->info.has_conflict = true;
+	plan->info.refusal = keep(plan, &out);
+	return plan->info.refusal;
 }
 
 static bool note_fixed(struct plan *plan, bool applies, const char *note)
@@ -164,7 +234,7 @@ bool caveats_add_notes(struct plan *plan)
 			return false;
 	for (size_t i = 0; i < plan->steps.count; i++)
 		moves |= !plan->steps.items[i].new_type;
-	return note_last_array(plan) &&
+	return note_last_array(plan) && note_fence(plan) &&
 	       note_fixed(plan, type->notes & NOTE_ALIGNMENT_UNRECORDED,
 			  "The debug info records no alignment attributes: only those that left a gap are "
 			  "taken into account.") &&

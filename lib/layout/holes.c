@@ -166,7 +166,9 @@ static void count_member(const struct dwarves_type *type, struct dwarves_summary
 		summary->bitfield_bits += info->bit_size - info->shared_bits;
 		sweep->unit_end = max_u64(sweep->unit_end, 8 * (member_unit_offset(member) + unit_size));
 	} else {
-		summary->member_bytes += (info->bit_size - info->shared_bits) / 8;
+		*(member_has(member, DWARVES_MEMBER_SIZE_UNKNOWN) ? &summary->unknown_bytes
+								  : &summary->member_bytes) +=
+			(info->bit_size - info->shared_bits) / 8;
 		summary->bitfield_bits += (info->bit_size - info->shared_bits) % 8;
 		sweep->unit_end = 0;
 	}

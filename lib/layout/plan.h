@@ -10,6 +10,7 @@ struct plan {
 	struct arena arena;
 	VECTOR(struct dwarves_step) steps;
 	VECTOR(const char *) notes;
+	const struct member *crossed_fence;
 	const struct dwarves_type
 		*named_by; /* what the caller asked about: the original, or a typedef of it */
 };

@@ -1,6 +1,6 @@
 #include "model/complete.h"
 
-#include <string.h>
+#include "model/alike.h"
 
 struct completer {
 	struct dwarves_model *model;
@@ -10,7 +10,7 @@ struct completer {
 
 static struct dwarves_type *complete(struct completer *completer, const struct dwarves_type *type);
 
-/* Definitions that differ only in how complete they are count as one. */
+/* Definitions that differ only in how complete they are, or that read alike, count as one. */
 static struct dwarves_type *only_definition(struct completer *completer,
 					    const struct dwarves_type *declaration)
 {
@@ -19,9 +19,9 @@ static struct dwarves_type *only_definition(struct completer *completer,
 	for (const struct dwarves_type *each = declaration->definitions; each; each = each->definitions) {
 		struct dwarves_type *whole = complete(completer, each);
 
-		if (only && whole != only)
+		if (only && !types_read_alike(whole, only))
 			return NULL;
-		only = whole;
+		only = only ? only : whole;
 	}
 	return only;
 }

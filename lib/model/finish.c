@@ -1,4 +1,5 @@
 /* What is left to do when every unit has been read. */
+#include "model/alike.h"
 #include "model/complete.h"
 #include "model/names.h"
 #include "model/program.h"
@@ -156,6 +157,8 @@ struct dwarves_error *model_finish(struct dwarves_model *model)
 	    (model->program && !program_finish(model)))
 		return error_no_memory();
 	hide_parts(model);
+	if (!alike_link(model))
+		return error_no_memory();
 	vector_sort(&model->problems, compare_problems);
 	shared_set_free(&model->strings);
 	shared_set_free(&model->types);

@@ -89,8 +89,33 @@ static struct words last_part(struct words query)
 	return query;
 }
 
-/* Whether @typed is @name, or @name without its template arguments. */
-static bool spells(struct words typed, const char *name)
+static bool is_word_character(char character)
+{
+	return isalnum((unsigned char)character) || character == '_';
+}
+
+/* What people leave out of template arguments: scopes, a trailing `int`, and arguments that have defaults. */
+static const char *skip_optional(const char *typed, const char *name)
+{
+	const char *word_end = name;
+
+	while (is_word_character(*word_end))
+		word_end++;
+	if (!is_word_character(name[-1]) && strncmp(word_end, "::", 2) == 0 &&
+	    strncmp(typed, name, word_end + 2 - name) != 0)
+		return word_end + 2;
+	if (name[-1] == ' ' && word_end == name + 3 && strncmp(name, "int", 3) == 0 &&
+	    is_word_character(name[-2]) && *typed != 'i')
+		return word_end;
+	if (*typed != '>' || *name != ',')
+		return name;
+	for (int depth = 0; *name && (depth || *name != '>'); name++)
+		depth += (*name == '<') - (*name == '>');
+	return name;
+}
+
+/* Whether @typed is @name, or @name without its template arguments; if @loosely, or without parts of them. */
+static bool spells_as(struct words typed, const char *name, bool loosely)
 {
 	const char *at = typed.start;
 	bool has_arguments = false;
@@ -98,13 +123,21 @@ static bool spells(struct words typed, const char *name)
 	for (;; at++, name++) {
 		while (at < typed.end && *at == ' ')
 			at++;
-		name += strspn(name, " ");
+		for (const char *before = NULL; before != name;) {
+			before = name += strspn(name, " ");
+			name = loosely && has_arguments && at < typed.end ? skip_optional(at, name) : name;
+		}
 		if (at == typed.end)
 			return !*name || (*name == '<' && !has_arguments);
 		if (*at != *name)
 			return false;
 		has_arguments |= *at == '<';
 	}
+}
+
+static bool spells(struct words typed, const char *name)
+{
+	return spells_as(typed, name, false);
 }
 
 /* Whether @prefix, which is empty or ends in "::", names the innermost scopes of @scope. */
@@ -127,15 +160,21 @@ static bool is_in_scope(struct words prefix, const struct scope *scope)
 	return true;
 }
 
-static const struct dwarves_type *find_after(const struct dwarves_type *candidate, struct words query,
-					     struct words name, unsigned kinds)
+/* One way to understand a query. */
+struct reading {
+	struct words name; /* the part of the query after the scopes */
+	bool loosely;
+};
+
+static const struct dwarves_type *find_from(const struct dwarves_type *candidate, struct words query,
+					    struct reading reading, unsigned kinds)
 {
 	for (; candidate; candidate = candidate->listing->next_namesake) {
 		bool is_rust_enum = type_has(candidate, TRAIT_VARIANTS) && (kinds & 1U << DWARVES_ENUM);
 
 		if (((kinds & 1U << candidate->key.kind) || is_rust_enum) &&
-		    spells(name, candidate->key.name) &&
-		    is_in_scope((struct words){ query.start, name.start }, candidate->key.scope))
+		    spells_as(reading.name, candidate->key.name, reading.loosely) &&
+		    is_in_scope((struct words){ query.start, reading.name.start }, candidate->key.scope))
 			return candidate;
 	}
 	return NULL;
@@ -146,16 +185,17 @@ const struct dwarves_type *names_find(const struct dwarves_model *model, const c
 {
 	struct words query = words_of(name);
 	unsigned kinds = take_keyword(&query);
-	/* Rust has names with "::" outside brackets, such as &mut alloc::string::String. */
-	const struct words readings[] = { last_part(query), query };
+	/* The first that finds anything counts. Rust has names with "::" in them, as in &mut
+	 * alloc::string::String. */
+	const struct reading readings[] = { { last_part(query) }, { query }, { last_part(query), true } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(readings); i++) {
-		const struct dwarves_type *first =
-			find_after(map_get(&model->names, stem_hash(readings[i])), query, readings[i], kinds);
+		const struct dwarves_type *first = find_from(
+			map_get(&model->names, stem_hash(readings[i].name)), query, readings[i], kinds);
 
 		if (first && previous)
-			return previous->listing ? find_after(previous->listing->next_namesake, query,
-							      readings[i], kinds)
+			return previous->listing ? find_from(previous->listing->next_namesake, query,
+							     readings[i], kinds)
 						 : NULL;
 		if (first)
 			return first;

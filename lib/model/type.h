@@ -135,8 +135,9 @@ struct listing {
 	struct dwarves_position position;
 	uint64_t sequence; /* with the type's first_unit, its rank */
 	struct class_item *items;
-	struct dwarves_type *next_namesake; /* in the index of names */
-	const struct unit_link *units;	    /* those that define it, in order; with DWARVES_LOAD_UNITS */
+	const struct dwarves_type *first_alike; /* NULL if this is it */
+	struct dwarves_type *next_namesake;	/* in the index of names */
+	const struct unit_link *units;		/* those that define it, in order; with DWARVES_LOAD_UNITS */
 };
 
 struct unit_link {

@@ -179,7 +179,7 @@ void footer_print(struct body *body)
 	print_sums(&line, summary);
 	figure_if_any(&line, "padding", summary->padding, "");
 	next_line(&line, NULL);
-	figure_if_any(&line, "bytes of members whose offset is unknown", summary->unknown_bytes, "");
+	figure_if_any(&line, "bytes of members of unknown size or offset", summary->unknown_bytes, "");
 	print_tally(&line, &tally, summary);
 	figure_if_any(&line, "last cacheline", size % body->printer->opts.cacheline_size, " bytes");
 	next_line(&line, NULL);

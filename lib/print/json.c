@@ -1,6 +1,7 @@
 #include "print/json.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "layout/holes.h"
 #include "print/declarator.h"
@@ -290,9 +291,9 @@ struct dwarves_error *json_plan(struct printer *printer, const struct plan *plan
 	open_type(out, plan_subject(plan));
 	json_number(out, "size", before);
 	json_number(out, "new_size", after);
-	json_number(out, "saved_bytes", before - after);
-	json_number(out, "saved_cachelines",
-		    printer_cachelines(printer, before) - printer_cachelines(printer, after));
+	out_format(out, ",\"saved_bytes\":%" PRId64 ",\"saved_cachelines\":%" PRId64,
+		   (int64_t)(before - after),
+		   (int64_t)(printer_cachelines(printer, before) - printer_cachelines(printer, after)));
 	json_boolean(out, "proven", info->proven);
 	json_string(out, "refusal", info->refusal);
 	out_text(out, ",\"notes\":[");

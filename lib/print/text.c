@@ -241,7 +241,12 @@ static void print_member_attributes(struct printer *printer, const struct member
 		out_char(&printer->out, ':');
 		out_decimal(&printer->out, member->info.bit_size, 0);
 	}
-	print_packed(printer, member->packed);
+	/* Seen through, a typedef no longer lowers the alignment, and an attribute alone cannot. */
+	bool is_lowered = printer_wants(printer, DWARVES_PRINT_EXPAND_TYPES) &&
+			  member_has(member, DWARVES_MEMBER_FORCED_ALIGNMENT) &&
+			  member->info.alignment < type_element(member->info.type)->alignment;
+
+	print_packed(printer, member->packed || is_lowered);
 	if (member_has(member, DWARVES_MEMBER_ASSUMED_ALIGNMENT))
 		print_aligned(printer, member->info.alignment);
 	else if (member_has(member, DWARVES_MEMBER_FORCED_ALIGNMENT))

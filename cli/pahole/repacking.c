@@ -1,0 +1,164 @@
+#include "pahole/repacking.h"
+
+#include <string.h>
+
+#include "command.h"
+#include "pahole/options.h"
+
+/* The key of a constraint's option is its kind, shifted up. */
+enum {
+	KEY_CONSTRAINT = 0x1100,
+	KEY_KEEP_CACHELINES = 0x1110
+};
+
+static const struct argp_option options[] = {
+	{ "pin", KEY_CONSTRAINT + DWARVES_PIN, "MEMBERS", 0, "These keep their offsets" },
+	{ "together", KEY_CONSTRAINT + DWARVES_TOGETHER, "MEMBERS", 0, "Nothing comes between these" },
+	{ "same_cacheline", KEY_CONSTRAINT + DWARVES_SAME_CACHELINE, "MEMBERS", 0,
+	  "These share a cacheline" },
+	{ "keep_cachelines", KEY_KEEP_CACHELINES, NULL, 0,
+	  "Nothing crosses a cacheline-aligned member or a marker of no size" },
+	{ 0 },
+};
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+	struct options *parsed = state->input;
+	struct repacking *repacking = &parsed->selection.repacking;
+
+	if (key == ARGP_KEY_END) {
+		repacking->opts.size = sizeof(repacking->opts);
+		repacking->opts.cacheline_size = parsed->print.cacheline_size;
+	} else if (key == KEY_KEEP_CACHELINES) {
+		repacking->opts.keep_cachelines = true;
+	} else if (key >= KEY_CONSTRAINT && key <= KEY_CONSTRAINT + DWARVES_SAME_CACHELINE) {
+		struct named_constraint constraint = { .kind = key - KEY_CONSTRAINT };
+
+		names_add(&constraint.members, argument);
+		require_memory(vector_push(&repacking->constraints, constraint));
+		if (!constraint.members.count)
+			argp_error(state, "a constraint takes the names of members");
+	} else {
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp repacking_argp = { options, parse };
+
+/* The member called @name, or the anonymous one that holds it. */
+static const struct dwarves_member *member_called(const struct dwarves_type *type, const char *name)
+{
+	const struct dwarves_member *member;
+
+	for (size_t i = 0; (member = dwarves_type_member(dwarves_type_strip(type), i)); i++)
+		if (member->name
+			    ? strcmp(member->name, name) == 0
+			    : !(member->flags & DWARVES_MEMBER_BASE) && member_called(member->type, name))
+			return member;
+	return NULL;
+}
+
+static bool is_spelled(const char *name, const char *text, size_t length)
+{
+	return name && strlen(name) == length && memcmp(name, text, length) == 0;
+}
+
+static const struct dwarves_member *find_member(const struct dwarves_type *type, const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	if (!dot)
+		return member_called(type, path);
+
+	char *name = qualified_name(type);
+	bool is_meant =
+		is_spelled(name, path, dot - path) || is_spelled(dwarves_type_name(type), path, dot - path);
+
+	free(name);
+	return is_meant ? member_called(type, dot + 1) : NULL;
+}
+
+void repacking_check_names(const struct repacking *repacking, const type_vector *types)
+{
+	for (size_t i = 0; i < repacking->constraints.count && types->count; i++) {
+		const name_list *members = &repacking->constraints.items[i].members;
+
+		for (size_t j = 0; j < members->count; j++) {
+			size_t at = 0;
+
+			while (at < types->count && !find_member(types->items[at], members->items[j]))
+				at++;
+			if (at == types->count)
+				give_up(error_new("no selected type has a member '%s'", members->items[j]));
+		}
+	}
+}
+
+static struct dwarves_plan *make_plan(const struct repacking *repacking, const struct dwarves_type *type,
+				      struct dwarves_reorganize_opts opts)
+{
+	VECTOR(struct dwarves_constraint) constraints = { 0 };
+	VECTOR(const struct dwarves_member *) members = { 0 };
+	struct dwarves_plan *plan;
+	size_t names = 1;
+
+	for (size_t i = 0; i < repacking->constraints.count; i++)
+		names += repacking->constraints.items[i].members.count;
+	require_memory(vector_reserve(&members, names));
+	for (size_t i = 0; i < repacking->constraints.count; i++) {
+		const struct named_constraint *named = &repacking->constraints.items[i];
+		struct dwarves_constraint constraint = { named->kind, members.items + members.count };
+
+		for (size_t j = 0; j < named->members.count; j++)
+			if ((members.items[members.count + constraint.count] =
+				     find_member(type, named->members.items[j])))
+				constraint.count++;
+		members.count += constraint.count;
+		require_memory(!constraint.count || vector_push(&constraints, constraint));
+	}
+	for (size_t i = 0; i < opts.constraint_count; i++)
+		require_memory(vector_push(&constraints, opts.constraints[i]));
+	opts.constraints = constraints.items;
+	opts.constraint_count = constraints.count;
+	exit_on(dwarves_reorganize(type, &opts, &plan));
+	vector_free(&constraints);
+	vector_free(&members);
+	if (plan->has_conflict) {
+		char *name = qualified_name(type);
+
+		complain("%s: %s", name, plan->refusal);
+		free(name);
+	}
+	return plan;
+}
+
+struct dwarves_plan *repacking_plan(const struct repacking *repacking, const struct dwarves_type *type,
+				    const struct dwarves_constraint *extra, size_t extra_count)
+{
+	struct dwarves_reorganize_opts opts = repacking->opts;
+
+	opts.constraints = extra;
+	opts.constraint_count = extra_count;
+	return make_plan(repacking, type, opts);
+}
+
+uint64_t packed_size(const struct repacking *repacking, const struct dwarves_type *type)
+{
+	struct dwarves_reorganize_opts opts = repacking->opts;
+
+	opts.any_order = true;
+
+	struct dwarves_plan *plan = make_plan(repacking, type, opts);
+	uint64_t size = dwarves_type_size(plan->result);
+
+	dwarves_plan_free(plan);
+	return size;
+}
+
+void repacking_free(struct repacking *repacking)
+{
+	for (size_t i = 0; i < repacking->constraints.count; i++)
+		names_free(&repacking->constraints.items[i].members);
+	vector_free(&repacking->constraints);
+}
