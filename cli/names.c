@@ -28,7 +28,7 @@ static void convert_utf16(const char *path, struct out *text)
 	*text = converted;
 }
 
-static void read_bytes(const char *path, struct out *text)
+struct dwarves_error *read_bytes(const char *path, struct out *text)
 {
 	FILE *file = fopen(path, "re");
 	char block[4096];
@@ -36,24 +36,30 @@ static void read_bytes(const char *path, struct out *text)
 	for (size_t size;
 	     file && text->length < LARGEST_TEXT_FILE && (size = fread(block, 1, sizeof(block), file));)
 		out_bytes(text, block, size);
-	if (!file || ferror(file))
-		exit_on(error_prefix(error_from_errno(errno), "%s", path));
-	fclose(file);
+
+	struct dwarves_error *error =
+		!file || ferror(file) ? error_prefix(error_from_errno(errno), "%s", path) : NULL;
+
+	if (file)
+		fclose(file);
 	require_memory(!text->failure);
+	if (!error && text->length >= LARGEST_TEXT_FILE)
+		error = error_new("%s: too large for a text file", path);
+	return error;
 }
 
 char *read_text_file(const char *path)
 {
 	struct out text = { 0 };
 
-	read_bytes(path, &text);
+	exit_on(read_bytes(path, &text));
 	if (text.length >= 2 &&
 	    (memcmp(text.text, "\xff\xfe", 2) == 0 || memcmp(text.text, "\xfe\xff", 2) == 0))
 		convert_utf16(path, &text);
 
 	const char *from = out_peek(&text);
 
-	if (strlen(from) != text.length || text.length >= LARGEST_TEXT_FILE)
+	if (strlen(from) != text.length)
 		exit_on(error_new("%s: not a text file", path));
 
 	char *whole = calloc(text.length + 1, 1), *to = whole;

@@ -1,6 +1,7 @@
 /* Lists of names that users type, or keep in a file. */
 #pragma once
 
+#include "base/out.h"
 #include "base/vector.h"
 
 typedef VECTOR(char *) name_list;
@@ -15,6 +16,9 @@ void names_free(name_list *names);
 
 /* The first of @wanted in @text that lies outside all brackets, or the end. */
 const char *find_outside_brackets(const char *text, const char *wanted);
+
+/* Append a file of the size of a text to @text, unchanged. */
+struct dwarves_error *read_bytes(const char *path, struct out *text);
 
 /* The whole of a text file that a person wrote, as UTF-8 with '\n' for every line end; to be freed. Exits on
  * failure. */

@@ -176,3 +176,32 @@ def test_other_languages_load_without_noise(suffix, tool, source):
     Path("other" + suffix).write_text(source)
     run(*tool.split(), "other" + suffix)
     assert set(names("input.o", "other.o")) >= EVERYTHING
+
+
+def test_types_that_differ_only_behind_a_typedef_are_shown_once():
+    holder = "struct file { lock_t *lock; int fd; }"
+    objects = [build(f"typedef {lock} lock_t; {holder} {name};", output=f"{name}.o")
+               for name, lock in [("one", "void"), ("two", "struct { int owner; }")]]
+    assert len(layouts(pahole("-C", "file", *objects))) == 1
+    assert pahole("-T", "-yfile", *objects) == "file\t2\n"
+
+
+def test_a_program_may_be_named_like_its_type():
+    build("struct cheese { char a; } v; struct other { int b; } w; int main(void) {}", output="cheese")
+    assert [each.name for each in layouts(pahole("cheese", "cheese"))] == ["cheese"]
+
+
+def test_debug_info_without_types_is_no_silent_success():
+    done = command("pahole", build("struct s { char a; } v; int f(void) { return v.a; }", "gcc -g1"), status=1)
+    assert "input.o: the debug info has no types" in done.stderr
+
+
+def test_packable_tells_of_types_that_it_cannot_judge():
+    source = "struct Far { Far(); long x; }; struct s { char a; Far b; char c; } v;"
+    done = command("pahole", "-P", build(source, "clang++"))
+    assert done.stdout == "" and "1 type was not judged" in done.stderr and "-fstandalone-debug" in done.stderr
+
+
+@pytest.mark.parametrize("option", ["-w5", "-d", "--source_dir=.", "--pin="])
+def test_options_that_would_do_nothing_are_usage_errors(option):
+    command("pahole", option, build("struct s { char a; } v;"), status=64)

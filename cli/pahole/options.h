@@ -28,7 +28,8 @@ struct options {
 	const char *report_argument;
 	struct dwarves_print_opts print;
 	const char *separator;
-	bool verbose, recursive, data_only;
+	const char *source_directory;
+	bool patch, verbose, recursive, data_only;
 };
 
 extern const struct argp selection_argp, report_argp, format_argp;

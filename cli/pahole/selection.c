@@ -80,8 +80,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case 'C':
 		names_add(&selection->names, argument);
 		selection->by_name = true;
-		if (!selection->names.count)
-			argp_error(state, "--class_name takes a name, and '%s' has none", argument);
+		if (!*argument)
+			argp_error(state, "--class_name takes a name");
 		break;
 	case 'y':
 		selection->prefix = argument;

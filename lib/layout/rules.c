@@ -7,7 +7,7 @@ static uint64_t group_violation(const struct rules *rules, const struct group_ru
 
 	for (size_t i = 0; i < group->count; i++) {
 		uint32_t member = group->members[i];
-		uint64_t bits = rules->problem->shapes[member].bits;
+		uint64_t bits = rules_bits_in_line(rules, member);
 
 		if (group->shares_line && !bits)
 			continue;
@@ -29,7 +29,6 @@ uint64_t rules_violation(const struct rules *rules, const uint32_t *order, const
 			 uint64_t *starts)
 {
 	const struct order_problem *problem = rules->problem;
-	const uint64_t forbidden = UINT64_C(1) << 32;
 	uint64_t *places = starts + problem->count, position = problem->start, violation = 0;
 
 	for (size_t i = 0; i < problem->count; i++) {
@@ -39,15 +38,36 @@ uint64_t rules_violation(const struct rules *rules, const uint32_t *order, const
 		places[member] = i;
 		starts[member] = place_member(&problem->shapes[member], position);
 		position = starts[member] + problem->shapes[member].bits;
-		if ((rule->is_pinned && starts[member] != rule->pinned_bit) ||
-		    (rule->stays && moved[member]) || (rule->is_tied && (!i || order[i - 1] != member - 1)) ||
+		if (rule->is_pinned)
+			violation += divide_up(max_u64(starts[member], rule->pinned_bit) -
+						       min_u64(starts[member], rule->pinned_bit),
+					       8);
+		if ((rule->stays && moved[member]) || (rule->is_tied && (!i || order[i - 1] != member - 1)) ||
 		    (i && rules->members[order[i - 1]].stage > rule->stage))
-			violation += forbidden;
+			violation += RULES_FORBIDDEN;
 	}
 	for (size_t i = 0; i < rules->group_count; i++)
-		violation +=
-			min_u64(group_violation(rules, &rules->groups[i], starts, places), forbidden - 1);
+		violation += min_u64(group_violation(rules, &rules->groups[i], starts, places),
+				     RULES_FORBIDDEN - 1);
 	return violation;
+}
+
+/* Stages are runs of the present order. Only one of a single member is taken to leave a hole. */
+uint64_t rules_least_size(const struct rules *rules)
+{
+	const struct order_problem *problem = rules->problem;
+	const struct member_rule *members = rules->members;
+	uint64_t position = problem->start, pinned_end = 0;
+
+	for (size_t i = 0; i < problem->count; i++) {
+		if ((!i || members[i - 1].stage != members[i].stage) &&
+		    (i + 1 == problem->count || members[i + 1].stage != members[i].stage))
+			position = place_member(&problem->shapes[i], max_u64(position, pinned_end));
+		position += problem->shapes[i].bits;
+		if (members[i].is_pinned)
+			pinned_end = members[i].pinned_bit + problem->shapes[i].bits;
+	}
+	return round_up(max_u64(position, pinned_end), problem->align);
 }
 
 static bool overfills_a_line(const struct rules *rules)
@@ -76,7 +96,9 @@ struct dwarves_error *rules_search(const struct rules *rules, uint32_t *order, b
 		(is_exact ? rules_search_exactly : rules_search_nearby)(rules, order, moved, &found);
 
 	if (found)
-		*outcome = is_exact ? RULES_SMALLEST : RULES_MET;
+		*outcome = is_exact || order_size(rules->problem, order) <= rules_least_size(rules)
+				   ? RULES_SMALLEST
+				   : RULES_MET;
 	else if (!is_exact)
 		*outcome = RULES_NOT_MET;
 	return error;

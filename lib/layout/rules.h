@@ -25,6 +25,17 @@ struct rules {
 	uint64_t line_bits;
 };
 
+/* The bits of @member that must lie in a cacheline. Of a flexible array, that is its first. */
+static inline uint64_t rules_bits_in_line(const struct rules *rules, uint32_t member)
+{
+	const struct order_problem *problem = rules->problem;
+
+	return problem->shapes[member].bits ?: problem->fixed_tail && member == problem->count - 1;
+}
+
+/* What rules_violation() reaches if an order is wrong in itself, and not just in where it puts members. */
+#define RULES_FORBIDDEN (UINT64_C(1) << 32)
+
 /* Up to this many members, the search is exact in both the size and the number of moves. */
 #define RULES_EXACT_MEMBERS 12
 
@@ -44,7 +55,10 @@ uint64_t rules_violation(const struct rules *rules, const uint32_t *order, const
 struct dwarves_error *rules_search(const struct rules *rules, uint32_t *order, bool *moved,
 				   enum rules_outcome *outcome);
 
-/* The two halves of that, for small and for large structs. */
+/* No order that keeps the rules has fewer bits. */
+uint64_t rules_least_size(const struct rules *rules);
+
+/* The two halves of rules_search(), for small and for large structs. */
 struct dwarves_error *rules_search_exactly(const struct rules *rules, uint32_t *order, bool *moved,
 					   bool *found);
 struct dwarves_error *rules_search_nearby(const struct rules *rules, uint32_t *order, bool *moved,

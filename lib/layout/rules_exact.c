@@ -54,7 +54,7 @@ static bool is_next_in_sequence(const struct rules *rules, uint32_t placed, uint
 static bool groups_allow(const struct search *search, struct state state, uint32_t member, uint64_t start)
 {
 	const struct rules *rules = search->rules;
-	uint64_t end = start + rules->problem->shapes[member].bits;
+	uint64_t end = start + rules_bits_in_line(rules, member);
 
 	for (size_t i = 0; i < rules->group_count; i++) {
 		uint32_t mask = search->group_masks[i];
@@ -135,7 +135,7 @@ struct dwarves_error *rules_search_exactly(const struct rules *rules, uint32_t *
 	for (size_t i = 0; search.group_masks && i < rules->group_count; i++)
 		for (size_t j = 0; j < rules->groups[i].count; j++)
 			if (!rules->groups[i].shares_line ||
-			    rules->problem->shapes[rules->groups[i].members[j]].bits)
+			    rules_bits_in_line(rules, rules->groups[i].members[j]))
 				search.group_masks[i] |= 1U << rules->groups[i].members[j];
 	if (search.group_masks)
 		choice = best_from(&search, (struct state){ .position = rules->problem->start });
