@@ -106,3 +106,14 @@ def test_bit_fields_around_one_of_width_zero_stay_together(compiler):
 def test_reserved_bits_get_no_advice():
     source = "struct s { char a; long b; unsigned c:1, :5, d:1; long e; char f; } s;"
     assert pahole("-k", build(source), "s").startswith("/* No advice: the gap before 'd'")
+
+
+@pytest.mark.parametrize("compiler", ["g++ -std=c++20", "clang++ -std=c++20"])
+def test_an_empty_member_between_bit_fields(compiler):
+    declarations = {"a": "char a:3;", "e": "[[no_unique_address]] empty e;", "b": "char b:3;", "c": "long c;",
+                    "d": "char d[7];"}
+    text = pahole("-k", "-C", "s", build("struct empty {};" + define("s", declarations.values()), compiler))
+    printed = layout(text)
+    advised = "struct empty {};" + define("s", [declarations[name] for name in printed.names])
+    assert printed.facts("a: b: c d") == measure(advised, "s", "a: b: c d", compiler)
+    assert printed.size == 16 and "width 0" not in text

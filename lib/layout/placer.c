@@ -15,12 +15,18 @@ static uint32_t effective_alignment(const struct placer *placer, const struct me
 	return min_u64(member->info.alignment, placer->pack);
 }
 
+/* clang 14 starts a new byte after an empty [[no_unique_address]] member; gcc 12 fills up the one that is open. */
+static uint64_t weightless_alignment(const struct placer *placer)
+{
+	return placer->holder->notes & NOTE_CLANG ? 8 : 1;
+}
+
 struct shape placer_shape(const struct placer *placer, const struct member *member)
 {
 	struct shape shape = { member->reserved_bits, UINT64_C(8) * effective_alignment(placer, member) };
 
 	if (member->weightless)
-		return (struct shape){ 0, 1, 0 };
+		return (struct shape){ 0, weightless_alignment(placer), 0 };
 	if (!member_has(member, DWARVES_MEMBER_BITFIELD) || member->starts_unit ||
 	    member_has(member, DWARVES_MEMBER_FORCED_ALIGNMENT))
 		return shape;
@@ -122,6 +128,7 @@ void placer_put(struct placer *placer, const struct member *member, uint64_t bit
 
 	placer->alignment = max_u64(placer->alignment, effective_alignment(placer, member));
 	if (member->weightless) {
+		placer->next_bit = round_up(placer->next_bit, weightless_alignment(placer));
 		placer->extent = max_u64(placer->extent, bit_offset + 8 * member->info.type->key.size);
 		placer->out_of_memory |= !vector_push(&placer->weightless, placed);
 		return;
