@@ -32,10 +32,6 @@ def matching(trace: Trace, patterns: str) -> set[Method]:
             if any(fnmatchcase(method.function, pattern) for pattern in patterns.split(","))}
 
 
-def numeric(value: str) -> int:
-    return int(value, 0)
-
-
 class Builder:
     def __init__(self, trace: Trace, constructors: Optional[str], destructors: Optional[str]) -> None:
         births, deaths = (names.format(trace.name) for names in KNOWN_LIVES.get(trace.name, USUAL_LIVES))
@@ -66,23 +62,29 @@ class Builder:
                     change = self.changes[key] = Change(self.trace.members[index], key[1], key[2])
                     change.member.changes.append(change)
                 found.append(change)
+            found.sort(key=lambda change: change.member.kind != "enum")
             self.last_comparison = (before, after, tuple(found))
         return self.last_comparison[2]
 
-    def observe(self, target: Object, time: int, state: str) -> None:
-        """Note that `target` is in a new state."""
+    def observe(self, call: Call, author: Optional[Call], time: int, state: str) -> None:
+        """A record of `call` shows a new state, which came about while `author` was running."""
+        target = call.target
         if target.state:
             changes = self.compare(target.state, state)
             for change in changes:
                 change.count += 1
                 change.member.transitions += 1
+                if author:
+                    author.touched |= 1 << change.member.index
+                if change.member.kind == "enum":
+                    target.story.append((change, author or call))
             samples = [(change.member, change.new) for change in changes]
         else:
             target.first_state = state
             samples = list(zip(self.trace.members, self.split(state)))
         for member, value in samples:
             member.times.append(time)
-            member.values.append(numeric(value))
+            member.values.append(int(value, 0))
             member.objects.append(target.index)
         target.state = state
 
@@ -112,10 +114,10 @@ class Builder:
     def enter(self, task: Task, method: Method, columns: list[str], time: int) -> Call:
         target = self.find_object(task, method, columns[7], columns[10], time)
         caller = parent = task.stack[-1] if task.stack else None
-        call = Call(len(self.trace.calls), method, target, task, task.name, int(columns[1]),
-                    intern(columns[4]), time, caller, "")
         while parent and parent.target is not target:
             parent = parent.caller
+        call = Call(len(self.trace.calls), method, target, task, task.name, int(columns[1]),
+                    intern(columns[4]), time, caller, parent, "")
         if not parent:
             target.roots.append(call)
         elif parent.children:
@@ -150,17 +152,16 @@ class Builder:
             call.end, call.flaw, call.state = time, flaw, ""
 
     def settle(self, call: Call, state: str) -> None:
-        """Work out what a call has changed, and which of that its children do not account for."""
+        """Work out what a call has changed, and which of that neither its children nor other tasks did."""
         if call.state and state and state != call.state:
             changes = self.compare(call.state, state)
-            inherited = {change for child in call.children for change in child.changes}
-            own = [change for change in changes if change not in inherited]
+            own = [change for change in changes if call.touched >> change.member.index & 1]
             call.own_changes = len(own)
             call.changes = changes if len(own) in (0, len(changes)) else (
-                *own, *(change for change in changes if change in inherited))
+                *own, *(change for change in changes if not call.touched >> change.member.index & 1))
             for change in own:
                 change.member.changers[call.method] += 1
-        call.state = ""
+        call.state, call.touched = "", 0
 
     def add_record(self, line: str) -> None:
         columns = line[:-1].split(":", COLUMNS)
@@ -175,7 +176,7 @@ class Builder:
         if target.final_state is not None:
             state = target.final_state
         elif state and state != target.state:
-            self.observe(target, time, state)
+            self.observe(call, call.parent if is_entry else call, time, state)
         if is_entry:
             call.state = state and target.state
             if method in self.destructors and target.pointer == "ok":

@@ -1,9 +1,11 @@
 """The text log that ctracer2ostra writes: what its preamble says, and the calls and objects made of it."""
 
+import re
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Iterator, Optional
+from ipaddress import IPv4Address
+from typing import Callable, Iterator, Optional
 from urllib.parse import unquote
 
 VERSION = "1"
@@ -11,6 +13,14 @@ LONGEST_LIST = "32"
 MEANINGS = {"lock": {"0": "unlocked", "1": "locked"},
             "list": {"-1": "unreadable", LONGEST_LIST: LONGEST_LIST + "+"},
             "waiters": {"-1": "unreadable", LONGEST_LIST: LONGEST_LIST + "+"}}
+LIMITS = {str(2 ** 31 - 1): "S32_MAX", str(2 ** 32 - 1): "U32_MAX",
+          str(2 ** 63 - 1): "S64_MAX", str(2 ** 64 - 1): "U64_MAX"}
+# How a kernel developer would write a number, by "TYPE NAME" of its member.
+NOTATIONS: list[tuple[str, Callable[[int], str]]] = [
+    (r"__be32 .*addr", lambda number: str(IPv4Address(number % 2 ** 32))),
+    (r"umode_t .*", lambda number: f"0{number:o}"),
+    (r"gfp_t .*|netdev_features_t .*|.*(flags|mask|hash|cookie|csum|pair)", hex),
+]
 
 
 class BadLog(Exception):
@@ -25,6 +35,7 @@ class Member:
     type: str
     offset: int
     names: dict[str, str]
+    notation: Callable[[int], str]
     label: str = ""  # the shortest end of the name that no other member has
     # A sample for each object's first value, and for each new one.
     times: "array[float]" = field(default_factory=lambda: array("d"))
@@ -35,7 +46,9 @@ class Member:
     changers: Counter["Method"] = field(default_factory=Counter)
 
     def show(self, value: str) -> str:
-        return self.names.get(value, value)
+        if value in self.names or not value.isdecimal() or value == "0":
+            return self.names.get(value, value)
+        return LIMITS[value] if self.notation is str and value in LIMITS else self.notation(int(value))
 
 
 @dataclass(eq=False, slots=True)
@@ -87,6 +100,7 @@ class Object:
     first_state: str = ""
     state: str = ""
     final_state: Optional[str] = None  # as its destructor found it
+    story: list[tuple[Change, "Call"]] = field(default_factory=list)  # the changes of its enums
     is_freed: bool = False
     previous: Optional["Object"] = None  # at this address
 
@@ -102,13 +116,15 @@ class Call:
     context: str
     start: int
     caller: Optional["Call"]  # in the same task, on any object
+    parent: Optional["Call"]  # in the same task, on the same object
     state: str  # on entry; kept only while the call is open
     end: int = 0
     result: str = ""
     flaw: str = ""  # why its entry or its exit is not in the log
     children: tuple[()] | list["Call"] = ()  # on the same object
     changes: tuple[Change, ...] = ()  # between entry and exit, its own first
-    own_changes: int = 0  # how many of those no child shows as well
+    own_changes: int = 0  # how many of those were seen while it was the innermost call on its object
+    touched: int = 0  # a bit for each member that changed at such a time; kept only while the call is open
     page: int = 0
 
 
@@ -128,6 +144,10 @@ class Trace:
     end: int = 0
 
 
+def notation_of(type_name: str, name: str) -> Callable[[int], str]:
+    return next((write for pattern, write in NOTATIONS if re.fullmatch(pattern, f"{type_name} {name}")), str)
+
+
 def read_preamble_line(trace: Trace, line: str) -> None:
     """Lines of other kinds, and further columns, are left to later versions."""
     kind, *columns = line[1:].rstrip("\n").split(":")
@@ -138,7 +158,7 @@ def read_preamble_line(trace: Trace, line: str) -> None:
         trace.kernel = words[0]
     elif kind == "field":
         trace.members.append(Member(len(trace.members), words[0], words[1], words[2], int(words[3]),
-                                    dict(MEANINGS.get(words[1], {}))))
+                                    dict(MEANINGS.get(words[1], {})), notation_of(words[2], words[0])))
     elif kind == "enum":
         trace.members[-1].names.setdefault(words[0], words[1])
     elif kind == "function":

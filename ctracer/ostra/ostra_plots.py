@@ -13,6 +13,7 @@ from ostra_log import Member, Method, Trace
 
 COLOURS = ["#2563eb", "#d9480f", "#0f8a5f", "#9333ea", "#b58900", "#0891b2"]
 MOST_POINTS = 20000
+MOST_JOINED = 2000
 MOST_NAMES = 16
 
 
@@ -29,12 +30,14 @@ class Plotter:
         self.axes = axes = self.figure.add_axes((0.15, 0.1, 0.83, 0.86))
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=9, length=0)
-        axes.grid(axis="y", color="#e5e7eb")
+        axes.grid(axis="y", color="#eef0f3")
+        axes.set_axisbelow(True)
         span = max(trace.end - trace.start, 1) / 1e9
         axes.set_xlim(-span / 100, span * 1.01)
         axes.xaxis.set_major_locator(MaxNLocator(6))
         axes.xaxis.set_major_formatter(EngFormatter("s"))
         self.dots, = axes.plot([], [], ".", markersize=4)
+        self.others, = axes.plot([], [], color="#d1d5db", drawstyle="steps-post", linewidth=0.8, zorder=1.6)
         self.lines = [axes.plot([], [], color=colour, drawstyle="steps-post", linewidth=1.4)[0]
                       for colour in COLOURS]
 
@@ -46,7 +49,7 @@ class Plotter:
         chosen = numpy.r_[0:len(times):len(times) // MOST_POINTS + 1, values.argmin(), values.argmax()]
         self.dots.set_data(times[chosen], values[chosen])
         self.dots.set_color(colour)
-        for line in self.lines:
+        for line in self.others, *self.lines:
             line.set_data([], [])
 
     def save(self, path: Path) -> None:
@@ -89,6 +92,10 @@ class Plotter:
         busiest = numpy.argsort(-numpy.bincount(owners), kind="stable")[:len(COLOURS)]
         legend = []
         self.scatter(times, values, "#9ca3af")
+        if len(owners) <= MOST_JOINED:
+            order = numpy.argsort(owners, kind="stable")
+            breaks = numpy.flatnonzero(numpy.diff(owners[order])) + 1
+            self.others.set_data(*(numpy.insert(axis[order], breaks, numpy.nan) for axis in (times, values)))
         for line, index in zip(self.lines, busiest):
             own = numpy.flatnonzero(owners == index)
             if len(own):

@@ -4,6 +4,7 @@ import errno
 import heapq
 import re
 import shutil
+import statistics
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
@@ -47,6 +48,10 @@ def link_to(call: Call) -> str:
     return f"object-{call.target.index}-{call.page}.html#c{call.index}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def in_pages(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     return [items[start:start + size] for start in range(0, max(len(items), 1), size)]
 
@@ -67,7 +72,7 @@ class Timing:
     count: int
     total: int
     least: int
-    median: int
+    median: float
     p99: int
     most: int
 
@@ -75,7 +80,7 @@ class Timing:
     def of(method: Method) -> "Timing":
         times = sorted(call.end - call.start for call in method.calls if not call.flaw)
         ranks = times or [0]
-        return Timing(len(times), sum(times), ranks[0], ranks[len(times) // 2],
+        return Timing(len(times), sum(times), ranks[0], statistics.median(ranks),
                       ranks[(len(times) * 99 - 1) // 100], ranks[-1])
 
 
@@ -88,7 +93,8 @@ class Report:
                                             trim_blocks=True, lstrip_blocks=True, auto_reload=False,
                                             undefined=jinja2.StrictUndefined)
         self.templates.filters.update(duration=duration, result=result, number="{:,}".format,
-                                      moment=self.moment, title=self.title, source=self.source, link=link_to)
+                                      moment=self.moment, title=self.title, source=self.source, link=link_to,
+                                      counted=counted)
         self.templates.globals.update(trace=trace, timings=self.timings)
         self.chip = lru_cache(maxsize=1 << 16)(self.make_chip)
         self.escape = lru_cache(maxsize=1 << 14)(lambda text: str(Markup.escape(text)))
@@ -112,26 +118,35 @@ class Report:
         return (f'<a href="member-{member.index}.html">{escape(member.label)} '
                 f'<b>{escape(member.show(change.old))} → {escape(member.show(change.new))}</b></a>')
 
+    def chips(self, call: Call) -> str:
+        """Its own changes, then the others. Enums say the most, so theirs go in front to stay in view."""
+        ahead = behind = ""
+        for change in call.changes[call.own_changes:]:
+            if change.member.kind == "enum":
+                ahead += self.chip(change)
+            else:
+                behind += self.chip(change)
+        own = "".join(map(self.chip, call.changes[:call.own_changes]))
+        return (ahead and f"<i>{ahead}</i>") + own + (behind and f"<i>{behind}</i>")
+
     def page(self, name: str, template: str, **values: object) -> None:
         text = self.templates.get_template(template + ".html").render(section=template, **values)
         (self.directory / f"{name}.html").write_text(text, encoding="utf-8")
 
     def row(self, call: Call, depth: int) -> str:
         """The line of one call. There are very many, and a template would take several times as long."""
-        escape, caller, own = self.escape, call.caller, call.own_changes
+        escape, caller = self.escape, call.caller
         notes = f' <s>= {escape(result(call.result))}</s>' if call.result else ""
         if call.flaw:
             notes += f" <mark>{call.flaw}</mark>"
         if caller and caller.target is not call.target:
-            notes += (f' <a class="from" href="{link_to(caller)}">'
-                      f'← {escape(caller.method.name)} #{caller.target.index}</a>')
+            other = f" #{caller.target.index}" if caller.target.pointer == "ok" else ""
+            notes += f' <a class="from" href="{link_to(caller)}">← {escape(caller.method.name)}{other}</a>'
         who = ""
         if not depth or not caller or caller.context != call.context:
             context = "" if call.context == "task" else f" <u>{escape(call.context)}</u>"
             who = f"{escape(call.comm)}/{call.task.pid} [{call.cpu}]{context}"
-        chips = "".join(map(self.chip, call.changes[:own]))
-        if len(call.changes) > own:
-            chips += f'<i>{"".join(map(self.chip, call.changes[own:]))}</i>'
+        chips = self.chips(call) if call.changes else ""
         return (f'<time>{self.moment(call.start)}</time><small>{who}</small>'
                 f'<code style="--d:{min(depth, 30)}"><a href="method-{call.method.index}.html">'
                 f'{escape(call.method.name)}</a>{notes}</code>'
@@ -156,9 +171,13 @@ class Report:
         pages = in_pages(list(walk(target.roots)), CALLS_PER_PAGE)
         states = zip(self.trace.members, target.first_state.split(":"), target.state.split(":"))
         values = [state for state in states if state[1] and state[1:] != ("0", "0")]
+        stories: dict[Member, list[tuple[Change, Call]]] = {}
+        for change, call in target.story:
+            stories.setdefault(change.member, []).append((change, call))
         for number, rows in enumerate(pages):
             self.page(f"object-{target.index}-{number}", "object", target=target, tree=self.tree(rows),
-                      number=number, pages=len(pages), values=[] if number else values)
+                      number=number, pages=len(pages), values=[] if number else values,
+                      stories={} if number else stories)
 
     def write_method(self, method: Method) -> None:
         whole = [call for call in method.calls if not call.flaw]
@@ -186,8 +205,7 @@ class Report:
         trace = self.trace
         methods = sorted(self.timings, key=lambda method: -self.timings[method].total)
         members = sorted(trace.members, key=lambda member: -member.transitions)
-        pointers = Counter(call.target.pointer for call in trace.calls)
-        self.page("index", "index", methods=methods[:TOP], members=members[:TOP], pointers=pointers,
+        self.page("index", "index", methods=methods[:TOP], members=members[:TOP],
                   objects=heapq.nlargest(TOP, trace.objects, key=lambda target: target.call_count),
                   flaws=Counter(call.flaw for call in trace.calls if call.flaw), errors=errno.errorcode)
         self.page("methods", "methods", methods=methods)
