@@ -24,17 +24,14 @@ static void print_json(const struct options *options, const struct dwarves_diff 
 int main(int argc, char **argv)
 {
 	struct options options;
+	struct dwarves_model *models[2];
 	struct dwarves_diff *diff = NULL;
 
 	options_parse(&options, argc, argv);
-
-	unsigned needs = dwarves_diff_needs(&options.diff);
-	struct dwarves_model *old = build_load(&options.inputs, options.paths[0], needs);
-	struct dwarves_model *new = build_load(&options.inputs, options.paths[1], needs);
-
+	builds_load(&options.inputs, options.paths, dwarves_diff_needs(&options.diff), models);
 	/* Whatever could not be read would pass for added or removed. */
 	if (command_status() == EXIT_SUCCESS)
-		exit_on(dwarves_diff_models(old, new, &options.diff, &diff));
+		exit_on(dwarves_diff_models(models[0], models[1], &options.diff, &diff));
 
 	unsigned tripped = diff ? gates_tripped(diff) & options.gates : 0;
 
@@ -44,8 +41,8 @@ int main(int argc, char **argv)
 		exit_on(dwarves_diff_print(diff, &options.print, stdout));
 	gates_explain(diff, tripped);
 	dwarves_diff_free(diff);
-	dwarves_model_free(old);
-	dwarves_model_free(new);
+	dwarves_model_free(models[0]);
+	dwarves_model_free(models[1]);
 	options_free(&options);
 	if (tripped)
 		trip_gate();

@@ -157,6 +157,18 @@ struct dwarves_load_opts inputs_load_opts(struct inputs *inputs)
 	return opts;
 }
 
+void inputs_show_progress(struct inputs *inputs, struct dwarves_load_opts *opts)
+{
+	inputs->progress = (struct progress){ 0 };
+	opts->progress = progress_start(&inputs->progress) ? show_progress : NULL;
+}
+
+void complain_of_problems(const struct dwarves_model *model)
+{
+	for (size_t i = 0; dwarves_model_problem(model, i); i++)
+		complain("%s", dwarves_model_problem(model, i));
+}
+
 struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *paths, size_t count,
 				  unsigned parts)
 {
@@ -165,15 +177,13 @@ struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *path
 	const char *kernel = count ? NULL : find_running_kernel(inputs);
 
 	opts.parts = parts;
-	inputs->progress = (struct progress){ 0 };
-	opts.progress = progress_start(&inputs->progress) ? show_progress : NULL;
+	inputs_show_progress(inputs, &opts);
 
 	struct dwarves_error *error = dwarves_model_load(count ? paths : &kernel, count ?: 1, &opts, &model);
 
 	progress_end(&inputs->progress);
 	exit_on(error);
-	for (size_t i = 0; dwarves_model_problem(model, i); i++)
-		complain("%s", dwarves_model_problem(model, i));
+	complain_of_problems(model);
 	return model;
 }
 

@@ -36,4 +36,8 @@ static inline bool inputs_are_filtered(const struct inputs *inputs)
 	return inputs->languages.count || inputs->excluded_units.count || inputs->load.first_unit_only;
 }
 
+/* The steps of inputs_load(), for loads of one's own. The first is undone by progress_end(). */
+void inputs_show_progress(struct inputs *inputs, struct dwarves_load_opts *opts);
+void complain_of_problems(const struct dwarves_model *model);
+
 void inputs_free(struct inputs *inputs);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/util.h"
+#include "base/workers.h"
 #include "command.h"
 
 struct search {
@@ -113,14 +114,17 @@ static void search_directory(struct search *search, const char *directory)
 	free((void *)entries);
 }
 
-struct dwarves_model *build_load(struct inputs *inputs, const char *path, unsigned parts)
+static name_list files_of(const char *path)
 {
 	struct search search = { 0 };
-	struct dwarves_model *model = NULL;
 	struct stat status;
 
-	if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-		return inputs_load(inputs, &path, 1, parts);
+	if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+		char *copy = strdup(path);
+
+		require_memory(copy && vector_push(&search.files, copy));
+		return search.files;
+	}
 	search_directory(&search, path);
 	if (!search.files.count)
 		complain("%s: no file in this directory has debug info: compile with -g", path);
@@ -129,10 +133,55 @@ struct dwarves_model *build_load(struct inputs *inputs, const char *path, unsign
 	else if (search.bare.count)
 		remark("%s and %zu more: passed over, as they have no debug info", search.bare.items[0],
 		       search.bare.count - 1);
-	if (search.files.count)
-		model = inputs_load(inputs, (const char *const *)search.files.items, search.files.count,
-				    parts);
-	names_free(&search.files);
 	names_free(&search.bare);
-	return model;
+	return search.files;
+}
+
+struct build {
+	name_list files;
+	struct dwarves_load_opts opts;
+	struct dwarves_model *model;
+	struct dwarves_error *error;
+};
+
+struct loads {
+	struct build builds[2];
+	size_t next;
+};
+
+static void *load_builds(void *context)
+{
+	struct loads *loads = context;
+
+	for (size_t i; (i = __atomic_fetch_add(&loads->next, 1, __ATOMIC_RELAXED)) < ARRAY_SIZE(loads->builds);) {
+		struct build *build = &loads->builds[i];
+
+		if (build->files.count)
+			build->error = dwarves_model_load((const char *const *)build->files.items, build->files.count, &build->opts, &build->model);
+	}
+	return NULL;
+}
+
+/* Side by side, each with half the threads, since every load starts and ends with work that only one can do. */
+void builds_load(struct inputs *inputs, const char *const paths[2], unsigned parts, struct dwarves_model *models[2])
+{
+	unsigned jobs = inputs->load.jobs ?: workers_available();
+	struct loads loads = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(loads.builds); i++) {
+		loads.builds[i] = (struct build){ files_of(paths[i]), inputs_load_opts(inputs) };
+		loads.builds[i].opts.parts = parts;
+		loads.builds[i].opts.jobs = (jobs + 1) / 2;
+	}
+	/* The two keep pace, so one speaks for both. */
+	inputs_show_progress(inputs, &loads.builds[1].opts);
+	exit_on(workers_run(min_u64(jobs, 2), load_builds, &loads));
+	progress_end(&inputs->progress);
+	for (size_t i = 0; i < ARRAY_SIZE(loads.builds); i++) {
+		exit_on(loads.builds[i].error);
+		models[i] = loads.builds[i].model;
+		if (models[i])
+			complain_of_problems(models[i]);
+		names_free(&loads.builds[i].files);
+	}
 }

@@ -1,10 +1,11 @@
-/* Loading one side of a comparison. */
+/* Loading the two sides of a comparison. */
 #pragma once
 
 #include "inputs.h"
 
 /*
- * Load a file, or all that was compiled with debug information under a directory. Complains of what cannot be
- * read, and may then return NULL.
+ * Each is a file, or all that was compiled with debug information under a directory. Complains of what cannot
+ * be read, and may then leave a model NULL.
  */
-struct dwarves_model *build_load(struct inputs *inputs, const char *path, unsigned parts);
+void builds_load(struct inputs *inputs, const char *const paths[2], unsigned parts,
+		 struct dwarves_model *models[2]);

@@ -111,9 +111,11 @@ static void out_global(struct out *out, const struct options *options, const str
 {
 	const struct dwarves_entity *entity = global->entity;
 	unsigned place_flags = global->place ? global->place->flags : 0;
-	char *text = global->function ? prototype_line(global->function, 0) : NULL;
+	char *text = NULL;
 
-	if (global->variable)
+	if (global->function)
+		text = prototype_line(global->function, 0);
+	else
 		exit_on(dwarves_type_declaration(entity->type, entity->qualified_name, NULL, &text));
 	out_text(out, entity->flags & DWARVES_UNDEFINED	 ? "extern "
 		      : entity->flags & DWARVES_EXTERNAL ? ""

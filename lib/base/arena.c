@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/pages.h"
 #include "base/util.h"
 
 enum {
 	SMALLEST_BLOCK = 4 << 10,
-	LARGEST_SHARED_BLOCK = 1 << 20,
+	LARGEST_SMALL_BLOCK = 1 << 20,
+	HUGE_BLOCKS_FROM = 4 << 20,
 };
 
 struct arena_block {
@@ -18,9 +20,9 @@ struct arena_block {
 
 static bool add_block(struct arena *arena, size_t wanted)
 {
-	size_t size =
-		max_u64(wanted, min_u64(max_u64(2 * arena->used, SMALLEST_BLOCK), LARGEST_SHARED_BLOCK));
-	struct arena_block *block = malloc(sizeof(*block) + size);
+	size_t usual = arena->used >= HUGE_BLOCKS_FROM ? HUGE_PAGE_SIZE - sizeof(struct arena_block) : min_u64(max_u64(2 * arena->used, SMALLEST_BLOCK), LARGEST_SMALL_BLOCK);
+	size_t size = max_u64(wanted, usual);
+	struct arena_block *block = pages_alloc(sizeof(*block) + size);
 
 	if (!block)
 		return false;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/pages.h"
+
 struct map_slot {
 	uint64_t key;
 	const void *value;
@@ -26,7 +28,7 @@ static bool grow(struct map *map)
 {
 	struct map grown = { .capacity = map->capacity ? 2 * map->capacity : 16, .count = map->count };
 
-	grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
+	grown.slots = pages_zalloc(grown.capacity * sizeof(*grown.slots));
 	if (!grown.slots)
 		return false;
 	for (size_t i = 0; i < map->capacity; i++)

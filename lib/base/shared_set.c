@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/pages.h"
+
 enum {
 	FIRST_CAPACITY = 1024
 };
@@ -19,7 +21,7 @@ static bool grow(struct shared_set *set)
 {
 	struct set_table *old = set->table;
 	size_t capacity = old ? 4 * (old->mask + 1) : FIRST_CAPACITY;
-	struct set_table *table = calloc(1, sizeof(*table) + capacity * sizeof(struct identity *));
+	struct set_table *table = pages_zalloc(sizeof(*table) + capacity * sizeof(struct identity *));
 
 	if (!table)
 		return false;

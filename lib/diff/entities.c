@@ -112,7 +112,7 @@ static void add_item(struct pairing *pairing, const struct item *item)
 	struct candidate candidate = {
 		.key = key_of_name(differ->has_btf ? entity->name : entity->qualified_name),
 		.fingerprint =
-			differ->has_btf ? content : key_mix(key_mix(content, item->size), item->linkage),
+			differ->has_btf ? key_mix(content, item->function ? 0 : item->size) : key_mix(key_mix(content, item->size), item->linkage),
 		.signature = spelling_of(differ, entity->type),
 		.unit = unit_key(differ, item->side, entity->unit),
 		.item = differ_scratch(differ, item, sizeof(*item)),

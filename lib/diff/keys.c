@@ -102,7 +102,7 @@ static uint64_t key_of_initcall(struct word word)
 
 static uint64_t key_of_word(struct word word)
 {
-	static const char *const numbered[] = { "__UNIQUE_ID_", "__compiletime_assert_", "$_" };
+	static const char *const numbered[] = { "__UNIQUE_ID_", "__compiletime_assert_", "$_", "_note_" };
 
 	if (starts_with(word.text, "__initcall_"))
 		return key_of_initcall(word);

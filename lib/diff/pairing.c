@@ -59,7 +59,9 @@ static void pair_in_order(struct pairing *pairing, struct run run)
 	for (; old < run.middle && new < run.end;
 	     old = first_free(old, run.middle), new = first_free(new, run.end)) {
 		old->is_taken = new->is_taken = true;
-		pairing->compare(pairing->differ, old->item, new->item);
+		/* A type that stays as it is still has a successor to note. */
+		if (pairing->are_shared || old->fingerprint != new->fingerprint)
+			pairing->compare(pairing->differ, old->item, new->item);
 	}
 }
 

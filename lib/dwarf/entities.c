@@ -135,7 +135,8 @@ bool entities_read(struct reader *reader, struct view *view)
 		if (!(parts & (is_function ? DWARVES_LOAD_FUNCTIONS : DWARVES_LOAD_VARIABLES)))
 			continue;
 		if (!reader_entry(reader, (struct place){ view, view->entities[i].offset }, &entry) ||
-		    !(is_function ? function_read : variable_read)(reader, view, &entry))
+		    !(is_function ? function_read(reader, view, &entry, view->entities[i].owner)
+				  : variable_read(reader, view, &entry)))
 			return false;
 	}
 	return true;

@@ -44,8 +44,8 @@ void entities_end(struct reader *reader);
 /* Add those of @view, which has its nodes, to the model. */
 bool entities_read(struct reader *reader, struct view *view);
 
-/* Likewise for one function. */
-bool function_read(struct reader *reader, struct view *view, const struct entry *entry);
+/* Likewise for one function, which @is_nested if it lies in another. */
+bool function_read(struct reader *reader, struct view *view, const struct entry *entry, bool is_nested);
 
 /* The function that @entry is an inlined call of. NULL if it is not wanted, but also on failure. */
 struct origin *function_inlined_at(struct reader *reader, struct view *view, const struct entry *entry);

@@ -1,5 +1,6 @@
 /* A function: its prototype, and the copies that were made of it. */
 #include "dwarf/locals.h"
+#include "dwarf/repeats.h"
 #include "dwarf/types.h"
 
 /* Other languages name their pointers, and a type that is reached by name would be nothing but that name. */
@@ -68,14 +69,18 @@ static bool describe(struct reader *reader, const struct lineage *lineage, struc
 {
 	const struct dwarves_load_opts *opts = reader->opts;
 	struct dwarves_entity *info = &sighting->entity.info;
+	const char *name = lineage_name(reader, lineage) ?: lineage_linkage_name(lineage);
+	const struct dwarves_type *prototype = name && *name ? read_prototype(reader, lineage) : NULL;
 
-	if (!lineage_describe(reader, lineage, sighting) || !(info->type = read_prototype(reader, lineage)))
+	if (!prototype || (opts->keep_function && !opts->keep_function(opts->context, name, prototype)) ||
+	    !lineage_describe(reader, lineage, sighting))
 		return false;
+	info->type = prototype;
 	info->flags |=
 		lineage->ancestors->view->dialect.language == DW_LANG_Mips_Assembler ? DWARVES_ASSEMBLY : 0;
 	sighting->is_function = true;
 	sighting->parameter_names = reader->entities->parameter_names.items;
-	return !opts->keep_function || opts->keep_function(opts->context, info->name, info->type);
+	return true;
 }
 
 struct origin *function_inlined_at(struct reader *reader, struct view *view, const struct entry *entry)
@@ -205,7 +210,8 @@ static bool consult_linker(struct reader *reader, struct dwarves_entity *info, s
 	return *copies;
 }
 
-bool function_read(struct reader *reader, struct view *view, const struct entry *entry)
+/* NULL if the function is not wanted, but also on failure. */
+static struct origin *read_anew(struct reader *reader, struct view *view, const struct entry *entry)
 {
 	struct sighting sighting;
 	struct dwarves_entity *info = &sighting.entity.info;
@@ -213,16 +219,16 @@ bool function_read(struct reader *reader, struct view *view, const struct entry 
 	struct lineage lineage;
 
 	if (!lineage_read(reader, view, entry, &lineage) || !describe(reader, &lineage, &sighting))
-		return !reader->error;
+		return NULL;
 	if (reader->entities->lists.has_addresses && code_ranges_read(reader, view, entry))
 		copies = place_code(reader, info);
 	/* gcc's LTO units refer to a function that they only call by an entry that has nothing but an origin.
 	 */
 	if (sighting.is_copy && !copies)
-		return !reader->error;
+		return NULL;
 	if ((info->flags & (DWARVES_EXTERNAL | DWARVES_UNDEFINED)) == DWARVES_EXTERNAL && !sighting.is_copy &&
 	    !entry_has(entry, AT_inline) && !consult_linker(reader, info, &copies))
-		return !reader->error;
+		return NULL;
 
 	struct origin *known = reader->error ? NULL : program_add_sighting(reader->model->program, &sighting);
 
@@ -231,7 +237,7 @@ bool function_read(struct reader *reader, struct view *view, const struct entry 
 	if (copies && !copies->is_alias &&
 	    (reader->opts->parts & (DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_BODIES)) &&
 	    !locals_read(reader, &lineage, copies))
-		return false;
+		return NULL;
 	for (struct copy *copy = copies, *next; copy; copy = next) {
 		next = copy->next;
 		copy->locals = copies->locals;
@@ -239,5 +245,25 @@ bool function_read(struct reader *reader, struct view *view, const struct entry 
 		copy->info.unit_name = info->position.unit;
 		origin_add_copy(known, copy);
 	}
-	return true;
+	return known;
+}
+
+bool function_read(struct reader *reader, struct view *view, const struct entry *entry, bool is_nested)
+{
+	struct repeat *repeat =
+		repeats_apply(reader, view, is_nested) ? repeat_find_function(reader, view, entry) : NULL;
+
+	if (repeat && repeat->unit) {
+		if (repeat->origin)
+			origin_count_definition(repeat->origin);
+		return true;
+	}
+
+	struct origin *known = reader->error ? NULL : read_anew(reader, view, entry);
+
+	if (repeat && !reader->error) {
+		repeat->origin = known;
+		repeat->unit = reader->rank.unit;
+	}
+	return !reader->error;
 }

@@ -77,6 +77,16 @@ static bool settle_open_entries(struct reader *reader, struct view *view)
 	return true;
 }
 
+/*
+ * An inlined call holds only copies of what its function's definition has, so if that is in this unit, there
+ * is no type or static variable to find in it. Only a local's type may be there, as an array of variable length.
+ */
+static ALWAYS_INLINE bool is_mere_call(const struct reader *reader, const struct abbrev *abbrev)
+{
+	return abbrev->tag == DW_TAG_inlined_subroutine && !(reader->opts->parts & DWARVES_LOAD_BODIES) &&
+	       abbrev->places[AT_abstract_origin].encoding.class == VALUE_UNIT_REFERENCE;
+}
+
 /* Deal with an entry that has children or a role. Returns where to go on, or 0 on failure. */
 static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, const struct entry *entry)
 {
@@ -87,6 +97,8 @@ static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, cons
 	if (!end && (abbrev->role >= ROLE_LEAF_NODE ||
 		     (abbrev->tag == DW_TAG_enumeration_type && !view->dialect.traits)))
 		end = entry_sibling(&view->scanner, entry) ?: entry_end(&view->scanner, entry);
+	else if (!end && is_mere_call(reader, abbrev))
+		end = entry_sibling(&view->scanner, entry);
 	if (abbrev->role == ROLE_NODE || abbrev->role == ROLE_LEAF_NODE) {
 		const struct open_entry *around = &reader->open_entries.items[reader->open_entries.count - 1];
 

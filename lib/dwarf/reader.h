@@ -26,6 +26,7 @@ enum node_flag {
 	NODE_STANDS_IN = 1 << 3, /* for a type that another entry lists */
 	NODE_HAS_METHODS = 1 << 4,
 	NODE_HAS_STATICS = 1 << 5,
+	NODE_DEFINES_NAME = 1 << 6, /* of a stand-in: its unit is among those that define the type */
 };
 
 struct node {

@@ -1,6 +1,7 @@
 #include "dwarf/repeats.h"
 
 #include "base/hash.h"
+#include "dwarf/lines.h"
 #include "dwarf/types.h"
 
 /* The most words that one entry adds: its shape, its type, and two for each other value. */
@@ -88,30 +89,27 @@ static ALWAYS_INLINE struct repeat *look_up(struct reader *reader, struct identi
 	struct repeats *repeats = &reader->repeats;
 	struct repeat *last = repeats->last, *repeat = last ? last->next : NULL;
 
-	if (!repeat || repeat->fingerprint.low != fingerprint.low)
+	if (!repeat || repeat->low != fingerprint.low)
 		repeat = map_get(&repeats->by_fingerprint, fingerprint.low);
 	if (unlikely(!repeat)) {
 		repeat = arena_zalloc(&repeats->arena, sizeof(*repeat));
 		if (!repeat || !map_put(&repeats->by_fingerprint, fingerprint.low, repeat))
 			return reader_out_of_memory(reader);
-		repeat->fingerprint.low = fingerprint.low;
-		repeat->fingerprint.high = fingerprint.high;
+		repeat->low = fingerprint.low;
+		repeat->high = fingerprint.high;
 	}
 	if (last)
 		last->next = repeat;
 	repeats->last = repeat;
 	__builtin_prefetch(repeat->next);
-	return repeat->fingerprint.high == fingerprint.high ? repeat : NULL;
+	return repeat->high == fingerprint.high ? repeat : NULL;
 }
 
-struct repeat *repeat_find(struct reader *reader, struct view *view, const struct entry *entry,
-			   enum reach reach, bool with_children)
+/* Take the words from @first on off the stack, and look them up if they are whole. @mode is below 256. */
+static ALWAYS_INLINE struct repeat *look_up_words(struct reader *reader, const struct view *view, size_t first,
+						  bool is_whole, unsigned mode)
 {
 	struct repeats *repeats = &reader->repeats;
-	size_t first = repeats->words.count;
-	bool is_whole =
-		put_entry(reader, view, entry, reach) &&
-		(!with_children || !entry->abbrev->has_children || put_children(reader, view, entry, reach));
 	size_t count = repeats->words.count - first;
 
 	repeats->words.count = first;
@@ -120,10 +118,76 @@ struct repeat *repeat_find(struct reader *reader, struct view *view, const struc
 
 	/* All else that the same values could mean something different under. */
 	uint64_t context = (uint64_t)view->dialect.clang_version << 32 | (uint64_t)view->dialect.notes << 16 |
-			   view->machine->pointer_size << 8 | reach << 1 | with_children;
+			   view->machine->pointer_size << 8 | mode;
 
 	repeats->words.items[first] += context;
 	return look_up(reader, hash_bytes(repeats->words.items + first, count * sizeof(uint64_t)));
+}
+
+struct repeat *repeat_find(struct reader *reader, struct view *view, const struct entry *entry,
+			   enum reach reach, bool with_children)
+{
+	size_t first = reader->repeats.words.count;
+	bool is_whole =
+		put_entry(reader, view, entry, reach) &&
+		(!with_children || !entry->abbrev->has_children || put_children(reader, view, entry, reach));
+
+	return look_up_words(reader, view, first, is_whole, reach << 1 | with_children);
+}
+
+static bool put_word(struct reader *reader, uint64_t word)
+{
+	return vector_push(&reader->repeats.words, word) || reader_out_of_memory(reader);
+}
+
+static bool refers_elsewhere(const struct entry *entry)
+{
+	return entry_has(entry, AT_abstract_origin) || entry_has(entry, AT_specification);
+}
+
+static bool put_parameters(struct reader *reader, struct view *view, const struct entry *function)
+{
+	struct children children;
+
+	for (children_start(&children, function); children_next(reader, view, &children);) {
+		const struct entry *child = &children.entry;
+		unsigned tag = child->abbrev->tag;
+
+		if (tag == DW_TAG_GNU_formal_parameter_pack)
+			return false;
+		if ((tag == DW_TAG_formal_parameter || tag == DW_TAG_unspecified_parameters) &&
+		    (refers_elsewhere(child) || !put_entry(reader, view, child, BY_NAME)))
+			return false;
+	}
+	return true;
+}
+
+/* Declarations merge wherever they stand. A definition without a file belongs to its unit. */
+static bool put_position(struct reader *reader, struct view *view, const struct entry *entry)
+{
+	const struct scanner *scanner = &view->scanner;
+
+	if (entry_flag(scanner, entry, AT_declaration))
+		return true;
+
+	const char *path = entry_has(entry, AT_decl_file)
+				   ? source_file_path(reader, view, entry_number(scanner, entry, AT_decl_file, 0))
+				   : NULL;
+
+	return path && put_word(reader, (uintptr_t)path) && put_word(reader, entry_number(scanner, entry, AT_decl_line, 0));
+}
+
+struct repeat *repeat_find_function(struct reader *reader, struct view *view, const struct entry *entry)
+{
+	if (entry_has(entry, AT_low_pc) || entry_has(entry, AT_ranges) || refers_elsewhere(entry) ||
+	    !(entry_has(entry, AT_inline) || entry_flag(&view->scanner, entry, AT_declaration)))
+		return NULL;
+
+	size_t first = reader->repeats.words.count;
+	bool is_whole = put_entry(reader, view, entry, BY_NAME) && put_position(reader, view, entry) &&
+			put_parameters(reader, view, entry);
+
+	return look_up_words(reader, view, first, is_whole, 0);
 }
 
 void repeats_forget(struct repeats *repeats)

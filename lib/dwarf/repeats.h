@@ -12,17 +12,21 @@
 #include "dwarf/reader.h"
 
 struct repeat {
-	struct identity fingerprint;
-	struct dwarves_type *type; /* NULL until it has been built */
-	struct repeat *next;	   /* the one that followed it last time */
-	uint64_t unit;		   /* in which it was built */
+	uint64_t low; /* of the fingerprint; next to `high`, gcc would move both through the stack and stall */
+	union { /* NULL until it has been built */
+		struct dwarves_type *type;
+		struct origin *origin; /* of a function; it stays NULL if that is not wanted */
+	};
+	uint64_t high;
+	struct repeat *next; /* the one that followed it last time */
+	uint64_t unit : 63; /* in which it was built */
+	uint64_t defines_name : 1; /* what type_defines_name() says, without a look at the type */
 };
 
 /* C++ names need their scopes, and nothing has merged the strings of an unlinked file. */
-static inline bool repeats_apply(const struct reader *reader, const struct view *view,
-				 const struct node *node)
+static inline bool repeats_apply(const struct reader *reader, const struct view *view, bool is_nested)
 {
-	return view == reader->home && view->has_merged_strings && !node->parent && !view->dialect.traits &&
+	return view == reader->home && view->has_merged_strings && !is_nested && !view->dialect.traits &&
 	       !(view->dialect.notes & NOTE_CXX);
 }
 
@@ -32,5 +36,11 @@ static inline bool repeats_apply(const struct reader *reader, const struct view 
  */
 struct repeat *repeat_find(struct reader *reader, struct view *view, const struct entry *entry,
 			   enum reach reach, bool with_children);
+
+/*
+ * Likewise for a function that has no code, and so is all prototype and position: one that is only declared,
+ * or the definition behind inlined calls. The record is new if its unit is 0.
+ */
+struct repeat *repeat_find_function(struct reader *reader, struct view *view, const struct entry *entry);
 
 void repeats_forget(struct repeats *repeats);

@@ -471,12 +471,11 @@ static ALWAYS_INLINE struct dwarves_type *recall_or_build(struct reader *reader,
 	enum reach inner = kind_is_pointer(kind) || kind == DWARVES_FUNCTION ? BY_NAME : reach;
 	bool has_body = reach == BY_VALUE || !kind_is_tagged(kind);
 	struct repeat *repeat =
-		repeats_apply(reader, view, node) ? repeat_find(reader, view, entry, inner, has_body) : NULL;
+		repeats_apply(reader, view, node->parent) ? repeat_find(reader, view, entry, inner, has_body) : NULL;
 
 	if (likely(repeat && repeat->type)) {
-		if (reach == BY_VALUE && repeat->unit != reader->rank.unit &&
-		    !(reader->opts->parts & DWARVES_LOAD_UNITS))
-			node->flags |= NODE_STANDS_IN;
+		if (reach == BY_VALUE && repeat->unit != reader->rank.unit)
+			node->flags |= NODE_STANDS_IN | (repeat->defines_name ? NODE_DEFINES_NAME : 0);
 		return repeat->type;
 	}
 
@@ -485,6 +484,7 @@ static ALWAYS_INLINE struct dwarves_type *recall_or_build(struct reader *reader,
 	if (repeat && type && (has_body || type_has(type, TRAIT_DECLARATION))) {
 		repeat->type = type;
 		repeat->unit = reader->rank.unit;
+		repeat->defines_name = type_defines_name(type);
 	}
 	return type;
 }

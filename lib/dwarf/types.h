@@ -31,6 +31,11 @@ static ALWAYS_INLINE struct dwarves_type *resolve_type_of(struct reader *reader,
 	return resolve_reference(reader, view, entry, reference, reach);
 }
 
+static inline bool type_defines_name(const struct dwarves_type *type)
+{
+	return type->key.name && !type_has(type, TRAIT_DECLARATION);
+}
+
 /* The function type of a subroutine type or a subprogram. */
 struct dwarves_type *resolve_prototype(struct reader *reader, struct view *view, const struct entry *entry);
 

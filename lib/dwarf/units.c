@@ -46,6 +46,12 @@ static bool record_first_sight(struct reader *reader, struct view *view, const s
 	       (model_list(reader->model, type, reader->rank, &position) || reader_out_of_memory(reader));
 }
 
+static bool note_definition(struct reader *reader, struct dwarves_type *type)
+{
+	return likely(!(reader->opts->parts & DWARVES_LOAD_UNITS)) || vector_push(&reader->defined, type) ||
+	       reader_out_of_memory(reader);
+}
+
 static bool list_type(struct reader *reader, struct view *view, struct node *node)
 {
 	struct dwarves_type *type = resolve_node(reader, view, node, BY_VALUE);
@@ -53,7 +59,7 @@ static bool list_type(struct reader *reader, struct view *view, struct node *nod
 	if (unlikely(!type))
 		return false;
 	if (unlikely(node->flags & NODE_STANDS_IN))
-		return true;
+		return !(node->flags & NODE_DEFINES_NAME) || note_definition(reader, type);
 
 	bool is_new = type_is_new_at(type, reader->rank.unit);
 
@@ -63,9 +69,8 @@ static bool list_type(struct reader *reader, struct view *view, struct node *nod
 	reader->rank.sequence++;
 	if (unlikely(is_new) && !record_first_sight(reader, view, node, type))
 		return false;
-	if (unlikely(reader->opts->parts & DWARVES_LOAD_UNITS) && type->key.name &&
-	    !type_has(type, TRAIT_DECLARATION) && !vector_push(&reader->defined, type))
-		return reader_out_of_memory(reader);
+	if (type_defines_name(type) && !note_definition(reader, type))
+		return false;
 	return likely(!(node->flags & (NODE_HAS_METHODS | NODE_HAS_STATICS))) ||
 	       members_read_items(reader, view, node, type, is_new);
 }

@@ -113,7 +113,8 @@ struct origin *program_add_sighting(struct program *program, const struct sighti
 	if (origin) {
 		__atomic_fetch_or(&origin->whole.entity.info.flags, sighting->entity.info.flags,
 				  __ATOMIC_RELAXED);
-		__atomic_fetch_add(&origin->whole.info.definitions, !sighting->is_copy, __ATOMIC_RELAXED);
+		if (!sighting->is_copy)
+			origin_count_definition(origin);
 	}
 	return origin;
 }

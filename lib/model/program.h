@@ -102,6 +102,12 @@ struct arena *program_new_arena(struct program *program);
 
 struct origin *program_add_sighting(struct program *program, const struct sighting *sighting);
 
+/* In place of a sighting that equals an earlier one. It takes no lock. */
+static inline void origin_count_definition(struct origin *origin)
+{
+	__atomic_fetch_add(&origin->whole.info.definitions, 1, __ATOMIC_RELAXED);
+}
+
 /* @copy lasts as long as the program. It takes no lock. */
 void origin_add_copy(struct origin *origin, struct copy *copy);
 
