@@ -564,6 +564,29 @@ DWARVES_API struct dwarves_error *dwarves_btf_encode(const char *path,
 						     const struct dwarves_load_opts *load_opts,
 						     const struct dwarves_btf_opts *opts);
 
+/* ---- Binary data ---- */
+
+/** The strings are those of the options of pahole(1) that have the same names, and may be NULL. */
+struct dwarves_prettify_opts {
+	size_t size;
+	unsigned print_flags;	  /**< DWARVES_PRINT_HEX; DWARVES_PRINT_POSITION for each record's offset */
+	const char *const *types; /**< one for each run of records, with any modifiers: "hdr(sizeof)" */
+	size_t type_count;
+	const char *header_type;
+	const char *seek_bytes, *size_bytes;
+	const char *range;     /**< in place of those two */
+	uint64_t skip, count;  /**< of each run; a count of 0 sets no limit */
+	const char *data_name; /**< for errors */
+};
+
+/**
+ * Print the bytes of @data, which may be a pipe, as records in the byte order of their types' machine.
+ * Offsets count from where @data stands. The records before a damaged one are printed.
+ */
+DWARVES_API struct dwarves_error *dwarves_prettify(const struct dwarves_model *model,
+						   const struct dwarves_prettify_opts *opts, FILE *data,
+						   FILE *stream);
+
 /* ---- Printing ---- */
 
 enum dwarves_print_flag {

@@ -81,6 +81,7 @@ struct dwarves_error *dwarves_emit(const struct dwarves_emit_opts *opts, FILE *s
 	map_free(&source.translations);
 	map_free(&source.interned);
 	map_free(&source.names);
+	map_free(&source.unit_holders);
 	vector_free(&source.steps);
 	arena_free(&source.arena);
 	if (error)

@@ -1,4 +1,4 @@
-"""pahole --compile and --vmlinux_h: the compiler must give the output the layouts that it gave the input."""
+"""--compile and --vmlinux_h: the compiler must give the output the layouts that it gave the input."""
 
 import functools
 import json
@@ -194,6 +194,64 @@ def test_vmlinux_h_has_a_guard_and_makes_accesses_relocatable():
     assert has_relocation("")
     assert not has_relocation("-DBPF_NO_PRESERVE_ACCESS_INDEX")
     check_syntax(program, "gcc", "-Wall")
+
+
+FUNCTIONS = TANGLE + """
+static int walk(node_t *from, visit_t visit, ...) { return 0; }
+point_t middle(struct later l, enum color) { return l.corners[0][0]; }
+int (*pick(int which))(node_t *, visit_t, ...) { return walk; }
+void apart(struct unrelated *u) {}
+"""
+
+
+def stubs(*arguments):
+    done = command("pfunct", *arguments)
+    assert done.stderr == ""
+    return done.stdout
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_stubs_compile_to_the_same_prototypes_and_layouts(compiler):
+    text = stubs("--compile", build(FUNCTIONS, compiler))
+    for judge in "gcc", "clang":
+        check_syntax(text, judge, "-Wall")
+    same = ["walk), int (node_t *, visit_t, ...)", "middle), point_t (struct later, enum color)",
+            "pick), __typeof__(walk) *(int)"]
+    assert evaluate(text, [f"__builtin_types_compatible_p(__typeof__({each})" for each in same]) == [1, 1, 1]
+    members = "later at rest[]"
+    assert measure(text, "struct node", members) == measure(FUNCTIONS, "struct node", members)
+
+
+@pytest.mark.parametrize("arguments", [["--compile=apart"], ["--compile", "apart"],
+                                       ["--compile", "-c", "unrelated"]])
+def test_a_name_narrows_the_stubs(arguments):
+    text = stubs(*arguments, build(FUNCTIONS))
+    assert "void apart(struct unrelated * u)\n{" in text and "node" not in text
+    assert evaluate(text, ["sizeof(struct unrelated)"]) == [4]
+
+
+def test_a_stub_takes_the_struct_of_its_own_unit():
+    one = build("struct s { char c; }; static struct s *f(void) { return 0; }", output="1.o")
+    two = build("struct s { long l[4]; }; static struct s *f(void) { return 0; }", output="2.o")
+    three = build("struct s { long l[4]; }; struct s *g(void) { return 0; }", output="3.o")
+    text = stubs("--compile", one, two, three)
+    assert evaluate(text, ["sizeof(*f())", "sizeof(*f___2())", "sizeof(*g())"]) == [1, 32, 32]
+
+
+def test_stubs_of_cxx_functions():
+    path = build("int f(int) { return 0; } long f(long) { return 0; } void g(int &) {}", "g++")
+    whole = command("pfunct", "--compile", path)
+    assert whole.stderr == "pfunct: g cannot be written in C: it has a C++ reference\n"
+    assert sorted(evaluate(whole.stdout, ["sizeof(f(0))", "sizeof(f___2(0))"])) == [4, 8]
+    assert command("pfunct", "--compile=g", path, status=1).stderr == whole.stderr
+
+
+@pytest.mark.parametrize("name", ["xfs.ko", "python"])
+def test_the_stubs_of_a_real_program_compile(name):
+    text = stubs("--compile", real_input(name))
+    assert text.count("__builtin_trap") > 3000
+    for judge in "gcc", "clang":
+        check_syntax(text, judge, "-fno-builtin")
 
 
 @functools.cache

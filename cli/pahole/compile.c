@@ -1,5 +1,4 @@
-#include "pahole/compile.h"
-
+/* --compile and --vmlinux_h. */
 #include "command.h"
 #include "pahole/reports.h"
 #include "pahole/selection.h"

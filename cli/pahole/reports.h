@@ -22,7 +22,7 @@ struct report_kind {
 	void (*show)(struct run *run, const struct dwarves_type *type); /* NULL if `prepare` does it all */
 };
 
-extern const struct argp patch_argp, refused_argp;
+extern const struct argp compile_argp, patch_argp, prettify_argp, refused_argp;
 
 /* For the parser of an option that chooses a report. Its input is the struct options. */
 void report_select(struct argp_state *state, const struct report_kind *kind, const char *argument);

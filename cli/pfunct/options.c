@@ -29,6 +29,8 @@ static const struct argp_option own_options[] = {
 	{ "total_inline_stats", 't', NULL, 0, "How often each was inlined, and into how many bytes" },
 	{ "symtab", KEY_SYMTAB, "TABLE", OPTION_ARG_OPTIONAL,
 	  "The function symbols instead: all, or with .dynsym the exported ones" },
+	{ "compile", KEY_COMPILE, "NAMES", OPTION_ARG_OPTIONAL,
+	  "C that compiles: stubs, after the types that they need" },
 	{ .doc = "What to add to prototypes:", .group = 3 },
 	{ "verbose", 'V', NULL, 0, "The number of definitions" },
 	{ "variables", 'T', NULL, 0, "A body with the variables and labels" },
@@ -76,8 +78,8 @@ static void parse_address(struct argp_state *state, const char *text, struct add
 static void choose_report(struct options *options, struct argp_state *state, int key)
 {
 	if (options->report && options->report != key)
-		argp_error(state,
-			   "only one of -s, -p, -S, -g, -N, -I, -t, --locations and --symtab can be given");
+		argp_error(state, "only one of -s, -p, -S, -g, -N, -I, -t, --locations, --symtab and "
+				  "--compile can be given");
 	options->report = key;
 }
 
@@ -124,6 +126,11 @@ static void finish(struct options *options, struct argp_state *state)
 	if (options->report == KEY_SYMTAB &&
 	    (options->classes.count || options->uninlined || options->inlined || options->address.text))
 		argp_error(state, "--symtab cannot be combined with -c, -a, -G or -H");
+	if (options->report == KEY_COMPILE &&
+	    (options->json || options->variables || options->inlined_calls || options->verbose ||
+	     options->position || options->print_flags))
+		argp_error(state,
+			   "--compile cannot be combined with --json, -T, -i, -V, -l or --no_parm_names");
 	options->variables |= options->inlined_calls;
 	options->prototypes |= options->names.count || options->address.text || options->verbose ||
 			       options->variables || options->expand_types || options->position ||
@@ -151,6 +158,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		options->only_exported_symbols = argument && strcmp(argument, ".dynsym") == 0;
 		if (argument && !options->only_exported_symbols && strcmp(argument, ".symtab") != 0)
 			argp_error(state, "--symtab takes .symtab or .dynsym, not '%s'", argument);
+		choose_report(options, state, key);
+		break;
+	case KEY_COMPILE:
+		names_add(&options->names, argument ?: "");
 		choose_report(options, state, key);
 		break;
 	case 's':

@@ -8,6 +8,7 @@ enum {
 	KEY_LOCATIONS,
 	KEY_NO_PARM_NAMES,
 	KEY_JSON,
+	KEY_COMPILE,
 };
 
 /* A number, or a symbol with an offset. */

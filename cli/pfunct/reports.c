@@ -8,6 +8,7 @@
 #include "command.h"
 #include "entities.h"
 #include "pfunct/body.h"
+#include "pfunct/compile.h"
 #include "report.h"
 
 struct run {
@@ -301,6 +302,7 @@ static const struct report_kind {
 	{ 't', WITH_BODIES, "total_inline_stats", show_inlined_totals },
 	{ KEY_LOCATIONS, WITH_BODIES | DWARVES_LOAD_LOCATIONS, "locations", show_locations },
 	{ KEY_SYMTAB, DWARVES_LOAD_SYMBOLS, "symtab" },
+	{ KEY_COMPILE, DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_UNITS, "compile" },
 };
 
 static const struct report_kind *kind_of(const struct options *options)
@@ -329,6 +331,10 @@ void report_run(const struct options *options, const struct selection *selection
 	const struct dwarves_symbol *symbol;
 	struct run run = { options, .out = &run.report.out };
 
+	if (options->report == KEY_COMPILE) {
+		compile_functions(options, selection);
+		return;
+	}
 	report_start(&run.report, options->json, "pfunct", kind->name);
 	if (options->report == 't' && !options->json)
 		out_format(run.out, "%-32s %6s / %5s = %5s %5s\n", "name", "totsz", "exp#", "avgsz", "src#");

@@ -136,10 +136,32 @@ static const char *prepare_part(struct c_source *source, struct c_type *part)
 	return NULL;
 }
 
+/* Stands for the unit of a function, which settles what its pointers lead to. NULL without memory. */
+static const struct dwarves_type *holder_in(struct c_source *source, size_t unit)
+{
+	struct {
+		struct dwarves_type type;
+		struct listing listing;
+		struct unit_link link;
+	} *holder = map_get(&source->unit_holders, unit);
+
+	if (holder)
+		return &holder->type;
+	holder = arena_zalloc(&source->arena, sizeof(*holder));
+	if (!holder || !map_put(&source->unit_holders, unit, holder)) {
+		c_out_of_memory(source);
+		return NULL;
+	}
+	holder->type.listing = &holder->listing;
+	holder->listing.units = &holder->link;
+	holder->link.unit = unit;
+	return &holder->type;
+}
+
 const char *c_order_function(struct c_source *source, const struct dwarves_function *function)
 {
 	const struct dwarves_entity *entity = function->entity;
-	struct c_type *prototype = c_translate(source, entity->type, NULL);
+	struct c_type *prototype = c_translate(source, entity->type, holder_in(source, entity->unit));
 	const char *refusal = NULL;
 
 	if (!c_is_identifier(entity->name))

@@ -191,6 +191,15 @@ static uint64_t print_body(struct c_source *source, struct c_body body)
 	return brace;
 }
 
+/* The parameters that come from a C++ pack share a name. */
+static bool repeats_a_name(const struct dwarves_function *function, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (function->parameter_names[i] == function->parameter_names[index])
+			return true;
+	return false;
+}
+
 static void print_function(struct c_source *source, const struct c_step *step)
 {
 	const struct dwarves_type *prototype = &step->type->spelled;
@@ -207,7 +216,7 @@ static void print_function(struct c_source *source, const struct c_step *step)
 		const char *name =
 			i < step->function->parameter_count ? step->function->parameter_names[i] : NULL;
 
-		if (name && c_is_identifier(name))
+		if (name && c_is_identifier(name) && !repeats_a_name(step->function, i))
 			parameters[i].name = c_local_name(source, name);
 		else
 			parameters[i].name = c_format(source, "__parameter_%" PRIu32, i + 1);

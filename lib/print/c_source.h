@@ -64,7 +64,7 @@ struct c_source {
 	struct printer printer;
 	struct dwarves_emit_opts opts;
 	struct arena arena;
-	struct map translations, interned, names;
+	struct map translations, interned, names, unit_holders;
 	VECTOR(struct c_step) steps;
 	const struct c_type *current; /* the struct whose members are being put in order */
 	uint64_t guesses;	      /* how often a declaration had several definitions */

@@ -1,0 +1,174 @@
+#include "records/scalars.h"
+
+#include <dwarf.h>
+#include <elf.h>
+#include <float.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void out_hexadecimal(struct out *out, struct number number)
+{
+	if (number.high)
+		out_format(out, "%#" PRIx64 "%016" PRIx64, number.high, number.low);
+	else
+		out_format(out, "%#" PRIx64, number.low);
+}
+
+static void out_unsigned(struct out *out, struct number number)
+{
+	if (!number.high) {
+		out_decimal(out, number.low, 0);
+		return;
+	}
+
+	uint64_t middle = number.high % 10 << 32 | number.low >> 32;
+	uint64_t bottom = middle % 10 << 32 | (number.low & UINT32_MAX);
+
+	out_unsigned(out, (struct number){ middle / 10 << 32 | bottom / 10, number.high / 10 });
+	out_decimal(out, bottom % 10, 0);
+}
+
+static void out_signed(struct out *out, struct number number, uint64_t bits)
+{
+	if ((bits > 64 ? number.high : number.low) >> (bits - 1) % 64) {
+		number.low |= bits < 64 ? UINT64_MAX << bits : 0;
+		number.high |= bits <= 64 ? UINT64_MAX : bits < 128 ? UINT64_MAX << (bits - 64) : 0;
+		number = (struct number){ -number.low, ~number.high + !number.low };
+		out_char(out, '-');
+	}
+	out_unsigned(out, number);
+}
+
+/* The fewest digits that read back as @value in a type of @bits. */
+static void out_shortest(struct out *out, long double value, uint64_t bits)
+{
+	char text[48];
+
+	for (int digits = bits == 32 ? FLT_DIG : DBL_DIG; digits <= LDBL_DECIMAL_DIG; digits++) {
+		snprintf(text, sizeof(text), "%.*Lg", digits, value);
+		if ((bits == 32	  ? strtof(text, NULL)
+		     : bits == 64 ? strtod(text, NULL)
+				  : strtold(text, NULL)) == value)
+			break;
+	}
+	out_text(out, text);
+}
+
+/*
+ * The two formats with 15 bits of exponent, which @top has after the sign. The fraction starts at the top of
+ * @fraction. What this machine's long double may not hold is printed in hexadecimal, which is exact.
+ */
+static void out_wide_float(struct out *out, unsigned top, unsigned integer, struct number fraction,
+			   int precision)
+{
+	const char *sign = top & 0x8000 ? "-" : "";
+	int exponent = (int)(top & 0x7fff);
+	char text[64];
+
+	if (exponent == 0x7fff) {
+		out_format(out, "%s%s", sign, fraction.high || fraction.low ? "nan" : "inf");
+		return;
+	}
+	snprintf(text, sizeof(text), "%s0x%u.%016" PRIx64 "%012" PRIx64 "p%+d", sign, integer, fraction.high,
+		 fraction.low >> 16, (exponent ?: 1) - 16383);
+	if (precision == LDBL_MANT_DIG)
+		out_shortest(out, strtold(text, NULL), 128);
+	else
+		out_text(out, text);
+}
+
+static bool out_long_double(struct out *out, const struct dwarves_type *type, struct number number)
+{
+	unsigned machine = type->key.machine->elf_machine;
+	bool is_quad = type->key.name && strstr(type->key.name, "loat128");
+
+	if (!is_quad && (machine == EM_X86_64 || machine == EM_386)) {
+		out_wide_float(out, number.high & 0xffff, number.low >> 63,
+			       (struct number){ 0, number.low << 1 }, 64);
+		return true;
+	}
+	/* PowerPC has two formats, which debug information does not tell apart. */
+	if (type->key.size % 16 || (!is_quad && (machine == EM_PPC || machine == EM_PPC64)))
+		return false;
+	out_wide_float(out, number.high >> 48, (number.high >> 48 & 0x7fff) != 0,
+		       (struct number){ number.low << 16, number.high << 16 | number.low >> 48 }, 113);
+	return true;
+}
+
+/* False, with nothing printed, if the format is not known. */
+static bool out_float(struct out *out, const struct place *place, const struct record *record)
+{
+	if (!place->bits || place->bits > 128 || place->bits % 32)
+		return false;
+
+	struct number number = place_read(place, record);
+	union {
+		uint32_t bits;
+		float value;
+	} narrow = { (uint32_t)number.low };
+	union {
+		uint64_t bits;
+		double value;
+	} wide = { number.low };
+
+	if (place->bits > 64)
+		return out_long_double(out, place->type, number);
+	out_shortest(out, place->bits == 32 ? narrow.value : wide.value, place->bits);
+	return true;
+}
+
+static void out_raw(struct out *out, const struct place *place, const struct record *record)
+{
+	uint64_t first = place->bit_offset / 8, end = divide_up(place->bit_offset + place->bits, 8);
+
+	for (uint64_t i = first; i < end; i++)
+		out_format(out, i > first ? " 0x%02x" : "0x%02x", record->bytes[i]);
+	out_text(out, first == end ? "{ }" : "");
+}
+
+static void out_real(struct out *out, const struct place *place, const struct record *record)
+{
+	if (!out_float(out, place, record))
+		out_raw(out, place, record);
+}
+
+void out_scalar(struct out *out, const struct place *place, const struct record *record, bool is_hex)
+{
+	const struct type_key *key = &place->type->key;
+	struct place half = { place->type, NULL, place->bit_offset, place->bits / 2 };
+
+	if (key->kind == DWARVES_BASE && key->encoding == DW_ATE_float) {
+		out_real(out, place, record);
+	} else if (key->kind == DWARVES_BASE && key->encoding == DW_ATE_complex_float) {
+		out_text(out, "{ ");
+		out_real(out, &half, record);
+		out_text(out, ", ");
+		half.bit_offset += half.bits;
+		out_real(out, &half, record);
+		out_text(out, " }");
+	} else if (!place_is_number(place)) {
+		out_raw(out, place, record);
+	} else if (is_hex || kind_is_pointer(key->kind)) {
+		out_hexadecimal(out, place_read(place, record));
+	} else if (type_is_signed(place->type)) {
+		out_signed(out, place_read(place, record), place->bits);
+	} else {
+		out_unsigned(out, place_read(place, record));
+	}
+}
+
+void out_string_literal(struct out *out, const unsigned char *bytes, size_t length)
+{
+	out_char(out, '"');
+	for (size_t i = 0; i < length; i++) {
+		if (bytes[i] == '"' || bytes[i] == '\\')
+			out_format(out, "\\%c", bytes[i]);
+		else if (bytes[i] == '\n' || bytes[i] == '\t')
+			out_text(out, bytes[i] == '\n' ? "\\n" : "\\t");
+		else if (bytes[i] < ' ' || bytes[i] > '~')
+			out_format(out, "\\%03o", bytes[i]);
+		else
+			out_char(out, (char)bytes[i]);
+	}
+	out_char(out, '"');
+}
