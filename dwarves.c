@@ -174,6 +174,12 @@ uint64_t dwarves_type_alignment(const struct dwarves_type *type)
 	return type->alignment;
 }
 
+unsigned dwarves_type_machine(const struct dwarves_type *type, unsigned *word_size)
+{
+	*word_size = type->key.machine->pointer_size;
+	return type->key.machine->elf_machine;
+}
+
 const struct dwarves_type *dwarves_type_target(const struct dwarves_type *type)
 {
 	return type->key.target;

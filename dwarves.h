@@ -170,6 +170,8 @@ DWARVES_API char *dwarves_type_qualified_name(const struct dwarves_type *type);
 DWARVES_API uint64_t dwarves_type_size(const struct dwarves_type *type);
 /** The alignment in bytes that the type has as a member. */
 DWARVES_API uint64_t dwarves_type_alignment(const struct dwarves_type *type);
+/** The EM_ value of the machine that @type is laid out for; *@word_size becomes the size of its pointers. */
+DWARVES_API unsigned dwarves_type_machine(const struct dwarves_type *type, unsigned *word_size);
 /** What is pointed to, qualified, named, returned or held in an array; an enum's integer type; or NULL. */
 DWARVES_API const struct dwarves_type *dwarves_type_target(const struct dwarves_type *type);
 /** @type without typedefs and qualifiers. */
@@ -486,6 +488,12 @@ DWARVES_API struct dwarves_error *dwarves_reorganize(const struct dwarves_type *
 DWARVES_API const struct dwarves_step *dwarves_plan_step(const struct dwarves_plan *plan, size_t index);
 /** What to know before following the plan, a sentence each; NULL past the last. */
 DWARVES_API const char *dwarves_plan_note(const struct dwarves_plan *plan, size_t index);
+/**
+ * The size that any type would have once the plan is followed, with its own members in their present order;
+ * 0 if its layout cannot be worked out. The plan keeps the answers, so one thread at a time may ask.
+ */
+DWARVES_API struct dwarves_error *dwarves_plan_holder_size(struct dwarves_plan *plan,
+							   const struct dwarves_type *holder, uint64_t *size);
 DWARVES_API void dwarves_plan_free(struct dwarves_plan *plan);
 
 /**

@@ -249,6 +249,7 @@ void dwarves_plan_free(struct dwarves_plan *info)
 		return;
 	vector_free(&plan->steps);
 	vector_free(&plan->notes);
+	map_free(&plan->holders);
 	arena_free(&plan->arena);
 	free(plan);
 }

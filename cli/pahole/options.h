@@ -29,6 +29,7 @@ struct options {
 	struct dwarves_print_opts print;
 	const char *separator;
 	const char *source_directory;
+	uint64_t top; /* how many --top shows */
 	bool patch, verbose, recursive, data_only;
 };
 

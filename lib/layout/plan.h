@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/map.h"
 #include "base/vector.h"
 #include "layout/layout.h"
 
@@ -11,6 +12,7 @@ struct plan {
 	VECTOR(struct dwarves_step) steps;
 	VECTOR(const char *) notes;
 	const struct member *crossed_fence;
+	struct map holders; /* each type that was asked about -> what it becomes */
 	const struct dwarves_type
 		*named_by; /* what the caller asked about: the original, or a typedef of it */
 };

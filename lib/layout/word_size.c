@@ -4,8 +4,7 @@
 #include <elf.h>
 #include <string.h>
 
-#include "layout/classes.h"
-#include "layout/placer.h"
+#include "layout/again.h"
 
 /* Each pair is for words of 4 and of 8 bytes. */
 static const struct family {
@@ -74,65 +73,13 @@ static bool retarget_typedef(struct simulation *simulation, struct type_key *key
 	return layout_analyze(base, &simulation->model->arena);
 }
 
-/* False if the member cannot exist on the sibling. */
-static bool resize_member(struct member *member)
+static bool resize_members(struct dwarves_type *type)
 {
-	const struct dwarves_type *type = member->info.type;
-	const struct layout *inner = layout_behind(type);
+	bool are_sound = true;
 
-	if (type_has(type, TRAIT_SIZE_UNKNOWN))
-		return false;
-	member->info.alignment = max_u64(member->recorded_alignment, type->alignment);
-	if (member_has(member, DWARVES_MEMBER_BASE) && inner)
-		classes_describe_base(member, inner);
-	else if (!member_has(member, DWARVES_MEMBER_BITFIELD))
-		member->info.bit_size = member->reserved_bits = 8 * type->key.size;
-	return member->info.bit_size <= 8 * type->key.size && member->info.bit_size < 8 * TYPE_SIZE_LIMIT;
-}
-
-static bool can_lay_out_again(const struct dwarves_type *type)
-{
-	const struct layout *layout = type->layout;
-	bool has_gap = layout->padded_on_purpose;
-
-	for (uint32_t i = 0; i < layout->count; i++)
-		has_gap |= layout->members[i].displaced;
-	return layout->verdict == VERDICT_REPRODUCED || (layout->verdict == VERDICT_PACKED && !has_gap);
-}
-
-/* The fields and the old layout are this type's alone, so they can be overwritten. */
-static bool lay_out_again(struct dwarves_type *type)
-{
-	const struct layout *layout = type->layout;
-	struct placer placer = { .holder = type, .pack = layout->verdict == VERDICT_PACKED };
-	struct field *fields = (struct field *)type->fields;
-	bool is_known = can_lay_out_again(type);
-
-	for (uint32_t i = 0; i < layout->placed_end && is_known; i++) {
-		struct member *member = &layout->members[i];
-		bool is_weightless = member->weightless;
-
-		is_known = resize_member(member) && placer.extent < 8 * TYPE_SIZE_LIMIT;
-		member->weightless = is_weightless;
-
-		uint64_t offset = type->key.kind == DWARVES_UNION ? 0 : placer_propose(&placer, member);
-
-		placer_put(&placer, member, offset);
-		if (!member_has(member, DWARVES_MEMBER_VIRTUAL)) {
-			fields[member->field].bit_offset = offset;
-			fields[member->field].flags |= member->info.flags & DWARVES_MEMBER_NO_UNIQUE_ADDRESS;
-		}
-	}
-	type->key.size = placer_size(&placer, max_u64(placer.alignment, type->key.alignment));
-	if (!is_known || type->key.size >= TYPE_SIZE_LIMIT) {
-		type->key.size = 0;
-		type->key.traits |= TRAIT_SIZE_UNKNOWN;
-		for (uint32_t i = 0; i < type->key.field_count; i++) {
-			fields[i].bit_offset = 0;
-			fields[i].flags |= DWARVES_MEMBER_OFFSET_UNKNOWN;
-		}
-	}
-	return placer_finish(&placer);
+	for (uint32_t i = 0; i < type->layout->placed_end && are_sound; i++)
+		are_sound = member_resize(&type->layout->members[i]);
+	return are_sound;
 }
 
 static bool holds_changed(const struct simulation *simulation, const struct dwarves_type *type)
@@ -155,7 +102,7 @@ static bool simulate_type(struct simulation *simulation, struct dwarves_type *ty
 	else if (kind_is_pointer(key->kind))
 		key->size = key->size / simulation->from->pointer_size * simulation->word_size;
 	if ((key->kind == DWARVES_TYPEDEF && !retarget_typedef(simulation, key)) ||
-	    (has_changed && !lay_out_again(type)))
+	    (has_changed && !lay_out_again(type, resize_members(type))))
 		return false;
 	if (kind_wraps_target(key->kind)) {
 		type_key_derive_size(key, type->notes & NOTE_CLANG);

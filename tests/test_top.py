@@ -1,0 +1,179 @@
+"""pahole --top: gains are the compiler's, and size classes the allocators'."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from support import build, command, evaluate, pahole, random_c, random_cxx, run
+from support.seeds import assert_no_faults, each_seed, generator
+
+LOOSE = "char a; long b; char c;"
+SOURCE = """
+struct item { %s };
+struct pair { struct item both[2]; } pair;
+typedef struct { const struct pair pair; int more; } outer; outer one;
+struct aligned { _Alignas(64) struct item item; } aligned;
+union either { struct item item; char bytes[20]; } either;
+struct packed { char tag; struct item item; } __attribute__((packed)) packed;
+struct pointing { struct item *item; } pointing;
+static struct item table[100][2];
+struct big { char a; long b; char c[33]; long d; char e; } big;
+struct small { char a; int b; char c; } small;
+"""
+
+
+def top(*arguments, count=100000):
+    return json.loads(pahole("--json", "-c64", "--top", count, *arguments))["items"]
+
+
+def test_a_saving_counts_in_what_holds_it():
+    sized = {"item": "struct item", "pair": "struct pair", "outer": "outer", "aligned": "struct aligned",
+             "either": "union either", "packed": "struct packed", "table": "table"}
+    before, after = (dict(zip(sized, evaluate(SOURCE % members, [f"sizeof({t})" for t in sized.values()])))
+                     for members in (LOOSE, "long b; char a, c;"))
+    first, *others = top(build(SOURCE % LOOSE))
+    gains = [first, *first["holders"]]
+    assert {each["name"]: (each["size"], each["new_size"]) for each in gains} == {
+        name: (before[name], after[name]) for name in sized if before[name] != after[name]}
+    assert first["total_bytes"] == sum(before.values()) - sum(after.values())
+    assert first["total_cachelines"] == sum(-after[name] // 64 - -before[name] // 64 for name in sized)
+    assert [each["name"] for each in first["holders"] if each["array"]] == ["table"]
+    assert [each["name"] for each in others] == ["big", "small"]
+    assert top("input.o", count=1) == [first] == top("-y", "item", "input.o")
+
+
+def test_the_table():
+    build("struct s { %s } all[8]; struct h { struct s s; } h; struct gap { struct s s; int :32; int i; } g;"
+          % LOOSE)
+    assert pahole("--top=1", "-V", "-c64", "input.o").splitlines() == [
+        "   TOTAL HOLDERS   SAVED  LINES     SIZE      NEW  NAME",
+        "      80       3       8      0       24       16  s  [kmalloc 32 -> 16]",
+        "                      64      1      192      128    in all[]",
+        "                       8      0       24       16    in h  [kmalloc 32 -> 16]",
+        "                       ?      ?       32        ?    in gap"]
+    assert len(pahole("--top=1", "-q", "input.o").splitlines()) == 1
+    for arguments in (["--top=0"], ["--top=x"], ["--top=1", "-s"]):
+        command("pahole", *arguments, "input.o", status=64)
+
+
+def test_unnamed_structs_with_equal_members_keep_their_own_holders():
+    build(f"""typedef struct {{ {LOOSE} }} one; typedef struct {{ {LOOSE} }} two; typedef two alias;
+              struct a {{ one x; }} a; struct b {{ one x; alias y[2]; }} b;""")
+    found = {each["name"]: {holder["name"]: holder["saved_bytes"] for holder in each["holders"]}
+             for each in top("input.o")}
+    assert found == {"one": {"a": 8, "b": 8}, "two": {"b": 16}}
+    assert [(each["name"], each["saved_bytes"]) for each in top("-C", "alias", "input.o")[0]["holders"]] == [
+        ("b", 16)]
+
+
+def follow(plan, members, retyped):
+    """`members` in the order that the plan leaves them in."""
+    named = [row for row in plan["layout"]["members"] if row["role"] == "field"]
+    unnamed = iter([each for each in members if getattr(each, "anonymous", False)])
+    by_name = {each.name: each for each in members}
+    ordered = [by_name[row["name"]] if row["name"] else next(unnamed) for row in named]
+    return [retyped(each, row["type"]) if each.width else each for each, row in zip(ordered, named)]
+
+
+def short(name):
+    return name.partition("<")[0].rpartition("::")[2]
+
+
+def advice_for(*arguments):
+    """For each struct that can shrink, its plan and the new sizes that --top promises."""
+    plans = {each["name"]: each for each in json.loads(pahole("--json", "-k", *arguments))["items"]}
+    return {short(each["name"]): (plans[each["name"]], {short(gain["name"]): gain["new_size"]
+                                                        for gain in [each, *each["holders"]]})
+            for each in top(*arguments)}
+
+
+def check_promises(promised, before, after, source):
+    unknown = [name for name, size in promised.items() if size is None]
+    assert len(promised) > 10 + 4 * len(unknown)
+    assert_no_faults([f"{name}: {before[name]} becomes {size}, not {promised.get(name)}\n{source[name]}"
+                      for name, size in after.items()
+                      if name not in unknown and size != promised.get(name, before[name])])
+
+
+@each_seed
+@pytest.mark.parametrize("compiler", ["gcc", "gcc -m32 -msse2", "clang --target=armv7-linux-gnueabihf"])
+def test_random_c_holders_compile_to_their_numbers(compiler, seed):
+    maker = random_c.Maker(generator(seed, compiler, "top"), compiler, unrecorded=False)
+    records = [maker.record(8, 14) for _ in range(300)]
+    every = {each.tag: each for record in records for each in [record, *record.helpers]}
+
+    def sizes():
+        return dict(zip(every, evaluate(random_c.source_of(records),
+                                        [f"sizeof({each.type})" for each in every.values()], compiler)))
+
+    before, advice, promised = sizes(), advice_for(random_c.build_records(records, compiler)), {}
+    for record in records:
+        chosen = [each for each in record.helpers
+                  if each.tag in advice and sum(field.anonymous for field in each.fields) < 2]
+        for inner in chosen[:1]:
+            plan, new_sizes = advice[inner.tag]
+            inner.fields = follow(plan, inner.fields, lambda field, kind: replace(field, type=kind))
+            promised |= new_sizes
+    check_promises(promised, before, sizes(), {tag: each.source() for tag, each in every.items()})
+
+
+@each_seed
+@pytest.mark.parametrize("compiler", ["g++", "clang++ -fstandalone-debug"])
+def test_random_cxx_holders_compile_to_their_numbers(compiler, seed):
+    maker = random_cxx.Maker(generator(seed, compiler, "top"))
+    families = [maker.family(6) for _ in range(25)]
+    classes = [each for family in families for each in family]
+
+    def sizes():
+        told = random_cxx.build_and_ask(classes, compiler, "program")
+        return {name: places["sizeof"][1] // 8 for name, places in told.items()}
+
+    before, advice, promised = sizes(), advice_for("program"), {}
+    for family in families:
+        for chosen in [each for each in family if each.name in advice][:1]:
+            plan, new_sizes = advice[chosen.name]
+            chosen.members = follow(plan, chosen.members, lambda member, kind: replace(member, pattern=kind))
+            promised |= new_sizes
+    check_promises(promised, before, sizes(),
+                   {each.name: "".join(need.source() for need in each.needs()) for each in classes})
+
+
+def shrinking_by_two(sizes):
+    return "".join(f"struct s{size} {{ char a; short b; char c[{size - 5}]; }} *p{size};\n" for size in sizes)
+
+
+def marks(allocator, sizes, compiler="gcc"):
+    found = top(build(shrinking_by_two(sizes), compiler))
+    assert sorted((each["size"], each["new_size"]) for each in found) == [(size, size - 2) for size in sizes]
+    return {each["size"]: (each[allocator]["class"], each[allocator]["new_class"])
+            for each in found if each[allocator]}
+
+
+def test_kmalloc_classes_are_the_kernels():
+    # kmalloc_info[] in Linux's mm/slab_common.c, and KMALLOC_MAX_SIZE.
+    classes = sorted([96, 192, *(2 ** shift for shift in range(3, 23))])
+    sizes = sorted({*range(6, 600, 2), *(each + step for each in classes for step in (0, 2, 4))})
+    assert marks("kmalloc", sizes) == {low + 2: (high, low) for low, high in zip(classes, classes[1:])}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "gcc -m32"])
+def test_malloc_classes_are_glibcs(compiler):
+    sizes = [*range(6, 600, 2), *range(131000, 131048, 2)]
+    program = build("""#include <malloc.h>
+        int main(void) {
+            for (size_t size; scanf("%zu", &size) == 1;)
+                printf("%zu\\n", malloc_usable_size(malloc(size)) + sizeof(size_t));
+        }""", compiler, "chunks")
+    asked = sorted({*sizes, *(size - 2 for size in sizes)})
+    chunk = dict(zip(asked, map(int, run(f"./{program}", input=" ".join(map(str, asked))).stdout.split())))
+    assert marks("malloc", sizes, compiler) == {
+        size: (chunk[size], chunk[size - 2]) for size in sizes if chunk[size] != chunk[size - 2]}
+
+
+def test_no_class_is_marked_where_the_size_does_not_decide():
+    build(f"""struct open {{ {LOOSE} long more[]; }} *open; {shrinking_by_two([200010, 8388610])}
+              struct strict {{ char a; _Alignas(32) char b; }} strict;""")
+    assert {each["name"]: (bool(each["kmalloc"]), bool(each["malloc"])) for each in top("input.o")} == {
+        "open": (False, False), "s200010": (False, False), "s8388610": (False, False),
+        "strict": (True, False)}
