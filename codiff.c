@@ -2,6 +2,7 @@
 #include "codiff/builds.h"
 #include "codiff/gates.h"
 #include "codiff/options.h"
+#include "codiff/page.h"
 #include "command.h"
 #include "report.h"
 
@@ -37,6 +38,8 @@ int main(int argc, char **argv)
 
 	if (options.is_json)
 		print_json(&options, diff, tripped);
+	else if (diff && options.page_path)
+		write_page(&options, diff);
 	else if (diff)
 		exit_on(dwarves_diff_print(diff, &options.print, stdout));
 	gates_explain(diff, tripped);

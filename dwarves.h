@@ -616,6 +616,8 @@ enum dwarves_print_flag {
 	DWARVES_PRINT_MOVES = 1 << 14, /**< of a plan: a comment for each move */
 	DWARVES_PRINT_STEPS = 1 << 15, /**< of a plan: the layout after each step */
 	DWARVES_PRINT_NO_PARAMETER_NAMES = 1 << 16,
+	DWARVES_PRINT_COLOR = 1 << 17, /**< a terminal's escapes around holes, padding and cachelines */
+	DWARVES_PRINT_MAP = 1 << 18,   /**< a character for each byte, in place of a definition */
 };
 
 struct dwarves_print_opts {
@@ -717,6 +719,26 @@ dwarves_diff_print(const struct dwarves_diff *diff, const struct dwarves_diff_pr
 DWARVES_API struct dwarves_error *dwarves_change_print_json(const struct dwarves_change *change,
 							    const struct dwarves_diff_print_opts *opts,
 							    FILE *stream);
+
+/* ---- Pages: HTML that needs no other file ---- */
+
+struct dwarves_page_opts {
+	size_t size;
+	unsigned cacheline_size; /**< 0 for 64 */
+	const char *title;
+};
+
+/**
+ * Print a page that lists the structs, classes and unions among @types, which are of @model. It draws them
+ * and all that they hold or point to, each beside its repacked layout, and names the model's problems.
+ */
+DWARVES_API struct dwarves_error *dwarves_types_print_html(const struct dwarves_model *model,
+							   const struct dwarves_type *const *types, size_t count,
+							   const struct dwarves_page_opts *opts, FILE *stream);
+
+/** Print a page that lists every change, with old and new layouts side by side. */
+DWARVES_API struct dwarves_error *dwarves_diff_print_html(const struct dwarves_diff *diff,
+							  const struct dwarves_page_opts *opts, FILE *stream);
 
 #ifdef __cplusplus
 }

@@ -19,12 +19,17 @@ static double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-bool progress_start(struct progress *progress)
+bool is_capable_terminal(int descriptor)
 {
 	const char *terminal = getenv("TERM");
 
+	return isatty(descriptor) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+bool progress_start(struct progress *progress)
+{
 	*progress = (struct progress){ now() + SECONDS_BEFORE_FIRST };
-	return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+	return is_capable_terminal(STDERR_FILENO);
 }
 
 void progress_show(struct progress *progress, double done)

@@ -8,6 +8,9 @@ struct progress {
 	bool is_shown;
 };
 
+/* Whether @descriptor is a terminal that understands escapes. */
+bool is_capable_terminal(int descriptor);
+
 /* False if standard error is no terminal that can take it. */
 bool progress_start(struct progress *progress);
 void progress_show(struct progress *progress, double done);

@@ -5,10 +5,12 @@
 
 #include "codiff/gates.h"
 #include "command.h"
+#include "page_file.h"
 
 enum {
 	KEY_VARIABLES = 0x300,
 	KEY_JSON,
+	KEY_HTML,
 	KEY_EXIT_CODE,
 	KEY_FAIL_ON,
 	KEY_PUBLIC_HEADERS,
@@ -24,6 +26,7 @@ static const struct argp_option own_options[] = {
 	{ "terse_type_changes", 't', NULL, 0, "One line for each type, naming the kinds of change" },
 	{ "quiet", 'q', NULL, 0, "Leave out the names of the compile units" },
 	{ "json", KEY_JSON, NULL, 0, "Print one JSON document, with every detail" },
+	{ "html", KEY_HTML, "OUT", 0, "Write a page with old and new layouts side by side" },
 	{ "cacheline_size", 'c', "BYTES", 0, "The size of a cacheline (default: this machine's)" },
 	{ NULL, 0, NULL, 0, "When to exit with status 2:", 3 },
 	{ "exit_code", KEY_EXIT_CODE, NULL, 0, "On any difference" },
@@ -51,6 +54,8 @@ static void finish(struct options *options, struct argp_state *state)
 {
 	if (!options->paths[1])
 		argp_error(state, "two builds are needed: OLD and NEW");
+	if (options->page_path && options->is_json)
+		argp_error(state, "--json and --html cannot be combined");
 	if (!options->gates && options->exit_code)
 		options->gates = GATE_ANY;
 	options->diff.check_abi = options->gates & GATE_ABI;
@@ -91,6 +96,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		break;
 	case KEY_JSON:
 		options->is_json = true;
+		break;
+	case KEY_HTML:
+		options->page_path = page_file_check(state, argument);
 		break;
 	case 'c':
 		options->print.cacheline_size = parse_number(state, "--cacheline_size", argument, 1, 1 << 20);

@@ -13,6 +13,7 @@ struct options {
 	unsigned gates; /* enum gate */
 	bool exit_code;
 	bool is_json;
+	const char *page_path; /* of --html, or NULL */
 };
 
 /* Exits on a usage error. @options must not move afterwards. */

@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "pahole/check.h"
+#include "pahole/pictures.h"
 #include "pahole/selection.h"
 #include "pahole/top.h"
 
@@ -262,7 +263,8 @@ void report_select(struct argp_state *state, const struct report_kind *kind, con
 
 /* Groups of options that have files of their own. The input of each is the struct options. */
 static const struct argp_child more_reports[] = {
-	{ &patch_argp }, { &compile_argp }, { &prettify_argp }, { &check_argp }, { &top_argp }, { &refused_argp }, { 0 },
+	{ &pictures_argp }, { &patch_argp }, { &compile_argp }, { &prettify_argp },
+	{ &check_argp },    { &top_argp },   { &refused_argp }, { 0 },
 };
 
 static error_t parse(int key, char *argument, struct argp_state *state)

@@ -1,5 +1,6 @@
 /* The summary at the end of a struct. */
 #include "print/body.h"
+#include "print/color.h"
 
 /* What the members' own types waste, and what their attributes cost. */
 struct tally {
@@ -44,6 +45,7 @@ struct line {
 	struct body *body;
 	const char *heading;
 	bool is_open;
+	const char *color; /* for the figures from here on; NULL for none */
 };
 
 static void figure(struct line *line, const char *label, uint64_t value, const char *unit)
@@ -58,10 +60,14 @@ static void figure(struct line *line, const char *label, uint64_t value, const c
 		out_text(out, ", ");
 	}
 	line->is_open = true;
+	if (line->color)
+		color_set(line->body->printer, line->color);
 	out_text(out, label);
 	out_text(out, ": ");
 	out_decimal(out, value, 0);
 	out_text(out, unit);
+	if (line->color)
+		color_set(line->body->printer, COLOR_NONE);
 }
 
 static void figure_if_any(struct line *line, const char *label, uint64_t value, const char *unit)
@@ -93,10 +99,12 @@ static void print_sums(struct line *line, const struct dwarves_summary *summary)
 		return;
 	if (summary->member_bytes || summary->holes)
 		figure(line, "sum members", summary->member_bytes, "");
+	line->color = COLOR_HOLE;
 	pair_if_any(line, "holes", summary->holes, "sum holes", summary->hole_bytes, "");
 	next_line(line, NULL);
 	if (summary->bitfield_bits || summary->bit_holes)
 		figure(line, "sum bitfield members", summary->bitfield_bits, " bits");
+	line->color = COLOR_HOLE;
 	pair_if_any(line, "bit holes", summary->bit_holes, "sum bit holes", summary->hole_bits, " bits");
 	if (summary->bitfield_bits && !summary->bit_holes) {
 		out_text(&line->body->printer->out, " (");
@@ -142,6 +150,7 @@ static void print_tally(struct line *line, const struct tally *tally, const stru
 	next_line(line, NULL);
 	pair_if_any(line, "paddings", tally->with_padding, "sum paddings", tally->padding, "");
 	next_line(line, NULL);
+	line->color = COLOR_PADDING;
 	figure_if_any(line, "bit_padding", summary->bit_padding, " bits");
 	next_line(line, NULL);
 	if (!printer_wants(line->body->printer, DWARVES_PRINT_NO_ALIGNED)) {
@@ -177,6 +186,7 @@ void footer_print(struct body *body)
 	figure_if_any(&line, "static members", tally.statics, "");
 	next_line(&line, NULL);
 	print_sums(&line, summary);
+	line.color = COLOR_PADDING;
 	figure_if_any(&line, "padding", summary->padding, "");
 	next_line(&line, NULL);
 	figure_if_any(&line, "bytes of members of unknown size or offset", summary->unknown_bytes, "");

@@ -2,6 +2,7 @@
 #include <dwarf.h>
 
 #include "print/body.h"
+#include "print/color.h"
 #include "print/declarator.h"
 
 /* A gap that would take more unnamed bit-fields than this is left to its note. */
@@ -19,15 +20,33 @@ static struct out *start_note(struct body *body, const char *text)
 	return out;
 }
 
-static void note_amount(struct body *body, uint64_t count, const char *unit, const char *rest)
+static struct out *start_colored_note(struct body *body, const char *color, const char *text)
+{
+	struct out *out = start_note(body, "");
+
+	color_set(body->printer, color);
+	out_text(out, text);
+	return out;
+}
+
+static void end_colored_note(struct body *body)
+{
+	out_text(&body->printer->out, " */");
+	color_set(body->printer, COLOR_NONE);
+	out_char(&body->printer->out, '\n');
+}
+
+static void note_amount(struct body *body, const char *color, uint64_t count, const char *unit,
+			const char *rest)
 {
 	if (!count)
 		return;
 
-	struct out *out = start_note(body, "/* XXX ");
+	struct out *out = start_colored_note(body, color, "/* XXX ");
 
 	out_count(out, count, unit);
 	out_text(out, rest);
+	end_colored_note(body);
 }
 
 static void note_inner_waste(struct body *body, const struct member *member)
@@ -52,19 +71,19 @@ static void note_inner_waste(struct body *body, const struct member *member)
 	struct out *out = NULL;
 
 	if (inner->is_flexible)
-		out = start_note(body, "/* XXX last struct has a flexible array");
+		out = start_colored_note(body, COLOR_PADDING, "/* XXX last struct has a flexible array");
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (!parts[i].count)
 			continue;
 		if (out)
 			out_text(out, ", ");
 		else
-			out = start_note(body, "/* XXX last struct has ");
+			out = start_colored_note(body, COLOR_PADDING, "/* XXX last struct has ");
 		out_count(out, parts[i].count, parts[i].unit);
 		out_text(out, parts[i].rest);
 	}
 	if (out)
-		out_text(out, " */\n");
+		end_colored_note(body);
 }
 
 static void note_unknown_size(struct body *body, const struct member *member)
@@ -94,7 +113,7 @@ static void notes_after(struct body *body, const struct member *member)
 		start_note(body, "/* XXX this member reaches past the end of the type */\n");
 	if (body->type->key.kind == DWARVES_UNION || member_has(member, DWARVES_MEMBER_VARIANT))
 		return;
-	note_amount(body, member->info.shared_bits / 8, "byte", " shared with other members */\n");
+	note_amount(body, COLOR_NONE, member->info.shared_bits / 8, "byte", " shared with other members");
 	note_inner_waste(body, member);
 }
 
@@ -197,8 +216,8 @@ void notes_between(struct body *body, uint32_t index)
 	if (previous && !body_is_quiet(body))
 		notes_after(body, previous);
 	if (has_holes && !body_is_quiet(body)) {
-		note_amount(body, next->info.hole_bits, "bit", " hole, try to pack */\n");
-		note_amount(body, next->info.hole_bytes, "byte", " hole, try to pack */\n");
+		note_amount(body, COLOR_HOLE, next->info.hole_bits, "bit", " hole, try to pack");
+		note_amount(body, COLOR_HOLE, next->info.hole_bytes, "byte", " hole, try to pack");
 		if (previous)
 			note_shared_unit(body, previous, next);
 	}
@@ -223,6 +242,7 @@ void notes_cacheline(struct body *body, const struct member *member)
 		return;
 	body->cacheline = offset / size;
 	body_indent(body);
+	color_set(body->printer, COLOR_CACHELINE);
 	out_text(out, "/* --- cacheline ");
 	out_decimal(out, body->cacheline, 0);
 	out_text(out, " boundary (");
@@ -233,5 +253,6 @@ void notes_cacheline(struct body *body, const struct member *member)
 		out_decimal(out, offset % size, 0);
 		out_text(out, " bytes ago");
 	}
-	out_text(out, " --- */\n");
+	out_text(out, " ---");
+	end_colored_note(body);
 }

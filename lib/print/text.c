@@ -5,6 +5,7 @@
 
 #include "layout/holes.h"
 #include "print/body.h"
+#include "print/byte_map.h"
 #include "print/declarator.h"
 
 /* The columns of the established suite, which scripts and eyes are used to. */
@@ -437,6 +438,10 @@ void text_position(struct printer *printer, const struct dwarves_position *posit
 void text_type(struct printer *printer, const struct dwarves_type *type, const struct dwarves_type *body)
 {
 	printer_next_layout(printer);
+	if (printer_wants(printer, DWARVES_PRINT_MAP) && layout_behind(type)) {
+		byte_map_print(printer, type, body ?: type_strip(type));
+		return;
+	}
 	if (type->key.kind == DWARVES_TYPEDEF)
 		print_typedef(printer, type, body);
 	else if (kind_is_tagged(type->key.kind) && !type_has(type, TRAIT_DECLARATION))

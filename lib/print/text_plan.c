@@ -1,25 +1,23 @@
 /* A plan as text: what to do, and the struct that results. */
+#include "layout/lanes.h"
+#include "print/color.h"
 #include "print/declarator.h"
 #include "print/text.h"
 
-/* An anonymous member goes by the first name inside it. */
 static void print_member_name(struct printer *printer, const struct dwarves_member *member)
 {
+	const char *name = member_first_name(member);
 	struct out *out = &printer->out;
 
-	if (member->name) {
-		out_char(out, '\'');
-		out_name(out, member->name);
-		out_char(out, '\'');
-		return;
+	if (!member->name) {
+		out_text(out, "the anonymous ");
+		out_text(out, type_keyword(printer, type_strip(member->type)));
+		out_text(out, name ? " with " : "");
 	}
-	out_text(out, "the anonymous ");
-	out_text(out, type_keyword(printer, type_strip(member->type)));
-	while (member && !member->name)
-		member = dwarves_type_member(type_strip(member->type), 0);
-	if (member) {
-		out_text(out, " with ");
-		print_member_name(printer, member);
+	if (name) {
+		out_char(out, '\'');
+		out_name(out, name);
+		out_char(out, '\'');
 	}
 }
 
@@ -30,11 +28,11 @@ static void print_neighbour(struct printer *printer, const struct dwarves_member
 		print_member_name(printer, after);
 }
 
-static void print_step(struct printer *printer, const struct dwarves_step *step)
+void text_step(struct printer *printer, const struct dwarves_step *step)
 {
 	struct out *out = &printer->out;
 
-	out_text(out, step->new_type ? "/* Demoting " : "/* Moving ");
+	out_text(out, step->new_type ? "Demoting " : "Moving ");
 	print_member_name(printer, step->member);
 	out_text(out, " from ");
 	if (step->new_type) {
@@ -46,7 +44,13 @@ static void print_step(struct printer *printer, const struct dwarves_step *step)
 		out_text(out, " to ");
 		print_neighbour(printer, step->to_after);
 	}
-	out_text(out, " */\n");
+}
+
+static void print_step(struct printer *printer, const struct dwarves_step *step)
+{
+	out_text(&printer->out, "/* ");
+	text_step(printer, step);
+	out_text(&printer->out, " */\n");
 }
 
 struct replay {
@@ -83,13 +87,16 @@ static void print_saving(struct printer *printer, uint64_t before, uint64_t afte
 	}
 	if (before <= after)
 		return;
-	out_text(out, "   /* saved ");
+	out_text(out, "   ");
+	color_set(printer, COLOR_SAVING);
+	out_text(out, "/* saved ");
 	out_count(out, before - after, "byte");
 	if (cachelines) {
 		out_text(out, " and ");
 		out_count(out, cachelines, "cacheline");
 	}
 	out_text(out, "! */");
+	color_set(printer, COLOR_NONE);
 }
 
 struct dwarves_error *text_plan(struct printer *printer, const struct plan *plan)
@@ -99,6 +106,11 @@ struct dwarves_error *text_plan(struct printer *printer, const struct plan *plan
 	struct dwarves_error *error = NULL;
 	struct out *out = &printer->out;
 
+	/* A map is small enough to show beside the one that it improves on. */
+	if (printer_wants(printer, DWARVES_PRINT_MAP) && info->result != info->original) {
+		text_type(printer, subject, info->original);
+		out_text(out, "\n\n");
+	}
 	if (info->refusal)
 		print_comment(out, "No advice: ", info->refusal);
 	if (printer_wants(printer, DWARVES_PRINT_STEPS) && plan->steps.count) {

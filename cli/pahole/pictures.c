@@ -1,0 +1,120 @@
+#include "pahole/pictures.h"
+
+#include <unistd.h>
+
+#include "command.h"
+#include "page_file.h"
+#include "pahole/reports.h"
+#include "pahole/selection.h"
+#include "progress.h"
+
+enum {
+	KEY_MAP = 0x1700,
+	KEY_HTML,
+	KEY_COLOR,
+};
+
+static const struct argp_option own_options[] = {
+	{ "map", KEY_MAP, NULL, 0, "Draw them: a character for each byte, a row for each cacheline" },
+	{ "html", KEY_HTML, "OUT", 0, "Write a page to search them, with byte maps and repacked layouts" },
+	{ "color", KEY_COLOR, "WHEN", OPTION_ARG_OPTIONAL,
+	  "Colour holes and cachelines: always, never or auto (default: on a terminal, unless NO_COLOR is "
+	  "set)" },
+	{ 0 },
+};
+
+static void print_title(struct out *out, const struct options *options)
+{
+	if (!options->files.count) {
+		out_text(out, "the running kernel");
+		return;
+	}
+	out_text(out, basename(options->files.items[0]));
+	if (options->files.count > 1) {
+		out_text(out, " and ");
+		out_count(out, options->files.count - 1, "more file");
+	}
+}
+
+static void write_page(struct run *run)
+{
+	const struct options *options = run->options;
+	type_vector selected = selection_apply(&options->selection, run->model);
+	struct out title = { 0 };
+	struct page_file file;
+	bool has_any = false;
+
+	for (size_t i = 0; i < selected.count; i++) {
+		if (dwarves_type_summary(dwarves_type_strip(selected.items[i])))
+			has_any = true;
+		else
+			complain("'%s' is no struct, class or union, so there is nothing to draw",
+				 dwarves_type_name(selected.items[i]));
+	}
+	print_title(&title, options);
+
+	const struct dwarves_page_opts opts = { sizeof(opts), options->print.cacheline_size, out_peek(&title) };
+
+	/* A run that failed altogether must not put an empty page in place of a good one. */
+	if (has_any || !complaint(0)) {
+		exit_on(dwarves_types_print_html(run->model, selected.items, selected.count, &opts,
+						 page_file_start(&file)));
+		page_file_finish(&file, options->report_argument);
+	}
+	exit_on(out_finish(&title));
+	vector_free(&selected);
+}
+
+static const struct report_kind html_report = { KEY_HTML, DWARVES_LOAD_POSITIONS | DWARVES_LOAD_UNITS, "html",
+						write_page };
+
+static void choose_color(struct argp_state *state, const char *when)
+{
+	struct options *options = state->input;
+	const char *no_color = getenv("NO_COLOR");
+
+	options->print.flags &= ~DWARVES_PRINT_COLOR;
+	if (strcmp(when, "auto") == 0) {
+		if (!(no_color && *no_color) && is_capable_terminal(STDOUT_FILENO))
+			options->print.flags |= DWARVES_PRINT_COLOR;
+	} else if (strcmp(when, "always") == 0) {
+		options->print.flags |= DWARVES_PRINT_COLOR;
+	} else if (strcmp(when, "never") != 0) {
+		argp_error(state, "--color takes always, never or auto, not '%s'", when);
+	}
+}
+
+static void finish(struct argp_state *state)
+{
+	struct options *options = state->input;
+	const struct report_kind *report = options->report;
+	bool is_map = options->print.flags & DWARVES_PRINT_MAP;
+
+	if ((is_map || report == &html_report) && (options->print.flags & DWARVES_PRINT_JSON))
+		argp_error(state, "--json and --%s cannot be combined", is_map ? "map" : "html");
+	if (is_map && report && report->key != 'k')
+		argp_error(state, "--map goes with layouts and with -k, not with %s", report->name);
+	/* So that --packable only selects. */
+	options->verbose |= is_map;
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		choose_color(state, "auto");
+	else if (key == KEY_COLOR)
+		choose_color(state, argument ?: "always");
+	else if (key == KEY_MAP)
+		options->print.flags |= DWARVES_PRINT_MAP;
+	else if (key == KEY_HTML)
+		report_select(state, &html_report, page_file_check(state, argument));
+	else if (key == ARGP_KEY_END)
+		finish(state);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+const struct argp pictures_argp = { own_options, parse };

@@ -1,0 +1,13 @@
+# The style sheet and scripts of the HTML pages go into the library as strings: page/shell.js is page_shell_js.
+file(GLOB page_files CONFIGURE_DEPENDS lib/print/page/*.css lib/print/page/*.js)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
+set(page_source "#include \"print/page.h\"\n")
+foreach(page_file IN LISTS page_files)
+  get_filename_component(page_name ${page_file} NAME)
+  string(MAKE_C_IDENTIFIER page_${page_name} page_name)
+  file(READ ${page_file} page_bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," page_bytes "${page_bytes}")
+  string(APPEND page_source "const unsigned char ${page_name}[] = { ${page_bytes} 0 };\n")
+endforeach()
+file(GENERATE OUTPUT page_files.c CONTENT "${page_source}")
+target_sources(dwarves_objects PRIVATE ${PROJECT_BINARY_DIR}/page_files.c)
