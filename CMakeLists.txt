@@ -46,12 +46,12 @@ target_link_libraries(dwarves_objects PUBLIC PkgConfig::DEPENDENCIES Threads::Th
 
 add_library(dwarves SHARED)
 target_link_libraries(dwarves PRIVATE dwarves_objects)
-target_include_directories(dwarves INTERFACE .)
+target_include_directories(dwarves INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_link_options(dwarves PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/lib/libdwarves.map)
 # The established suite owns libdwarves.so.1, with another API.
 set_target_properties(dwarves PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 PUBLIC_HEADER dwarves.h
                       LINK_DEPENDS ${PROJECT_SOURCE_DIR}/lib/libdwarves.map)
-install(TARGETS dwarves)
+install(TARGETS dwarves EXPORT dwarves INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 # Commands know types through the public header alone, but share the library's containers and text output.
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c lib/base/*.c)
