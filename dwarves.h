@@ -726,6 +726,11 @@ struct dwarves_page_opts {
 	size_t size;
 	unsigned cacheline_size; /**< 0 for 64 */
 	const char *title;
+	/** Makes the plan to draw beside a type, which the page then owns. NULL repacks without constraints.
+	 */
+	struct dwarves_error *(*plan)(const struct dwarves_type *type, void *context,
+				      struct dwarves_plan **out);
+	void *context;
 };
 
 /**
@@ -733,8 +738,9 @@ struct dwarves_page_opts {
  * and all that they hold or point to, each beside its repacked layout, and names the model's problems.
  */
 DWARVES_API struct dwarves_error *dwarves_types_print_html(const struct dwarves_model *model,
-							   const struct dwarves_type *const *types, size_t count,
-							   const struct dwarves_page_opts *opts, FILE *stream);
+							   const struct dwarves_type *const *types,
+							   size_t count, const struct dwarves_page_opts *opts,
+							   FILE *stream);
 
 /** Print a page that lists every change, with old and new layouts side by side. */
 DWARVES_API struct dwarves_error *dwarves_diff_print_html(const struct dwarves_diff *diff,

@@ -49,7 +49,9 @@ static void describe_plan(struct page *page, const struct dwarves_type *type)
 {
 	struct dwarves_plan *plan;
 
-	if ((page->error = dwarves_reorganize(type, NULL, &plan)))
+	page->error = page->opts.plan ? page->opts.plan(type, page->opts.context, &plan)
+				      : dwarves_reorganize(type, NULL, &plan);
+	if (page->error)
 		return;
 	if (!plan->proven)
 		json_boolean(&page->record.out, "unproven", true);

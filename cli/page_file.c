@@ -28,7 +28,8 @@ const char *page_file_check(struct argp_state *state, const char *path)
 	if (!*path)
 		argp_error(state, "--html needs the name of the page to write");
 	if (is_binary_file(path))
-		argp_error(state, "--html would overwrite %s, which is a binary file: name the page first", path);
+		argp_error(state, "--html would overwrite %s, which is a binary file: name the page first",
+			   path);
 	return path;
 }
 

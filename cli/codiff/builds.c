@@ -153,17 +153,21 @@ static void *load_builds(void *context)
 {
 	struct loads *loads = context;
 
-	for (size_t i; (i = __atomic_fetch_add(&loads->next, 1, __ATOMIC_RELAXED)) < ARRAY_SIZE(loads->builds);) {
+	for (size_t i;
+	     (i = __atomic_fetch_add(&loads->next, 1, __ATOMIC_RELAXED)) < ARRAY_SIZE(loads->builds);) {
 		struct build *build = &loads->builds[i];
 
 		if (build->files.count)
-			build->error = dwarves_model_load((const char *const *)build->files.items, build->files.count, &build->opts, &build->model);
+			build->error = dwarves_model_load((const char *const *)build->files.items,
+							  build->files.count, &build->opts, &build->model);
 	}
 	return NULL;
 }
 
-/* Side by side, each with half the threads, since every load starts and ends with work that only one can do. */
-void builds_load(struct inputs *inputs, const char *const paths[2], unsigned parts, struct dwarves_model *models[2])
+/* Side by side, each with half the threads, since every load starts and ends with work that only one can do.
+ */
+void builds_load(struct inputs *inputs, const char *const paths[2], unsigned parts,
+		 struct dwarves_model *models[2])
 {
 	unsigned jobs = inputs->load.jobs ?: workers_available();
 	struct loads loads = { 0 };

@@ -36,6 +36,15 @@ static void print_title(struct out *out, const struct options *options)
 	}
 }
 
+static struct dwarves_error *plan_for(const struct dwarves_type *type, void *context,
+				      struct dwarves_plan **out)
+{
+	const struct run *run = context;
+
+	*out = repacking_plan(&run->options->selection.repacking, type, NULL, 0);
+	return NULL;
+}
+
 static void write_page(struct run *run)
 {
 	const struct options *options = run->options;
@@ -53,7 +62,8 @@ static void write_page(struct run *run)
 	}
 	print_title(&title, options);
 
-	const struct dwarves_page_opts opts = { sizeof(opts), options->print.cacheline_size, out_peek(&title) };
+	const struct dwarves_page_opts opts = { sizeof(opts), options->print.cacheline_size, out_peek(&title),
+						plan_for, run };
 
 	/* A run that failed altogether must not put an empty page in place of a good one. */
 	if (has_any || !complaint(0)) {

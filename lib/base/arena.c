@@ -20,7 +20,9 @@ struct arena_block {
 
 static bool add_block(struct arena *arena, size_t wanted)
 {
-	size_t usual = arena->used >= HUGE_BLOCKS_FROM ? HUGE_PAGE_SIZE - sizeof(struct arena_block) : min_u64(max_u64(2 * arena->used, SMALLEST_BLOCK), LARGEST_SMALL_BLOCK);
+	size_t usual = arena->used >= HUGE_BLOCKS_FROM
+			       ? HUGE_PAGE_SIZE - sizeof(struct arena_block)
+			       : min_u64(max_u64(2 * arena->used, SMALLEST_BLOCK), LARGEST_SMALL_BLOCK);
 	size_t size = max_u64(wanted, usual);
 	struct arena_block *block = pages_alloc(sizeof(*block) + size);
 

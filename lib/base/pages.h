@@ -1,4 +1,5 @@
-/* Memory for big tables that are read at random, where small pages would add a TLB miss to each cache miss. */
+/* Memory for big tables that are read at random, where small pages would add a TLB miss to each cache miss.
+ */
 #pragma once
 
 #include <stddef.h>

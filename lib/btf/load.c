@@ -1,9 +1,9 @@
 #include "btf/load.h"
 
+#include "base/path.h"
 #include "btf/decode.h"
 #include "btf/distill.h"
 #include "btf/file.h"
-#include "elf/path.h"
 
 /* Ranks that come after any in DWARF. A base comes last, so that a module's own type is found first. */
 #define FIRST_RANK (UINT64_C(1) << 62)

@@ -7,8 +7,8 @@
 #include <errno.h>
 #include <stddef.h>
 
+#include "base/replacement.h"
 #include "btf/blob.h"
-#include "btf/replacement.h"
 
 enum {
 	ALIGNMENT = 8

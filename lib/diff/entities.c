@@ -111,8 +111,8 @@ static void add_item(struct pairing *pairing, const struct item *item)
 	uint64_t content = content_of(differ, entity->type);
 	struct candidate candidate = {
 		.key = key_of_name(differ->has_btf ? entity->name : entity->qualified_name),
-		.fingerprint =
-			differ->has_btf ? key_mix(content, item->function ? 0 : item->size) : key_mix(key_mix(content, item->size), item->linkage),
+		.fingerprint = differ->has_btf ? key_mix(content, item->function ? 0 : item->size)
+					       : key_mix(key_mix(content, item->size), item->linkage),
 		.signature = spelling_of(differ, entity->type),
 		.unit = unit_key(differ, item->side, entity->unit),
 		.item = differ_scratch(differ, item, sizeof(*item)),

@@ -79,7 +79,8 @@ static bool settle_open_entries(struct reader *reader, struct view *view)
 
 /*
  * An inlined call holds only copies of what its function's definition has, so if that is in this unit, there
- * is no type or static variable to find in it. Only a local's type may be there, as an array of variable length.
+ * is no type or static variable to find in it. Only a local's type may be there, as an array of variable
+ * length.
  */
 static ALWAYS_INLINE bool is_mere_call(const struct reader *reader, const struct abbrev *abbrev)
 {

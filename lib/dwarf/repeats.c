@@ -106,8 +106,8 @@ static ALWAYS_INLINE struct repeat *look_up(struct reader *reader, struct identi
 }
 
 /* Take the words from @first on off the stack, and look them up if they are whole. @mode is below 256. */
-static ALWAYS_INLINE struct repeat *look_up_words(struct reader *reader, const struct view *view, size_t first,
-						  bool is_whole, unsigned mode)
+static ALWAYS_INLINE struct repeat *look_up_words(struct reader *reader, const struct view *view,
+						  size_t first, bool is_whole, unsigned mode)
 {
 	struct repeats *repeats = &reader->repeats;
 	size_t count = repeats->words.count - first;
@@ -170,11 +170,13 @@ static bool put_position(struct reader *reader, struct view *view, const struct 
 	if (entry_flag(scanner, entry, AT_declaration))
 		return true;
 
-	const char *path = entry_has(entry, AT_decl_file)
-				   ? source_file_path(reader, view, entry_number(scanner, entry, AT_decl_file, 0))
-				   : NULL;
+	const char *path =
+		entry_has(entry, AT_decl_file)
+			? source_file_path(reader, view, entry_number(scanner, entry, AT_decl_file, 0))
+			: NULL;
 
-	return path && put_word(reader, (uintptr_t)path) && put_word(reader, entry_number(scanner, entry, AT_decl_line, 0));
+	return path && put_word(reader, (uintptr_t)path) &&
+	       put_word(reader, entry_number(scanner, entry, AT_decl_line, 0));
 }
 
 struct repeat *repeat_find_function(struct reader *reader, struct view *view, const struct entry *entry)

@@ -12,14 +12,15 @@
 #include "dwarf/reader.h"
 
 struct repeat {
-	uint64_t low; /* of the fingerprint; next to `high`, gcc would move both through the stack and stall */
-	union { /* NULL until it has been built */
+	uint64_t
+		low; /* of the fingerprint; next to `high`, gcc would move both through the stack and stall */
+	union {	     /* NULL until it has been built */
 		struct dwarves_type *type;
 		struct origin *origin; /* of a function; it stays NULL if that is not wanted */
 	};
 	uint64_t high;
-	struct repeat *next; /* the one that followed it last time */
-	uint64_t unit : 63; /* in which it was built */
+	struct repeat *next;	   /* the one that followed it last time */
+	uint64_t unit : 63;	   /* in which it was built */
 	uint64_t defines_name : 1; /* what type_defines_name() says, without a look at the type */
 };
 

@@ -470,8 +470,9 @@ static ALWAYS_INLINE struct dwarves_type *recall_or_build(struct reader *reader,
 	enum dwarves_kind kind = kind_of_tag(node->tag);
 	enum reach inner = kind_is_pointer(kind) || kind == DWARVES_FUNCTION ? BY_NAME : reach;
 	bool has_body = reach == BY_VALUE || !kind_is_tagged(kind);
-	struct repeat *repeat =
-		repeats_apply(reader, view, node->parent) ? repeat_find(reader, view, entry, inner, has_body) : NULL;
+	struct repeat *repeat = repeats_apply(reader, view, node->parent)
+					? repeat_find(reader, view, entry, inner, has_body)
+					: NULL;
 
 	if (likely(repeat && repeat->type)) {
 		if (reach == BY_VALUE && repeat->unit != reader->rank.unit)

@@ -1,6 +1,6 @@
 #include "elf/backing.h"
 
-#include "elf/path.h"
+#include "base/path.h"
 
 struct debug_backing *backing_new(const struct source *source)
 {

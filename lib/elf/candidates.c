@@ -1,6 +1,6 @@
 #include "elf/candidates.h"
 
-#include "elf/path.h"
+#include "base/path.h"
 
 void candidates_note_error(struct candidates *candidates, struct dwarves_error *error)
 {

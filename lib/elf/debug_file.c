@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/path.h"
 #include "elf/dwarf_sections.h"
-#include "elf/path.h"
 #include "elf/search.h"
 #include "elf/supplement.h"
 

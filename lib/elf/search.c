@@ -2,7 +2,7 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "elf/path.h"
+#include "base/path.h"
 
 /*
  * libdwfl searches only on the way to loading something: DWARF, of which it inflates every section, or a

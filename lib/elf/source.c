@@ -1,9 +1,9 @@
 #include "elf/source.h"
 
+#include "base/path.h"
 #include "elf/archive.h"
 #include "elf/format.h"
 #include "elf/image.h"
-#include "elf/path.h"
 
 enum {
 	DEEPEST_NESTING = 8

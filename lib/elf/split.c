@@ -1,6 +1,6 @@
 /* Finding .dwo files and .dwp packages. elfutils 0.188 knows neither packages nor -gsplit-dwarf=single. */
+#include "base/path.h"
 #include "elf/candidates.h"
-#include "elf/path.h"
 
 static void try_package_of(struct candidates *candidates, const char *path)
 {

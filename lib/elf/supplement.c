@@ -1,7 +1,7 @@
 #include "elf/supplement.h"
 
+#include "base/path.h"
 #include "elf/candidates.h"
-#include "elf/path.h"
 #include "elf/search.h"
 
 struct link {

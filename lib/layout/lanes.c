@@ -97,7 +97,8 @@ static void extend(struct lane *lane, uint64_t end, enum stretch_kind kind, uint
 /* Cover a gap, whose last @counted_bits the type's summary has as @kind. */
 static void fill_gap(struct lane *lane, uint64_t end, enum stretch_kind kind, uint64_t counted_bits)
 {
-	extend(lane, end - min_u64(counted_bits, end), lane->alternative ? STRETCH_SPARE : STRETCH_UNKNOWN, 0);
+	extend(lane, end - min_u64(counted_bits, end), lane->alternative ? STRETCH_SPARE : STRETCH_UNKNOWN,
+	       0);
 	extend(lane, end, kind, 0);
 }
 
@@ -126,7 +127,8 @@ static void cover(const struct dwarves_type *type, struct lane *lane)
 		const struct member *member = lane->members.items[i];
 		const struct dwarves_member *info = &member->info;
 
-		if (member->weightless || sorting_offset(member) > end || info->bit_offset != sorting_offset(member))
+		if (member->weightless || sorting_offset(member) > end ||
+		    info->bit_offset != sorting_offset(member))
 			continue;
 		if (info->bit_size || info->hole_bytes || info->hole_bits) {
 			draw_members_until(lane, &open, info->bit_offset);

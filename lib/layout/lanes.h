@@ -24,7 +24,8 @@ struct stretch {
 struct lane {
 	const struct member *alternative;      /* NULL in a struct */
 	VECTOR(const struct member *) members; /* by offset, with those that have none last */
-	/* They cover the type once, in order. Where members overlap, the one that starts later has the bits. */
+	/* They cover the type once, in order. Where members overlap, the one that starts later has the bits.
+	 */
 	VECTOR(struct stretch) stretches;
 	uint32_t next;
 	bool failed; /* for lack of memory */

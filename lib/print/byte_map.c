@@ -118,7 +118,8 @@ static void add_lane(struct picture *picture, const struct lane *lane, size_t ho
 		stretch.start += window.start;
 		stretch.end = min_u64(window.start + stretch.end, window.end);
 		stretch.member += first;
-		if (stretch.start < stretch.end && (stretch.kind != STRETCH_MEMBER || !open_member(picture, stretch)))
+		if (stretch.start < stretch.end &&
+		    (stretch.kind != STRETCH_MEMBER || !open_member(picture, stretch)))
 			add_stretch(picture, stretch);
 	}
 }
@@ -215,8 +216,8 @@ static void print_rows(struct picture *picture, const struct member *alternative
 		uint64_t same_rows = last->start <= 8 * offset ? (last->end / 8 - offset) / row : 0;
 
 		if (same_rows > FEWEST_ROWS_FOLDED) {
-			out_format(out, "\n%*s  (%" PRIu64 " more rows like that)", picture->offset_width, "*",
-				   same_rows - 1);
+			out_format(out, "\n%*s  (%" PRIu64 " more rows like that)", picture->offset_width,
+				   "*", same_rows - 1);
 			offset += (same_rows - 1) * row;
 		}
 	}
@@ -276,7 +277,8 @@ static void print_legend(struct picture *picture)
 		if (entry->is_opened && !entry->letter)
 			continue;
 		print_entry(picture, &text, entry);
-		check(picture, vector_push(&lines, (struct line){ is_placed ? entry->bit_offset : UINT64_MAX, start, text.length - start }));
+		check(picture, vector_push(&lines, (struct line){ is_placed ? entry->bit_offset : UINT64_MAX,
+								  start, text.length - start }));
 		width = max_u64(width, text.length - start);
 		picture->printer->steps += (text.length - start) / LEGEND_COLUMNS;
 	}
@@ -357,8 +359,10 @@ void byte_map_print(struct printer *printer, const struct dwarves_type *type, co
 	struct picture picture = {
 		.printer = printer,
 		.row_bytes = min_u64(printer->opts.cacheline_size, WIDEST_ROW),
-		.offset_width = 2 + snprintf(NULL, 0, printer_wants(printer, DWARVES_PRINT_HEX) ? "%#" PRIx64 : "%" PRIu64,
-					     body->key.size),
+		.offset_width =
+			2 + snprintf(NULL, 0,
+				     printer_wants(printer, DWARVES_PRINT_HEX) ? "%#" PRIx64 : "%" PRIu64,
+				     body->key.size),
 	};
 	struct lane lane = { 0 };
 

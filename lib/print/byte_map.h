@@ -4,4 +4,5 @@
 #include "print/printer.h"
 
 /* @body has a layout; @type is it, or gives it a name. The last line is left open. */
-void byte_map_print(struct printer *printer, const struct dwarves_type *type, const struct dwarves_type *body);
+void byte_map_print(struct printer *printer, const struct dwarves_type *type,
+		    const struct dwarves_type *body);

@@ -1,4 +1,5 @@
-/* Colour on a terminal. Only the eight basic colours are used, so that the user's theme decides the shades. */
+/* Colour on a terminal. Only the eight basic colours are used, so that the user's theme decides the shades.
+ */
 #pragma once
 
 #include "print/printer.h"

@@ -18,7 +18,7 @@ void page_start(struct page *page, const struct dwarves_page_opts *opts, FILE *s
 	struct dwarves_page_opts options;
 
 	options_read(&options, opts);
-	*page = (struct page){ .out = { .stream = stream } };
+	*page = (struct page){ .opts = options, .out = { .stream = stream } };
 	printer_start(&page->record,
 		      &(struct dwarves_print_opts){ .size = sizeof(struct dwarves_print_opts),
 						    .cacheline_size = options.cacheline_size },
@@ -156,7 +156,8 @@ static void write_member(struct page *page, const struct dwarves_type *holder, c
 	number_if_any(out, "holds", page_add_type(page, info->type));
 	number_if_any(out, "array", type_strip(info->type)->key.kind == DWARVES_ARRAY);
 	number_if_any(out, "points", pointee_number(page, info->type, holder));
-	number_if_any(out, "aligned", member_has(member, DWARVES_MEMBER_FORCED_ALIGNMENT) ? info->alignment : 0);
+	number_if_any(out, "aligned",
+		      member_has(member, DWARVES_MEMBER_FORCED_ALIGNMENT) ? info->alignment : 0);
 	number_if_any(out, "shared", member->weightless ? 0 : info->shared_bits);
 	number_if_any(out, "mark", (uintptr_t)map_get(&page->marks, (uintptr_t)member));
 	if (out->length > start + 1) {
@@ -277,7 +278,8 @@ static void write_types(struct page *page, void (*describe)(struct page *, const
 	out_text(out, "],\n\"spellings\":[");
 	for (size_t i = 0; i < page->spellings.count && is_sound(page); i++) {
 		out_text(out, i ? ",\n" : "");
-		print_declaration_json(&page->record, &(struct declaration){ .type = page->spellings.items[i] });
+		print_declaration_json(&page->record,
+				       &(struct declaration){ .type = page->spellings.items[i] });
 		page_commit(page);
 	}
 	out_text(out, "]}\n");

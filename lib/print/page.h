@@ -14,6 +14,7 @@ extern const unsigned char page_style_css[], page_shell_js[], page_layout_js[], 
 	page_changes_js[];
 
 struct page {
+	struct dwarves_page_opts opts;
 	struct out out;
 	struct printer record; /* data gathers here, until page_commit() */
 	bool follows_pointers;
@@ -22,7 +23,8 @@ struct page {
 	struct map spelling_numbers; /* the same for the types of members */
 	VECTOR(const struct dwarves_type *) spellings;
 	struct map marks; /* member -> a number from 1, by which the data can refer to it */
-	VECTOR(struct dwarves_plan *) plans; /* freed at the end, since they own the types of narrowed members */
+	VECTOR(struct dwarves_plan *)
+	plans; /* freed at the end, since they own the types of narrowed members */
 	struct dwarves_error *error;
 };
 

@@ -1,4 +1,4 @@
-#include "elf/path.h"
+#include "base/path.h"
 
 #include <limits.h>
 #include <stdarg.h>

@@ -1,11 +1,11 @@
-#include "btf/replacement.h"
+#include "base/replacement.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "elf/path.h"
+#include "base/path.h"
 
 enum {
 	NEW_FILE_MODE = 0666,
