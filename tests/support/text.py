@@ -98,6 +98,7 @@ class Layout:
         if 8 * self.totals.get("sum holes", 0) + self.totals.get("sum bit holes", 0) != sum(self.holes):
             faults.append(f"the footer's holes are not the {sum(self.holes)} bits of the notes")
         summed = 8 * self.totals.get("sum members", 0) + self.totals.get("sum bitfield members", 0)
+        summed += 8 * self.totals.get("bytes of members of unknown size or offset", 0)
         if "sum members" in self.totals and summed != self.covered_bits():
             faults.append(f"the footer's members are {summed} bits, not {self.covered_bits()}")
         return faults
