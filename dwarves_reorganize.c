@@ -166,6 +166,7 @@ static struct dwarves_error *note_unnamed_members(struct plan *plan)
 
 		if (type->key.name || !type->layout || (error = dwarves_reorganize(type, &size_only, &inner)))
 			continue;
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): without an error there is a plan */
 		if (inner->result != type &&
 		    !caveats_note_inner(plan, &layout->members[i], inner->result->key.size))
 			error = error_no_memory();

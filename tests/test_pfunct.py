@@ -31,7 +31,7 @@ __attribute__((noinline)) int area(const sock_t *sk, int k, double scale) {
 out:
     return total + cloned(sk, 1, k) + scale;
 }
-__attribute__((noinline)) long many(struct pair p, struct big big, float f, long c, long d, long e, sock_ref g, long h) {
+__attribute__((noinline)) long many(struct pair p, struct big big, float f, long c, long d, long e, sock_ref g, long h){
     use(&big);
     return p.a + p.b + f + c + d + e + g->bytes + h;
 }
@@ -188,6 +188,12 @@ def test_classes():
     assert sorted(pfunct("-Ec", "sock", path).split()) == ["area", "many", "twice"]
     assert pfunct("-Pc", "atomic_t", path) == "void bump(volatile atomic_t * a, ...);\n"
     assert "did you mean 'sock'" in command("pfunct", "-c", "sokc", path, status=1).stderr
+
+
+def test_pahole_counts_the_methods_of_each_class():
+    path = build(SOURCE)
+    assert "sock\t4" in command("pahole", "-m", path).stdout.splitlines()
+    assert command("pahole", "-m", "-C", "atomic_t", path).stdout.split() == ["atomic_t", "1"]
 
 
 def test_counts_and_bodies():

@@ -205,8 +205,8 @@ static bool is_regular(const struct body *body, struct out *why)
 		else if (token_among(&word, "else elif elifdef elifndef endif") &&
 			 (!depths.count || depths.items[depths.count - 1] != depth))
 			fault = "a conditional that cuts across brackets";
-		else
-			depths.count += nesting_of(at);
+		else if (nesting_of(at) < 0 && depths.count)
+			depths.count--;
 	}
 	if (!fault && depths.count)
 		fault = "a conditional that cuts across brackets";

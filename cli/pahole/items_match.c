@@ -103,6 +103,7 @@ static struct item *only_mention(struct item *first, struct item *end, const str
 
 static void give(struct item *item, size_t member)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): share_out() found an item for each member */
 	if (!item->member_count++)
 		item->first_member = member;
 }

@@ -99,22 +99,23 @@ static struct dwarves_plan *make_plan(const struct repacking *repacking, const s
 				      struct dwarves_reorganize_opts opts)
 {
 	VECTOR(struct dwarves_constraint) constraints = { 0 };
-	VECTOR(const struct dwarves_member *) members = { 0 };
 	struct dwarves_plan *plan;
 	size_t names = 1;
 
 	for (size_t i = 0; i < repacking->constraints.count; i++)
 		names += repacking->constraints.items[i].members.count;
-	require_memory(vector_reserve(&members, names));
+
+	const struct dwarves_member **members = calloc(names, sizeof(*members)), **unused = members;
+
+	require_memory(members);
 	for (size_t i = 0; i < repacking->constraints.count; i++) {
 		const struct named_constraint *named = &repacking->constraints.items[i];
-		struct dwarves_constraint constraint = { named->kind, members.items + members.count };
+		struct dwarves_constraint constraint = { named->kind, unused };
 
 		for (size_t j = 0; j < named->members.count; j++)
-			if ((members.items[members.count + constraint.count] =
-				     find_member(type, named->members.items[j])))
+			if ((unused[constraint.count] = find_member(type, named->members.items[j])))
 				constraint.count++;
-		members.count += constraint.count;
+		unused += constraint.count;
 		require_memory(!constraint.count || vector_push(&constraints, constraint));
 	}
 	for (size_t i = 0; i < opts.constraint_count; i++)
@@ -123,7 +124,7 @@ static struct dwarves_plan *make_plan(const struct repacking *repacking, const s
 	opts.constraint_count = constraints.count;
 	exit_on(dwarves_reorganize(type, &opts, &plan));
 	vector_free(&constraints);
-	vector_free(&members);
+	free(members);
 	if (plan->has_conflict) {
 		char *name = qualified_name(type);
 

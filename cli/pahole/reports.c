@@ -1,6 +1,7 @@
 #include "pahole/reports.h"
 
 #include "command.h"
+#include "methods.h"
 #include "pahole/check.h"
 #include "pahole/pictures.h"
 #include "pahole/selection.h"
@@ -17,6 +18,7 @@ static const struct argp_option report_options[] = {
 	{ "packable", 'P', NULL, 0, "Those that can shrink: size, new size and saving" },
 	{ "sizes", 's', NULL, 0, "Size and number of holes" },
 	{ "nr_members", 'n', NULL, 0, "Number of members" },
+	{ "nr_methods", 'm', NULL, 0, "Number of functions that take a pointer to it" },
 	{ "class_name_len", 'N', NULL, 0, "Length of the name" },
 	{ "nr_definitions", 'T', NULL, 0, "Number of units that define it" },
 	{ "defined_in", 'u', NULL, 0, "The units that define it" },
@@ -150,6 +152,18 @@ static void show_member_count(struct run *run, const struct dwarves_type *type)
 	show_row(run, type, "members", summary_of(type).members);
 }
 
+static void show_method_counts(struct run *run)
+{
+	type_vector selected = selection_apply(&run->options->selection, run->model);
+	struct method_index index;
+
+	method_index_build(&index, run->model);
+	for (size_t i = 0; i < selected.count; i++)
+		show_row(run, selected.items[i], "methods", method_count(&index, selected.items[i]));
+	method_index_free(&index);
+	vector_free(&selected);
+}
+
 static void show_name_length(struct run *run, const struct dwarves_type *type)
 {
 	char *name = qualified_name(type);
@@ -234,6 +248,7 @@ static const struct report_kind kinds[] = {
 	{ 'P', 0, "packable", NULL, show_saving },
 	{ 's', 0, "sizes", NULL, show_size },
 	{ 'n', 0, "nr_members", NULL, show_member_count },
+	{ 'm', DWARVES_LOAD_FUNCTIONS, "nr_methods", show_method_counts, NULL },
 	{ 'N', 0, "class_name_len", NULL, show_name_length },
 	{ 'T', DWARVES_LOAD_UNITS, "nr_definitions", count_definitions, show_definition_count },
 	{ 'u', DWARVES_LOAD_UNITS, "defined_in", show_units, NULL },

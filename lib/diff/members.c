@@ -244,6 +244,7 @@ static unsigned constant_aspects(const struct differ *differ, const struct level
 				       enumerator_value(differ, level->types[NEW], new->enumerator)
 			       ? ASPECT_VALUE
 			       : 0;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a constant is an enumerator or a method */
 	return (old->method->vtable_slot != new->method->vtable_slot ? ASPECT_VTABLE : 0) |
 	       (spelling_of(differ, old->method->type) != spelling_of(differ, new->method->type) ? ASPECT_TYPE
 												 : 0);

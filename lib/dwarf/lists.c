@@ -137,8 +137,9 @@ static uint64_t read_indexed_address(struct list_walk *walk)
 static enum step read_pair(struct list_walk *walk)
 {
 	uint64_t first = read_address(walk), second = read_address(walk);
+	unsigned size = walk->lists->format.address_size;
 
-	if (first == UINT64_MAX >> (64 - 8 * walk->lists->format.address_size)) {
+	if (first == (size < 8 ? (UINT64_C(1) << 8 * size) - 1 : UINT64_MAX)) {
 		walk->base = second;
 		return STEP_OTHER;
 	}

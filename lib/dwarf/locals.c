@@ -102,7 +102,7 @@ static void locate(struct body *body, const struct lineage *lineage, struct loca
 
 	body->entities->ranges.count = 0;
 	/* An abstract definition has locations only for static variables. */
-	if (location.class == VALUE_BLOCK &&
+	if (location.class == VALUE_BLOCK && location.bytes &&
 	    (is_own ||
 	     (location.number && expression_may_be_static(*location.bytes) && located->view == body->view)))
 		add_range(body, 0, UINT64_MAX,

@@ -18,7 +18,7 @@ static uint64_t *put_value(const struct scanner *scanner, struct value value, ui
 		*word = (uintptr_t)scanner_string_bytes(scanner, value).data;
 		return *word ? word + 1 : NULL;
 	}
-	if (value.class != VALUE_STRING && value.class != VALUE_BLOCK)
+	if ((value.class != VALUE_STRING && value.class != VALUE_BLOCK) || !value.bytes)
 		return NULL;
 
 	struct identity hash = hash_bytes(

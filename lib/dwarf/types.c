@@ -305,7 +305,7 @@ bool push_enumerator(struct reader *reader, const struct view *view, const char 
 	struct dwarves_enumerator *enumerator;
 
 	/* Constants of 128 bits come as blocks. Those that do not fit in 64 are left out. */
-	if (unlikely(value.class == VALUE_BLOCK && value.number == 16)) {
+	if (unlikely(value.class == VALUE_BLOCK && value.bytes && value.number == 16)) {
 		bool big_endian = view->machine->big_endian;
 		uint64_t low = load_unsigned(value.bytes + (big_endian ? 8 : 0), 8, big_endian);
 		uint64_t high = load_unsigned(value.bytes + (big_endian ? 0 : 8), 8, big_endian);

@@ -135,10 +135,9 @@ static bool load_home(struct reader *reader, const struct unit_context *context,
 		return false;
 	reader->unit_name = model_string(reader->model, name, strlen(name));
 	reader->defined.count = 0;
-	if (!reader->unit_name)
-		reader_out_of_memory(reader);
-	else if (nodes_make(reader, view) && list_types(reader, view) && (opts->parts & DWARVES_LOAD_UNITS) &&
-		 !model_add_unit(reader->model, reader->unit_name, reader->rank.unit, &reader->defined))
+	if (!reader->unit_name ||
+	    (nodes_make(reader, view) && list_types(reader, view) && (opts->parts & DWARVES_LOAD_UNITS) &&
+	     !model_add_unit(reader->model, reader->unit_name, reader->rank.unit, &reader->defined)))
 		reader_out_of_memory(reader);
 	return true;
 }

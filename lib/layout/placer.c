@@ -15,7 +15,7 @@ static uint32_t effective_alignment(const struct placer *placer, const struct me
 	return min_u64(member->info.alignment, placer->pack);
 }
 
-/* clang 14 starts a new byte after an empty [[no_unique_address]] member; gcc 12 fills up the one that is open. */
+/* clang 14 starts a new byte after an empty [[no_unique_address]] member; gcc 12 fills the open one. */
 static uint64_t weightless_alignment(const struct placer *placer)
 {
 	return placer->holder->notes & NOTE_CLANG ? 8 : 1;

@@ -38,14 +38,14 @@ struct search {
 
 static bool is_next_in_sequence(const struct rules *rules, uint32_t placed, uint32_t member)
 {
-	if (rules->members[member].is_tied && !(placed >> (member - 1) & 1))
+	if (rules->members[member].is_tied && !(placed << 1 >> member & 1))
 		return false;
 	for (uint32_t other = 0; other < rules->problem->count; other++) {
 		const struct member_rule *rule = &rules->members[other];
 
 		if (other != member && !(placed >> other & 1) &&
 		    (rule->stage < rules->members[member].stage ||
-		     (rule->is_tied && (placed >> (other - 1) & 1))))
+		     (rule->is_tied && (placed << 1 >> other & 1))))
 			return false;
 	}
 	return true;

@@ -123,10 +123,13 @@ static bool spells_as(struct words typed, const char *name, bool loosely)
 	for (;; at++, name++) {
 		while (at < typed.end && *at == ' ')
 			at++;
-		for (const char *before = NULL; before != name;) {
+
+		const char *before;
+
+		do {
 			before = name += strspn(name, " ");
 			name = loosely && has_arguments && at < typed.end ? skip_optional(at, name) : name;
-		}
+		} while (name != before);
 		if (at == typed.end)
 			return !*name || (*name == '<' && !has_arguments);
 		if (*at != *name)

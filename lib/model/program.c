@@ -54,7 +54,7 @@ static struct identity identify(const struct sighting *sighting)
 		(uintptr_t)info->type,
 		is_undefined ? 0 : (uintptr_t)source,
 		is_undefined ? 0 : info->position.line,
-		is_undefined << 1 | sighting->is_function,
+		(is_undefined ? 2 : 0) | sighting->is_function,
 	};
 
 	return identity_of(content, sizeof(content), 0);

@@ -81,6 +81,7 @@ static void add_lane(struct picture *picture, const struct lane *lane, size_t ho
 static bool open_member(struct picture *picture, struct stretch stretch)
 {
 	struct entry *entry = &picture->entries.items[stretch.member];
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a member's stretch has its entry */
 	const struct dwarves_type *type = type_strip(entry->member->info.type);
 	struct lane lane = { 0 };
 
@@ -176,7 +177,7 @@ static void print_row(struct picture *picture, size_t *index, uint64_t offset, u
 		if ((byte - offset) % GROUP_BYTES == 0)
 			out_char(&printer->out, ' ');
 		change_color(printer, &color, marks[mark].color);
-		out_char(&printer->out, symbol ?: marks[MARK_UNKNOWN].symbol);
+		out_char(&printer->out, (char)(symbol ?: marks[MARK_UNKNOWN].symbol));
 		picture->marks_used |= 1U << mark;
 	}
 	change_color(printer, &color, NULL);

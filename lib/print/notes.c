@@ -140,10 +140,10 @@ static void print_filler(struct body *body, const struct dwarves_type *type, con
 	struct out *out = start_note(body, "");
 	uint64_t start = out_position(out), field = body->printer->opts.type_width;
 
-	if (type)
-		print_declaration(body->printer, &(struct declaration){ .type = type }, 0);
-	else
+	if (type_name)
 		out_text(out, type_name);
+	else
+		print_declaration(body->printer, &(struct declaration){ .type = type }, 0);
 	field -= min_u64(field, UINT64_C(8) * (body->level - 1) + out_position(out) - start);
 	out_repeat(out, ' ', field + 1);
 	out_char(out, ':');

@@ -74,9 +74,13 @@ struct dwarves_error *place_find_number(const struct dwarves_type *type, const c
 	struct place place = place_of(type, 0);
 	const struct record whole = { .size = place.type->key.size };
 
-	for (const char *name = path, *end = NULL; place.type && (!end || *end); name = end + 1) {
-		end = strchrnul(name, '.');
-		place = find_member(&place, &(struct search){ name, end - name });
+	for (const char *name = path; place.type; name++) {
+		size_t length = strcspn(name, ".");
+
+		place = find_member(&place, &(struct search){ name, length });
+		name += length;
+		if (!*name)
+			break;
 	}
 	if (!place.type)
 		return error_new("there is no member '%s'", path);

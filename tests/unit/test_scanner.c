@@ -78,7 +78,7 @@ static void compare_value(const struct scanner *scanner, struct value ours, Dwar
 		compare_reference(scanner, ours, theirs);
 		break;
 	case VALUE_BLOCK:
-		REQUIRE(dwarf_formblock(theirs, &block) == 0 && block.length == ours.number);
+		REQUIRE(dwarf_formblock(theirs, &block) == 0 && block.length == ours.number && ours.bytes);
 		REQUIRE(!has_true_addresses(scanner) || memcmp(block.data, ours.bytes, block.length) == 0);
 		break;
 	case VALUE_ADDRESS:
