@@ -1,11 +1,13 @@
-"""What `cmake --install` gives."""
+"""What `cmake --install` and CPack give."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
 from support import BUILD, ROOT, build, layout, measure, run
+from support.tracing import SANITIZER_FLAGS
 
 
 @pytest.fixture
@@ -36,3 +38,69 @@ def test_the_library_exports_its_header_and_nothing_else(prefix):
     header = run("gcc", "-E", "-P", ROOT / "dwarves.h").stdout
     declared = set(re.findall(r'visibility\("default"\)\)\)[^;(]*\b(dwarves_\w+)\(', header))
     assert declared and exported == declared
+
+
+def check_example(program):
+    assert "saved 8 bytes" in run(program, BUILD / "examples/swiss_cheese").stdout
+
+
+def test_the_example_builds_through_pkg_config(prefix):
+    [description] = prefix.glob("**/dwarves.pc")
+    flags = run("pkg-config", "--cflags", "--libs", "dwarves", env={"PKG_CONFIG_PATH": str(description.parent)})
+    run("gcc", *SANITIZER_FLAGS, ROOT / "examples/most_wasteful.c", *shlex.split(flags.stdout),
+        f"-Wl,-rpath,{description.parents[1]}")
+    check_example("./a.out")
+
+
+def test_the_example_builds_through_find_package(prefix):
+    Path("CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.18)
+        project(example C)
+        find_package(dwarves 0.1 REQUIRED)
+        add_executable(example "{ROOT}/examples/most_wasteful.c")
+        target_link_libraries(example dwarves::dwarves)""")
+    run("cmake", "-B", "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DCMAKE_C_FLAGS={' '.join(SANITIZER_FLAGS)}")
+    run("cmake", "--build", "out")
+    check_example("out/example")
+
+
+def test_each_command_has_a_man_page_with_all_its_options(prefix):
+    for program in (prefix / "bin").iterdir():
+        page = (prefix / f"share/man/man1/{program.name}.1").read_text()
+        options = set(re.findall(r"^ {2,6}(?:-\S+,? )*--([\w-]+)", run(program, "--help").stdout, re.M))
+        assert {each for each in options - {"help", "usage"} if not re.search(rf"-{each}\b", page)} == set()
+
+
+@pytest.mark.parametrize("line, offered", [
+    ("pahole --packa", ["--packable"]), ("pahole --cacheline", ["--cacheline_size="]), ("pahole input.o che", ["cheese"]),
+    ("pahole input.o -C chalk,che", ["chalk,cheese"]), ("pahole inp", []), ("codiff --fail", ["--fail_on="])])
+def test_bash_completes(prefix, line, offered):
+    build("struct cheese { int a; } a; struct chalk { int b; } b;")
+    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _dwarves "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
+    name, *words = line.split()
+    done = run("bash", "-c", script, prefix / "share/bash-completion/completions" / name, prefix / "bin" / name, *words)
+    assert done.stdout.split() == offered
+
+
+def test_zsh_is_told_the_options(prefix):
+    script = '_arguments() { print -rl -- "$@" }; words=($1); setopt extended_glob; source $0'
+    done = run("zsh", "-fc", script, prefix / "share/zsh/site-functions/_dwarves", prefix / "bin/pahole")
+    specifications = {line.partition("[")[0] for line in done.stdout.splitlines()}
+    assert {"*--packable", "*-C+", "*--class_name=", "*--jobs=-"} <= specifications and not done.stderr
+
+
+@pytest.mark.heavy
+def test_the_packages_work_where_they_are_unpacked():
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd())
+    [package], [tarball] = Path().glob("*.deb"), Path().glob("*.tar.gz")
+    assert run("dpkg-deb", "-f", package, "Conflicts").stdout == "pahole, dwarves\n"
+    assert "libdw1" in run("dpkg-deb", "-f", package, "Depends").stdout
+    run("dpkg-deb", "-x", package, "root")
+    run("tar", "xf", tarball)
+    for top in Path("root/usr"), Path(tarball.name.removesuffix(".tar.gz")):
+        assert "saved 8 bytes" in run(top / "bin/pahole", "-kV", BUILD / "examples/swiss_cheese", "cheese").stdout
+        assert "Usage" in run(top / "lib/ctracer/ctracer", "--help").stdout
+        for pattern in ("lib/ctracer/Makefile", "share/man/man1/pahole.1*", "**/dwarves.pc", "**/dwarves-config.cmake",
+                        "share/zsh/*/_dwarves", "share/bash-completion/completions/pahole"):
+            assert list(top.glob(pattern)), pattern

@@ -80,14 +80,15 @@ static void print_saving(struct printer *printer, uint64_t before, uint64_t afte
 	uint64_t cachelines = printer_cachelines(printer, before) - printer_cachelines(printer, after);
 	struct out *out = &printer->out;
 
+	if (before != after)
+		out_text(out, printer_wants(printer, DWARVES_PRINT_MAP) ? "\n" : "   ");
 	if (before < after) {
-		out_text(out, "   /* the constraints cost ");
+		out_text(out, "/* the constraints cost ");
 		out_count(out, after - before, "byte");
 		out_text(out, " */");
 	}
 	if (before <= after)
 		return;
-	out_text(out, "   ");
 	color_set(printer, COLOR_SAVING);
 	out_text(out, "/* saved ");
 	out_count(out, before - after, "byte");
