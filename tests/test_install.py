@@ -72,14 +72,16 @@ def test_each_command_has_a_man_page_with_all_its_options(prefix):
 
 
 @pytest.mark.parametrize("line, offered", [
-    ("pahole --packa", ["--packable"]), ("pahole --cacheline", ["--cacheline_size="]), ("pahole input.o che", ["cheese"]),
+    ("pahole --packa", ["--packable"]), ("pahole --cacheline", ["--cacheline_size="]),
+    ("pahole input.o che", ["cheese"]),
     ("pahole input.o -C chalk,che", ["chalk,cheese"]), ("pahole inp", []), ("codiff --fail", ["--fail_on="])])
 def test_bash_completes(prefix, line, offered):
     build("struct cheese { int a; } a; struct chalk { int b; } b;")
     script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         _dwarves "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
     name, *words = line.split()
-    done = run("bash", "-c", script, prefix / "share/bash-completion/completions" / name, prefix / "bin" / name, *words)
+    completion = prefix / "share/bash-completion/completions" / name
+    done = run("bash", "-c", script, completion, prefix / "bin" / name, *words)
     assert done.stdout.split() == offered
 
 

@@ -3,11 +3,13 @@
 import json
 import random
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from support import build, clang_for, command, real_input, run
+from support.commands import items_of, output_of
 
 SOURCE = """
 struct sock { int state; long bytes; };
@@ -45,15 +47,8 @@ BUILDS = ["gcc -O2", "gcc -O2 -gdwarf-2", "gcc -O2 -gdwarf-4", "gcc -O2 -gdwarf6
           "clang -O2 -gdwarf-4", "clang -O2 -ffunction-sections -gsplit-dwarf"]
 SAMPLE = Path(__file__).parent / "samples" / "pfunct-v1.json"
 
-
-def pfunct(*arguments):
-    result = command("pfunct", *arguments)
-    assert result.stderr == ""
-    return result.stdout
-
-
-def items(*arguments):
-    return json.loads(pfunct("--json", *arguments))["items"]
+pfunct = partial(output_of, "pfunct")
+items = partial(items_of, "pfunct")
 
 
 def code_symbols(path):

@@ -3,11 +3,13 @@
 import json
 import random
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from support import build, clang_for, command, real_input, run
+from support.commands import items_of, output_of
 
 SOURCE = """
 extern int announced;
@@ -32,15 +34,8 @@ int main(int argc, char **argv) {
 GLOBALS = sorted("announced table per_thread other_thread unnamed mode handler filled feeble hidden".split())
 SAMPLE = Path(__file__).parent / "samples" / "pglobal-v1.json"
 
-
-def pglobal(*arguments):
-    result = command("pglobal", *arguments)
-    assert result.stderr == ""
-    return result.stdout
-
-
-def items(*arguments):
-    return json.loads(pglobal("--json", *arguments))["items"]
+pglobal = partial(output_of, "pglobal")
+items = partial(items_of, "pglobal")
 
 
 def names(*arguments):

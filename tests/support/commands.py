@@ -1,6 +1,7 @@
 """Running our commands and other programs."""
 
 import functools
+import json
 import os
 import shlex
 import shutil
@@ -51,11 +52,18 @@ def command(name, *arguments, **options):
     return run(BUILD / name, *arguments, **options)
 
 
-def pahole(*arguments, **options):
-    """The output of a run of pahole that must succeed with nothing on stderr."""
-    done = command("pahole", *arguments, **options)
+def output_of(name, *arguments, **options):
+    """The output of one of our commands, which must succeed with nothing on stderr."""
+    done = command(name, *arguments, **options)
     assert done.stderr == ""
     return done.stdout
+
+
+def items_of(name, *arguments):
+    return json.loads(output_of(name, "--json", *arguments))["items"]
+
+
+pahole = functools.partial(output_of, "pahole")
 
 
 @functools.cache
