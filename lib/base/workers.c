@@ -7,9 +7,15 @@
 #include "base/util.h"
 
 enum {
-	MOST_WORKERS = 256,
-	STACK_SIZE = 32 << 20,
+	MOST_WORKERS = 256
 };
+
+/* AddressSanitizer's guard zones make each frame several times larger. */
+#ifdef __SANITIZE_ADDRESS__
+#define STACK_SIZE (128 << 20)
+#else
+#define STACK_SIZE (32 << 20)
+#endif
 
 unsigned workers_available(void)
 {

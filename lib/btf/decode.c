@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
+#include "base/workers.h"
+
 struct decoded {
 	struct dwarves_type *types[2]; /* by enum btf_reach */
 	bool is_busy[2];
@@ -323,16 +325,12 @@ static void list_type(struct decoder *decoder, uint32_t id, type_list *defined)
 		decoder_out_of_memory(decoder);
 }
 
-struct dwarves_error *decoder_run(struct decoder *decoder)
+static void *decode_all(void *context)
 {
+	struct decoder *decoder = context;
 	const struct blob *blob = decoder->blob;
 	type_list defined = { 0 };
 
-	decoder->decoded = calloc(blob->starts.count + 1, sizeof(*decoder->decoded));
-	if (!decoder->decoded)
-		return error_no_memory();
-	if (decoder->is_outline)
-		return NULL;
 	for (uint32_t id = blob_first_id(blob); id < blob_end_id(blob) && !decoder->error; id++)
 		list_type(decoder, id, &defined);
 	if (!decoder->error && (decoder->opts->parts & DWARVES_LOAD_UNITS) &&
@@ -340,8 +338,19 @@ struct dwarves_error *decoder_run(struct decoder *decoder)
 		decoder_out_of_memory(decoder);
 	vector_free(&defined);
 	decode_program(decoder);
+	return NULL;
+}
 
-	struct dwarves_error *error = decoder->error;
+struct dwarves_error *decoder_run(struct decoder *decoder)
+{
+	decoder->decoded = calloc(decoder->blob->starts.count + 1, sizeof(*decoder->decoded));
+	if (!decoder->decoded)
+		return error_no_memory();
+	if (decoder->is_outline)
+		return NULL;
+
+	/* The caller's stack may be too small for the deepest type. */
+	struct dwarves_error *error = workers_run(1, decode_all, decoder) ?: decoder->error;
 
 	decoder->error = NULL;
 	return error;
