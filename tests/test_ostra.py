@@ -98,7 +98,7 @@ def test_calls_nest_by_task_and_fold(browser, story):
     for button, rows in ("collapse", 3), ("expand", 5), ("collapse", 3), ("changing", 5):
         browser.one("#" + button).click()
         assert len(browser.texts(".tree [id]")) == rows
-    browser.one("#calls").send_keys("AJAR")
+    browser.type_into("#calls", "AJAR")
     assert browser.texts(".found code") == ["turn", "turn"]
 
 
@@ -138,7 +138,7 @@ def test_tables_sort_and_filter(browser, story):
     browser.open(story / "methods.html")
     browser.one("th").click()
     assert browser.texts("td:first-child") == ["<img src=x>", "door_free", "push", "turn", "wait"]
-    browser.one("#rows").send_keys("pus")
+    browser.type_into("#rows", "pus")
     assert browser.texts("td:first-child") == ["push"]
 
 

@@ -28,11 +28,6 @@ def browser(shared_browser):
     assert shared_browser.problems() == []
 
 
-def press(browser, *keys):
-    for key in keys:
-        browser.switch_to.active_element.send_keys(key)
-
-
 def rows(browser, side=1):
     """{member: (offset, size)} of the first or second layout on show."""
     cells = [browser.texts(f".side:nth-child({side}) .row:not(.heading):not(.gap) .{column}")
@@ -113,12 +108,11 @@ def test_the_keyboard_searches_opens_and_follows(browser):
     pahole("--html", "page.html", build(NESTED))
     browser.open("page.html")
     assert browser.texts("#table td.name") == ["cheese", "shop"]  # 8 bytes wasted, and 7
-    press(browser, "/", ".best", Keys.ENTER)
+    browser.press("/", ".best", Keys.ENTER)
     assert browser.texts("main h2") == ["struct shop"] and browser.texts("#table td.name") == ["shop"]
-    press(browser, Keys.HOME, Keys.DOWN, Keys.DOWN, Keys.RIGHT)
+    browser.press(Keys.HOME, Keys.DOWN, Keys.DOWN, Keys.RIGHT)
     assert rows(browser)["d"] == true_rows(NESTED, "struct shop", "best.d")["best.d"]
-    press(browser, Keys.ENTER)
-    browser.execute_async_script("requestAnimationFrame(arguments[0])")
+    browser.press(Keys.ENTER)
     assert browser.texts("main h2") == ["struct cheese"]
 
 
@@ -159,6 +153,6 @@ def test_codiff_shows_old_and_new(browser):
 def test_a_whole_kernel(browser):
     pahole("--html", "page.html", real_input("vmlinux"))
     browser.open("page.html")
-    press(browser, "/", "list_head", Keys.ENTER)
+    browser.press("/", "list_head", Keys.ENTER)
     assert browser.texts("main h2") == ["struct list_head"]
     assert rows(browser) == {"next": (0, 8), "prev": (8, 8)}

@@ -24,6 +24,16 @@ class Browser(webdriver.Chrome):
     def all(self, selector):
         return self.find_elements("css selector", selector)
 
+    def press(self, *keys):
+        """Type, and wait until the page has answered. An element's send_keys() may return before it has."""
+        for key in keys:
+            webdriver.ActionChains(self).send_keys(key).perform()
+            self.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+
+    def type_into(self, selector, text):
+        self.one(selector).click()
+        self.press(text)
+
     def texts(self, selector):
         """The text of each visible element that matches, with its white space squeezed."""
         script = """return [...document.querySelectorAll(arguments[0])]
