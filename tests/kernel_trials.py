@@ -42,6 +42,7 @@ def test_sk_buff(machine):
 @both_kernels
 def test_task_struct(machine):
     log = trace_in_guest("task_struct", **machine)
+    assert dropped(log) == 0
     assert [(entry.state["static_prio"], end.state["static_prio"]) for entry, end in log.calls("set_user_nice")
             if entry.comm == "renice"] == [("120", "125")] * 20
     assert "set_user_nice" in report("task_struct", log, "static_prio")
@@ -98,9 +99,9 @@ def test_parallel_clients():
     """Leaves a log of over 700,000 records, on which the report can be timed."""
     boot("sock", cpus=2, workload=f"""
         OPTIONS=buffer_mb=250 ./ctracer-steps load
-        for client in $(seq 8); do (for i in $(seq 33); do {FETCH}; done) & done; wait
+        for client in $(seq 8); do (for i in $(seq 38); do {FETCH}; done) & done; wait
         {SAVE}""")
     run("make", "-C", "trace", "callgraphs", "LOG=ctracer.log")
     assert "No record was dropped" in Path("trace/sock.callgraphs/index.html").read_text()
-    assert run("grep", "-c", ":exit:tcp_v4_connect:", "trace/sock.trace").stdout == "264\n"
+    assert run("grep", "-c", ":exit:tcp_v4_connect:", "trace/sock.trace").stdout == "304\n"
     assert int(run("grep", "-vc", "^#", "trace/sock.trace").stdout) > 700000
