@@ -119,6 +119,13 @@ struct heir : n::s { int use() { return f + g; } };""")
     assert layout(pahole("input.o", "s")).size == 40 and "bool e{true}; ///< why" in after
 
 
+@pytest.mark.parametrize("member", ["struct alias link;", "struct alias alias;", "const struct alias pair[2];"])
+def test_a_macro_may_rename_a_struct(member):
+    Path("head.h").write_text("struct head { void *next; };\n#define alias head /* as rcu_head is */\n")
+    after, said = patch(f'#include "head.h"\nstruct s {{\n\tchar a;\n\t{member}\n\tchar c;\n}} s;')
+    assert len(PROMISE.findall(said)) == 1 and member in after
+
+
 def refusal(*arguments):
     done = command("pahole", "--patch", *arguments, status=1)
     assert done.stdout == ""

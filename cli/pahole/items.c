@@ -240,4 +240,5 @@ void body_free(struct body *body)
 {
 	vector_free(&body->items);
 	vector_free(&body->members);
+	vector_free(&body->renames);
 }

@@ -28,11 +28,16 @@ struct item {
 	bool stays;
 };
 
+struct rename {
+	struct token from, to;
+};
+
 struct body {
 	const char *text; /* of the whole file */
 	const struct token *open, *close;
 	VECTOR(struct item) items;
 	VECTOR(const struct dwarves_member *) members; /* those that the source declares */
+	VECTOR(struct rename) renames;
 };
 
 /* Each of these says in @why what is wrong, and returns false, if the body cannot be edited safely. */

@@ -1,6 +1,6 @@
 /* Pairing items with the members in the debug info. Both are in order of declaration. */
 #include "command.h"
-#include "pahole/items.h"
+#include "pahole/renames.h"
 
 #define STALE "the source has changed since the build, or a macro stands in the way"
 
@@ -156,12 +156,17 @@ static bool reclassify(const struct matcher *matcher, struct item *item)
 static bool match_plain(struct matcher *matcher, struct item *item)
 {
 	const struct body *body = matcher->body;
-	const struct token *name = find_name(matcher, item);
-	size_t index = name ? member_index(matcher, name) : find_anonymous(matcher, item);
+	token_vector tokens = renames_apply(body, item);
+	const struct item meant = { .first = tokens.items,
+				    .last = tokens.items + (item->last - item->first) };
+	const struct token *name = find_name(matcher, &meant);
+	size_t index = name ? member_index(matcher, name) : find_anonymous(matcher, &meant);
+	bool has_type = !name || item_has_type(&meant, name, body->members.items[index], matcher->model);
 
+	vector_free(&tokens);
 	if (index == body->members.count)
 		return reclassify(matcher, item);
-	if (name && !item_has_type(item, name, body->members.items[index], matcher->model))
+	if (!has_type)
 		return decline(matcher, item, "has another type than the debug info: " STALE);
 	if (!share_out(matcher, item, index))
 		return false;

@@ -3,6 +3,7 @@
 
 #include "command.h"
 #include "pahole/moves.h"
+#include "pahole/renames.h"
 #include "pahole/reports.h"
 #include "pahole/selection.h"
 
@@ -62,8 +63,8 @@ static const struct token *find_brace(const struct token *key, const struct dwar
 }
 
 /* The body of @type in @source, matched with its members. */
-static bool read_body(const struct patcher *patcher, const struct source *source,
-		      const struct dwarves_type *type, struct body *body, struct out *why)
+static bool read_body(struct patcher *patcher, const struct source *source, const struct dwarves_type *type,
+		      struct body *body, struct out *why)
 {
 	uint64_t line = dwarves_type_position(type)->line;
 
@@ -75,6 +76,7 @@ static bool read_body(const struct patcher *patcher, const struct source *source
 			continue;
 		body_free(body);
 		*body = (struct body){ source->text, open, closing_bracket(open) };
+		renames_find(&patcher->sources, type, body);
 		why->length = 0;
 		if (items_cut(body, why) && items_match(body, patcher->run->model, type, why)) {
 			items_mark_dependent(body);
