@@ -29,6 +29,7 @@ endif()
 
 if(DWARVES_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
+  set_source_files_properties(lib/print/printer.c PROPERTIES COMPILE_DEFINITIONS MOST_STEPS=20000)
 endif()
 
 find_package(Threads REQUIRED)

@@ -2,7 +2,10 @@
 
 #include "base/options.h"
 
+/* The fuzz targets set a lower one: instrumented code takes minutes to reach this. */
+#ifndef MOST_STEPS
 #define MOST_STEPS 5000000
+#endif
 #define MOST_BYTES (UINT64_C(256) << 20)
 
 void printer_start(struct printer *printer, const struct dwarves_print_opts *opts, FILE *stream)
