@@ -22,6 +22,19 @@ static void print_json(const struct options *options, const struct dwarves_diff 
 	report_end(&report);
 }
 
+static bool has_public_type(const struct dwarves_diff_opts *opts, const struct dwarves_model *model)
+{
+	const struct dwarves_type *type;
+
+	for (size_t i = 0; (type = dwarves_model_type(model, i)); i++) {
+		const struct dwarves_position *position = dwarves_type_position(type);
+
+		if (position && position->file && opts->is_public(opts->context, position->file))
+			return true;
+	}
+	return false;
+}
+
 int main(int argc, char **argv)
 {
 	struct options options;
@@ -42,6 +55,10 @@ int main(int argc, char **argv)
 		write_page(&options, diff);
 	else if (diff)
 		exit_on(dwarves_diff_print(diff, &options.print, stdout));
+	if (diff && options.diff.is_public && !has_public_type(&options.diff, models[0]))
+		remark("--public_headers matches no file that defines a type, so nothing behind a pointer "
+		       "was checked");
+	gates_tell_unchecked(&options.unchecked);
 	gates_explain(diff, tripped);
 	dwarves_diff_free(diff);
 	dwarves_model_free(models[0]);

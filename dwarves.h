@@ -665,6 +665,12 @@ struct dwarves_diff_opts {
 	 */
 	bool (*is_public)(void *context, const char *path);
 	void *context;
+	/**
+	 * With check_abi: called once for each thing that callers reach, but that the debug information does
+	 * not describe: a C++ class outside `std` that is only declared, or an indirect function. May be
+	 * NULL.
+	 */
+	void (*unchecked)(void *context, const char *name);
 };
 
 enum dwarves_change_flag {

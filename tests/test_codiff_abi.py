@@ -51,6 +51,9 @@ HARMLESS = {
     "typedef introduced": "typedef int t; int f([[int|t]] a) { return 0; }",
     "const": "int f([[|const]] char *a) { return 0; }",
     "union member added": "struct s { union { long a; [[|int b;]] }; };" + USE,
+    "union by value": "union u { long a; [[|double b;]] }; int f(union u u) { return 0; }",
+    "c++ override": "struct B { virtual int g(); }; int B::g() { return 0; }"
+                    "struct C : B { virtual int f(); [[|int g();]] }; [[|int C::g() { return 1; }]]" + CLASS,
     "c++ method added": "struct C { int f(); [[|int g();]] }; [[|int C::g() { return 1; }]]" + CLASS,
 }
 
@@ -73,6 +76,41 @@ def test_harmless_changes_pass(name):
     assert command("codiff", "--fail_on=abi", *files).stdout != ""
 
 
+@pytest.mark.parametrize("text, cause", [
+    ("union u { float a; [[|int b;]] }; float f(union u u) { return u.a; }", "is passed in other registers"),
+    ("struct s { long l; union { double a; [[|char b;]] }; } f(void) { return (struct s){}; }", "other registers"),
+    ("typedef float v[[ __attribute__((vector_size(16)))|[4] __attribute__((aligned(16)))]];"
+     "struct s { v a; }; int f(struct s s) { return 0; }", "has another type"),
+    ('struct [[|__attribute__((scalar_storage_order("big-endian")))]] s { int a; };' + USE, "has another type"),
+])
+def test_values_that_travel_in_another_way_break_callers(text, cause):
+    assert cause in command("codiff", "--fail_on=abi", *libraries(text), status=2).stdout
+
+
+def test_a_function_that_was_folded_and_inlined_is_checked():
+    files = libraries("""void e(void *), w(void *); void a(int *q) { e(q); w(q); }
+        void b([[int|long]] *q) { e(q); w(q); } void user(void *q) { b(q); e(0); a(q); }""",
+                      "gcc -O2 -fno-semantic-interposition")
+    assert "path: b" in command("codiff", "--fail_on=abi", *files, status=2).stdout
+    size = re.search(r"^b T \w+ (\w+)", run("nm", "-P", files[0]).stdout, re.M)[1]
+    assert f"b: {int(size, 16)}\n" in command("pfunct", "-s", files[0]).stdout
+
+
+def test_what_cannot_be_checked_is_named():
+    text = "struct I { virtual int [[a() = 0, b()|b() = 0, a()]] = 0; }; int f(I *i) { return i->a(); }"
+    said = command("codiff", "--fail_on=abi", *libraries(text, "g++")).stderr
+    assert "debug info: I. " in said and "-femit-class-debug-always" in said
+    command("codiff", "--fail_on=abi", *libraries(text, "g++ -femit-class-debug-always"), status=2)
+    files = libraries('static void *pick(void) { return 0; } int f([[int|float]]) __attribute__((ifunc("pick")));')
+    assert "debug info: f. " in command("codiff", "--fail_on=abi", *files).stderr
+
+
+def test_a_base_may_be_named_by_a_typedef():
+    source = "struct A { int a; }; typedef A Base; struct D : Base { int d; } d; Base b;"
+    files = [build(source, compiler, compiler + ".o") for compiler in ("g++", "clang++")]
+    assert command("codiff", "-s", "--exit_code", *files).stdout == ""
+
+
 def test_removed_alias_breaks_callers():
     files = libraries('int f(void) { return 0; } [[int g(void) __attribute__((alias("f")));|]]')
     assert "symbol g | " in command("codiff", "--fail_on=abi", *files, status=2).stdout
@@ -87,5 +125,6 @@ def test_opaque_types():
     Path("api.h").write_text("struct s; struct open { struct s *s; }; int f(struct open *);")
     files = libraries('#include "api.h"\nstruct s { [[int|long]] a; }; int f(struct open *p) { return 0; }')
     command("codiff", "--fail_on=abi", *files, status=2)
-    command("codiff", "--fail_on=abi", "--public_headers=*.h", *files, status=0)
+    assert command("codiff", "--fail_on=abi", "--public_headers=*.h", *files, status=0).stderr == ""
+    assert "matches no file" in command("codiff", "--fail_on=abi", "--public_headers=typo", *files).stderr
     command("codiff", "--fail_on=abi", "--public_headers=*.h,lib?.c", *files, status=2)

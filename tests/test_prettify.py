@@ -22,6 +22,20 @@ def round_trip(declarations, initializer, compiler="gcc", *flags):
     return pahole("-C", "s", "--prettify", "data", *flags, path)
 
 
+def test_a_struct_may_have_its_own_byte_order():
+    source = 'struct __attribute__((scalar_storage_order("big-endian"))) s { short a; int b:4, c:12; float d; };'
+    initializer = "{ .a = 80, .b = -3, .c = 700, .d = 1.5, }"
+    assert squeezed(round_trip(source, initializer)) == initializer + ","
+
+
+def test_a_long_double_of_an_unknown_machine_stays_bytes():
+    path = build("struct s { long double a; } v = { 1.5 };")
+    data = Elf(path).constants()["v"]
+    Path("data").write_bytes(data)
+    pahole("--btf_features=default", "--btf_encode_detached", "raw.btf", path)
+    assert " ".join(f"{byte:#04x}" for byte in data) in pahole("-C", "s", "--prettify", "data", "raw.btf")
+
+
 def random_struct(rng, bits_of, names, depth=0):
     """The members of a struct, and an initializer for them as --prettify spells it."""
     def number(kind, width):

@@ -49,22 +49,39 @@ unsigned gates_tripped(const struct dwarves_diff *diff)
 	return gates;
 }
 
+void name_tally_add(struct name_tally *tally, const char *name)
+{
+	if (tally->count++ >= MOST_NAMED)
+		return;
+	out_text(&tally->names, tally->count > 1 ? ", " : "");
+	out_name(&tally->names, name);
+}
+
+/* Say the names, if there are any, and free them. */
+static void tell(struct name_tally *tally, const char *gate, const char *before, const char *after)
+{
+	if (tally->count > MOST_NAMED)
+		out_format(&tally->names, " and %zu more", tally->count - MOST_NAMED);
+	if (tally->count)
+		remark("--fail_on=%s: %s%s%s", gate, before, out_peek(&tally->names), after);
+	exit_on(out_finish(&tally->names));
+}
+
 static void explain(const struct dwarves_diff *diff, size_t gate)
 {
 	const struct dwarves_change *change;
-	struct out names = { 0 };
-	size_t count = 0;
+	struct name_tally tally = { 0 };
 
-	for (size_t i = 0; (change = dwarves_diff_change(diff, i)); i++) {
-		if (!(gates_of(change) & 1U << gate) || count++ >= MOST_NAMED)
-			continue;
-		out_text(&names, count > 1 ? ", " : "");
-		out_name(&names, change->name);
-	}
-	if (count > MOST_NAMED)
-		out_format(&names, " and %zu more", count - MOST_NAMED);
-	remark("--fail_on=%s: %s", gate_names[gate], out_peek(&names));
-	exit_on(out_finish(&names));
+	for (size_t i = 0; (change = dwarves_diff_change(diff, i)); i++)
+		if (gates_of(change) & 1U << gate)
+			name_tally_add(&tally, change->name);
+	tell(&tally, gate_names[gate], "", "");
+}
+
+void gates_tell_unchecked(struct name_tally *unchecked)
+{
+	tell(unchecked, "abi", "not checked, for lack of debug info: ",
+	     ". For a class, build with -femit-class-debug-always (g++) or -fstandalone-debug (clang++).");
 }
 
 void gates_explain(const struct dwarves_diff *diff, unsigned tripped)

@@ -24,3 +24,14 @@ void gates_explain(const struct dwarves_diff *diff, unsigned tripped);
 
 /* The member "tripped" of the JSON document. */
 void gates_json(struct out *out, unsigned tripped);
+
+/* Names for a remark: the first few, and how many there are. */
+struct name_tally {
+	struct out names;
+	size_t count;
+};
+
+void name_tally_add(struct name_tally *tally, const char *name);
+
+/* Say what the abi gate could not look into, if anything, and free the names. */
+void gates_tell_unchecked(struct name_tally *unchecked);

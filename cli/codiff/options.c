@@ -41,13 +41,18 @@ static const struct argp_option own_options[] = {
 /* A pattern may match the whole path, or what follows any slash. */
 static bool is_public(void *context, const char *path)
 {
-	const name_list *patterns = context;
+	const name_list *patterns = &((const struct options *)context)->public_headers;
 
 	for (const char *tail = path; tail; tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL)
 		for (size_t i = 0; i < patterns->count; i++)
 			if (fnmatch(patterns->items[i], tail, FNM_LEADING_DIR) == 0)
 				return true;
 	return false;
+}
+
+static void note_unchecked(void *context, const char *name)
+{
+	name_tally_add(&((struct options *)context)->unchecked, name);
 }
 
 static void finish(struct options *options, struct argp_state *state)
@@ -58,6 +63,8 @@ static void finish(struct options *options, struct argp_state *state)
 		argp_error(state, "--json and --html cannot be combined");
 	if (!options->gates && options->exit_code)
 		options->gates = GATE_ANY;
+	options->diff.context = options;
+	options->diff.unchecked = note_unchecked;
 	options->diff.check_abi = options->gates & GATE_ABI;
 	if (options->diff.is_public && !options->diff.check_abi)
 		argp_error(state, "--public_headers needs --fail_on=abi");
@@ -114,7 +121,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		if (!options->public_headers.count)
 			argp_error(state, "--public_headers needs a pattern");
 		options->diff.is_public = is_public;
-		options->diff.context = &options->public_headers;
 		break;
 	case ARGP_KEY_ARG:
 		if (state->arg_num >= ARRAY_SIZE(options->paths))

@@ -1,6 +1,7 @@
 /* codiff's command line. */
 #pragma once
 
+#include "codiff/gates.h"
 #include "dwarves.h"
 #include "inputs.h"
 
@@ -10,7 +11,8 @@ struct options {
 	struct dwarves_diff_opts diff;
 	struct dwarves_diff_print_opts print;
 	name_list public_headers;
-	unsigned gates; /* enum gate */
+	struct name_tally unchecked; /* filled by the comparison */
+	unsigned gates;		     /* enum gate */
 	bool exit_code;
 	bool is_json;
 	const char *page_path; /* of --html, or NULL */

@@ -12,6 +12,7 @@
 #include "base/out.h"
 #include "diff/exports.h"
 #include "diff/parts.h"
+#include "diff/passing.h"
 
 /* How a type is reached from the last step: through a member, a parameter, or with only `role`. */
 struct via {
@@ -31,7 +32,7 @@ struct job {
 struct walk {
 	struct differ *differ;
 	VECTOR(struct job) queue;
-	struct map visited;
+	struct map visited, unchecked;
 	struct map symbol_changes; /* by the name's address */
 };
 
@@ -131,6 +132,28 @@ static void take_step(struct walk *walk, struct job *job)
 	job->via = (struct via){ 0 };
 }
 
+static const struct dwarves_type *definition_for(const struct job *job, enum side side)
+{
+	const struct dwarves_type *type = job->types[side];
+
+	if (!type_has(type, TRAIT_DECLARATION))
+		return type;
+	return type_definition(type, job->step->types[side])
+		       ?: dwarves_type_definition_in(type, job->step->entities[side]->unit);
+}
+
+static void check_passed(struct walk *walk, const struct job *job, const struct dwarves_type *old,
+			 const struct dwarves_type *new, struct via via)
+{
+	const struct job passed = { { type_strip(old), type_strip(new) }, job->step };
+	const struct dwarves_type *before = definition_for(&passed, OLD),
+				  *after = definition_for(&passed, NEW);
+
+	if (before && after && passing_differs(before, after))
+		report_break(walk, job->step, job->via.role ? job->via : via, "is passed in other registers");
+	enqueue(walk, job, old, new, via);
+}
+
 static void check_prototypes(struct walk *walk, const struct job *job)
 {
 	const struct dwarves_type *old = job->types[OLD], *new = job->types[NEW];
@@ -141,15 +164,15 @@ static void check_prototypes(struct walk *walk, const struct job *job)
 			counts[side] += !parameter_is_hidden(job->types[side], i);
 	if (counts[OLD] != counts[NEW] || type_has(old, TRAIT_VARIADIC) != type_has(new, TRAIT_VARIADIC))
 		report_break(walk, job->step, job->via, "takes other parameters");
-	enqueue(walk, job, old->key.target, new->key.target, (struct via){ "result" });
+	check_passed(walk, job, old->key.target, new->key.target, (struct via){ "result" });
 	for (uint32_t i = 0, j = 0, number = 1; i < old->key.field_count && j < new->key.field_count;) {
 		if (parameter_is_hidden(old, i))
 			i++;
 		else if (parameter_is_hidden(new, j))
 			j++;
 		else
-			enqueue(walk, job, old->fields[i++].type, new->fields[j++].type,
-				(struct via){ "parameter", NULL, number++ });
+			check_passed(walk, job, old->fields[i++].type, new->fields[j++].type,
+				     (struct via){ "parameter", NULL, number++ });
 	}
 }
 
@@ -188,6 +211,28 @@ static struct via via_part(const struct paired_part *each)
 		return (struct via){ member_has(member, DWARVES_MEMBER_BASE) ? "base" : "member",
 				     each->name };
 	return (struct via){ each->part.method ? "virtual method" : "enumerator", each->name };
+}
+
+/* Whether @method only fills a slot that @holder has from its bases. */
+static bool overrides_in_place(const struct differ *differ, const struct dwarves_type *holder,
+			       const struct class_item *method)
+{
+	/* The first base at offset 0 that is not empty shares its vtable with the class. */
+	const struct dwarves_type *base = NULL;
+
+	for (uint32_t i = 0; method && holder->layout && i < holder->layout->count && !base; i++) {
+		const struct member *member = &holder->layout->members[i];
+
+		if (member_has(member, DWARVES_MEMBER_BASE) && !member_has(member, DWARVES_MEMBER_VIRTUAL) &&
+		    !member->info.bit_offset && member->info.bit_size)
+			base = type_strip(member->info.type);
+	}
+	if (!base)
+		return false;
+	for (const struct class_item *item = first_virtual(differ, base); item; item = next_virtual(item))
+		if (item->vtable_slot == method->vtable_slot && item->name == method->name)
+			return true;
+	return overrides_in_place(differ, base, method);
 }
 
 /* What happened to an old part that callers would notice, or NULL. What it refers to is queued. */
@@ -242,7 +287,8 @@ static void check_bodies(struct walk *walk, const struct job *job)
 	for (size_t i = 0; i < lists[NEW].count; i++) {
 		const struct paired_part *each = &lists[NEW].items[i];
 
-		if (!each->partner && !each->part.enumerator && !each->in_union)
+		if (!each->partner && !each->part.enumerator && !each->in_union &&
+		    !overrides_in_place(walk->differ, new, each->part.method))
 			report_break(walk, job->step, via_part(each), "was added");
 	}
 	vector_free(&lists[OLD]);
@@ -267,14 +313,24 @@ static void check_definitions(struct walk *walk, struct job job)
 	check_bodies(walk, &job);
 }
 
-static const struct dwarves_type *definition_for(const struct job *job, enum side side)
+static void tell_unchecked(struct walk *walk, const void *subject, const char *name)
 {
-	const struct dwarves_type *type = job->types[side];
+	const struct dwarves_diff_opts *opts = &walk->differ->opts;
 
-	if (!type_has(type, TRAIT_DECLARATION))
-		return type;
-	return type_definition(type, job->step->types[side])
-		       ?: dwarves_type_definition_in(type, job->step->entities[side]->unit);
+	if (opts->unchecked && !map_get(&walk->unchecked, (uintptr_t)subject) &&
+	    differ_check(walk->differ, map_put(&walk->unchecked, (uintptr_t)subject, walk)))
+		opts->unchecked(opts->context, name);
+}
+
+/* In C a bare declaration is a wish to hide the type. In C++ it is mostly the compiler saving space. */
+static void note_undefined(struct walk *walk, const struct dwarves_type *type)
+{
+	const struct scope *outermost = type->key.scope;
+
+	while (outermost && outermost->parent)
+		outermost = outermost->parent;
+	if ((type->notes & NOTE_CXX) && !(outermost && strcmp(outermost->name, "std") == 0))
+		tell_unchecked(walk, type, type_full_name(walk->differ, type));
 }
 
 static void check_tagged(struct walk *walk, const struct job *job)
@@ -289,7 +345,11 @@ static void check_tagged(struct walk *walk, const struct job *job)
 		report_break(walk, job->step, job->via, "has another type");
 	} else if (defined.types[OLD]) {
 		defined.types[NEW] = type_successor(walk->differ, defined.types[OLD]);
+		if (!defined.types[NEW])
+			note_undefined(walk, job->types[NEW]);
 		check_definitions(walk, defined);
+	} else if (!job->types[OLD]->definitions) {
+		note_undefined(walk, job->types[OLD]);
 	} else {
 		/* Any of the definitions may be the one that is meant. */
 		for (const struct dwarves_type *each = job->types[OLD]->definitions; each;
@@ -318,7 +378,8 @@ static bool scalars_agree(const struct differ *differ, const struct job *job)
 		return true;
 	old = type_definition(old, NULL) ?: old;
 	new = type_definition(new, NULL) ?: new;
-	if (sizes_differ(old, new))
+	if (sizes_differ(old, new) ||
+	    (!differ->has_btf && type_has(old, TRAIT_REVERSED) != type_has(new, TRAIT_REVERSED)))
 		return false;
 	if (is_integer(old) && is_integer(new))
 		return type_is_signed(old) == type_is_signed(new) ||
@@ -371,6 +432,9 @@ static void check_job(struct walk *walk, struct job job)
 			bool strides_differ = !walk->differ->has_btf &&
 					      job.types[OLD]->key.length != job.types[NEW]->key.length;
 
+			if (!walk->differ->has_btf &&
+			    type_has(job.types[OLD], TRAIT_VECTOR) != type_has(job.types[NEW], TRAIT_VECTOR))
+				report_break(walk, job.step, job.via, "has another type");
 			if (pass_dimensions(&job.types[OLD]) != pass_dimensions(&job.types[NEW]) ||
 			    strides_differ)
 				report_break(walk, job.step, job.via, "has another length");
@@ -419,6 +483,14 @@ static const char *symbol_event(const struct exported *old, const struct exporte
 										    : NULL;
 }
 
+static bool describes_itself(const struct exported *exported)
+{
+	const struct dwarves_entity *entity = exported->entity;
+
+	return exported->symbol->type != STT_GNU_IFUNC ||
+	       (entity && strcmp(entity->linkage_name ?: entity->name, exported->name) == 0);
+}
+
 static void check_symbol(struct walk *walk, const struct exported *old, const struct exported *new)
 {
 	struct abi_step step = { .symbol = old->name, .entities = { old->entity, new ? new->entity : NULL } };
@@ -437,7 +509,12 @@ static void check_symbol(struct walk *walk, const struct exported *old, const st
 		}
 		charge(walk, change, root, (struct via){ 0 }, event);
 	}
-	if (root->entities[OLD] && root->entities[NEW])
+	/* What the debug information has at the address of an indirect function is its resolver. */
+	if (new && old->symbol &&
+	    (old->symbol->type == STT_GNU_IFUNC || new->symbol->type == STT_GNU_IFUNC) &&
+	    !(describes_itself(old) && describes_itself(new)))
+		tell_unchecked(walk, old, old->name);
+	else if (root->entities[OLD] && root->entities[NEW])
 		enqueue(walk, &(struct job){ .step = root }, root->entities[OLD]->type,
 			root->entities[NEW]->type, (struct via){ 0 });
 }
@@ -465,5 +542,6 @@ void abi_check(struct differ *differ)
 	exports_free(&exports[NEW]);
 	vector_free(&walk.queue);
 	map_free(&walk.visited);
+	map_free(&walk.unchecked);
 	map_free(&walk.symbol_changes);
 }

@@ -146,7 +146,8 @@ static struct facts describe(struct differ *differ, const struct dwarves_type *t
 		facts.spelling = key_mix(0, kind == DWARVES_ENUM);
 		facts.unnamed = type_has(type, TRAIT_DECLARATION) ? NULL : type;
 	} else {
-		facts.spelling = name_key(differ, type);
+		facts.spelling =
+			name_key(differ, type) + (!differ->has_btf && type_has(type, TRAIT_REVERSED));
 	}
 	if (kind_is_tagged(kind))
 		describe_body(differ, type, &facts);

@@ -190,8 +190,8 @@ static struct copy *place_code(struct reader *reader, struct dwarves_entity *inf
 
 /*
  * Reconcile an external function with the global symbol of its name. gcc describes no code for one that it
- * made an alias of an identical function. False for a weak definition that lost to another: its code stays,
- * but nothing leads there.
+ * folded into an identical function, whether or not it also inlined it. False for a weak definition that lost
+ * to another: its code stays, but nothing leads there.
  */
 static bool consult_linker(struct reader *reader, struct dwarves_entity *info, struct copy **copies)
 {
@@ -227,7 +227,7 @@ static struct origin *read_anew(struct reader *reader, struct view *view, const 
 	if (sighting.is_copy && !copies)
 		return NULL;
 	if ((info->flags & (DWARVES_EXTERNAL | DWARVES_UNDEFINED)) == DWARVES_EXTERNAL && !sighting.is_copy &&
-	    !entry_has(entry, AT_inline) && !consult_linker(reader, info, &copies))
+	    !consult_linker(reader, info, &copies))
 		return NULL;
 
 	struct origin *known = reader->error ? NULL : program_add_sighting(reader->model->program, &sighting);

@@ -92,6 +92,8 @@ static ALWAYS_INLINE void push_member(struct reader *reader, struct view *view, 
 	field.alignment = read_alignment(reader, view, entry);
 	if (!(flags & DWARVES_MEMBER_BASE))
 		field.name = reader_name(reader, view, entry);
+	else if (type_strip(field.type)->key.name) /* g++ sees through a base's typedef, and clang does not */
+		field.type = type_strip(field.type);
 	if (unlikely(flags & DWARVES_MEMBER_VIRTUAL))
 		field.flags |= DWARVES_MEMBER_OFFSET_UNKNOWN;
 	else

@@ -94,7 +94,12 @@ static const char *complex_name(struct reader *reader, const struct type_key *ke
 
 	if (strncmp(key->name, "complex", strlen("complex")) != 0 || strlen(part) > 40)
 		return key->name;
-	if (!*part)
+	if (!*part && key->encoding != DW_ATE_complex_float)
+		part = key->size <= 2	? " char"
+		       : key->size <= 4 ? " short"
+		       : key->size <= 8 ? " int"
+					: " long long";
+	else if (!*part)
 		part = key->size <= 8 ? " float" : key->size <= 16 ? " double" : " long double";
 	return model_string(reader->model, name, snprintf(name, sizeof(name), "_Complex%s", part))
 		       ?: reader_out_of_memory(reader);
@@ -108,6 +113,9 @@ static struct dwarves_type *build_base(struct reader *reader, struct view *view,
 	draft.key.encoding = entry_number(&view->scanner, entry, AT_encoding, 0);
 	draft.key.alignment = read_alignment(reader, view, entry);
 	read_size(view, entry, &draft.key);
+	if (entry_number(&view->scanner, entry, AT_endianity, DW_END_default) ==
+	    (view->machine->big_endian ? DW_END_little : DW_END_big))
+		draft.key.traits |= TRAIT_REVERSED;
 	/* Before version 15, clang aligns short, and nothing else, on AVR: see test_random_advice.py. */
 	if (view->machine->elf_machine == EM_AVR && view->dialect.clang_version &&
 	    view->dialect.clang_version < 15 && draft.key.name && strstr(draft.key.name, "short"))

@@ -71,6 +71,7 @@ enum type_trait {
 	TRAIT_RUST = 1 << 9,
 	TRAIT_FOREIGN = 1 << 10, /* of a language that is not laid out like C, Rust included */
 	TRAIT_VARIANTS = 1 << 11,
+	TRAIT_REVERSED = 1 << 12, /* a scalar that is stored in the other byte order than its machine's */
 };
 
 /* What is learnt about a type from any of its copies. Notes are outside its identity, and only accumulate. */

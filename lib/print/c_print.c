@@ -70,7 +70,8 @@ static void print_padding(struct c_source *source, struct c_body body, uint64_t 
 
 		out_repeat(out, '\t', body.level);
 		if (from % 8 == 0 && (bytes > MOST_UNNAMED_PADDING || type->key.kind == DWARVES_UNION)) {
-			out_format(out, "unsigned char __padding_%u[%" PRIu64 "];\n", ++source->pads, bytes);
+			out_format(out, "unsigned char __dwarves_padding_%u[%" PRIu64 "];\n", ++source->pads,
+				   bytes);
 			from += 8 * bytes;
 			continue;
 		}

@@ -93,7 +93,7 @@ struct dwarves_error *place_find_number(const struct dwarves_type *type, const c
 struct number place_read(const struct place *place, const struct record *record)
 {
 	unsigned step = (place->bit_offset | place->bits) % 8 ? 1 : 8;
-	bool is_big = place->type->key.machine->big_endian;
+	bool is_big = place->type->key.machine->big_endian != type_has(place->type, TRAIT_REVERSED);
 	struct number number = { 0 };
 
 	/* The most significant piece first. */

@@ -87,8 +87,10 @@ static bool out_long_double(struct out *out, const struct dwarves_type *type, st
 			       (struct number){ 0, number.low << 1 }, 64);
 		return true;
 	}
-	/* PowerPC has two formats, which debug information does not tell apart. */
-	if (type->key.size % 16 || (!is_quad && (machine == EM_PPC || machine == EM_PPC64)))
+	/* PowerPC has two formats, which debug information does not tell apart. Raw BTF may name no machine.
+	 */
+	if (type->key.size % 16 ||
+	    (!is_quad && (machine == EM_PPC || machine == EM_PPC64 || machine == EM_NONE)))
 		return false;
 	out_wide_float(out, number.high >> 48, (number.high >> 48 & 0x7fff) != 0,
 		       (struct number){ number.low << 16, number.high << 16 | number.low >> 48 }, 113);
