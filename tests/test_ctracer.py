@@ -313,6 +313,8 @@ def test_unfit_kernels_are_refused():
     assert "apt install linux-image" in refusal("vmlinux", "sock")
     assert "x86-64 and arm64" in refusal(kernel(SOCK, "gcc -m32"), "sock")
     assert "--build-id" in refusal(build(SOCK), "sock")
+    program = build(SOCK, "gcc -nostdlib -static -Wl,--build-id,-e0", "program")
+    assert "program: not a Linux kernel" in refusal(program, "sock")
     assert "ctracer vmlinux sock" in refusal("vmlinux", status=64)
 
 

@@ -142,6 +142,11 @@ def test_tables_sort_and_filter(browser, story):
     assert browser.texts("td:first-child") == ["push"]
 
 
+def test_settings_that_have_no_effect_are_pointed_out():
+    assert "none of nope,gone was probed" in ostra("-", "--constructors=nope", "--destructors=gone", input=STORY).stderr
+    assert "not {path}" in ostra("-", "--xref=https://x.example/{path}", input=STORY, status=64).stderr
+
+
 def test_the_timeline_has_every_call(story):
     events = json.loads((story / "trace.json").read_text())["traceEvents"]
     calls = [event for event in events if event["ph"] == "X"]

@@ -138,7 +138,8 @@ SOURCE = "typedef int id;\nstruct s {\n\tchar a;\n\tlong b[2];\n\tid c;\n\tshort
 @pytest.mark.parametrize("old, new", [
     ("typedef", "\ntypedef"), ("char a", "char z"), ("char a;", "char a; int z;"), ("char a;", ""), ("char a", "int a"),
     ("char a", "char *a"), ("char a", "char a[2]"), ("b[2]", "b[3]"), ("b[2]", "b"), ("id c", "long c"), ("e:3", "e:4"),
-    ("e:3", "e"), ("p, q", "p, q, r"), ("p, q", "p"), ("long d;\n\tint e:3", "int e:3;\n\tlong d"), ("} s;", "")])
+    ("e:3", "e"), ("p, q", "p, q, r"), ("p, q", "p"), ("long d;\n\tint e:3", "int e:3;\n\tlong d"), ("} s;", ""),
+    ("char a", "char (*a)(void)"), ("char a;", "char a; union { int n; };")])
 def test_source_that_has_changed_is_declined(old, new):
     build(SOURCE)
     Path("input.c").write_text(SOURCE.replace(old, new))
@@ -151,9 +152,31 @@ def test_source_that_has_changed_is_declined(old, new):
     ("struct s { char a; long b; char c __attribute__((packed)); } s;", "gcc", "packing"),
     ("#define S struct s { char a; long b; char c; }\nS s;", "gcc", "macro"),
     ("struct s { char a, *b, c; } s;", "gcc", "lists"),
+    ("struct s { char a; long b; char c; }; struct { struct s s; int z; } __attribute__((packed)) typedef w; w v;",
+     "gcc", "part of the packed w"),
+    ("#include <compare>\nstruct s { char a; long b; char c; auto operator<=>(const s &) const = default; } v;",
+     "g++ -std=c++20", "operator<=>"),
     ("template <class T> struct s { char a; T b; char c; }; s<long> v;", "g++", "template")])
 def test_reasons_for_no_patch(source, compiler, reason):
     assert reason in refusal(build(source, compiler), "s")
+
+
+@pytest.mark.parametrize("tail", [
+    "char c; s(long n) : a(1), b(n), c(b + 1) {}", "char c; s(long n) : a{1}, b{n}, c{char(this->b + 1)} {}",
+    "char c; s(long n) : b(n), c(next()) {} char next() { return b + 1; }",
+    "char next() { return b + 1; } char c = next(); s(long n) : b(n) {}"])
+def test_members_are_built_before_they_are_read(tail):
+    source = f"struct s {{ char a; long b; {tail} long d; char e; }};\nint main() {{ return s(41).c; }}"
+    after, said = patch(source, compiler="g++")
+    assert PROMISE.findall(said) and after.index("long b") < after.index("char c")
+    run("g++", "input.cc", "-o", "program")
+    run("./program", status=42)
+
+
+def test_a_struct_that_is_no_longer_first_is_named():
+    source = "struct head { int kind; }; struct s { struct head head; long p; _Alignas(16) char v; } s;"
+    after, said = patch(source)
+    assert after.index("head head") > after.index("char v") and "'head' is no longer first" in said
 
 
 def test_a_holder_waits_for_what_it_holds():

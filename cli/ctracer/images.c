@@ -126,6 +126,8 @@ void images_read(struct tracer *tracer)
 	for (size_t i = 0; i < tracer->images.count; i++) {
 		image = &tracer->images.items[i];
 		vector_sort(&image->symbols, compare_symbols);
+		if (!image->module && !image_symbol(image, "linux_banner"))
+			exit_on(error_new("%s: not a Linux kernel: name vmlinux", image->path));
 		choose_anchors(image);
 		safety_prepare(image);
 	}

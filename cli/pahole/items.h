@@ -52,6 +52,9 @@ bool items_match(struct body *body, const struct dwarves_model *model, const str
 /* Mark the items whose meaning may depend on their order. */
 void items_mark_dependent(struct body *body);
 
+/* Mark the C++ members that are initialized from each other, as far as the body shows that. */
+void items_mark_construction(struct body *body);
+
 /* Whether @item declares @member, whose name is the token @name, with the type in the debug info. */
 bool item_has_type(const struct item *item, const struct token *name, const struct dwarves_member *member,
 		   const struct dwarves_model *model);

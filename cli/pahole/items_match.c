@@ -144,7 +144,7 @@ static bool share_out(struct matcher *matcher, struct item *end, size_t end_memb
 static bool reclassify(const struct matcher *matcher, struct item *item)
 {
 	const struct token *brace = item_find(item, "{");
-	bool is_type = token_among(item->first, CLASS_KEYS) &&
+	bool is_type = token_among(item->first, CLASS_KEYS) && brace != item->first + 1 &&
 		       (brace ? closing_bracket(brace) + 1 == item->last : item->last - item->first <= 2);
 
 	item->kind = ITEM_OPAQUE;
@@ -198,6 +198,16 @@ static bool hides_nothing(const struct matcher *matcher, const struct item *item
 	return true;
 }
 
+static bool keeps_comparisons(const struct matcher *matcher, const struct item *item)
+{
+	const struct token *at = item_find(item, "operator");
+
+	return !at || !token_is(at + 1, "<") || !token_is(at + 2, "=") || !token_is(at + 3, ">") ||
+	       !item_find(item, "default") ||
+	       decline(matcher, item,
+		       "has a defaulted operator<=>, which compares the members in their order");
+}
+
 bool items_match(struct body *body, const struct dwarves_model *model, const struct dwarves_type *type,
 		 struct out *why)
 {
@@ -210,7 +220,7 @@ bool items_match(struct body *body, const struct dwarves_model *model, const str
 	for (size_t i = 0; i < body->items.count; i++) {
 		struct item *item = &body->items.items[i];
 
-		if (!hides_nothing(&matcher, item) ||
+		if (!hides_nothing(&matcher, item) || !keeps_comparisons(&matcher, item) ||
 		    (item->kind == ITEM_PLAIN && !match_plain(&matcher, item)))
 			return false;
 	}

@@ -101,9 +101,9 @@ bool item_has_type(const struct item *item, const struct token *name, const stru
 	const struct item specifiers = { .first = item->first, .last = name };
 	enum dwarves_kind kind = dwarves_type_kind(dwarves_type_strip(type));
 
-	if (item_find(&specifiers, "("))
+	if (item_find(&specifiers, "(") && !token_is(name - 1, "*"))
 		return true;
-	if (item_find(&specifiers, "* &"))
+	if (token_is(name - 1, "*") || item_find(&specifiers, "* &"))
 		return kind >= DWARVES_POINTER && kind <= DWARVES_MEMBER_POINTER;
 	if (item_find(&specifiers, "{"))
 		return dwarves_type_kind(type) >= DWARVES_STRUCT;

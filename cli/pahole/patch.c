@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "command.h"
+#include "pahole/holders.h"
 #include "pahole/moves.h"
 #include "pahole/renames.h"
 #include "pahole/reports.h"
@@ -23,6 +24,7 @@ enum state {
 struct patcher {
 	struct run *run;
 	struct sources sources;
+	struct holder_index holders;
 	VECTOR(struct item) edited; /* the spans of the bodies so far */
 	size_t declined;
 };
@@ -80,6 +82,7 @@ static bool read_body(struct patcher *patcher, const struct source *source, cons
 		why->length = 0;
 		if (items_cut(body, why) && items_match(body, patcher->run->model, type, why)) {
 			items_mark_dependent(body);
+			items_mark_construction(body);
 			return true;
 		}
 	}
@@ -131,6 +134,21 @@ static struct dwarves_plan *plan_for(const struct patcher *patcher, const struct
 	return plan;
 }
 
+/* C programs derive one struct from another by putting that first. */
+static void note_lost_start(const struct dwarves_type *type, const struct dwarves_plan *plan,
+			    struct out *news)
+{
+	const struct dwarves_member *first = dwarves_type_member(type, 0),
+				    *now = dwarves_type_member(plan->result, 0);
+
+	if (!first->name || first->name == now->name ||
+	    !dwarves_type_summary(dwarves_type_strip(first->type)))
+		return;
+	out_text(news, " '");
+	out_name(news, first->name);
+	out_text(news, "' is no longer first: check casts to it, or use --pin.");
+}
+
 /* Add the edits that shrink @type, and say in @news what they do, or why there are none. */
 static bool edit_body(struct patcher *patcher, const struct dwarves_type *type, struct source *source,
 		      const struct body *body, struct out *news)
@@ -148,6 +166,7 @@ static bool edit_body(struct patcher *patcher, const struct dwarves_type *type, 
 			   dwarves_type_size(plan->result));
 		for (size_t i = 0; dwarves_plan_note(plan, i); i++)
 			out_format(news, " %s", dwarves_plan_note(plan, i));
+		note_lost_start(type, plan, news);
 		if (dwarves_type_size(plan->result) >
 		    packed_size(&patcher->run->options->selection.repacking, type))
 			out_text(news, " An edit by hand can save more: see -k.");
@@ -209,6 +228,25 @@ static bool holds_changed(struct patcher *patcher, const struct dwarves_type *ty
 	return holds;
 }
 
+/* What fixes the layout of a packed struct fixes that of its parts. Says so in @why. */
+static bool has_packed_holder(const struct patcher *patcher, const struct dwarves_type *type, struct out *why)
+{
+	holder_list holders = holders_of(&patcher->holders, type);
+	char *name = NULL;
+
+	for (size_t i = 0; i < holders.count && !name; i++)
+		if (dwarves_type_flags(dwarves_type_strip(holders.items[i].type)) & DWARVES_TYPE_PACKED)
+			name = qualified_name(holders.items[i].type);
+	vector_free(&holders);
+	if (!name)
+		return false;
+	out_text(why, "it is part of the packed ");
+	out_name(why, name);
+	out_text(why, ", whose layout a format may fix");
+	free(name);
+	return true;
+}
+
 static bool offer(struct patcher *patcher, const struct dwarves_type *named, bool holds_change)
 {
 	const struct dwarves_type *type = dwarves_type_strip(named);
@@ -222,7 +260,7 @@ static bool offer(struct patcher *patcher, const struct dwarves_type *named, boo
 		out_text(&news, plan->refusal ? plan->refusal : "no other order is smaller");
 	else if (holds_change)
 		out_text(&news, "it holds a type that this patch changes: rebuild, and run pahole again");
-	else
+	else if (!has_packed_holder(patcher, type, &news))
 		is_edited = edit_type(patcher, type, name, &news);
 	if (!plan->has_conflict)
 		tell(patcher, named, name, !is_edited && (has_advice || !plan->proven), out_peek(&news));
@@ -259,6 +297,7 @@ static void print_patch(struct run *run)
 	struct patcher patcher = { run };
 
 	sources_start(&patcher.sources, run->options->source_directory);
+	holder_index_build(&patcher.holders, run->model);
 	run->subjects = selection_apply(&run->options->selection, run->model);
 	for (size_t i = 0; i < run->subjects.count; i++)
 		set_count(run, dwarves_type_first_alike(dwarves_type_strip(run->subjects.items[i])),
@@ -270,12 +309,13 @@ static void print_patch(struct run *run)
 	report_flush(&run->report);
 	if (patcher.edited.count)
 		remark("%zu patched, %zu declined. Apply with `patch -p1` in %s. Then check positional "
-		       "initializers, and "
+		       "initializers (in C++, designated ones too), comments on groups of members, and "
 		       "whatever outside this build relies on the layouts: an ABI, a file, a device.",
 		       patcher.edited.count, patcher.declined, patcher.sources.root);
 	else if (!run->subjects.count && !complaint(0))
 		remark("no struct can shrink");
 	vector_free(&patcher.edited);
+	holder_index_free(&patcher.holders);
 	sources_free(&patcher.sources);
 }
 

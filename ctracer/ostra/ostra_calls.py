@@ -38,6 +38,10 @@ class Builder:
         self.trace = trace
         self.constructors = matching(trace, births if constructors is None else constructors)
         self.destructors = matching(trace, deaths if destructors is None else destructors)
+        if not self.constructors and not self.destructors and (trace.name in KNOWN_LIVES or constructors
+                                                               or destructors):
+            missing = ",".join(filter(None, [constructors or births, destructors or deaths]))
+            trace.warnings.append(f"objects that had one address count as one, since none of {missing} was probed")
         self.tasks: dict[str, Task] = {}
         self.living: dict[str, Object] = {}
         self.changes: dict[tuple[int, str, str], Change] = {}

@@ -432,8 +432,10 @@ int ctracer_convert(const struct ctracer_description *description, int argc, cha
 			   .record_size = CTRACER_RECORD_SIZE(description->state_size) };
 
 	if (argc > 2 || log.path[0] == '-') {
-		fputs("usage: ctracer2ostra [LOG] > TEXT\n", stderr);
-		return USAGE_STATUS;
+		bool is_wanted = strcmp(log.path, "--help") == 0;
+
+		fputs("usage: ctracer2ostra [LOG] > TEXT\n", is_wanted ? stdout : stderr);
+		return is_wanted ? EXIT_SUCCESS : USAGE_STATUS;
 	}
 
 	FILE *file = argc > 1 ? fopen(log.path, "rb") : stdin;
