@@ -67,7 +67,8 @@ def test_a_struct_of_a_module():
         if ./ctracer-steps load 2>/out/refusal; then exit 1; fi
         insmod /modules/loop.ko; ./ctracer-steps load
         losetup -o 512 /dev/loop3 /www/file; losetup -d /dev/loop3
-        rmmod loop; {SAVE}""")
+        rmmod loop; echo earlier >/out/ctracer.log; {SAVE}""")
+    assert Path("trace/ctracer.log.1").read_text() == "earlier\n"
     assert "modprobe loop" in Path("trace/refusal").read_text()
     [(entry, end)] = log.calls("loop_configure")
     assert (entry.state["lo_number"], entry.state["lo_state"], end.state["lo_state"]) == ("3", "0", "1")

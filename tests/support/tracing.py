@@ -16,7 +16,8 @@ ENTRY, EXIT = 0, 1
 
 def kernel(source, compiler="gcc", output="vmlinux"):
     """What ctracer needs of a kernel: optimized code, debug information, a banner and a build ID."""
-    return build(source + '\nconst char linux_banner[] = "";', f"{compiler} -O2 -fno-pie -nostdlib -static -Wl,--build-id,-e0", output)
+    source += '\nconst char linux_banner[] = "";'
+    return build(source, f"{compiler} -O2 -fno-pie -nostdlib -static -Wl,--build-id,-e0", output)
 
 
 def ctracer(*arguments, **options):
