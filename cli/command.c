@@ -95,6 +95,13 @@ void command_start(const struct argp *argp, int argc, char **argv, void *input)
 		exit_on(error_from_errno(failure));
 }
 
+unsigned host_cacheline_size(void)
+{
+	long size = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);
+
+	return size > 0 ? size : 64;
+}
+
 uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t least,
 		      uint64_t most)
 {

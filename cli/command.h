@@ -46,6 +46,9 @@ void trip_gate(void);
 /* The status for main() to return. */
 int command_status(void);
 
+/* That of this machine, or 64 if it does not say. */
+unsigned host_cacheline_size(void);
+
 /* The number in @text, which is the argument of @option; a usage error if it is not one from @least to @most.
  */
 uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t least,

@@ -1,7 +1,6 @@
 #include "codiff/options.h"
 
 #include <fnmatch.h>
-#include <unistd.h>
 
 #include "codiff/gates.h"
 #include "command.h"
@@ -156,12 +155,10 @@ void options_parse(struct options *options, int argc, char **argv)
 		"  codiff --fail_on=abi v1.so v2.so     fail if callers would break",
 		children,
 	};
-	long cacheline_size = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);
 
 	*options = (struct options){
 		.diff = { .size = sizeof(options->diff) },
-		.print = { .size = sizeof(options->print),
-			   .cacheline_size = cacheline_size > 0 ? cacheline_size : 64 },
+		.print = { .size = sizeof(options->print), .cacheline_size = host_cacheline_size() },
 	};
 	command_start(&argp, argc, argv, options);
 }

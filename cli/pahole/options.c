@@ -2,7 +2,6 @@
 #include "pahole/options.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "command.h"
 #include "running_kernel.h"
@@ -125,11 +124,9 @@ void options_parse(struct options *options, int argc, char **argv)
 		"  pahole task_struct        a type of the running kernel",
 		children,
 	};
-	long cacheline_size = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);
 
 	*options = (struct options){
-		.print = { .size = sizeof(options->print),
-			   .cacheline_size = cacheline_size > 0 ? cacheline_size : 64 },
+		.print = { .size = sizeof(options->print), .cacheline_size = host_cacheline_size() },
 		.separator = "\t",
 	};
 	command_start(&argp, argc, argv, options);

@@ -1,15 +1,12 @@
 #include "pahole/renames.h"
 
 #include "command.h"
+#include "lookup.h"
 
 /* The struct or union that @member is, or is an array of, if that has a tag and a file. */
 static const struct dwarves_type *tagged_type_of(const struct dwarves_member *member)
 {
-	const struct dwarves_type *type = dwarves_type_strip(member->type);
-
-	while (dwarves_type_kind(type) == DWARVES_ARRAY)
-		type = dwarves_type_strip(dwarves_type_target(type));
-
+	const struct dwarves_type *type = element_of(member->type);
 	const struct dwarves_position *position = dwarves_type_position(type);
 
 	return dwarves_type_member(type, 0) && dwarves_type_name(type) && position && position->file ? type
