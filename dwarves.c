@@ -3,8 +3,8 @@
 
 #include "base/options.h"
 #include "base/out.h"
-#include "btf/file.h"
-#include "btf/load.h"
+#include "btf/format/file.h"
+#include "btf/read/load.h"
 #include "dwarf/load.h"
 #include "layout/layout.h"
 #include "layout/word_size.h"

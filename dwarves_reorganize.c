@@ -1,8 +1,8 @@
 /* The reorganizer's entry: a struct in, a plan out. Offsets are never patched, only placed anew. */
 #include "base/options.h"
-#include "layout/caveats.h"
-#include "layout/constraints.h"
-#include "layout/demote.h"
+#include "reorganize/constraints.h"
+#include "reorganize/demote.h"
+#include "reorganize/plan_notes.h"
 
 /* Bit-fields get narrower types only as far as that saves bytes. */
 static struct dwarves_error *find_smallest(struct plan *plan, bool keep_types, struct candidate *best)

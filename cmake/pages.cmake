@@ -1,7 +1,7 @@
-# The style sheet and scripts of the HTML pages go into the library as strings: page/shell.js is page_shell_js.
-file(GLOB page_files CONFIGURE_DEPENDS lib/print/page/*.css lib/print/page/*.js)
+# The style sheet and scripts of the HTML pages go into the library as strings: html/shell.js is page_shell_js.
+file(GLOB page_files CONFIGURE_DEPENDS lib/print/html/*.css lib/print/html/*.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
-set(page_source "#include \"print/page.h\"\n")
+set(page_source "#include \"print/html/page.h\"\n")
 foreach(page_file IN LISTS page_files)
   get_filename_component(page_name ${page_file} NAME)
   string(MAKE_C_IDENTIFIER page_${page_name} page_name)

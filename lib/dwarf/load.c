@@ -8,7 +8,7 @@
 #include "dwarf/load.h"
 
 #include "base/workers.h"
-#include "dwarf/entities.h"
+#include "dwarf/code/entities.h"
 #include "dwarf/units.h"
 
 /* Pages this far behind the newest unit are given back. A thread that still needs one faults it in again. */

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "dwarf/entities.h"
-#include "dwarf/lines.h"
-#include "dwarf/members.h"
+#include "dwarf/code/entities.h"
+#include "dwarf/types/members.h"
+#include "dwarf/types/source_files.h"
 
 static struct dwarves_error *take_error(struct reader *reader, const struct unit *unit)
 {

@@ -1,7 +1,7 @@
 /* Loading one unit into the model, with the units that belong to it: imported ones, and its split half. */
 #pragma once
 
-#include "dwarf/reader.h"
+#include "dwarf/types/reader.h"
 
 /* What the units of one input have in common. */
 struct unit_context {

@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <string.h>
 
-#include "layout/again.h"
+#include "layout/relayout.h"
 
 /* Each pair is for words of 4 and of 8 bytes. */
 static const struct family {

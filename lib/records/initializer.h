@@ -2,7 +2,7 @@
 #pragma once
 
 #include "print/printer.h"
-#include "records/place.h"
+#include "records/member_path.h"
 
 struct initializer {
 	struct printer *printer;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "records/place.h"
+#include "records/member_path.h"
 
 struct request {
 	char *text; /* a copy, which the strings here point into */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/out.h"
-#include "records/place.h"
+#include "records/member_path.h"
 
 /* Any value that has no members or elements. One of an unknown format is shown as its bytes. */
 void out_scalar(struct out *out, const struct place *place, const struct record *record, bool is_hex);

@@ -1,8 +1,8 @@
 /* Any bytes as BTF, through the reader, the reorganizer and the printers. */
 #include <string.h>
 
-#include "btf/distill.h"
-#include "btf/excerpt.h"
+#include "btf/write/distill.h"
+#include "btf/write/excerpt.h"
 #include "fuzz.h"
 
 static bool parse(struct blob *blob, struct span bytes, const struct blob *base)

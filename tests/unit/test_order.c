@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "layout/order.h"
+#include "reorganize/search/order.h"
 
 enum {
 	MOST_MEMBERS = 20000,

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "dwarf/nodes.h"
-#include "dwarf/scanner.h"
+#include "dwarf/format/scanner.h"
+#include "dwarf/types/nodes.h"
 #include "elf/symbols.h"
 
 static const unsigned attribute_codes[] = {

@@ -1,0 +1,144 @@
+/* The library's entry for reading functions, variables and symbols. */
+#include "dwarves.h"
+
+#include "model/program.h"
+#include "print/declarator.h"
+#include "print/text/text.h"
+
+const struct dwarves_type *dwarves_type_definition_in(const struct dwarves_type *type, size_t unit)
+{
+	struct listing listing = { .units = &(struct unit_link){ .unit = unit } };
+
+	return type_definition(type, &(struct dwarves_type){ .listing = &listing });
+}
+
+const struct dwarves_type *dwarves_type_parameter(const struct dwarves_type *type, size_t index)
+{
+	return type->key.kind == DWARVES_FUNCTION && index < type->key.field_count ? type->fields[index].type
+										   : NULL;
+}
+
+const struct dwarves_function *dwarves_model_function(const struct dwarves_model *model, size_t index)
+{
+	const struct program *program = model->program;
+
+	return program && index < program->functions.count ? &program->functions.items[index]->info : NULL;
+}
+
+const struct dwarves_variable *dwarves_model_variable(const struct dwarves_model *model, size_t index)
+{
+	const struct program *program = model->program;
+
+	return program && index < program->variables.count ? &program->variables.items[index]->info : NULL;
+}
+
+const struct dwarves_symbol *dwarves_model_symbol(const struct dwarves_model *model, size_t index)
+{
+	const struct program *program = model->program;
+
+	return program && index < program->symbols.count ? &program->symbols.items[index]->info : NULL;
+}
+
+const struct dwarves_copy *dwarves_function_copy(const struct dwarves_function *function, size_t index)
+{
+	const struct function *whole = (const struct function *)function;
+
+	return index < whole->copy_count ? &whole->copies[index]->info : NULL;
+}
+
+const struct dwarves_local *dwarves_copy_local(const struct dwarves_copy *copy, size_t index)
+{
+	const struct copy *whole = (const struct copy *)copy;
+
+	return index < whole->local_count ? &whole->locals[index].info : NULL;
+}
+
+static const struct dwarves_location *listed_location(const struct local *local, uint64_t address)
+{
+	for (size_t i = 0; i < local->range_count; i++)
+		if (address >= local->ranges[i].start && address < local->ranges[i].end)
+			return &local->ranges[i].location;
+	return NULL;
+}
+
+const struct dwarves_location *dwarves_local_location(const struct dwarves_local *local, uint64_t address)
+{
+	static const struct dwarves_location nowhere = { DWARVES_OPTIMIZED_OUT };
+	const struct local *whole = (const struct local *)local;
+	const struct dwarves_location *location = listed_location(whole, address);
+
+	if (local->kind > DWARVES_LOCAL_VARIABLE)
+		return location;
+	if (whole->around && !listed_location(whole->around, address))
+		return NULL;
+	return location ? location : &nowhere;
+}
+
+static struct dwarves_error *take_text(struct printer *printer, const struct dwarves_type *subject,
+				       char **out)
+{
+	char *text = strdup(out_peek(&printer->out));
+	struct dwarves_error *error = printer_finish(printer, subject);
+
+	if (error || !text) {
+		free(text);
+		return error ? error : error_no_memory();
+	}
+	*out = text;
+	return NULL;
+}
+
+static void print_with_body(struct printer *printer, const struct declaration *declaration,
+			    const struct specifier *specifier)
+{
+	if (specifier->qualifiers & 1U << DWARVES_CONST)
+		out_text(&printer->out, "const ");
+	if (specifier->qualifiers & 1U << DWARVES_VOLATILE)
+		out_text(&printer->out, "volatile ");
+	if (specifier->qualifiers & 1U << DWARVES_ATOMIC)
+		out_text(&printer->out, "_Atomic ");
+	printer->opts.flags |= DWARVES_PRINT_QUIET;
+	text_type(printer, specifier->type, NULL);
+	/* The declarator takes the place of the semicolon. */
+	printer->out.length -= !printer->out.failure;
+	print_declarator(printer, declaration, 0);
+}
+
+struct dwarves_error *dwarves_type_declaration(const struct dwarves_type *type, const char *name,
+					       const struct dwarves_print_opts *opts, char **out)
+{
+	struct declaration declaration = { .type = type, .name = name };
+	struct printer printer;
+
+	printer_start(&printer, opts, NULL);
+
+	struct specifier specifier = declaration_specifier(&printer, &declaration);
+
+	if (specifier.has_body && !printer_wants(&printer, DWARVES_PRINT_QUIET))
+		print_with_body(&printer, &declaration, &specifier);
+	else
+		print_declaration(&printer, &declaration, printer.opts.type_width);
+	return take_text(&printer, type, out);
+}
+
+struct dwarves_error *dwarves_function_declaration(const struct dwarves_function *function,
+						   const struct dwarves_print_opts *opts, char **out)
+{
+	const struct dwarves_entity *entity = function->entity;
+	struct field *parameters = calloc(function->parameter_count + 1, sizeof(*parameters));
+	struct printer printer;
+
+	if (!parameters)
+		return error_no_memory();
+	printer_start(&printer, opts, NULL);
+	for (size_t i = 0; i < function->parameter_count; i++) {
+		parameters[i] = entity->type->fields[i];
+		if (!printer_wants(&printer, DWARVES_PRINT_NO_PARAMETER_NAMES))
+			parameters[i].name = function->parameter_names[i];
+	}
+	print_declaration(
+		&printer,
+		&(struct declaration){ entity->type, entity->qualified_name, .parameters = parameters }, 0);
+	free(parameters);
+	return take_text(&printer, entity->type, out);
+}

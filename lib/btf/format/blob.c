@@ -1,0 +1,257 @@
+#include "btf/format/blob.h"
+
+#include <inttypes.h>
+
+enum {
+	HEADER_SIZE = 24,
+	HEADER_SIZE_WITH_LAYOUT = 32,
+	LAYOUT_ENTRY_SIZE = 4,
+};
+
+/* What follows the struct btf_type of each kind. */
+static const struct shape {
+	bool refers;	     /* its third word is a type, not a size */
+	uint8_t extra_words; /* once */
+	uint8_t item_words;  /* for each member, constant, parameter or variable */
+	bool items_named;    /* in their first word */
+	bool items_typed;    /* in their first word after any name */
+} shapes[] = {
+	[BTF_KIND_INT] = { .extra_words = 1 },
+	[BTF_KIND_PTR] = { .refers = true },
+	[BTF_KIND_ARRAY] = { .extra_words = 3 },
+	[BTF_KIND_STRUCT] = { .item_words = 3, .items_named = true, .items_typed = true },
+	[BTF_KIND_UNION] = { .item_words = 3, .items_named = true, .items_typed = true },
+	[BTF_KIND_ENUM] = { .item_words = 2, .items_named = true },
+	[BTF_KIND_FWD] = { 0 },
+	[BTF_KIND_TYPEDEF] = { .refers = true },
+	[BTF_KIND_VOLATILE] = { .refers = true },
+	[BTF_KIND_CONST] = { .refers = true },
+	[BTF_KIND_RESTRICT] = { .refers = true },
+	[BTF_KIND_FUNC] = { .refers = true },
+	[BTF_KIND_FUNC_PROTO] = { .refers = true, .item_words = 2, .items_named = true, .items_typed = true },
+	[BTF_KIND_VAR] = { .refers = true, .extra_words = 1 },
+	[BTF_KIND_DATASEC] = { .item_words = 3, .items_typed = true },
+	[BTF_KIND_FLOAT] = { 0 },
+	[BTF_KIND_DECL_TAG] = { .refers = true, .extra_words = 1 },
+	[BTF_KIND_TYPE_TAG] = { .refers = true },
+	[BTF_KIND_ENUM64] = { .item_words = 3, .items_named = true },
+};
+
+size_t record_words(const struct btf_type *record)
+{
+	const struct shape *shape = &shapes[btf_kind(record)];
+
+	return RECORD_WORDS + shape->extra_words + (size_t)shape->item_words * btf_vlen(record);
+}
+
+bool record_visit(uint32_t *record, bool (*visit)(void *context, uint32_t *word, bool is_string),
+		  void *context)
+{
+	const struct btf_type *head = (const struct btf_type *)record;
+	const struct shape *shape = &shapes[btf_kind(head)];
+	uint32_t *item = record + RECORD_WORDS, *end = record + record_words(head);
+
+	if (!visit(context, &record[0], true) || (shape->refers && !visit(context, &record[2], false)))
+		return false;
+	if (btf_is_array(head))
+		return visit(context, &item[0], false) && visit(context, &item[1], false);
+	for (; shape->item_words && item < end; item += shape->item_words)
+		if ((shape->items_named && !visit(context, item, true)) ||
+		    (shape->items_typed && !visit(context, item + shape->items_named, false)))
+			return false;
+	return true;
+}
+
+bool bytes_are_btf(struct span bytes)
+{
+	return bytes.size >= 2 && (load_unsigned(bytes.data, 2, false) == BTF_MAGIC ||
+				   load_unsigned(bytes.data, 2, true) == BTF_MAGIC);
+}
+
+static struct dwarves_error *index_records(struct blob *blob)
+{
+	for (size_t at = 0; at < blob->words.count;) {
+		const struct btf_type *record = (const struct btf_type *)&blob->words.items[at];
+		size_t left = blob->words.count - at;
+
+		if (left >= RECORD_WORDS && (!btf_kind(record) || btf_kind(record) >= ARRAY_SIZE(shapes)))
+			return error_new(
+				"the BTF is damaged, or too new: record %zu is of the unknown kind %u",
+				blob->starts.count + 1, btf_kind(record));
+		if (left < RECORD_WORDS || record_words(record) > left)
+			return error_new("the BTF is damaged: its last record is cut short");
+		if (!vector_push(&blob->starts, at))
+			return error_no_memory();
+		at += record_words(record);
+	}
+	return NULL;
+}
+
+bool bytes_add(byte_list *list, const void *bytes, size_t size)
+{
+	if (!vector_reserve(list, list->count + size))
+		return false;
+	if (size)
+		memcpy(list->items + list->count, bytes, size);
+	list->count += size;
+	return true;
+}
+
+/* Between the host's byte order and the stored one, either way. */
+static void copy_words(void *to, const void *from, size_t count, bool big_endian)
+{
+	for (size_t at = 0; at < 4 * count; at += 4) {
+		uint32_t word = load_unsigned((const uint8_t *)from + at, 4, big_endian);
+
+		memcpy((uint8_t *)to + at, &word, sizeof(word));
+	}
+}
+
+/* The part of @bytes that the next two words of the header delimit. */
+static struct span read_part(struct cursor *header, struct span bytes, uint64_t header_size)
+{
+	uint64_t offset = header_size + cursor_unsigned(header, 4), size = cursor_unsigned(header, 4);
+
+	header->overrun |= offset + size > bytes.size;
+	return header->overrun ? (struct span){ 0 } : (struct span){ bytes.data + offset, size };
+}
+
+struct dwarves_error *blob_parse(struct blob *blob, struct span bytes)
+{
+	if (!bytes_are_btf(bytes))
+		return error_new("the BTF is damaged: it does not start with BTF's magic number");
+	blob->big_endian = load_unsigned(bytes.data, 2, true) == BTF_MAGIC;
+
+	struct cursor header = cursor_at(bytes, 2, blob->big_endian);
+	unsigned version = cursor_unsigned(&header, 1);
+
+	cursor_skip(&header, 1);
+
+	uint64_t header_size = cursor_unsigned(&header, 4);
+	struct span types = read_part(&header, bytes, header_size);
+	struct span strings = read_part(&header, bytes, header_size);
+
+	if (header.overrun)
+		return error_new("the BTF is truncated, or its header is damaged");
+	if (version != BTF_VERSION)
+		return error_new("BTF version %u is not known", version);
+	if (header_size < HEADER_SIZE || types.size % 4 || (strings.size && strings.data[strings.size - 1]))
+		return error_new("the BTF is damaged: its header does not match its contents");
+	if (!vector_reserve(&blob->words, types.size / 4) ||
+	    !bytes_add(&blob->strings, strings.data, strings.size))
+		return error_no_memory();
+	blob->words.count = types.size / 4;
+	copy_words(blob->words.items, types.data, blob->words.count, blob->big_endian);
+	return index_records(blob);
+}
+
+static size_t first_string(const struct blob *blob)
+{
+	return blob->base ? blob->base->strings.count : 0;
+}
+
+const char *blob_string(const struct blob *blob, uint32_t offset)
+{
+	if (offset < first_string(blob))
+		blob = blob->base;
+	return (const char *)blob->strings.items + (offset - first_string(blob));
+}
+
+const struct btf_type *blob_record(const struct blob *blob, uint32_t id)
+{
+	static const struct btf_type void_record;
+
+	if (!id)
+		return &void_record;
+	if (id < blob_first_id(blob))
+		blob = blob->base;
+	return (const struct btf_type *)&blob->words.items[blob->starts.items[id - blob_first_id(blob)]];
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): other visitors change the word. */
+static bool is_sound(void *context, uint32_t *word, bool is_string)
+{
+	const struct blob *blob = context;
+
+	if (!is_string)
+		return *word < blob_end_id(blob);
+	if (*word >= first_string(blob) + blob->strings.count)
+		return false;
+	/* Nothing names the base of split BTF. With the wrong one, offsets fall in the middle of strings. */
+	return !blob->base || !*word || !*blob_string(blob, *word - 1);
+}
+
+struct dwarves_error *blob_link(struct blob *blob, const struct blob *base)
+{
+	blob->base = base;
+	if (base && base->big_endian != blob->big_endian)
+		return error_new("the split BTF and its base differ in byte order");
+	for (size_t i = 0; i < blob->starts.count; i++) {
+		if (record_visit(&blob->words.items[blob->starts.items[i]], is_sound, blob))
+			continue;
+		if (base)
+			return error_new("the split BTF is damaged, or was made for another base");
+		return error_new("the BTF is damaged: type %zu refers to a type or name that is not there",
+				 i + 1);
+	}
+	return NULL;
+}
+
+void blob_free(struct blob *blob)
+{
+	vector_free(&blob->words);
+	vector_free(&blob->starts);
+	vector_free(&blob->strings);
+	*blob = (struct blob){ 0 };
+}
+
+bool blob_add_record(struct blob *blob, const uint32_t *record)
+{
+	size_t count = record_words((const struct btf_type *)record);
+
+	if (!vector_reserve(&blob->words, blob->words.count + count) ||
+	    !vector_push(&blob->starts, blob->words.count))
+		return false;
+	memcpy(blob->words.items + blob->words.count, record, count * sizeof(*record));
+	blob->words.count += count;
+	return true;
+}
+
+bool blob_add_string(struct blob *blob, const char *text, uint32_t *offset)
+{
+	*offset = first_string(blob) + blob->strings.count;
+	return bytes_add(&blob->strings, text, strlen(text) + 1);
+}
+
+/* There is room already. */
+static void put_number(byte_list *out, uint32_t number, unsigned size, bool big_endian)
+{
+	store_unsigned(out->items + out->count, size, big_endian, number);
+	out->count += size;
+}
+
+bool blob_store(const struct blob *blob, bool big_endian, bool with_layout, byte_list *out)
+{
+	uint32_t header_size = with_layout ? HEADER_SIZE_WITH_LAYOUT : HEADER_SIZE;
+	uint32_t types_size = 4 * blob->words.count;
+	uint32_t layout_size = with_layout ? LAYOUT_ENTRY_SIZE * ARRAY_SIZE(shapes) : 0;
+	const uint32_t header[] = {
+		header_size,	     0,		 types_size,  types_size + layout_size,
+		blob->strings.count, types_size, layout_size,
+	};
+
+	if (!vector_reserve(out, (size_t)header_size + types_size + layout_size + blob->strings.count))
+		return false;
+	put_number(out, BTF_MAGIC, 2, big_endian);
+	put_number(out, BTF_VERSION, 2, false); /* and a byte of flags */
+	for (size_t i = 0; out->count < header_size; i++)
+		put_number(out, header[i], 4, big_endian);
+	copy_words(out->items + out->count, blob->words.items, blob->words.count, big_endian);
+	out->count += types_size;
+	for (size_t i = 0; with_layout && i < ARRAY_SIZE(shapes); i++) {
+		put_number(out, 4 * shapes[i].extra_words, 1, big_endian);
+		put_number(out, 4 * shapes[i].item_words, 1, big_endian);
+		put_number(out, 0, 2, big_endian);
+	}
+	return bytes_add(out, blob->strings.items, blob->strings.count);
+}

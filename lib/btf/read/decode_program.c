@@ -1,0 +1,123 @@
+/* The functions and variables of a blob. BTF says nothing of their code, symbols or source. */
+#include "btf/read/decode.h"
+#include "model/program.h"
+
+struct program_decoder {
+	struct decoder *decoder;
+	struct origin **variables; /* by record, or NULL */
+	VECTOR(const char *) names;
+};
+
+/* False if the record is not wanted. Functions and variables number their linkages alike. */
+static bool describe(struct decoder *decoder, uint32_t id, unsigned linkage, struct sighting *sighting)
+{
+	const struct btf_type *record = blob_record(decoder->blob, id);
+
+	if (linkage == BTF_FUNC_EXTERN && !(decoder->opts->parts & DWARVES_LOAD_DECLARATIONS))
+		return false;
+	*sighting =
+		(struct sighting){ .entity.rank = { decoder->rank, id }, .is_function = btf_is_func(record) };
+	sighting->entity.info = (struct dwarves_entity){
+		.name = decode_name(decoder, record->name_off),
+		.input = decoder->name,
+		.type = decode_type(decoder, record->type, BTF_BY_VALUE),
+		.position = { .unit = decoder->name, .entry_offset = id },
+		.flags = (linkage != BTF_FUNC_STATIC ? DWARVES_EXTERNAL : 0) |
+			 (linkage == BTF_FUNC_EXTERN ? DWARVES_UNDEFINED : 0),
+	};
+	return sighting->entity.info.name && sighting->entity.info.type;
+}
+
+static void add_function(struct program_decoder *state, uint32_t id)
+{
+	struct decoder *decoder = state->decoder;
+	const struct dwarves_load_opts *opts = decoder->opts;
+	const struct btf_type *record = blob_record(decoder->blob, id);
+	const struct btf_type *prototype = blob_record(decoder->blob, record->type);
+	struct sighting sighting;
+	const struct dwarves_entity *info = &sighting.entity.info;
+
+	if (!btf_is_func_proto(prototype)) {
+		decoder_fail(decoder, id, "is a function without a prototype");
+		return;
+	}
+	if (!describe(decoder, id, btf_vlen(record), &sighting) ||
+	    (opts->keep_function && !opts->keep_function(opts->context, info->name, info->type)))
+		return;
+	state->names.count = 0;
+	for (uint32_t i = 0; i < info->type->key.field_count; i++)
+		if (!vector_push(&state->names, decode_name(decoder, btf_params(prototype)[i].name_off)))
+			decoder_out_of_memory(decoder);
+	sighting.parameter_names = state->names.items;
+	if (!decoder->error && !program_add_sighting(decoder->model->program, &sighting))
+		decoder_out_of_memory(decoder);
+}
+
+static void add_variable(struct program_decoder *state, uint32_t id)
+{
+	struct decoder *decoder = state->decoder;
+	struct origin **origin = &state->variables[id - blob_first_id(decoder->blob)];
+	struct sighting sighting;
+
+	if (describe(decoder, id, btf_var(blob_record(decoder->blob, id))->linkage, &sighting) &&
+	    !(*origin = program_add_sighting(decoder->model->program, &sighting)))
+		decoder_out_of_memory(decoder);
+}
+
+static void place_variables(struct program_decoder *state, const struct btf_type *section)
+{
+	struct decoder *decoder = state->decoder;
+	const char *name = decode_name(decoder, section->name_off);
+	unsigned flags = DWARVES_PLACE_UNLINKED;
+
+	if (name && strncmp(name, ".rodata", strlen(".rodata")) != 0)
+		flags |= DWARVES_PLACE_WRITABLE;
+	if (name && strcmp(name, ".data..percpu") == 0)
+		flags |= DWARVES_PLACE_PER_CPU;
+	for (unsigned i = 0; name && i < btf_vlen(section); i++) {
+		const struct btf_var_secinfo *item = &btf_var_secinfos(section)[i];
+		uint32_t first = blob_first_id(decoder->blob);
+		struct origin *origin = item->type >= first ? state->variables[item->type - first] : NULL;
+		struct copy *copy =
+			origin ? arena_alloc(&decoder->model->program->arena, sizeof(*copy)) : NULL;
+
+		if (origin && !copy)
+			decoder_out_of_memory(decoder);
+		if (!copy)
+			continue;
+		*copy = (struct copy){ .info = { .place = &copy->place, .unit_name = decoder->name },
+				       .place = { decoder->name, name, item->offset, item->offset, item->size,
+						  flags },
+				       .rank = { decoder->rank, item->type } };
+		origin_add_copy(origin, copy);
+	}
+}
+
+void decode_program(struct decoder *decoder)
+{
+	const struct blob *blob = decoder->blob;
+	unsigned parts = decoder->opts->parts;
+
+	if (!(parts & (DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES)))
+		return;
+
+	struct program_decoder state = { decoder, calloc(blob->starts.count + 1, sizeof(void *)) };
+
+	if (!state.variables || (!decoder->model->program && !program_start(decoder->model))) {
+		free((void *)state.variables);
+		decoder_out_of_memory(decoder);
+		return;
+	}
+	for (uint32_t id = blob_first_id(blob); id < blob_end_id(blob) && !decoder->error; id++) {
+		if (btf_is_func(blob_record(blob, id)) && (parts & DWARVES_LOAD_FUNCTIONS))
+			add_function(&state, id);
+		else if (btf_is_var(blob_record(blob, id)) && (parts & DWARVES_LOAD_VARIABLES))
+			add_variable(&state, id);
+	}
+	/* A compiler leaves the size of a section, and the offsets in it, for the loader to fill in. */
+	for (uint32_t id = blob_first_id(blob); id < blob_end_id(blob) && !decoder->error; id++)
+		if (btf_is_datasec(blob_record(blob, id)) && blob_record(blob, id)->size)
+			place_variables(&state, blob_record(blob, id));
+	free((void *)state.variables);
+	vector_free(&state.names);
+}

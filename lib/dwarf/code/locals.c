@@ -1,0 +1,325 @@
+#include "dwarf/code/locals.h"
+
+#include "dwarf/format/expression.h"
+#include "dwarf/types/types.h"
+#include "model/registers.h"
+
+struct body {
+	struct reader *reader;
+	struct entity_reader *entities;
+	struct view *view;
+	uint64_t entry_address;
+	size_t parameter_count;
+	const struct place *parameters; /* their entries in the definition */
+	struct dwarves_location frame_base;
+	bool wants_locations, wants_all;
+};
+
+static void name_register(struct body *body, struct dwarves_location *location)
+{
+	struct entity_reader *entities = body->entities;
+	unsigned number = location->register_number;
+	char name[LONGEST_REGISTER_NAME];
+
+	if (location->kind != DWARVES_IN_REGISTER && location->kind != DWARVES_AT_REGISTER &&
+	    location->kind != DWARVES_ENTRY_VALUE)
+		return;
+	if (entities->named_machine != body->view->machine) {
+		entities->named_machine = body->view->machine;
+		memset(entities->register_names, 0, sizeof(entities->register_names));
+	}
+	location->register_name = number < CACHED_REGISTER_NAMES ? entities->register_names[number] : NULL;
+	if (location->register_name || !register_name(body->view->machine, number, name))
+		return;
+	location->register_name =
+		model_string(body->reader->model, name, strlen(name)) ?: reader_out_of_memory(body->reader);
+	if (number < CACHED_REGISTER_NAMES)
+		entities->register_names[number] = location->register_name;
+}
+
+static struct dwarves_location read_location(struct body *body, struct span expression)
+{
+	const struct unit_lists *lists = &body->entities->lists;
+	struct cursor cursor = cursor_at(expression, 0, lists->format.big_endian);
+	struct dwarves_location whole = { DWARVES_IN_PIECES }, *last = &whole;
+
+	do {
+		struct dwarves_location piece = expression_read(&cursor, lists, &body->frame_base);
+
+		name_register(body, &piece);
+		if (!piece.piece_bits)
+			return last == &whole && !cursor_left(&cursor)
+				       ? piece
+				       : (struct dwarves_location){ DWARVES_COMPUTED };
+		last->next_piece = arena_copy(body->entities->arena, &piece, sizeof(piece))
+					   ?: reader_out_of_memory(body->reader);
+		last = (struct dwarves_location *)last->next_piece;
+	} while (last && cursor_left(&cursor));
+	return whole;
+}
+
+static void add_range(struct body *body, uint64_t start, uint64_t end, struct dwarves_location location)
+{
+	if (!vector_push(&body->entities->ranges, (struct location_range){ start, end, location }))
+		reader_out_of_memory(body->reader);
+}
+
+static void read_location_list(struct body *body, const struct entry *entry, struct value list)
+{
+	struct list_walk walk = lists_walk_locations(&body->entities->lists, list);
+
+	while (!body->reader->error && list_next(&walk)) {
+		/* gcc gives an empty range to where a parameter arrives, if the first statement moves it. */
+		uint64_t end = walk.end + (walk.start == walk.end && walk.start == body->entry_address);
+
+		if (body->wants_all ? walk.start >= end
+				    : body->entry_address < walk.start || body->entry_address >= end)
+			continue;
+		add_range(body, walk.start, end, read_location(body, walk.expression));
+		if (!body->wants_all)
+			return;
+	}
+	if (walk.cursor.overrun)
+		reader_fail(body->reader, body->view, entry->offset,
+			    "its location list is damaged or missing");
+}
+
+static void keep_ranges(struct body *body, struct local *local, const struct location_range *ranges,
+			size_t count)
+{
+	local->ranges = arena_copy(body->entities->arena, ranges, count * sizeof(*ranges))
+				?: reader_out_of_memory(body->reader);
+	local->range_count = local->ranges ? count : 0;
+}
+
+static void locate(struct body *body, const struct lineage *lineage, struct local *local)
+{
+	const struct ancestor *located = lineage_with(lineage, AT_location),
+			      *fixed = lineage_with(lineage, AT_const_value);
+	struct value location = entry_value(&located->view->scanner, &located->entry, AT_location);
+	struct value constant = entry_value(&fixed->view->scanner, &fixed->entry, AT_const_value);
+	bool is_own = located == lineage->ancestors;
+
+	body->entities->ranges.count = 0;
+	/* An abstract definition has locations only for static variables. */
+	if (location.class == VALUE_BLOCK && location.bytes &&
+	    (is_own ||
+	     (location.number && expression_may_be_static(*location.bytes) && located->view == body->view)))
+		add_range(body, 0, UINT64_MAX,
+			  read_location(body, (struct span){ location.bytes, location.number }));
+	else if (location.class != VALUE_ABSENT && is_own)
+		read_location_list(body, &located->entry, location);
+	else if (value_is_number(constant))
+		add_range(body, 0, UINT64_MAX,
+			  (struct dwarves_location){ DWARVES_CONSTANT, .value = (int64_t)constant.number });
+	else if (constant.class != VALUE_ABSENT)
+		add_range(body, 0, UINT64_MAX, (struct dwarves_location){ DWARVES_COMPUTED });
+	keep_ranges(body, local, body->entities->ranges.items, body->entities->ranges.count);
+}
+
+/* The parameter of the prototype that @lineage is a copy of, or NULL. */
+static struct local *own_parameter(const struct body *body, const struct lineage *lineage)
+{
+	const struct ancestor *definition = lineage_definition(lineage);
+
+	for (size_t i = 0; i < body->parameter_count; i++)
+		if (body->parameters[i].offset == definition->entry.offset &&
+		    body->parameters[i].view == definition->view)
+			return &body->entities->locals.items[i];
+	return NULL;
+}
+
+static bool add_local(struct body *body, const struct local *local)
+{
+	return !body->reader->error &&
+	       (vector_push(&body->entities->locals, *local) || reader_out_of_memory(body->reader));
+}
+
+static void read_named(struct body *body, const struct entry *entry, enum dwarves_local_kind kind,
+		       struct local local)
+{
+	struct reader *reader = body->reader;
+	struct lineage lineage;
+
+	if (!lineage_read(reader, body->view, entry, &lineage) || lineage_number(&lineage, AT_declaration))
+		return;
+
+	/* A function may have been inlined into itself. */
+	struct local *own = kind == DWARVES_LOCAL_PARAMETER && !local.in_inlined_call
+				    ? own_parameter(body, &lineage)
+				    : NULL;
+
+	if (body->wants_locations && kind != DWARVES_LOCAL_LABEL && (own || body->wants_all))
+		locate(body, &lineage, own ? own : &local);
+	if (own || !body->wants_all)
+		return;
+	local.info.kind = kind;
+	local.info.name = lineage_name(reader, &lineage);
+	local.info.type = kind == DWARVES_LOCAL_LABEL ? NULL : lineage_type(reader, &lineage, BY_VALUE);
+	local.info.line = lineage_number(&lineage, AT_decl_line);
+	add_local(body, &local);
+}
+
+static void read_children(struct body *body, const struct entry *parent, struct local model);
+
+static void read_scope(struct body *body, const struct entry *entry, struct local inner)
+{
+	struct reader *reader = body->reader;
+	struct entity_reader *entities = body->entities;
+	struct local scope = inner;
+	struct lineage lineage;
+
+	if (!code_ranges_read(reader, body->view, entry))
+		return;
+	scope.info.kind = DWARVES_LOCAL_BLOCK;
+	for (size_t i = 0; i < entities->code.count; i++)
+		scope.info.code_size += entities->code.items[i].end - entities->code.items[i].start;
+	if (body->wants_locations)
+		keep_ranges(body, &scope, entities->code.items, entities->code.count);
+	if (entry->abbrev->tag == DW_TAG_inlined_subroutine &&
+	    lineage_read(reader, body->view, entry, &lineage)) {
+		scope.info.kind = DWARVES_LOCAL_INLINED_CALL;
+		scope.info.name = lineage_name(reader, &lineage);
+		scope.info.line = entry_number(&body->view->scanner, entry, AT_call_line, 0);
+		scope.callee = function_inlined_at(reader, body->view, entry);
+		inner.in_inlined_call = true;
+	}
+	/* A block that names no addresses only groups what it holds. */
+	if (scope.info.kind == DWARVES_LOCAL_INLINED_CALL || entry_has(entry, AT_low_pc) ||
+	    entry_has(entry, AT_ranges)) {
+		if (!add_local(body, &scope))
+			return;
+		inner.info.depth++;
+		inner.around_number = entities->locals.count;
+	}
+	read_children(body, entry, inner);
+}
+
+/* @model has what all the children share. */
+static void read_children(struct body *body, const struct entry *parent, struct local model)
+{
+	struct children children;
+
+	if (!reader_descend(body->reader, body->view, parent->offset))
+		return;
+	for (children_start(&children, parent); children_next(body->reader, body->view, &children);) {
+		const struct entry *child = &children.entry;
+		unsigned tag = child->abbrev->tag;
+
+		if (tag == DW_TAG_formal_parameter)
+			read_named(body, child, DWARVES_LOCAL_PARAMETER, model);
+		else if (tag == DW_TAG_GNU_formal_parameter_pack)
+			read_children(body, child, model);
+		else if (!body->wants_all)
+			continue;
+		else if (tag == DW_TAG_variable || tag == DW_TAG_label)
+			read_named(body, child,
+				   tag == DW_TAG_label ? DWARVES_LOCAL_LABEL : DWARVES_LOCAL_VARIABLE, model);
+		else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine ||
+			 tag == DW_TAG_try_block || tag == DW_TAG_catch_block)
+			read_scope(body, child, model);
+	}
+	reader_ascend(body->reader);
+}
+
+/* What DW_OP_fbreg counts from, as a place in memory. */
+static struct dwarves_location read_frame_base(struct body *body, const struct entry *function)
+{
+	struct value value = entry_value(&body->view->scanner, function, AT_frame_base);
+
+	/* DWARF 2 has no word for the canonical frame address, so gcc spells it out in a list. */
+	if (value.class != VALUE_BLOCK)
+		return (struct dwarves_location){ value.class == VALUE_ABSENT ? DWARVES_COMPUTED
+									      : DWARVES_ON_STACK };
+
+	struct dwarves_location base = read_location(body, (struct span){ value.bytes, value.number });
+
+	if (base.kind == DWARVES_IN_REGISTER)
+		base.kind = DWARVES_AT_REGISTER;
+	return base.kind == DWARVES_AT_REGISTER || base.kind == DWARVES_ON_STACK
+		       ? base
+		       : (struct dwarves_location){ DWARVES_COMPUTED };
+}
+
+static bool add_parameters(struct body *body, const struct lineage *function)
+{
+	struct reader *reader = body->reader;
+	const struct dialect *dialect = &lineage_definition(function)->view->dialect;
+	const struct dwarves_type *result = lineage_type(reader, function, BY_VALUE);
+	struct argument_walk arguments = { 0 };
+
+	if (result && !dialect->traits)
+		arguments = arguments_start(result, dialect->notes & NOTE_CXX);
+	for (size_t i = 0; i < body->parameter_count; i++) {
+		struct local local = { .info.name = body->entities->parameter_names.items[i] };
+		struct lineage lineage;
+		struct entry entry;
+
+		if (!reader_entry(reader, body->parameters[i], &entry) ||
+		    !lineage_read(reader, body->parameters[i].view, &entry, &lineage) ||
+		    !(local.info.type = lineage_type(reader, &lineage, BY_VALUE)))
+			return false;
+		local.info.line = lineage_number(&lineage, AT_decl_line);
+		local.info.abi_register = arguments_next(&arguments, local.info.type);
+		add_local(body, &local);
+	}
+	return !reader->error;
+}
+
+/* enum dwarves_copy_flag. Unoptimized code tells only where a parameter is stored later, which is no sign. */
+static unsigned judge_arrival(const struct dwarves_local *parameter, uint64_t entry_address)
+{
+	const struct dwarves_location *location = dwarves_local_location(parameter, entry_address);
+
+	if (parameter->abi_register < 0)
+		return 0;
+	if (location->kind == DWARVES_IN_PIECES)
+		location = location->next_piece;
+	if (location->kind == DWARVES_IN_REGISTER || location->kind == DWARVES_ENTRY_VALUE)
+		return location->register_number == (unsigned)parameter->abi_register
+			       ? 0
+			       : DWARVES_COPY_PARAMETER_MOVED;
+	return location->kind == DWARVES_ON_STACK || location->kind == DWARVES_AT_REGISTER
+		       ? 0
+		       : DWARVES_COPY_PARAMETER_MISSING;
+}
+
+bool locals_read(struct reader *reader, const struct lineage *function, struct copy *copy)
+{
+	struct entity_reader *entities = reader->entities;
+	const struct ancestor *self = function->ancestors;
+	size_t count = entities->parameter_entries.count;
+	struct body body = {
+		reader,
+		entities,
+		self->view,
+		copy->place.address,
+		count,
+		/* Inlined calls read other prototypes. */
+		arena_copy(&reader->home_arena, entities->parameter_entries.items,
+			   count * sizeof(struct place)),
+		.wants_locations = reader->opts->parts & DWARVES_LOAD_LOCATIONS,
+		.wants_all = reader->opts->parts & DWARVES_LOAD_BODIES,
+	};
+
+	if (!body.parameters)
+		return reader_out_of_memory(reader);
+	entities->locals.count = 0;
+	body.frame_base = read_frame_base(&body, &self->entry);
+	if (!add_parameters(&body, function))
+		return false;
+	read_children(&body, &self->entry, (struct local){ .info.abi_register = -1 });
+	copy->locals = arena_copy(entities->arena, entities->locals.items,
+				  entities->locals.count * sizeof(*copy->locals));
+	if (!copy->locals || reader->error)
+		return reader_out_of_memory(reader);
+	copy->local_count = entities->locals.count;
+	for (size_t i = 0; i < copy->local_count; i++) {
+		struct local *local = &copy->locals[i];
+
+		local->around = local->around_number ? &copy->locals[local->around_number - 1] : NULL;
+		if (i < count && body.wants_locations)
+			copy->info.flags |= judge_arrival(&local->info, copy->place.address);
+	}
+	return true;
+}

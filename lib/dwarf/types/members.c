@@ -1,0 +1,300 @@
+#include "dwarf/types/members.h"
+
+/* The operand of an expression that is just one of @operation or DW_OP_constu; false for any other. */
+static bool read_lone_operand(struct value expression, unsigned operation, uint64_t *operand)
+{
+	if (expression.class != VALUE_BLOCK)
+		return false;
+
+	struct cursor cursor = cursor_at((struct span){ expression.bytes, expression.number }, 0, false);
+	unsigned found = cursor_unsigned(&cursor, 1);
+
+	*operand = cursor_uleb(&cursor);
+	return (found == operation || found == DW_OP_constu) && !cursor.overrun && !cursor_left(&cursor);
+}
+
+static unsigned default_access(const struct view *view, unsigned holder_kind, bool is_base)
+{
+	/* DWARF 2 has defaults of its own, which gcc follows and clang does not. */
+	if (view->scanner.unit.format.version == 2 && !(view->dialect.notes & NOTE_CLANG))
+		return is_base ? DW_ACCESS_private : DW_ACCESS_public;
+	return holder_kind == DWARVES_CLASS ? DW_ACCESS_private : DW_ACCESS_public;
+}
+
+static ALWAYS_INLINE unsigned read_access(const struct view *view, const struct entry *entry,
+					  unsigned holder_kind)
+{
+	if (likely(!(view->dialect.notes & NOTE_CXX)))
+		return 0;
+
+	unsigned fallback = default_access(view, holder_kind, entry->abbrev->tag == DW_TAG_inheritance);
+	uint64_t access = entry_number(&view->scanner, entry, AT_accessibility, fallback);
+
+	return access == DW_ACCESS_private     ? DWARVES_MEMBER_PRIVATE
+	       : access == DW_ACCESS_protected ? DWARVES_MEMBER_PROTECTED
+					       : 0;
+}
+
+static void read_bit_position(struct reader *reader, const struct view *view, const struct entry *entry,
+			      struct field *field)
+{
+	const struct scanner *scanner = &view->scanner;
+	uint64_t width = entry_number(scanner, entry, AT_bit_size, 0);
+
+	if (width > UINT16_MAX && !view->dialect.traits)
+		reader_fail(reader, view, entry->offset, "the width of this bit-field is absurd");
+	/* clang gives a width to an _Atomic that it padded. */
+	bool is_padded = type_strip(field->type) != field->type && !view->dialect.traits &&
+			 width == 8 * field->type->key.size &&
+			 kind_is_aggregate(type_strip(field->type)->key.kind);
+
+	if (width && width <= UINT16_MAX && !is_padded) {
+		field->bit_size = width;
+		field->flags |= DWARVES_MEMBER_BITFIELD;
+	}
+	field->bit_offset += entry_number(scanner, entry, AT_data_bit_offset, 0);
+	if (!entry_has(entry, AT_bit_offset))
+		return;
+
+	/* The old way counts from the most significant bit of a storage unit, and may be negative. */
+	uint64_t from_top = entry_number(scanner, entry, AT_bit_offset, 0);
+	uint64_t unit_bits = 8 * entry_number(scanner, entry, AT_byte_size, field->type->key.size);
+
+	field->bit_offset += view->machine->big_endian ? from_top : unit_bits - from_top - width;
+}
+
+static ALWAYS_INLINE void read_position(struct reader *reader, const struct view *view,
+					const struct entry *entry, struct field *field)
+{
+	struct value location = entry_value(&view->scanner, entry, AT_data_member_location);
+	uint64_t offset = location.number;
+
+	if (unlikely(!value_is_number(location)) && location.class != VALUE_ABSENT &&
+	    !read_lone_operand(location, DW_OP_plus_uconst, &offset)) {
+		field->flags |= DWARVES_MEMBER_OFFSET_UNKNOWN;
+		offset = 0;
+	}
+	field->bit_offset = 8 * offset;
+	if (unlikely(entry_has(entry, AT_bit_size) || entry_has(entry, AT_data_bit_offset)))
+		read_bit_position(reader, view, entry, field);
+	if (unlikely(offset >= TYPE_SIZE_LIMIT || field->bit_offset >= 8 * TYPE_SIZE_LIMIT))
+		reader_fail(reader, view, entry->offset, "the offset of this member is absurd");
+}
+
+static ALWAYS_INLINE void push_member(struct reader *reader, struct view *view, const struct entry *entry,
+				      unsigned holder_kind, unsigned flags)
+{
+	struct field field = { .type = resolve_type_of(reader, view, entry, BY_VALUE) };
+
+	if (unlikely(!field.type))
+		return;
+	field.flags = flags | read_access(view, entry, holder_kind);
+	field.alignment = read_alignment(reader, view, entry);
+	if (!(flags & DWARVES_MEMBER_BASE))
+		field.name = reader_name(reader, view, entry);
+	else if (type_strip(field.type)->key.name) /* g++ sees through a base's typedef, and clang does not */
+		field.type = type_strip(field.type);
+	if (unlikely(flags & DWARVES_MEMBER_VIRTUAL))
+		field.flags |= DWARVES_MEMBER_OFFSET_UNKNOWN;
+	else
+		read_position(reader, view, entry, &field);
+	if (unlikely(entry_has(entry, AT_artificial)) && field.name &&
+	    strncmp(field.name, "_vptr", strlen("_vptr")) == 0)
+		field.flags = (field.flags & ~(DWARVES_MEMBER_PRIVATE | DWARVES_MEMBER_PROTECTED)) |
+			      DWARVES_MEMBER_VTABLE_POINTER;
+	if (unlikely(!vector_push(&reader->fields, field)))
+		reader_out_of_memory(reader);
+}
+
+/* Before DWARF 5, and with clang after it, a static member is a member that is only declared. */
+static ALWAYS_INLINE bool is_static_member(const struct view *view, const struct entry *entry)
+{
+	return entry->abbrev->tag == DW_TAG_variable ||
+	       (entry->abbrev->tag == DW_TAG_member && (entry_flag(&view->scanner, entry, AT_declaration) ||
+							entry_flag(&view->scanner, entry, AT_external)));
+}
+
+/* rustc writes a negative discriminant as the unsigned number with the same bits. */
+static struct value discriminant_value(const struct view *view, const struct entry *variant,
+				       const struct dwarves_type *discriminant)
+{
+	struct value value = entry_value(&view->scanner, variant, AT_discr_value);
+	uint64_t size = discriminant ? discriminant->key.size : 0;
+
+	if (value.class != VALUE_CONSTANT || !size || size > 8 || !type_is_signed(discriminant))
+		return value;
+	return (struct value){ VALUE_SIGNED, (int64_t)(value.number << (64 - 8 * size)) >> (64 - 8 * size) };
+}
+
+/* The members of a variant part, or of one variant in it, join those of the holder. */
+static void read_variants(struct reader *reader, struct view *view, const struct entry *parent,
+			  const struct dwarves_type *discriminant)
+{
+	bool in_variant = parent->abbrev->tag == DW_TAG_variant;
+	struct children children;
+
+	if (!reader_descend(reader, view, parent->offset))
+		return;
+	for (children_start(&children, parent); children_next(reader, view, &children);) {
+		const struct entry *child = &children.entry;
+
+		if (child->abbrev->tag == DW_TAG_variant || child->abbrev->tag == DW_TAG_variant_part)
+			read_variants(reader, view, child, discriminant);
+		if (child->abbrev->tag != DW_TAG_member)
+			continue;
+		push_member(reader, view, child, DWARVES_STRUCT,
+			    in_variant ? DWARVES_MEMBER_VARIANT : DWARVES_MEMBER_DISCRIMINANT);
+		if (reader->error)
+			break;
+
+		const struct field *pushed = &reader->fields.items[reader->fields.count - 1];
+
+		if (!in_variant)
+			discriminant = pushed->type;
+		else if (pushed->name)
+			push_enumerator(reader, view, pushed->name,
+					discriminant_value(view, parent, discriminant));
+	}
+	reader_ascend(reader);
+}
+
+/* rustc describes a slice or str at the end of a struct by its element, which then seems to stick out. */
+static void open_unsized_tail(struct reader *reader, struct view *view, const struct entry *entry,
+			      const struct type_key *holder)
+{
+	size_t last = reader->fields.count - 1;
+	struct field field = reader->fields.items[last];
+	struct draft array = draft_start(reader, view, DWARVES_ARRAY);
+
+	if (field.bit_offset / 8 + field.type->key.size <= holder->size ||
+	    (holder->traits & TRAIT_SIZE_UNKNOWN))
+		return;
+	array.key.target = field.type;
+	array.key.traits = TRAIT_NO_LENGTH;
+	reader->fields.items[last].type = draft_finish(reader, view, entry, &array);
+}
+
+unsigned members_read(struct reader *reader, struct view *view, struct node *node, const struct entry *entry,
+		      struct draft *draft)
+{
+	unsigned notes = 0, kind = draft->key.kind;
+	struct children children;
+
+	for (children_start(&children, entry); children_next(reader, view, &children);) {
+		const struct entry *child = &children.entry;
+		unsigned tag = child->abbrev->tag;
+
+		if (unlikely(is_static_member(view, child))) {
+			node->flags |= NODE_HAS_STATICS;
+		} else if (likely(tag == DW_TAG_member)) {
+			push_member(reader, view, child, kind, 0);
+			if (unlikely(view->dialect.traits & TRAIT_RUST) && !reader->error)
+				open_unsized_tail(reader, view, child, &draft->key);
+		} else if (tag == DW_TAG_subprogram) {
+			node->flags |= NODE_HAS_METHODS;
+			/* A compiler lists an implicit constructor or assignment only if it is not trivial.
+			 */
+			notes |= entry_flag(&view->scanner, child, AT_artificial) ? NOTE_NOT_POD : 0;
+		} else if (tag == DW_TAG_inheritance) {
+			bool is_virtual = entry_flag(&view->scanner, child, AT_virtuality);
+
+			push_member(reader, view, child, kind,
+				    DWARVES_MEMBER_BASE | (is_virtual ? DWARVES_MEMBER_VIRTUAL : 0));
+		} else if (tag == DW_TAG_variant_part) {
+			draft->key.traits |= TRAIT_VARIANTS;
+			read_variants(reader, view, child, NULL);
+		}
+	}
+	return notes;
+}
+
+static bool is_copy_assignment(struct reader *reader, struct view *view, const struct entry *method,
+			       const struct dwarves_type *holder)
+{
+	const struct dwarves_type *prototype = resolve_prototype(reader, view, method);
+
+	if (!prototype || prototype->key.field_count != 2)
+		return false;
+
+	const struct dwarves_type *source = type_strip(prototype->fields[1].type);
+
+	if (source->key.kind == DWARVES_REFERENCE)
+		source = type_strip(source->key.target);
+	return source->key.name == holder->key.name && source->key.scope == holder->key.scope;
+}
+
+/* The Itanium ABI takes POD from C++03: a class with a constructor, destructor or copy assignment is none. */
+static bool ends_pod(struct reader *reader, struct view *view, const struct entry *method,
+		     const struct dwarves_type *holder)
+{
+	const char *name = entry_string(&view->scanner, method, AT_name);
+
+	if (!name || !holder->key.name)
+		return false;
+	if (!view->dialect.declaring_ends_pod &&
+	    (entry_number(&view->scanner, method, AT_defaulted, 0) == DW_DEFAULTED_in_class ||
+	     entry_flag(&view->scanner, method, AT_deleted)))
+		return false;
+	if (strcmp(name, "operator=") == 0)
+		return is_copy_assignment(reader, view, method, holder);
+
+	size_t length = strcspn(holder->key.name, "<");
+
+	return name[0] == '~' || (strncmp(name, holder->key.name, length) == 0 && !name[length]);
+}
+
+static void add_item(struct reader *reader, struct view *view, const struct entry *entry,
+		     struct dwarves_type *holder, uint32_t fields_before)
+{
+	bool is_method = entry->abbrev->tag == DW_TAG_subprogram;
+	uint64_t virtuality = entry_number(&view->scanner, entry, AT_virtuality, 0), slot = 0;
+	struct class_item item = {
+		.name = reader_name(reader, view, entry),
+		.type = is_method ? resolve_prototype(reader, view, entry)
+				  : resolve_type_of(reader, view, entry, BY_NAME),
+		.rank = { reader->rank.unit, reader->rank.sequence++ },
+		.fields_before = fields_before,
+		.flags = (is_method ? 0 : ITEM_STATIC_DATA) | (virtuality ? ITEM_VIRTUAL : 0) |
+			 (virtuality == DW_VIRTUALITY_pure_virtual ? ITEM_PURE : 0),
+		.access = read_access(view, entry, holder->key.kind),
+	};
+
+	/* clang says 0 for every destructor, which has two slots anyway. */
+	if (item.name && item.name[0] != '~' &&
+	    read_lone_operand(entry_value(&view->scanner, entry, AT_vtable_elem_location), DW_OP_constu,
+			      &slot)) {
+		item.flags |= ITEM_HAS_SLOT;
+		item.vtable_slot = slot;
+	}
+	if (item.name && item.type && !model_add_item(reader->model, holder, &item))
+		reader_out_of_memory(reader);
+}
+
+bool members_read_items(struct reader *reader, struct view *view, const struct node *node,
+			struct dwarves_type *type, bool is_new)
+{
+	bool wants_methods = reader->opts->parts & DWARVES_LOAD_METHODS, may_be_pod = is_new;
+	struct children children;
+	struct entry entry;
+	uint32_t fields = 0;
+
+	if (!(view->dialect.notes & NOTE_CXX) ||
+	    (!(node->flags & NODE_HAS_STATICS) && !wants_methods && !is_new))
+		return true;
+	if (!reader_entry(reader, (struct place){ view, node->offset }, &entry))
+		return false;
+	for (children_start(&children, &entry); children_next(reader, view, &children);) {
+		const struct entry *child = &children.entry;
+		unsigned tag = child->abbrev->tag;
+
+		if (is_static_member(view, child) || (tag == DW_TAG_subprogram && wants_methods))
+			add_item(reader, view, child, type, fields);
+		else
+			fields += tag == DW_TAG_member || tag == DW_TAG_inheritance;
+		if (tag == DW_TAG_subprogram && may_be_pod && ends_pod(reader, view, child, type)) {
+			type_add_notes(type, NOTE_NOT_POD);
+			may_be_pod = false;
+		}
+	}
+	return !reader->error;
+}

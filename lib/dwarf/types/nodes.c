@@ -1,0 +1,263 @@
+#include "dwarf/types/nodes.h"
+
+#include "dwarf/code/entities.h"
+#include "dwarf/format/expression.h"
+
+enum entry_role node_role(unsigned tag)
+{
+	switch (tag) {
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+	case DW_TAG_union_type:
+	case DW_TAG_interface_type:
+	case DW_TAG_enumeration_type: /* Rust puts an enum's methods, and their types, inside it */
+	case DW_TAG_subroutine_type:  /* gcc puts types among the parameters */
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+		return ROLE_NODE;
+	case DW_TAG_array_type:
+	case DW_TAG_atomic_type:
+	case DW_TAG_base_type:
+	case DW_TAG_const_type:
+	case DW_TAG_file_type:
+	case DW_TAG_immutable_type:
+	case DW_TAG_packed_type:
+	case DW_TAG_pointer_type:
+	case DW_TAG_ptr_to_member_type:
+	case DW_TAG_reference_type:
+	case DW_TAG_restrict_type:
+	case DW_TAG_rvalue_reference_type:
+	case DW_TAG_set_type:
+	case DW_TAG_shared_type:
+	case DW_TAG_string_type:
+	case DW_TAG_subrange_type:
+	case DW_TAG_template_alias:
+	case DW_TAG_typedef:
+	case DW_TAG_unspecified_type:
+	case DW_TAG_volatile_type:
+	case DW_TAG_imported_unit:
+		return ROLE_LEAF_NODE;
+	case DW_TAG_subprogram:
+		return ROLE_SCOPE;
+	case DW_TAG_call_site:
+	case DW_TAG_GNU_call_site:
+		return ROLE_LEAF;
+	default:
+		return ROLE_NONE;
+	}
+}
+
+static ALWAYS_INLINE bool add_node(struct reader *reader, struct view *view, struct node node)
+{
+	struct node_group *group = &view->groups[node.offset / 64];
+
+	group->before = group->present ? group->before : reader->nodes.count;
+	group->present |= UINT64_C(1) << node.offset % 64;
+	return vector_push(&reader->nodes, node);
+}
+
+/* Give nodes to the open functions, now that one of them turns out to hold a type. */
+static bool settle_open_entries(struct reader *reader, struct view *view)
+{
+	struct open_entry *open = reader->open_entries.items;
+	size_t first = reader->open_entries.count;
+
+	while (!open[first - 1].settled)
+		first--;
+	for (size_t i = first; i < reader->open_entries.count; i++) {
+		open[i].settled = true;
+		open[i].inner_node = open[i - 1].inner_node;
+		if (open[i].role != ROLE_SCOPE)
+			continue;
+		if (!add_node(reader, view,
+			      (struct node){ open[i].offset, UINT32_MAX, open[i].inner_node, open[i].tag }))
+			return false;
+		open[i].node = open[i].inner_node = reader->nodes.count;
+	}
+	return true;
+}
+
+/*
+ * An inlined call holds only copies of what its function's definition has, so if that is in this unit, there
+ * is no type or static variable to find in it. Only a local's type may be there, as an array of variable
+ * length.
+ */
+static ALWAYS_INLINE bool is_mere_call(const struct reader *reader, const struct abbrev *abbrev)
+{
+	return abbrev->tag == DW_TAG_inlined_subroutine && !(reader->opts->parts & DWARVES_LOAD_BODIES) &&
+	       abbrev->places[AT_abstract_origin].encoding.class == VALUE_UNIT_REFERENCE;
+}
+
+/* Deal with an entry that has children or a role. Returns where to go on, or 0 on failure. */
+static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, const struct entry *entry)
+{
+	const struct abbrev *abbrev = entry->abbrev;
+	struct open_entry opened = { .offset = entry->offset, .tag = abbrev->tag, .role = abbrev->role };
+	size_t end = abbrev->has_children ? 0 : entry->next;
+
+	if (!end && (abbrev->role >= ROLE_LEAF_NODE ||
+		     (abbrev->tag == DW_TAG_enumeration_type && !view->dialect.traits)))
+		end = entry_sibling(&view->scanner, entry) ?: entry_end(&view->scanner, entry);
+	else if (!end && is_mere_call(reader, abbrev))
+		end = entry_sibling(&view->scanner, entry);
+	if (abbrev->role == ROLE_NODE || abbrev->role == ROLE_LEAF_NODE) {
+		const struct open_entry *around = &reader->open_entries.items[reader->open_entries.count - 1];
+
+		if ((unlikely(!around->settled) && !settle_open_entries(reader, view)) ||
+		    !add_node(reader, view,
+			      (struct node){ entry->offset, end ?: UINT32_MAX, around->inner_node,
+					     abbrev->tag }))
+			return (size_t)reader_out_of_memory(reader);
+		opened.node = reader->nodes.count;
+		opened.inner_node = abbrev->tag == DW_TAG_subroutine_type ? around->inner_node : opened.node;
+		opened.settled = true;
+	}
+	if (end)
+		return end;
+	return vector_push(&reader->open_entries, opened) ? entry->next
+							  : (size_t)reader_out_of_memory(reader);
+}
+
+/* Whether @entry may be a function or a variable of its own; a class only declares those that it holds. */
+static ALWAYS_INLINE bool is_entity(const struct reader *reader, const struct scanner *scanner,
+				    const struct entry *entry, bool in_function)
+{
+	unsigned tag = entry->abbrev->tag, parts = reader->opts->parts;
+
+	if (tag != DW_TAG_subprogram && (tag != DW_TAG_variable || !(parts & DWARVES_LOAD_VARIABLES)))
+		return false;
+	if (entry_has(entry, AT_declaration) && entry_flag(scanner, entry, AT_declaration)) {
+		const struct open_entry *around = &reader->open_entries.items[reader->open_entries.count - 1];
+
+		return (parts & DWARVES_LOAD_DECLARATIONS) && entry_has(entry, AT_external) &&
+		       (around->role != ROLE_NODE || around->tag == DW_TAG_namespace);
+	}
+	if (tag == DW_TAG_subprogram || !in_function)
+		return true;
+
+	struct value location = entry_value(scanner, entry, AT_location);
+
+	return location.class == VALUE_BLOCK && location.number && expression_may_be_static(*location.bytes);
+}
+
+/* *@owner is the number of the innermost function that is open. */
+static bool add_entity(struct reader *reader, const struct entry *entry, uint32_t *owner)
+{
+	bool is_function = entry->abbrev->tag == DW_TAG_subprogram,
+	     opens = is_function && entry->abbrev->has_children;
+	uint32_t end = opens ? UINT32_MAX : is_function ? entry->next : 0;
+
+	if (!vector_push(&reader->entities->entries, (struct entity_entry){ entry->offset, end, *owner }))
+		return reader_out_of_memory(reader);
+	*owner = opens ? reader->entities->entries.count : *owner;
+	return true;
+}
+
+static void close_function(struct reader *reader, const struct open_entry *closed, size_t end,
+			   uint32_t *owner)
+{
+	struct entity_entry *function = &reader->entities->entries.items[*owner - 1];
+
+	if (function->offset == closed->offset) {
+		function->end = end;
+		*owner = function->owner;
+	}
+}
+
+/* Compiled twice, so that reading types alone pays nothing for @finds_entities. */
+static ALWAYS_INLINE bool walk(struct reader *reader, struct view *view, bool finds_entities)
+{
+	uint32_t owner = 0;
+	const struct scanner scanner = view->scanner;
+	size_t offset = view->root.next;
+
+	/* Some producers leave out the end marks at the end of a unit. */
+	while (offset < scanner.unit.bytes.size) {
+		struct entry entry;
+
+		if (unlikely(!entry_read(&scanner, offset, &entry)))
+			return reader_fail(reader, view, offset, "damaged");
+		offset = entry.next;
+		if (finds_entities && entry.abbrev && is_entity(reader, &scanner, &entry, owner) &&
+		    !add_entity(reader, &entry, &owner))
+			return false;
+		if (!entry.abbrev) {
+			const struct open_entry *closed =
+				&reader->open_entries.items[--reader->open_entries.count];
+
+			if (closed->node)
+				reader->nodes.items[closed->node - 1].end = offset;
+			if (finds_entities && owner)
+				close_function(reader, closed, offset, &owner);
+			if (!reader->open_entries.count)
+				break;
+		} else if (entry.abbrev->role != ROLE_NONE || entry.abbrev->has_children) {
+			offset = visit(reader, view, &entry);
+			if (unlikely(!offset))
+				return false;
+		}
+	}
+	/* Zeroed bytes read as end marks; passing over what follows them would hide the damage. */
+	for (; offset < scanner.unit.bytes.size; offset++)
+		if (scanner.unit.bytes.data[offset])
+			return reader_fail(reader, view, offset, "lies past the end of its unit");
+	return true;
+}
+
+static bool walk_with_entities(struct reader *reader, struct view *view)
+{
+	struct entity_reader *entities = reader->entities;
+
+	entities->entries.count = 0;
+	if (!walk(reader, view, true))
+		return false;
+	view->entities = arena_copy(view->arena, entities->entries.items,
+				    entities->entries.count * sizeof(*view->entities));
+	view->entity_count = view->entities ? entities->entries.count : 0;
+	return view->entities || reader_out_of_memory(reader);
+}
+
+bool nodes_make(struct reader *reader, struct view *view)
+{
+	reader->nodes.count = reader->open_entries.count = 0;
+	view->groups =
+		arena_zalloc(view->arena, (view->scanner.unit.bytes.size / 64 + 1) * sizeof(*view->groups));
+	if (!view->groups || !vector_push(&reader->open_entries, (struct open_entry){ .settled = true }))
+		return reader_out_of_memory(reader);
+	if (view->root.abbrev->has_children &&
+	    !(reader->entities ? walk_with_entities(reader, view) : walk(reader, view, false)))
+		return false;
+	view->nodes =
+		arena_copy(view->arena, reader->nodes.items, reader->nodes.count * sizeof(*view->nodes));
+	view->node_count = view->nodes ? reader->nodes.count : 0;
+	return view->nodes || reader_out_of_memory(reader);
+}
+
+struct node *node_around(const struct view *view, uint32_t offset)
+{
+	size_t low = 0, high = view->node_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (view->nodes[middle].offset < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	struct node *node = low ? &view->nodes[low - 1] : NULL;
+
+	while (node && node->end <= offset)
+		node = node_parent(view, node);
+	return node;
+}
+
+size_t child_end(const struct view *view, const struct entry *child)
+{
+	const struct node *node = node_at(view, child->offset);
+
+	if (node)
+		return min_u64(node->end, view->scanner.unit.bytes.size);
+	return entry_sibling(&view->scanner, child) ?: entry_end(&view->scanner, child);
+}

@@ -1,0 +1,203 @@
+/*
+ * One thread's state while it turns units into types.
+ *
+ * A unit is first opened as a view: its abbreviations are compiled, and one walk over its entries makes a
+ * node for each that is a type or a scope. Types are then resolved from the nodes on demand, bottom-up, and
+ * each node remembers its result. The home view is the unit being loaded. Views of the units that it refers
+ * to (dwz, type units, LTO) are kept for the following units, since those tend to refer to the same ones.
+ *
+ * Functions that take a reader report failure by NULL, false or 0, and leave the cause in reader->error.
+ */
+#pragma once
+
+#include "dwarf/format/dialect.h"
+#include "dwarf/format/scanner.h"
+#include "model/model.h"
+
+/* How a type is reached, which decides whether a named aggregate in it has a body. */
+enum reach {
+	BY_VALUE,
+	BY_NAME,
+};
+
+enum node_flag {
+	NODE_BUSY = 1 << 0, /* shifted by enum reach */
+	NODE_SCOPE_BUSY = 1 << 2,
+	NODE_STANDS_IN = 1 << 3, /* for a type that another entry lists */
+	NODE_HAS_METHODS = 1 << 4,
+	NODE_HAS_STATICS = 1 << 5,
+	NODE_DEFINES_NAME = 1 << 6, /* of a stand-in: its unit is among those that define the type */
+};
+
+struct node {
+	uint32_t offset;
+	uint32_t end;	 /* past its children */
+	uint32_t parent; /* the number of the enclosing node, counting from 1; 0 at the top */
+	uint16_t tag;
+	uint16_t flags;		       /* enum node_flag */
+	struct dwarves_type *types[2]; /* by enum reach */
+	const struct scope *inner_scope;
+};
+
+/* Which of 64 consecutive offsets have a node, and how many nodes come before them. */
+struct node_group {
+	uint64_t present;
+	uint64_t before;
+};
+
+struct view {
+	struct scanner scanner;
+	const struct machine *machine;
+	struct dialect dialect;
+	struct entry root;
+	const struct view *skeleton; /* of a split unit; only what `line_table` needs is valid */
+	bool borrows_dialect;	     /* a partial unit speaks the language of whoever uses it */
+	bool has_merged_strings;
+	uint64_t imported_by; /* the rank of the last unit to import it, or 0 */
+
+	struct node *nodes;
+	size_t node_count;
+	struct node_group *groups;
+	const struct entity_entry *entities; /* its functions and variables, if those are wanted */
+	size_t entity_count;
+
+	/* Its source files, read when first needed. */
+	const char *directory;
+	uint64_t line_table; /* UINT64_MAX if it has none */
+	struct source_file *files;
+	size_t file_count;
+	struct arena *arena;
+};
+
+/* An entry, somewhere. */
+struct place {
+	struct view *view;
+	uint32_t offset;
+};
+
+struct cached_string {
+	uint64_t tag;
+	const char *text;
+};
+
+enum {
+	STRING_CACHE_SIZE = 1 << 16
+};
+
+struct open_entry;
+
+/* See repeats.h. */
+struct repeats {
+	struct map by_fingerprint;
+	struct arena arena;
+	struct repeat *last;
+	VECTOR(uint64_t) words; /* a stack of the fingerprints in the making */
+};
+
+struct reader {
+	struct dwarves_model *model;
+	const struct dwarves_load_opts *opts;
+	struct dwarves_error *error;
+	bool has_failed;	       /* since the home view was opened */
+	const char *fallback_producer; /* for units that name none */
+
+	struct view *home;
+	const char *unit_name;
+	struct rank rank;
+	unsigned depth;
+
+	struct arena home_arena;
+	struct arena table_arena; /* the home unit's abbreviations, which the next unit may share */
+	struct abbrev_table home_table;
+	uint64_t home_table_key;
+	struct arena kept_arena;
+	struct map kept_views, kept_tables;
+	struct view *last_kept;
+
+	/* Scratch. Fields and enumerators are stacks, since one type is built while another waits. */
+	VECTOR(struct node) nodes;
+	VECTOR(struct open_entry) open_entries;
+	VECTOR(struct field) fields;
+	VECTOR(struct dwarves_enumerator) enumerators;
+	type_list defined;
+	struct entity_reader *entities; /* NULL unless functions or variables are wanted */
+
+	struct repeats repeats;
+	const struct machine *void_machine;
+	struct dwarves_type *void_type;
+	uint64_t string_generation;
+	struct cached_string strings[STRING_CACHE_SIZE];
+};
+
+struct reader *reader_new(struct dwarves_model *model, const struct dwarves_load_opts *opts);
+void reader_free(struct reader *reader);
+
+/* Drop all that points into debug files. Needed after one is closed, before another is read. */
+void reader_forget_files(struct reader *reader);
+
+/* Record why the entry at @offset cannot be used, unless a cause is known already. Returns NULL. */
+void *reader_fail(struct reader *reader, const struct view *view, uint64_t offset, const char *cause)
+	__attribute__((cold));
+void *reader_out_of_memory(struct reader *reader) __attribute__((cold));
+
+/* Make @unit the home view, with its own entry read but no nodes yet. The previous one is gone. */
+struct view *reader_open_home(struct reader *reader, const struct unit *unit);
+
+/* Where a reference of any form, found in @view, leads. On failure the place has no view. */
+struct place reader_follow_far(struct reader *reader, struct view *view, const struct entry *from,
+			       struct value reference);
+
+static inline struct place reader_follow(struct reader *reader, struct view *view, const struct entry *from,
+					 struct value reference)
+{
+	if (likely(reference.class == VALUE_UNIT_REFERENCE &&
+		   reference.number < view->scanner.unit.bytes.size))
+		return (struct place){ view, reference.number };
+	return reader_follow_far(reader, view, from, reference);
+}
+
+/* Read the entry at @place, which must not be an end mark. */
+bool reader_entry(struct reader *reader, struct place place, struct entry *entry);
+
+const char *reader_intern_uncached(struct reader *reader, const struct view *view, const struct entry *entry,
+				   struct value name);
+
+/* Tags are an address with a generation above it, so that forgetting them all costs nothing. */
+static inline struct cached_string *string_cache_slot(struct reader *reader, uint64_t address)
+{
+	/* Neighbouring strings tend to be used together, so their slots are neighbours too. */
+	return &reader->strings[(address / 4 ^ address / 4 / STRING_CACHE_SIZE) % STRING_CACHE_SIZE];
+}
+
+/* The interned name of @entry. NULL if it has none, but also on failure. */
+static ALWAYS_INLINE const char *reader_name(struct reader *reader, const struct view *view,
+					     const struct entry *entry)
+{
+	struct value name = entry_value(&view->scanner, entry, AT_name);
+
+	if (likely(name.class == VALUE_STRING_OFFSET)) {
+		struct span strings = view->scanner.unit.container->file->sections[DEBUG_STR];
+		uint64_t address = (uintptr_t)strings.data + name.number;
+		const struct cached_string *slot = string_cache_slot(reader, address);
+
+		if (likely(slot->tag == address + reader->string_generation && name.number < strings.size))
+			return slot->text;
+	}
+	return name.class == VALUE_ABSENT ? NULL : reader_intern_uncached(reader, view, entry, name);
+}
+
+/* Count one level of recursion, which reader_ascend() undoes. Fails past TYPE_DEPTH_LIMIT. */
+bool reader_too_deep(struct reader *reader, const struct view *view, uint64_t offset) __attribute__((cold));
+
+static inline bool reader_descend(struct reader *reader, const struct view *view, uint64_t offset)
+{
+	if (unlikely(reader->depth >= TYPE_DEPTH_LIMIT))
+		return !reader_too_deep(reader, view, offset);
+	reader->depth++;
+	return true;
+}
+
+static inline void reader_ascend(struct reader *reader)
+{
+	reader->depth--;
+}

@@ -1,0 +1,85 @@
+#include "dwarf/types/scopes.h"
+
+#include "dwarf/types/nodes.h"
+
+static const struct scope *make_scope(struct reader *reader, struct view *view, const struct node *node)
+{
+	struct scoped_name named;
+	struct entry entry;
+
+	if (!reader_entry(reader, (struct place){ view, node->offset }, &entry) ||
+	    !scoped_name_of(reader, view, &entry, &named))
+		return NULL;
+
+	enum scope_kind kind = node->tag == DW_TAG_subprogram ? SCOPE_FUNCTION : SCOPE_TYPE;
+
+	if (node->tag == DW_TAG_namespace || node->tag == DW_TAG_module)
+		kind = !named.name || entry_flag(&view->scanner, &entry, AT_export_symbols)
+			       ? SCOPE_INLINE_NAMESPACE
+			       : SCOPE_NAMESPACE;
+	if (!named.name) {
+		const char *stand_in =
+			kind == SCOPE_INLINE_NAMESPACE ? "(anonymous namespace)" : "(anonymous)";
+
+		named.name = model_string(reader->model, stand_in, strlen(stand_in));
+	}
+	if (named.scope && named.scope->depth >= TYPE_DEPTH_LIMIT &&
+	    reader_too_deep(reader, view, node->offset))
+		return NULL;
+	return (named.name ? model_scope(reader->model, named.scope, named.name, kind) : NULL)
+		       ?: reader_out_of_memory(reader);
+}
+
+/* The scope of what lies inside @node. */
+static const struct scope *inner_scope(struct reader *reader, struct view *view, struct node *node)
+{
+	if (node->inner_scope)
+		return node->inner_scope;
+	if (node->flags & NODE_SCOPE_BUSY)
+		return reader_fail(reader, view, node->offset, "lies inside itself");
+	if (!reader_descend(reader, view, node->offset))
+		return NULL;
+	node->flags |= NODE_SCOPE_BUSY;
+	node->inner_scope = make_scope(reader, view, node);
+	node->flags &= ~NODE_SCOPE_BUSY;
+	reader_ascend(reader);
+	return node->inner_scope;
+}
+
+static bool name_from_origin(struct reader *reader, struct view *view, const struct entry *entry,
+			     enum attribute link, struct scoped_name *out)
+{
+	struct place origin = reader_follow(reader, view, entry, entry_value(&view->scanner, entry, link));
+	struct entry declaration;
+
+	if (!reader_entry(reader, origin, &declaration) || !reader_descend(reader, view, entry->offset))
+		return false;
+
+	bool found = scoped_name_of(reader, origin.view, &declaration, out);
+
+	reader_ascend(reader);
+	return found;
+}
+
+bool scoped_name_of(struct reader *reader, struct view *view, const struct entry *entry,
+		    struct scoped_name *out)
+{
+	static const enum attribute links[] = { AT_specification, AT_abstract_origin, AT_signature };
+	const char *name = reader_name(reader, view, entry);
+
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
+		/* A named stand-in for a type unit is in its right scope already. */
+		if (likely(!entry_has(entry, links[i])) || (links[i] == AT_signature && name))
+			continue;
+		if (!name_from_origin(reader, view, entry, links[i], out))
+			return false;
+		out->name = name ? name : out->name;
+		return true;
+	}
+
+	const struct node *node = node_at(view, entry->offset);
+	struct node *around = node ? node_parent(view, node) : node_around(view, entry->offset);
+
+	*out = (struct scoped_name){ name, around ? inner_scope(reader, view, around) : NULL };
+	return !reader->error;
+}

@@ -1,0 +1,13 @@
+/* The name of an entry, and the namespaces, classes and functions that it lies in. */
+#pragma once
+
+#include "dwarf/types/reader.h"
+
+struct scoped_name {
+	const char *name;	   /* NULL if it has none */
+	const struct scope *scope; /* NULL at file scope */
+};
+
+/* An entry that completes an earlier declaration takes that one's scope, and its name if it has none. */
+bool scoped_name_of(struct reader *reader, struct view *view, const struct entry *entry,
+		    struct scoped_name *out);

@@ -1,0 +1,553 @@
+#include "dwarf/types/types.h"
+
+#include <elf.h>
+
+#include "dwarf/types/annotations.h"
+#include "dwarf/types/members.h"
+#include "dwarf/types/repeats.h"
+#include "dwarf/types/scopes.h"
+
+struct dwarves_type *draft_finish(struct reader *reader, struct view *view, const struct entry *entry,
+				  struct draft *draft)
+{
+	struct type_key *key = &draft->key;
+
+	if (unlikely(reader->opts->parts & LOAD_ANNOTATIONS) && key_takes_annotations(key))
+		annotations_read(reader, view, entry);
+	key->field_count = reader->fields.count - draft->first_field;
+	key->enumerator_count = reader->enumerators.count - draft->first_enumerator;
+	reader->fields.count = draft->first_field;
+	reader->enumerators.count = draft->first_enumerator;
+	if (unlikely(reader->error))
+		return NULL;
+	if (unlikely(key->size >= TYPE_SIZE_LIMIT))
+		return reader_fail(reader, view, entry->offset, "its size is absurd (2^56 bytes or more)");
+
+	struct dwarves_type *type = model_type(
+		reader->model, key, key->field_count ? &reader->fields.items[draft->first_field] : NULL,
+		key->enumerator_count ? &reader->enumerators.items[draft->first_enumerator] : NULL);
+
+	if (unlikely(!type))
+		return reader_out_of_memory(reader);
+	if (unlikely(type->depth > TYPE_DEPTH_LIMIT) && reader_too_deep(reader, view, entry->offset))
+		return NULL;
+	type_add_notes(type, view->dialect.notes);
+	return type;
+}
+
+uint32_t read_alignment_value(struct reader *reader, const struct view *view, const struct entry *entry)
+{
+	uint64_t alignment = entry_number(&view->scanner, entry, AT_alignment, 0);
+
+	if (!alignment || (is_power_of_two(alignment) && alignment <= TYPE_ALIGNMENT_LIMIT))
+		return alignment;
+	reader_fail(reader, view, entry->offset, "its alignment is absurd");
+	return 0;
+}
+
+static struct dwarves_type *void_type(struct reader *reader, struct view *view, const struct entry *from)
+{
+	if (unlikely(reader->void_machine != view->machine)) {
+		struct draft draft = draft_start(reader, view, DWARVES_VOID);
+
+		draft.key.traits = TRAIT_SIZE_UNKNOWN;
+		reader->void_type = draft_finish(reader, view, from, &draft);
+		reader->void_machine = reader->void_type ? view->machine : NULL;
+	}
+	return reader->void_type;
+}
+
+static ALWAYS_INLINE void read_size(const struct view *view, const struct entry *entry, struct type_key *key)
+{
+	struct value size = entry_value(&view->scanner, entry, AT_byte_size);
+
+	/* gcc gives -1 to a type whose size is computed at run time. */
+	if (likely(value_is_number(size) && size.number != UINT64_MAX))
+		key->size = size.number;
+	else if (entry_number(&view->scanner, entry, AT_bit_size, 0))
+		key->size = divide_up(entry_number(&view->scanner, entry, AT_bit_size, 0), 8);
+	else
+		key->traits |= TRAIT_SIZE_UNKNOWN;
+}
+
+/* A type without a name has no scope either, so that its copies merge. */
+static ALWAYS_INLINE bool read_name(struct reader *reader, struct view *view, const struct node *node,
+				    const struct entry *entry, struct type_key *key)
+{
+	struct scoped_name named = { 0 };
+
+	if (likely(!node->parent && !entry_has(entry, AT_specification)))
+		named.name = reader_name(reader, view, entry);
+	else if (!scoped_name_of(reader, view, entry, &named))
+		return false;
+	key->name = named.name;
+	key->scope = named.name ? named.scope : NULL;
+	key->traits |= view->dialect.traits | (named.scope && named.scope->is_local ? TRAIT_LOCAL : 0);
+	return true;
+}
+
+/* gcc says "complex double" and clang only "complex"; neither is C without a header. */
+static const char *complex_name(struct reader *reader, const struct type_key *key)
+{
+	const char *part = key->name + strlen("complex");
+	char name[64];
+
+	if (strncmp(key->name, "complex", strlen("complex")) != 0 || strlen(part) > 40)
+		return key->name;
+	if (!*part && key->encoding != DW_ATE_complex_float)
+		part = key->size <= 2	? " char"
+		       : key->size <= 4 ? " short"
+		       : key->size <= 8 ? " int"
+					: " long long";
+	else if (!*part)
+		part = key->size <= 8 ? " float" : key->size <= 16 ? " double" : " long double";
+	return model_string(reader->model, name, snprintf(name, sizeof(name), "_Complex%s", part))
+		       ?: reader_out_of_memory(reader);
+}
+
+static struct dwarves_type *build_base(struct reader *reader, struct view *view, const struct entry *entry)
+{
+	struct draft draft = draft_start(reader, view, DWARVES_BASE);
+
+	draft.key.name = reader_name(reader, view, entry);
+	draft.key.encoding = entry_number(&view->scanner, entry, AT_encoding, 0);
+	draft.key.alignment = read_alignment(reader, view, entry);
+	read_size(view, entry, &draft.key);
+	if (entry_number(&view->scanner, entry, AT_endianity, DW_END_default) ==
+	    (view->machine->big_endian ? DW_END_little : DW_END_big))
+		draft.key.traits |= TRAIT_REVERSED;
+	/* Before version 15, clang aligns short, and nothing else, on AVR: see test_random_advice.py. */
+	if (view->machine->elf_machine == EM_AVR && view->dialect.clang_version &&
+	    view->dialect.clang_version < 15 && draft.key.name && strstr(draft.key.name, "short"))
+		draft.key.alignment = 2;
+	if (draft.key.name && !view->dialect.traits &&
+	    (draft.key.encoding == DW_ATE_complex_float || draft.key.encoding == DW_ATE_lo_user))
+		draft.key.name = complex_name(reader, &draft.key);
+	return draft_finish(reader, view, entry, &draft);
+}
+
+/* A type of which we keep only the name and size. */
+static struct dwarves_type *build_other(struct reader *reader, struct view *view, const struct entry *entry)
+{
+	struct draft draft = draft_start(reader, view, DWARVES_OTHER);
+	struct type_key *key = &draft.key;
+
+	key->name = reader_name(reader, view, entry);
+	read_size(view, entry, key);
+	if (entry->abbrev->tag == DW_TAG_unspecified_type && !key->name && !reader->error)
+		return void_type(reader, view, entry);
+	if (entry->abbrev->tag == DW_TAG_unspecified_type && key->name &&
+	    strcmp(key->name, "decltype(nullptr)") == 0) {
+		*key = (struct type_key){ .machine = key->machine,
+					  .name = key->name,
+					  .kind = DWARVES_BASE,
+					  .encoding = DW_ATE_address,
+					  .size = key->machine->pointer_size };
+	} else if (entry->abbrev->tag == DW_TAG_subrange_type &&
+		   (key->target = resolve_type_of(reader, view, entry, BY_VALUE))) {
+		key->name = key->name ?: key->target->key.name;
+		if (key->traits & TRAIT_SIZE_UNKNOWN)
+			type_key_derive_size(key, false);
+	} else if (entry->abbrev->tag == DW_TAG_string_type && !key->name) {
+		key->name = model_string(reader->model, "string", strlen("string"));
+	}
+	return draft_finish(reader, view, entry, &draft);
+}
+
+static struct dwarves_type *build_pointer(struct reader *reader, struct view *view, const struct entry *entry,
+					  enum dwarves_kind kind)
+{
+	struct draft draft = draft_start(reader, view, kind);
+	struct type_key *key = &draft.key;
+
+	key->target = resolve_type_of(reader, view, entry, BY_NAME);
+	if (unlikely(!key->target))
+		return NULL;
+	key->size = view->machine->pointer_size;
+	if (unlikely(view->dialect.traits))
+		key->name = reader_name(reader, view, entry);
+	if (unlikely(kind == DWARVES_MEMBER_POINTER)) {
+		struct value holder = entry_value(&view->scanner, entry, AT_containing_type);
+		struct field field = { .type = resolve_reference(reader, view, entry, holder, BY_NAME) };
+
+		/* A pointer to a method carries an adjustment for `this` as well. */
+		if (type_strip(key->target)->key.kind == DWARVES_FUNCTION)
+			key->size *= 2;
+		if (field.type && !vector_push(&reader->fields, field))
+			reader_out_of_memory(reader);
+	}
+	key->size = entry_number(&view->scanner, entry, AT_byte_size, 0) ?: key->size;
+	return draft_finish(reader, view, entry, &draft);
+}
+
+/* A typedef or a qualifier. */
+static struct dwarves_type *build_wrapper(struct reader *reader, struct view *view, struct node *node,
+					  const struct entry *entry, enum dwarves_kind kind, enum reach reach)
+{
+	struct draft draft = draft_start(reader, view, kind);
+
+	if (kind == DWARVES_TYPEDEF && !read_name(reader, view, node, entry, &draft.key))
+		return NULL;
+	draft.key.target = resolve_type_of(reader, view, entry, reach);
+	if (unlikely(!draft.key.target || (kind == DWARVES_TYPEDEF && !draft.key.name)))
+		return reader->error ? NULL : (struct dwarves_type *)draft.key.target;
+	draft.key.alignment = read_alignment(reader, view, entry);
+	type_key_derive_size(&draft.key, view->dialect.notes & NOTE_CLANG);
+	return draft_finish(reader, view, entry, &draft);
+}
+
+/* A dimension, as a field: the length is in bit_offset, and the traits are in flags. */
+static struct field read_dimension(const struct view *view, const struct entry *subrange)
+{
+	struct value count = entry_value(&view->scanner, subrange, AT_count);
+	struct value upper = entry_value(&view->scanner, subrange, AT_upper_bound);
+	struct value lower = entry_value(&view->scanner, subrange, AT_lower_bound);
+
+	if (value_is_number(count) && count.number != UINT64_MAX)
+		return (struct field){ .bit_offset = count.number };
+	if (value_is_number(count) || (count.class == VALUE_ABSENT && upper.class == VALUE_ABSENT))
+		return (struct field){ .flags = view->dialect.traits ? TRAIT_VARIABLE_LENGTH
+								     : TRAIT_NO_LENGTH };
+	if (!value_is_number(upper) || (lower.class != VALUE_ABSENT && !value_is_number(lower)))
+		return (struct field){ .flags = TRAIT_VARIABLE_LENGTH };
+
+	uint64_t length =
+		upper.number + 1 - (lower.class == VALUE_ABSENT ? view->dialect.first_index : lower.number);
+
+	/* g++ gives [0] the upper bound -1, as an unsigned number of the machine's width. */
+	if (view->machine->pointer_size < 8 && length == UINT64_C(1) << 8 * view->machine->pointer_size)
+		length = 0;
+	return (struct field){ .bit_offset = (int64_t)length < 0 && view->dialect.traits ? 0 : length };
+}
+
+static struct dwarves_type *build_array(struct reader *reader, struct view *view, const struct entry *entry,
+					enum reach reach)
+{
+	struct dwarves_type *type = resolve_type_of(reader, view, entry, reach);
+	size_t first = reader->fields.count;
+	struct children children;
+
+	for (children_start(&children, entry); children_next(reader, view, &children);) {
+		unsigned tag = children.entry.abbrev->tag;
+		bool is_dimension = tag == DW_TAG_subrange_type || tag == DW_TAG_enumeration_type ||
+				    tag == DW_TAG_generic_subrange;
+
+		if (is_dimension && !vector_push(&reader->fields, read_dimension(view, &children.entry)))
+			reader_out_of_memory(reader);
+	}
+	if (reader->fields.count == first &&
+	    !vector_push(&reader->fields, (struct field){ .flags = TRAIT_NO_LENGTH }))
+		reader_out_of_memory(reader);
+	while (type && reader->fields.count > first) {
+		struct field dimension = reader->fields.items[--reader->fields.count];
+		bool is_outermost = reader->fields.count == first;
+		struct draft draft = draft_start(reader, view, DWARVES_ARRAY);
+		uint64_t size = is_outermost ? entry_number(&view->scanner, entry, AT_byte_size, 0) : 0;
+
+		draft.key.target = type;
+		draft.key.length = dimension.bit_offset;
+		draft.key.traits = dimension.flags;
+		type_key_derive_size(&draft.key, false);
+		/* With a stride, as in Ada's packed arrays, the elements do not add up to the size. */
+		if (entry_has(entry, AT_bit_stride) || entry_has(entry, AT_byte_stride)) {
+			draft.key.size = 0;
+			draft.key.traits |= TRAIT_SIZE_UNKNOWN;
+		}
+		if (is_outermost && entry_flag(&view->scanner, entry, AT_GNU_vector))
+			draft.key.traits |= TRAIT_VECTOR;
+		/* A vector of three is padded to four, and other languages pack their arrays. */
+		if (size && size < TYPE_SIZE_LIMIT &&
+		    (view->dialect.traits || (draft.key.traits & TRAIT_VECTOR))) {
+			draft.key.size = size;
+			draft.key.traits &= ~TRAIT_SIZE_UNKNOWN;
+		}
+		draft.key.alignment = is_outermost ? read_alignment(reader, view, entry) : 0;
+		type = draft_finish(reader, view, entry, &draft);
+	}
+	reader->fields.count = first;
+	return type;
+}
+
+static void read_parameters(struct reader *reader, struct view *view, const struct entry *parent,
+			    struct draft *draft)
+{
+	struct children children;
+
+	for (children_start(&children, parent); children_next(reader, view, &children);) {
+		const struct entry *child = &children.entry;
+
+		if (likely(child->abbrev->tag == DW_TAG_formal_parameter)) {
+			struct field field = {
+				.type = resolve_type_of(reader, view, child, BY_NAME),
+				.flags = entry_flag(&view->scanner, child, AT_artificial) ? FIELD_ARTIFICIAL
+											  : 0,
+			};
+
+			if (unlikely(!vector_push(&reader->fields, field)))
+				reader_out_of_memory(reader);
+		} else if (child->abbrev->tag == DW_TAG_unspecified_parameters) {
+			draft->key.traits |= TRAIT_VARIADIC;
+		} else if (child->abbrev->tag == DW_TAG_GNU_formal_parameter_pack &&
+			   reader_descend(reader, view, child->offset)) {
+			read_parameters(reader, view, child, draft);
+			reader_ascend(reader);
+		}
+	}
+}
+
+struct dwarves_type *resolve_prototype(struct reader *reader, struct view *view, const struct entry *entry)
+{
+	struct draft draft = draft_start(reader, view, DWARVES_FUNCTION);
+
+	draft.key.traits = TRAIT_SIZE_UNKNOWN;
+	draft.key.target = resolve_type_of(reader, view, entry, BY_NAME);
+	read_parameters(reader, view, entry, &draft);
+	if (reader->fields.count == draft.first_field && !view->dialect.traits &&
+	    !(view->dialect.notes & NOTE_CXX) && !entry_flag(&view->scanner, entry, AT_prototyped))
+		draft.key.traits = TRAIT_SIZE_UNKNOWN | TRAIT_UNPROTOTYPED;
+	return draft_finish(reader, view, entry, &draft);
+}
+
+bool push_enumerator(struct reader *reader, const struct view *view, const char *name, struct value value)
+{
+	struct dwarves_enumerator *enumerator;
+
+	/* Constants of 128 bits come as blocks. Those that do not fit in 64 are left out. */
+	if (unlikely(value.class == VALUE_BLOCK && value.bytes && value.number == 16)) {
+		bool big_endian = view->machine->big_endian;
+		uint64_t low = load_unsigned(value.bytes + (big_endian ? 8 : 0), 8, big_endian);
+		uint64_t high = load_unsigned(value.bytes + (big_endian ? 0 : 8), 8, big_endian);
+		bool is_negative = high == UINT64_MAX && (int64_t)low < 0;
+
+		value = (struct value){ is_negative ? VALUE_SIGNED
+					: high	    ? VALUE_ABSENT
+						    : VALUE_CONSTANT,
+					low };
+	}
+	if (unlikely(!value_is_number(value)))
+		return true;
+	if (unlikely(!vector_reserve(&reader->enumerators, reader->enumerators.count + 1)))
+		return reader_out_of_memory(reader);
+	enumerator = &reader->enumerators.items[reader->enumerators.count++];
+	memset(enumerator, 0, sizeof(*enumerator));
+	enumerator->name = name;
+	enumerator->value = value.number;
+	enumerator->is_negative = value.class == VALUE_SIGNED && (int64_t)value.number < 0;
+	return true;
+}
+
+static void read_enum(struct reader *reader, struct view *view, const struct entry *entry,
+		      struct type_key *key)
+{
+	struct children children;
+
+	if (entry_has(entry, AT_type))
+		key->target = resolve_type_of(reader, view, entry, BY_VALUE);
+	if (key->target && (key->traits & TRAIT_SIZE_UNKNOWN))
+		type_key_derive_size(key, false);
+	key->encoding = entry_number(&view->scanner, entry, AT_encoding, 0);
+	key->traits |= entry_flag(&view->scanner, entry, AT_enum_class) ? TRAIT_ENUM_CLASS : 0;
+	for (children_start(&children, entry); children_next(reader, view, &children);) {
+		const struct entry *child = &children.entry;
+
+		if (likely(child->abbrev->tag == DW_TAG_enumerator))
+			push_enumerator(reader, view, reader_name(reader, view, child) ?: "",
+					entry_value(&view->scanner, child, AT_const_value));
+	}
+}
+
+/* A struct, class, union or enum. */
+static struct dwarves_type *build_tagged(struct reader *reader, struct view *view, struct node *node,
+					 const struct entry *entry, enum dwarves_kind kind, enum reach reach)
+{
+	struct draft draft = draft_start(reader, view, kind);
+	struct type_key *key = &draft.key;
+	bool is_declaration = entry_flag(&view->scanner, entry, AT_declaration);
+	unsigned notes = 0;
+
+	if (!read_name(reader, view, node, entry, key))
+		return NULL;
+	if (is_declaration || (reach == BY_NAME && key->name)) {
+		*key = declaration_key(key);
+		notes = kind == DWARVES_CLASS ? NOTE_CLASS_KEYWORD : 0;
+		/* C++ can declare an enum with its size. It is bound to its definition through the one
+		 * without. */
+		if (kind == DWARVES_ENUM && reach == BY_VALUE && entry_has(entry, AT_byte_size) &&
+		    draft_finish(reader, view, entry, &draft)) {
+			key->traits &= ~TRAIT_SIZE_UNKNOWN;
+			read_size(view, entry, key);
+		}
+	} else {
+		key->alignment = read_alignment(reader, view, entry);
+		read_size(view, entry, key);
+		if (kind == DWARVES_ENUM)
+			read_enum(reader, view, entry, key);
+		else
+			notes = members_read(reader, view, node, entry, &draft);
+	}
+
+	struct dwarves_type *type = draft_finish(reader, view, entry, &draft);
+
+	if (type)
+		type_add_notes(type, notes);
+	return type;
+}
+
+/* Go, for one, has cycles that pass through no struct: `type state func() state`. Any name cuts those. */
+static struct dwarves_type *build_foreign_name(struct reader *reader, struct view *view,
+					       const struct entry *entry)
+{
+	struct draft draft = draft_start(reader, view, DWARVES_OTHER);
+
+	draft.key.name = reader_name(reader, view, entry);
+	draft.key.traits = TRAIT_SIZE_UNKNOWN;
+	return draft_finish(reader, view, entry, &draft);
+}
+
+static enum dwarves_kind kind_of_tag(unsigned tag)
+{
+	static const uint8_t kinds[] = {
+		[DW_TAG_base_type] = DWARVES_BASE,
+		[DW_TAG_pointer_type] = DWARVES_POINTER,
+		[DW_TAG_reference_type] = DWARVES_REFERENCE,
+		[DW_TAG_rvalue_reference_type] = DWARVES_RVALUE_REFERENCE,
+		[DW_TAG_ptr_to_member_type] = DWARVES_MEMBER_POINTER,
+		[DW_TAG_const_type] = DWARVES_CONST,
+		[DW_TAG_immutable_type] = DWARVES_CONST,
+		[DW_TAG_volatile_type] = DWARVES_VOLATILE,
+		[DW_TAG_restrict_type] = DWARVES_RESTRICT,
+		[DW_TAG_atomic_type] = DWARVES_ATOMIC,
+		[DW_TAG_typedef] = DWARVES_TYPEDEF,
+		[DW_TAG_template_alias] = DWARVES_TYPEDEF,
+		[DW_TAG_packed_type] = DWARVES_TYPEDEF,
+		[DW_TAG_shared_type] = DWARVES_TYPEDEF,
+		[DW_TAG_array_type] = DWARVES_ARRAY,
+		[DW_TAG_subroutine_type] = DWARVES_FUNCTION,
+		[DW_TAG_structure_type] = DWARVES_STRUCT,
+		[DW_TAG_class_type] = DWARVES_CLASS,
+		[DW_TAG_interface_type] = DWARVES_CLASS,
+		[DW_TAG_union_type] = DWARVES_UNION,
+		[DW_TAG_enumeration_type] = DWARVES_ENUM,
+	};
+
+	return tag < ARRAY_SIZE(kinds) && kinds[tag] ? kinds[tag] : DWARVES_OTHER;
+}
+
+static struct dwarves_type *build(struct reader *reader, struct view *view, struct node *node,
+				  const struct entry *entry, enum reach reach)
+{
+	enum dwarves_kind kind = kind_of_tag(node->tag);
+
+	if (unlikely(entry_has(entry, AT_signature) || entry_has(entry, AT_abstract_origin))) {
+		enum attribute link = entry_has(entry, AT_signature) ? AT_signature : AT_abstract_origin;
+
+		node->flags |= NODE_STANDS_IN;
+		return resolve_reference(reader, view, entry, entry_value(&view->scanner, entry, link),
+					 reach);
+	}
+	if (kind_is_tagged(kind))
+		return build_tagged(reader, view, node, entry, kind, reach);
+	if (unlikely(view->dialect.traits) && reach == BY_NAME && kind != DWARVES_BASE &&
+	    entry_has(entry, AT_name))
+		return build_foreign_name(reader, view, entry);
+	if (kind == DWARVES_ARRAY)
+		return build_array(reader, view, entry, reach);
+	if (kind_wraps_target(kind))
+		return build_wrapper(reader, view, node, entry, kind, reach);
+	if (kind == DWARVES_OTHER)
+		return build_other(reader, view, entry);
+	if (kind_is_pointer(kind))
+		return build_pointer(reader, view, entry, kind);
+	return kind == DWARVES_BASE ? build_base(reader, view, entry)
+				    : resolve_prototype(reader, view, entry);
+}
+
+/* Whether both ways to reach @entry give one type, whatever it refers to. */
+static inline bool is_same_by_name(const struct view *view, const struct entry *entry, enum dwarves_kind kind)
+{
+	if (kind_is_tagged(kind))
+		return !entry_has(entry, AT_name) && !entry_has(entry, AT_signature) &&
+		       !entry_has(entry, AT_specification) && !entry_has(entry, AT_abstract_origin);
+	return !kind_wraps_target(kind) && !view->dialect.traits;
+}
+
+static ALWAYS_INLINE struct dwarves_type *recall_or_build(struct reader *reader, struct view *view,
+							  struct node *node, const struct entry *entry,
+							  enum reach reach)
+{
+	enum dwarves_kind kind = kind_of_tag(node->tag);
+	enum reach inner = kind_is_pointer(kind) || kind == DWARVES_FUNCTION ? BY_NAME : reach;
+	bool has_body = reach == BY_VALUE || !kind_is_tagged(kind);
+	struct repeat *repeat = repeats_apply(reader, view, node->parent)
+					? repeat_find(reader, view, entry, inner, has_body)
+					: NULL;
+
+	if (likely(repeat && repeat->type)) {
+		if (reach == BY_VALUE && repeat->unit != reader->rank.unit)
+			node->flags |= NODE_STANDS_IN | (repeat->defines_name ? NODE_DEFINES_NAME : 0);
+		return repeat->type;
+	}
+
+	struct dwarves_type *type = reader->error ? NULL : build(reader, view, node, entry, reach);
+
+	if (repeat && type && (has_body || type_has(type, TRAIT_DECLARATION))) {
+		repeat->type = type;
+		repeat->unit = reader->rank.unit;
+		repeat->defines_name = type_defines_name(type);
+	}
+	return type;
+}
+
+struct dwarves_type *resolve_new_node(struct reader *reader, struct view *view, struct node *node,
+				      enum reach reach)
+{
+	struct entry entry;
+
+	if (unlikely(!entry_read(&view->scanner, node->offset, &entry) || !entry.abbrev))
+		return reader_fail(reader, view, node->offset, "damaged");
+
+	bool is_both = is_same_by_name(view, &entry, kind_of_tag(node->tag));
+
+	reach = is_both ? BY_VALUE : reach;
+	if (unlikely(node->flags & NODE_BUSY << reach))
+		return reader_fail(reader, view, node->offset, "the type contains itself");
+	if (unlikely(!reader_descend(reader, view, node->offset)))
+		return NULL;
+	node->flags |= NODE_BUSY << reach;
+
+	struct dwarves_type *type = recall_or_build(reader, view, node, &entry, reach);
+
+	node->flags &= ~(NODE_BUSY << reach);
+	reader_ascend(reader);
+	node->types[reach] = type;
+	if (is_both)
+		node->types[BY_NAME] = type;
+	return type;
+}
+
+struct dwarves_type *resolve_reference(struct reader *reader, struct view *view, const struct entry *from,
+				       struct value reference, enum reach reach)
+{
+	if (reference.class == VALUE_ABSENT)
+		return void_type(reader, view, from);
+
+	struct place place = reader_follow(reader, view, from, reference);
+
+	if (!place.view)
+		return NULL;
+
+	struct node *node = node_at(place.view, place.offset);
+	struct entry entry;
+
+	if (likely(node))
+		return resolve_node(reader, place.view, node, reach);
+	/* Other languages have types in odd places, and tags of their own. */
+	if (!view->dialect.traits || !reader_entry(reader, place, &entry) ||
+	    !reader_descend(reader, view, from->offset))
+		return reader_fail(reader, view, from->offset, "refers to something that is not a type");
+
+	struct dwarves_type *type = build_other(reader, place.view, &entry);
+
+	reader_ascend(reader);
+	return type;
+}

@@ -1,0 +1,72 @@
+/* From entries to the model's types. */
+#pragma once
+
+#include "dwarf/types/nodes.h"
+
+struct dwarves_type *resolve_new_node(struct reader *reader, struct view *view, struct node *node,
+				      enum reach reach);
+
+static inline struct dwarves_type *resolve_node(struct reader *reader, struct view *view, struct node *node,
+						enum reach reach)
+{
+	return node->types[reach] ?: resolve_new_node(reader, view, node, reach);
+}
+
+struct dwarves_type *resolve_reference(struct reader *reader, struct view *view, const struct entry *from,
+				       struct value reference, enum reach reach);
+
+/* The type that the DW_AT_type of @entry refers to; void if it has none. */
+static ALWAYS_INLINE struct dwarves_type *resolve_type_of(struct reader *reader, struct view *view,
+							  const struct entry *entry, enum reach reach)
+{
+	struct value reference = entry_value(&view->scanner, entry, AT_type);
+
+	if (likely(reference.class == VALUE_UNIT_REFERENCE &&
+		   reference.number < view->scanner.unit.bytes.size)) {
+		struct node *node = node_at(view, reference.number);
+
+		if (likely(node))
+			return resolve_node(reader, view, node, reach);
+	}
+	return resolve_reference(reader, view, entry, reference, reach);
+}
+
+static inline bool type_defines_name(const struct dwarves_type *type)
+{
+	return type->key.name && !type_has(type, TRAIT_DECLARATION);
+}
+
+/* The function type of a subroutine type or a subprogram. */
+struct dwarves_type *resolve_prototype(struct reader *reader, struct view *view, const struct entry *entry);
+
+/* For the builders of each kind of type: */
+
+/* A type that is being built. Its fields and enumerators are the tops of the reader's stacks. */
+struct draft {
+	struct type_key key;
+	size_t first_field, first_enumerator;
+};
+
+static inline struct draft draft_start(const struct reader *reader, const struct view *view,
+				       enum dwarves_kind kind)
+{
+	return (struct draft){ { .machine = view->machine, .kind = kind },
+			       reader->fields.count,
+			       reader->enumerators.count };
+}
+
+/* Intern @draft, unless the reader has failed, and take its parts off the stacks. */
+struct dwarves_type *draft_finish(struct reader *reader, struct view *view, const struct entry *entry,
+				  struct draft *draft);
+
+/* The recorded alignment of @entry, or 0. */
+uint32_t read_alignment_value(struct reader *reader, const struct view *view, const struct entry *entry);
+
+static inline uint32_t read_alignment(struct reader *reader, const struct view *view,
+				      const struct entry *entry)
+{
+	return likely(!entry_has(entry, AT_alignment)) ? 0 : read_alignment_value(reader, view, entry);
+}
+
+/* Push a constant on the reader's stack of enumerators. */
+bool push_enumerator(struct reader *reader, const struct view *view, const char *name, struct value value);

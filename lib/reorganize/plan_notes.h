@@ -1,0 +1,17 @@
+/* The words of a plan: why there is no advice, or what to know before taking it. */
+#pragma once
+
+#include "reorganize/plan.h"
+
+/* Set the refusal of @plan if its original cannot be advised on. False without memory. */
+bool caveats_refuse(struct plan *plan);
+
+/* Add the notes for a plan that has its result and steps. False without memory. */
+bool caveats_add_notes(struct plan *plan);
+
+/* Note that the unnamed type of @member could shrink to @size. False without memory. */
+bool caveats_note_inner(struct plan *plan, const struct member *member, uint64_t size);
+
+/* Refuse, naming the constraints that are not left out; the flag after theirs is for the fences. */
+bool caveats_refuse_conflict(struct plan *plan, const struct dwarves_reorganize_opts *opts,
+			     const bool *is_left_out, bool is_certain);
