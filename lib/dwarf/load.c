@@ -22,11 +22,11 @@ struct input {
 	size_t first_without;
 };
 
-struct object {
+struct load_job {
 	size_t number;
 	struct container *main;
 	struct unit_context context;
-	struct object *next; /* among those that have units left */
+	struct load_job *next; /* among those that have units left */
 
 	struct container *walked; /* main, then the package for its type units, then NULL */
 	struct unit_walk walk;
@@ -53,7 +53,7 @@ struct loader {
 	pthread_cond_t opened;
 	size_t next_source;
 	unsigned opening;
-	struct object *busy;
+	struct load_job *busy;
 	double done;
 	bool stopped, out_of_memory;
 };
@@ -69,7 +69,7 @@ static void add_problem(struct loader *loader, struct dwarves_error *error, cons
 		__atomic_store_n(&loader->out_of_memory, true, __ATOMIC_RELAXED);
 }
 
-static void close_object(struct loader *loader, struct object *object)
+static void close_object(struct loader *loader, struct load_job *object)
 {
 	struct dwarves_error *error = object->error;
 
@@ -80,13 +80,13 @@ static void close_object(struct loader *loader, struct object *object)
 	}
 	if (error)
 		add_problem(loader, error, object->context.object_name, object->error_rank);
-	atlas_free(object->context.atlas);
+	symbol_index_free(object->context.symbol_index);
 	container_free(object->context.package);
 	container_free(object->main);
 	free(object);
 }
 
-static struct dwarves_error *open_containers(struct object *object, const struct source *source,
+static struct dwarves_error *open_containers(struct load_job *object, const struct source *source,
 					     bool *lacks_dwarf)
 {
 	struct debug_file *file = NULL, *package = NULL;
@@ -101,14 +101,14 @@ static struct dwarves_error *open_containers(struct object *object, const struct
 	return error;
 }
 
-static struct dwarves_error *open_atlas(struct loader *loader, struct object *object)
+static struct dwarves_error *open_symbol_index(struct loader *loader, struct load_job *object)
 {
 	struct unit_context *context = &object->context;
-	struct dwarves_error *error =
-		atlas_open(loader->model, object->main->file, context->object_name, &context->atlas);
+	struct dwarves_error *error = symbol_index_open(loader->model, object->main->file,
+							context->object_name, &context->symbol_index);
 
 	if (!error && (loader->opts->parts & DWARVES_LOAD_SYMBOLS) &&
-	    !atlas_list_symbols(context->atlas, loader->model, rank_of(object->number, 0)))
+	    !symbol_index_list_symbols(context->symbol_index, loader->model, rank_of(object->number, 0)))
 		error = error_no_memory();
 	return error;
 }
@@ -132,10 +132,10 @@ static void note_member_without_dwarf(struct loader *loader, size_t number, stru
 	dwarves_error_free(error);
 }
 
-static struct object *open_object(struct loader *loader, struct reader *reader, size_t number)
+static struct load_job *open_object(struct loader *loader, struct reader *reader, size_t number)
 {
 	const struct source *source = &loader->sources.items[number];
-	struct object *object = calloc(1, sizeof(*object));
+	struct load_job *object = calloc(1, sizeof(*object));
 	bool lacks_dwarf = false;
 
 	if (!object) {
@@ -149,7 +149,7 @@ static struct object *open_object(struct loader *loader, struct reader *reader, 
 	struct dwarves_error *error = open_containers(object, source, &lacks_dwarf);
 
 	if (!error && (loader->opts->parts & PROGRAM_PARTS))
-		error = open_atlas(loader, object);
+		error = open_symbol_index(loader, object);
 	if (error) {
 		if (lacks_dwarf && source->in_archive)
 			note_member_without_dwarf(loader, number, error);
@@ -163,7 +163,7 @@ static struct object *open_object(struct loader *loader, struct reader *reader, 
 	return object;
 }
 
-static void note_failed_unit(struct object *object, struct dwarves_error *error, uint64_t rank)
+static void note_failed_unit(struct load_job *object, struct dwarves_error *error, uint64_t rank)
 {
 	if (!object->failed_units++ || rank < object->error_rank) {
 		dwarves_error_free(object->error);
@@ -174,7 +174,7 @@ static void note_failed_unit(struct object *object, struct dwarves_error *error,
 	}
 }
 
-static void advance_progress(struct loader *loader, struct object *object, double done)
+static void advance_progress(struct loader *loader, struct load_job *object, double done)
 {
 	if (!loader->opts->progress || done <= object->done)
 		return;
@@ -184,7 +184,7 @@ static void advance_progress(struct loader *loader, struct object *object, doubl
 }
 
 /* The bytes that are far enough behind @unit to be given back. */
-static struct span passed_bytes(struct loader *loader, struct object *object, const struct unit *unit)
+static struct span passed_bytes(struct loader *loader, struct load_job *object, const struct unit *unit)
 {
 	struct span section = object->main->file->unit_sections[0].bytes, passed = { 0 };
 
@@ -200,7 +200,7 @@ static struct span passed_bytes(struct loader *loader, struct object *object, co
 }
 
 /* Under the lock. False when the object has no units left. */
-static bool take_unit(struct loader *loader, struct object *object, struct unit *unit, uint64_t *rank)
+static bool take_unit(struct loader *loader, struct load_job *object, struct unit *unit, uint64_t *rank)
 {
 	while (object->walked && !loader->stopped) {
 		struct dwarves_error *error = container_next_unit(object->walked, &object->walk, unit);
@@ -223,7 +223,7 @@ static bool take_unit(struct loader *loader, struct object *object, struct unit 
 }
 
 /* Called and left with the lock held. The last thread to leave closes the object. */
-static void work_on(struct loader *loader, struct reader *reader, struct object *object)
+static void work_on(struct loader *loader, struct reader *reader, struct load_job *object)
 {
 	struct unit unit;
 	uint64_t rank;
@@ -245,7 +245,7 @@ static void work_on(struct loader *loader, struct reader *reader, struct object 
 			note_failed_unit(object, error, rank);
 		loader->stopped |= is_compile_unit && loader->opts->first_unit_only;
 	}
-	for (struct object **link = &loader->busy; *link; link = &(*link)->next) {
+	for (struct load_job **link = &loader->busy; *link; link = &(*link)->next) {
 		if (*link == object) {
 			*link = object->next;
 			break;
@@ -263,7 +263,7 @@ static void work_on(struct loader *loader, struct reader *reader, struct object 
 }
 
 /* Called and left with the lock held. NULL when all is done. */
-static struct object *find_work(struct loader *loader, struct reader *reader)
+static struct load_job *find_work(struct loader *loader, struct reader *reader)
 {
 	while (loader->next_source < loader->sources.count && !loader->stopped) {
 		size_t number = loader->next_source++;
@@ -271,7 +271,7 @@ static struct object *find_work(struct loader *loader, struct reader *reader)
 		loader->opening++;
 		pthread_mutex_unlock(&loader->lock);
 
-		struct object *object = open_object(loader, reader, number);
+		struct load_job *object = open_object(loader, reader, number);
 
 		pthread_mutex_lock(&loader->lock);
 		loader->opening--;
@@ -299,7 +299,7 @@ static void *work(void *context)
 		return NULL;
 	}
 	pthread_mutex_lock(&loader->lock);
-	for (struct object *object; (object = find_work(loader, reader));)
+	for (struct load_job *object; (object = find_work(loader, reader));)
 		work_on(loader, reader, object);
 	pthread_mutex_unlock(&loader->lock);
 	entities_end(reader);

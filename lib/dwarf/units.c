@@ -14,7 +14,7 @@ static struct dwarves_error *take_error(struct reader *reader, const struct unit
 	return error_prefix(error, "unit at %#" PRIx64, unit->offset);
 }
 
-/* Whether the entry declares a type in its own right, unlike a pointer or an array. */
+/* Whether the DIE declares a type in its own right, unlike a pointer or an array. */
 static bool is_listed(unsigned tag)
 {
 	return tag == DW_TAG_structure_type || tag == DW_TAG_typedef || tag == DW_TAG_union_type ||
@@ -27,20 +27,20 @@ static bool record_first_sight(struct reader *reader, struct view *view, const s
 {
 	struct dwarves_position position = { .unit = reader->unit_name,
 					     .entry_offset = view->scanner.unit.offset + node->offset };
-	struct entry entry;
+	struct die die;
 
 	if (reader->opts->parts & DWARVES_LOAD_POSITIONS) {
-		if (!reader_entry(reader, (struct place){ view, node->offset }, &entry))
+		if (!reader_die(reader, (struct die_ref){ view, node->offset }, &die))
 			return false;
 		const char *directory =
 			(view->skeleton ? view->skeleton : view)->directory ?: reader->home->directory;
 
 		position.directory =
 			directory ? model_string(reader->model, directory, strlen(directory)) : NULL;
-		position.line = entry_number(&view->scanner, &entry, AT_decl_line, 0);
-		if (entry_has(&entry, AT_decl_file))
-			position.file = source_file_path(
-				reader, view, entry_number(&view->scanner, &entry, AT_decl_file, 0));
+		position.line = die_number(&view->scanner, &die, AT_decl_line, 0);
+		if (die_has(&die, AT_decl_file))
+			position.file = source_file_path(reader, view,
+							 die_number(&view->scanner, &die, AT_decl_file, 0));
 	}
 	return !reader->error &&
 	       (model_list(reader->model, type, reader->rank, &position) || reader_out_of_memory(reader));
@@ -79,13 +79,13 @@ static bool list_types(struct reader *reader, struct view *view);
 
 static bool import_unit(struct reader *reader, struct view *view, const struct node *node)
 {
-	struct entry entry;
+	struct die die;
 
-	if (!reader_entry(reader, (struct place){ view, node->offset }, &entry))
+	if (!reader_die(reader, (struct die_ref){ view, node->offset }, &die))
 		return false;
 
 	struct view *other =
-		reader_follow(reader, view, &entry, entry_value(&view->scanner, &entry, AT_import)).view;
+		reader_follow(reader, view, &die, die_value(&view->scanner, &die, AT_import)).view;
 
 	if (!other)
 		return false;
@@ -129,7 +129,7 @@ static bool list_types(struct reader *reader, struct view *view)
 static bool load_home(struct reader *reader, const struct unit_context *context, struct view *view)
 {
 	const struct dwarves_load_opts *opts = reader->opts;
-	const char *name = entry_string(&view->scanner, &view->root, AT_name) ?: context->object_name;
+	const char *name = die_string(&view->scanner, &view->root, AT_name) ?: context->object_name;
 
 	if (opts->keep_unit && !opts->keep_unit(opts->context, name, view->dialect.language))
 		return false;
@@ -144,7 +144,7 @@ static bool load_home(struct reader *reader, const struct unit_context *context,
 
 static uint64_t split_id(const struct view *view)
 {
-	return view->scanner.unit.id ?: entry_number(&view->scanner, &view->root, AT_GNU_dwo_id, 0);
+	return view->scanner.unit.id ?: die_number(&view->scanner, &view->root, AT_GNU_dwo_id, 0);
 }
 
 /* The first compile unit of @container, as the home view. Damage is left for the load to report. */
@@ -177,7 +177,7 @@ void unit_context_survey(struct reader *reader, struct container *container, str
 	const struct view *view = first_compile_unit(reader, container, &has_type_units);
 
 	context->has_only_partial_units = !view && !has_type_units;
-	context->producer = view ? entry_string(&view->scanner, &view->root, AT_producer) : NULL;
+	context->producer = view ? die_string(&view->scanner, &view->root, AT_producer) : NULL;
 }
 
 static struct dwarves_error *load_split_unit(struct reader *reader, const struct unit_context *context,
@@ -264,7 +264,7 @@ struct dwarves_error *unit_load(struct reader *reader, const struct unit_context
 	reader->rank = (struct rank){ rank };
 	reader->fallback_producer = context->producer;
 	if (reader->entities)
-		reader->entities->atlas = context->atlas;
+		reader->entities->symbol_index = context->symbol_index;
 	if (unit->type == DW_UT_partial && !context->has_only_partial_units)
 		return NULL;
 
@@ -273,8 +273,8 @@ struct dwarves_error *unit_load(struct reader *reader, const struct unit_context
 	if (!view || (view->borrows_dialect && !context->has_only_partial_units))
 		return take_error(reader, unit);
 
-	const char *dwo_name = entry_string(&view->scanner, &view->root, AT_dwo_name)
-				       ?: entry_string(&view->scanner, &view->root, AT_GNU_dwo_name);
+	const char *dwo_name = die_string(&view->scanner, &view->root, AT_dwo_name)
+				       ?: die_string(&view->scanner, &view->root, AT_GNU_dwo_name);
 
 	if (dwo_name && !unit->container->file->is_split && !unit_is_type_unit(unit))
 		return load_other_half(reader, context, dwo_name, is_compile_unit);

@@ -6,8 +6,8 @@
 /* What the units of one input have in common. */
 struct unit_context {
 	const char *object_name;
-	struct container *package; /* its .dwp, or NULL */
-	struct atlas *atlas;	   /* NULL unless functions, variables or symbols are wanted */
+	struct container *package;	   /* its .dwp, or NULL */
+	struct symbol_index *symbol_index; /* NULL unless functions, variables or symbols are wanted */
 	struct debug_open_opts open_opts;
 	const char *producer;	     /* of the first compile unit */
 	bool has_only_partial_units; /* dwz's shared file, given as an input itself */

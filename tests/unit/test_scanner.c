@@ -1,4 +1,4 @@
-/* Compare the scanner with libdw, entry by entry and attribute by attribute, on the files given. */
+/* Compare the scanner with libdw, DIE by DIE and attribute by attribute, on the files given. */
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ static const unsigned attribute_codes[] = {
 };
 
 static const char *path;
-static uint64_t entry_offset, entries, values;
+static uint64_t entry_offset, dies, values;
 
 #define REQUIRE(condition) require(condition, #condition)
 
@@ -99,9 +99,9 @@ static void compare_value(const struct scanner *scanner, struct value ours, Dwar
 }
 
 /* Returns the offset past @ours and its children. */
-static size_t compare_tree(const struct scanner *scanner, const struct entry *ours, Dwarf_Die *theirs)
+static size_t compare_tree(const struct scanner *scanner, const struct die *ours, Dwarf_Die *theirs)
 {
-	entries++;
+	dies++;
 	entry_offset = dwarf_dieoffset(theirs);
 	REQUIRE(ours->abbrev && scanner->unit.offset + ours->offset == entry_offset);
 	REQUIRE(ours->abbrev->tag == dwarf_tag(theirs) &&
@@ -109,25 +109,25 @@ static size_t compare_tree(const struct scanner *scanner, const struct entry *ou
 	for (unsigned i = 0; i < ATTRIBUTE_COUNT; i++) {
 		Dwarf_Attribute attribute;
 
-		REQUIRE(entry_has(ours, i) == (dwarf_attr(theirs, attribute_codes[i], &attribute) != NULL));
-		if (entry_has(ours, i))
-			compare_value(scanner, entry_value(scanner, ours, i), &attribute);
+		REQUIRE(die_has(ours, i) == (dwarf_attr(theirs, attribute_codes[i], &attribute) != NULL));
+		if (die_has(ours, i))
+			compare_value(scanner, die_value(scanner, ours, i), &attribute);
 	}
 
 	size_t offset = ours->next;
-	struct entry child;
+	struct die child;
 	Dwarf_Die their_child;
 
 	for (int status = dwarf_child(theirs, &their_child); status == 0;
 	     status = dwarf_siblingof(&their_child, &their_child)) {
-		REQUIRE(entry_read(scanner, offset, &child));
+		REQUIRE(die_read(scanner, offset, &child));
 		offset = compare_tree(scanner, &child, &their_child);
 	}
 	if (ours->abbrev->has_children) {
-		REQUIRE(entry_read(scanner, offset, &child) && !child.abbrev);
+		REQUIRE(die_read(scanner, offset, &child) && !child.abbrev);
 		offset = child.next;
 	}
-	REQUIRE(entry_end(scanner, ours) == offset);
+	REQUIRE(die_end(scanner, ours) == offset);
 	return offset;
 }
 
@@ -136,7 +136,7 @@ static void compare_unit(const struct unit *unit, Dwarf_Die *their_root)
 	struct abbrev_table table;
 	struct arena arena = { 0 };
 	struct scanner scanner;
-	struct entry root;
+	struct die root;
 
 	require_success(abbrev_table_compile(unit->container->file->sections[DEBUG_ABBREV],
 					     unit->abbrev_offset, unit->format, node_role, &arena, &table));
@@ -184,7 +184,7 @@ static void compare_file(void)
 		compare_unit(&unit, &root);
 	}
 	require_success(container_next_unit(container, &walk, &unit));
-	REQUIRE(!unit.container && entries);
+	REQUIRE(!unit.container && dies);
 	dwfl_end(session);
 	container_free(container);
 	arena_free(&arena);
@@ -194,9 +194,9 @@ int main(int argc, char **argv)
 {
 	for (int i = 1; i < argc; i++) {
 		path = argv[i];
-		entries = values = 0;
+		dies = values = 0;
 		compare_file();
-		printf("%s: %" PRIu64 " entries and %" PRIu64 " values agree\n", path, entries, values);
+		printf("%s: %" PRIu64 " entries and %" PRIu64 " values agree\n", path, dies, values);
 	}
 	return argc > 1 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

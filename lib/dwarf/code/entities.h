@@ -8,7 +8,7 @@
 #define PROGRAM_PARTS (DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES | DWARVES_LOAD_SYMBOLS)
 
 /* A function, or a variable that may be static, as the walk over a unit found it. */
-struct entity_entry {
+struct entity_die {
 	uint32_t offset;
 	uint32_t end;	/* past its children; 0 for a variable */
 	uint32_t owner; /* the number of the function around it, counting from 1; or 0 */
@@ -19,20 +19,20 @@ enum {
 };
 
 struct entity_reader {
-	const struct atlas *atlas;
+	const struct symbol_index *symbol_index;
 	struct arena *arena;	    /* this thread's, which the program owns */
 	struct unit_lists skeleton; /* of the home view, if that is split */
 	struct unit_lists lists;    /* of the view that is being read */
 	struct map plain_paths;	    /* an interned path -> the same without . and .. */
-	struct map callees;	    /* of that view: where an entry's bytes are -> struct origin */
+	struct map callees;	    /* of that view: where a DIE's bytes are -> struct origin */
 
 	const struct machine *named_machine;
 	const char *register_names[CACHED_REGISTER_NAMES];
 
 	/* Scratch. */
-	VECTOR(struct entity_entry) entries;
+	VECTOR(struct entity_die) dies;
 	VECTOR(const char *) parameter_names;
-	VECTOR(struct place) parameter_entries;
+	VECTOR(struct die_ref) parameter_dies;
 	VECTOR(struct location_range) code, ranges;
 	VECTOR(struct local) locals;
 };
@@ -45,13 +45,13 @@ void entities_end(struct reader *reader);
 bool entities_read(struct reader *reader, struct view *view);
 
 /* Likewise for one function, which @is_nested if it lies in another. */
-bool function_read(struct reader *reader, struct view *view, const struct entry *entry, bool is_nested);
+bool function_read(struct reader *reader, struct view *view, const struct die *die, bool is_nested);
 
-/* The function that @entry is an inlined call of. NULL if it is not wanted, but also on failure. */
-struct origin *function_inlined_at(struct reader *reader, struct view *view, const struct entry *entry);
+/* The function that @die is an inlined call of. NULL if it is not wanted, but also on failure. */
+struct origin *function_inlined_at(struct reader *reader, struct view *view, const struct die *die);
 
-/* Set reader->entities->code to the ranges of addresses of @entry that are not empty. */
-bool code_ranges_read(struct reader *reader, struct view *view, const struct entry *entry);
+/* Set reader->entities->code to the ranges of addresses of @die that are not empty. */
+bool code_ranges_read(struct reader *reader, struct view *view, const struct die *die);
 
-/* A copy of a function, or the storage of a variable, at @spot in the home unit. */
-struct copy *copy_new(struct reader *reader, const struct spot *spot);
+/* A copy of a function, or the storage of a variable, at @match in the home unit. */
+struct copy *copy_new(struct reader *reader, const struct symbol_match *match);

@@ -4,97 +4,97 @@
 #include "dwarf/types/types.h"
 
 /* Other languages name their pointers, and a type that is reached by name would be nothing but that name. */
-static const struct dwarves_type *prototype_part(struct reader *reader, const struct lineage *lineage)
+static const struct dwarves_type *prototype_part(struct reader *reader, const struct origin_chain *chain)
 {
 	const struct dwarves_type *whole =
-		lineage->ancestors->view->dialect.traits ? lineage_type(reader, lineage, BY_VALUE) : NULL;
+		chain->links->view->dialect.traits ? origin_chain_type(reader, chain, BY_VALUE) : NULL;
 
-	return whole && kind_is_pointer(whole->key.kind) ? whole : lineage_type(reader, lineage, BY_NAME);
+	return whole && kind_is_pointer(whole->key.kind) ? whole : origin_chain_type(reader, chain, BY_NAME);
 }
 
-static void read_parameters(struct reader *reader, struct view *view, const struct entry *parent,
+static void read_parameters(struct reader *reader, struct view *view, const struct die *parent,
 			    struct draft *draft)
 {
 	struct entity_reader *entities = reader->entities;
 	struct children children;
 
 	for (children_start(&children, parent); children_next(reader, view, &children);) {
-		unsigned tag = children.entry.abbrev->tag;
-		struct lineage lineage;
+		unsigned tag = children.die.abbrev->tag;
+		struct origin_chain chain;
 
 		if (tag == DW_TAG_unspecified_parameters) {
 			draft->key.traits |= TRAIT_VARIADIC;
 		} else if (tag == DW_TAG_GNU_formal_parameter_pack &&
-			   reader_descend(reader, view, children.entry.offset)) {
-			read_parameters(reader, view, &children.entry, draft);
+			   reader_descend(reader, view, children.die.offset)) {
+			read_parameters(reader, view, &children.die, draft);
 			reader_ascend(reader);
 		} else if (tag == DW_TAG_formal_parameter &&
-			   lineage_read(reader, view, &children.entry, &lineage)) {
-			struct field field = { .type = prototype_part(reader, &lineage),
-					       .flags = lineage_number(&lineage, AT_artificial)
+			   origin_chain_read(reader, view, &children.die, &chain)) {
+			struct field field = { .type = prototype_part(reader, &chain),
+					       .flags = origin_chain_number(&chain, AT_artificial)
 								? FIELD_ARTIFICIAL
 								: 0 };
-			struct place place = { view, children.entry.offset };
-			const char *name = lineage_name(reader, &lineage);
+			struct die_ref place = { view, children.die.offset };
+			const char *name = origin_chain_name(reader, &chain);
 
 			if (!vector_push(&reader->fields, field) ||
 			    !vector_push(&entities->parameter_names, name) ||
-			    !vector_push(&entities->parameter_entries, place))
+			    !vector_push(&entities->parameter_dies, place))
 				reader_out_of_memory(reader);
 		}
 	}
 }
 
-/* Leaves the names and entries of the parameters in reader->entities. */
-static const struct dwarves_type *read_prototype(struct reader *reader, const struct lineage *lineage)
+/* Leaves the names and DIEs of the parameters in reader->entities. */
+static const struct dwarves_type *read_prototype(struct reader *reader, const struct origin_chain *chain)
 {
-	const struct ancestor *definition = lineage_definition(lineage);
+	const struct origin_link *definition = origin_chain_definition(chain);
 	struct view *view = definition->view;
 	struct draft draft = draft_start(reader, view, DWARVES_FUNCTION);
 
-	reader->entities->parameter_names.count = reader->entities->parameter_entries.count = 0;
+	reader->entities->parameter_names.count = reader->entities->parameter_dies.count = 0;
 	draft.key.traits = TRAIT_SIZE_UNKNOWN;
-	draft.key.target = prototype_part(reader, lineage);
-	read_parameters(reader, view, &definition->entry, &draft);
+	draft.key.target = prototype_part(reader, chain);
+	read_parameters(reader, view, &definition->die, &draft);
 	if (reader->fields.count == draft.first_field && !view->dialect.traits &&
-	    !(view->dialect.notes & NOTE_CXX) && !lineage_number(lineage, AT_prototyped))
+	    !(view->dialect.notes & NOTE_CXX) && !origin_chain_number(chain, AT_prototyped))
 		draft.key.traits = TRAIT_SIZE_UNKNOWN | TRAIT_UNPROTOTYPED;
 	if (view->dialect.language == DW_LANG_Mips_Assembler)
 		draft.key.traits |= TRAIT_UNPROTOTYPED;
-	return draft_finish(reader, view, &definition->entry, &draft);
+	return draft_finish(reader, view, &definition->die, &draft);
 }
 
 /* False if the function is not wanted, but also on failure. */
-static bool describe(struct reader *reader, const struct lineage *lineage, struct sighting *sighting)
+static bool describe(struct reader *reader, const struct origin_chain *chain, struct sighting *sighting)
 {
 	const struct dwarves_load_opts *opts = reader->opts;
 	struct dwarves_entity *info = &sighting->entity.info;
-	const char *name = lineage_name(reader, lineage) ?: lineage_linkage_name(lineage);
-	const struct dwarves_type *prototype = name && *name ? read_prototype(reader, lineage) : NULL;
+	const char *name = origin_chain_name(reader, chain) ?: origin_chain_linkage_name(chain);
+	const struct dwarves_type *prototype = name && *name ? read_prototype(reader, chain) : NULL;
 
 	if (!prototype || (opts->keep_function && !opts->keep_function(opts->context, name, prototype)) ||
-	    !lineage_describe(reader, lineage, sighting))
+	    !origin_chain_describe(reader, chain, sighting))
 		return false;
 	info->type = prototype;
-	info->flags |=
-		lineage->ancestors->view->dialect.language == DW_LANG_Mips_Assembler ? DWARVES_ASSEMBLY : 0;
+	info->flags |= chain->links->view->dialect.language == DW_LANG_Mips_Assembler ? DWARVES_ASSEMBLY : 0;
 	sighting->is_function = true;
 	sighting->parameter_names = reader->entities->parameter_names.items;
 	return true;
 }
 
-struct origin *function_inlined_at(struct reader *reader, struct view *view, const struct entry *entry)
+struct origin *function_inlined_at(struct reader *reader, struct view *view, const struct die *die)
 {
-	struct place origin =
-		reader_follow(reader, view, entry, entry_value(&view->scanner, entry, AT_abstract_origin));
+	struct die_ref origin =
+		reader_follow(reader, view, die, die_value(&view->scanner, die, AT_abstract_origin));
 	uint64_t key = origin.view ? (uintptr_t)origin.view->scanner.unit.bytes.data + origin.offset : 0;
 	struct origin *known = map_get(&reader->entities->callees, key);
 	struct sighting sighting;
-	struct lineage lineage;
-	struct entry abstract;
+	struct origin_chain chain;
+	struct die abstract;
 
-	if (known || !reader_entry(reader, origin, &abstract) ||
-	    !lineage_read(reader, origin.view, &abstract, &lineage) || !describe(reader, &lineage, &sighting))
+	if (known || !reader_die(reader, origin, &abstract) ||
+	    !origin_chain_read(reader, origin.view, &abstract, &chain) ||
+	    !describe(reader, &chain, &sighting))
 		return known;
 	sighting.is_copy = true;
 	sighting.entity.info.flags = (sighting.entity.info.flags & ~DWARVES_UNDEFINED) | DWARVES_INLINED;
@@ -111,27 +111,26 @@ static bool add_code(struct reader *reader, uint64_t start, uint64_t end)
 	       reader_out_of_memory(reader);
 }
 
-bool code_ranges_read(struct reader *reader, struct view *view, const struct entry *entry)
+bool code_ranges_read(struct reader *reader, struct view *view, const struct die *die)
 {
 	const struct unit_lists *lists = &reader->entities->lists;
-	struct value high = entry_value(&view->scanner, entry, AT_high_pc);
+	struct value high = die_value(&view->scanner, die, AT_high_pc);
 	uint64_t start, end;
 
 	reader->entities->code.count = 0;
-	if (entry_has(entry, AT_ranges)) {
-		struct list_walk walk =
-			lists_walk_ranges(lists, entry_value(&view->scanner, entry, AT_ranges));
+	if (die_has(die, AT_ranges)) {
+		struct list_walk walk = lists_walk_ranges(lists, die_value(&view->scanner, die, AT_ranges));
 
 		while (list_next(&walk))
 			if (walk.start < walk.end && !add_code(reader, walk.start, walk.end))
 				return false;
 		return !walk.cursor.overrun ||
-		       reader_fail(reader, view, entry->offset, "its address ranges are damaged or missing");
+		       reader_fail(reader, view, die->offset, "its address ranges are damaged or missing");
 	}
-	if (!entry_has(entry, AT_low_pc))
+	if (!die_has(die, AT_low_pc))
 		return true;
-	if (!lists_address(lists, entry_value(&view->scanner, entry, AT_low_pc), &start))
-		return reader_fail(reader, view, entry->offset, "its address is damaged or missing");
+	if (!lists_address(lists, die_value(&view->scanner, die, AT_low_pc), &start))
+		return reader_fail(reader, view, die->offset, "its address is damaged or missing");
 	if (!lists_address(lists, high, &end))
 		end = start + (value_is_number(high) ? high.number : 0);
 	return start > end || add_code(reader, start, end);
@@ -170,18 +169,18 @@ static struct copy *place_code(struct reader *reader, struct dwarves_entity *inf
 
 	for (size_t i = 0; i < entities->code.count; i++) {
 		const struct location_range *range = &entities->code.items[i];
-		struct sought sought = { info->linkage_name ?: info->name, range->start,
-					 range->end - range->start, true };
-		struct spot spot;
+		struct symbol_query query = { info->linkage_name ?: info->name, range->start,
+					      range->end - range->start, true };
+		struct symbol_match match;
 
-		if (!atlas_find(entities->atlas, &sought, &spot))
+		if (!symbol_index_find(entities->symbol_index, &query, &match))
 			continue;
-		if (!(*link = copy_new(reader, &spot)))
+		if (!(*link = copy_new(reader, &match)))
 			return NULL;
 		(*link)->info.flags = copy_flags((*link)->info.symbol) | (i ? DWARVES_COPY_COLD : 0);
-		info->flags |= i ? 0 : spot.flags;
+		info->flags |= i ? 0 : match.flags;
 		/* The assembler does not call a weak function external. */
-		if ((info->flags & DWARVES_ASSEMBLY) && (spot.flags & DWARVES_WEAK))
+		if ((info->flags & DWARVES_ASSEMBLY) && (match.flags & DWARVES_WEAK))
 			info->flags |= DWARVES_EXTERNAL;
 		link = &(*link)->next;
 	}
@@ -195,34 +194,34 @@ static struct copy *place_code(struct reader *reader, struct dwarves_entity *inf
  */
 static bool consult_linker(struct reader *reader, struct dwarves_entity *info, struct copy **copies)
 {
-	struct sought sought = { .name = info->linkage_name ?: info->name, .is_code = true };
-	struct spot spot;
+	struct symbol_query query = { .name = info->linkage_name ?: info->name, .is_code = true };
+	struct symbol_match match;
 
 	if ((*copies && (*copies)->info.symbol) ||
-	    !atlas_find_global(reader->entities->atlas, &sought, &spot))
+	    !symbol_index_find_global(reader->entities->symbol_index, &query, &match))
 		return true;
 	if (*copies)
 		return false;
-	*copies = copy_new(reader, &spot);
+	*copies = copy_new(reader, &match);
 	if (*copies)
 		(*copies)->is_alias = true;
-	info->flags |= spot.flags;
+	info->flags |= match.flags;
 	return *copies;
 }
 
 /* NULL if the function is not wanted, but also on failure. */
-static struct origin *read_anew(struct reader *reader, struct view *view, const struct entry *entry)
+static struct origin *read_anew(struct reader *reader, struct view *view, const struct die *die)
 {
 	struct sighting sighting;
 	struct dwarves_entity *info = &sighting.entity.info;
 	struct copy *copies = NULL;
-	struct lineage lineage;
+	struct origin_chain chain;
 
-	if (!lineage_read(reader, view, entry, &lineage) || !describe(reader, &lineage, &sighting))
+	if (!origin_chain_read(reader, view, die, &chain) || !describe(reader, &chain, &sighting))
 		return NULL;
-	if (reader->entities->lists.has_addresses && code_ranges_read(reader, view, entry))
+	if (reader->entities->lists.has_addresses && code_ranges_read(reader, view, die))
 		copies = place_code(reader, info);
-	/* gcc's LTO units refer to a function that they only call by an entry that has nothing but an origin.
+	/* gcc's LTO units refer to a function that they only call by a DIE that has nothing but an origin.
 	 */
 	if (sighting.is_copy && !copies)
 		return NULL;
@@ -236,7 +235,7 @@ static struct origin *read_anew(struct reader *reader, struct view *view, const 
 		return reader_out_of_memory(reader);
 	if (copies && !copies->is_alias &&
 	    (reader->opts->parts & (DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_BODIES)) &&
-	    !locals_read(reader, &lineage, copies))
+	    !locals_read(reader, &chain, copies))
 		return NULL;
 	for (struct copy *copy = copies, *next; copy; copy = next) {
 		next = copy->next;
@@ -248,10 +247,10 @@ static struct origin *read_anew(struct reader *reader, struct view *view, const 
 	return known;
 }
 
-bool function_read(struct reader *reader, struct view *view, const struct entry *entry, bool is_nested)
+bool function_read(struct reader *reader, struct view *view, const struct die *die, bool is_nested)
 {
 	struct repeat *repeat =
-		repeats_apply(reader, view, is_nested) ? repeat_find_function(reader, view, entry) : NULL;
+		repeats_apply(reader, view, is_nested) ? repeat_find_function(reader, view, die) : NULL;
 
 	if (repeat && repeat->unit) {
 		if (repeat->origin)
@@ -259,7 +258,7 @@ bool function_read(struct reader *reader, struct view *view, const struct entry 
 		return true;
 	}
 
-	struct origin *known = reader->error ? NULL : read_anew(reader, view, entry);
+	struct origin *known = reader->error ? NULL : read_anew(reader, view, die);
 
 	if (repeat && !reader->error) {
 		repeat->origin = known;

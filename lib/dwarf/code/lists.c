@@ -17,7 +17,7 @@ static struct span span_from(struct span span, uint64_t offset)
 
 static uint64_t root_number(const struct view *view, enum attribute attribute)
 {
-	return entry_value(&view->scanner, &view->root, attribute).number;
+	return die_value(&view->scanner, &view->root, attribute).number;
 }
 
 static struct span own_section(const struct unit *unit, enum debug_section old, enum debug_section new)
@@ -61,8 +61,7 @@ void lists_open(struct unit_lists *lists, const struct view *view, const struct 
 	if (skeleton)
 		borrow_from_skeleton(lists, skeleton);
 	else
-		lists_address(lists, entry_value(&view->scanner, &view->root, AT_low_pc),
-			      &lists->base_address);
+		lists_address(lists, die_value(&view->scanner, &view->root, AT_low_pc), &lists->base_address);
 }
 
 /* Item @index of the table at @start. The cursor tells whether there is one. */

@@ -10,7 +10,7 @@ struct body {
 	struct view *view;
 	uint64_t entry_address;
 	size_t parameter_count;
-	const struct place *parameters; /* their entries in the definition */
+	const struct die_ref *parameters; /* their DIEs in the definition */
 	struct dwarves_location frame_base;
 	bool wants_locations, wants_all;
 };
@@ -64,7 +64,7 @@ static void add_range(struct body *body, uint64_t start, uint64_t end, struct dw
 		reader_out_of_memory(body->reader);
 }
 
-static void read_location_list(struct body *body, const struct entry *entry, struct value list)
+static void read_location_list(struct body *body, const struct die *die, struct value list)
 {
 	struct list_walk walk = lists_walk_locations(&body->entities->lists, list);
 
@@ -80,8 +80,7 @@ static void read_location_list(struct body *body, const struct entry *entry, str
 			return;
 	}
 	if (walk.cursor.overrun)
-		reader_fail(body->reader, body->view, entry->offset,
-			    "its location list is damaged or missing");
+		reader_fail(body->reader, body->view, die->offset, "its location list is damaged or missing");
 }
 
 static void keep_ranges(struct body *body, struct local *local, const struct location_range *ranges,
@@ -92,13 +91,13 @@ static void keep_ranges(struct body *body, struct local *local, const struct loc
 	local->range_count = local->ranges ? count : 0;
 }
 
-static void locate(struct body *body, const struct lineage *lineage, struct local *local)
+static void locate(struct body *body, const struct origin_chain *chain, struct local *local)
 {
-	const struct ancestor *located = lineage_with(lineage, AT_location),
-			      *fixed = lineage_with(lineage, AT_const_value);
-	struct value location = entry_value(&located->view->scanner, &located->entry, AT_location);
-	struct value constant = entry_value(&fixed->view->scanner, &fixed->entry, AT_const_value);
-	bool is_own = located == lineage->ancestors;
+	const struct origin_link *located = origin_chain_with(chain, AT_location),
+				 *fixed = origin_chain_with(chain, AT_const_value);
+	struct value location = die_value(&located->view->scanner, &located->die, AT_location);
+	struct value constant = die_value(&fixed->view->scanner, &fixed->die, AT_const_value);
+	bool is_own = located == chain->links;
 
 	body->entities->ranges.count = 0;
 	/* An abstract definition has locations only for static variables. */
@@ -108,7 +107,7 @@ static void locate(struct body *body, const struct lineage *lineage, struct loca
 		add_range(body, 0, UINT64_MAX,
 			  read_location(body, (struct span){ location.bytes, location.number }));
 	else if (location.class != VALUE_ABSENT && is_own)
-		read_location_list(body, &located->entry, location);
+		read_location_list(body, &located->die, location);
 	else if (value_is_number(constant))
 		add_range(body, 0, UINT64_MAX,
 			  (struct dwarves_location){ DWARVES_CONSTANT, .value = (int64_t)constant.number });
@@ -117,13 +116,13 @@ static void locate(struct body *body, const struct lineage *lineage, struct loca
 	keep_ranges(body, local, body->entities->ranges.items, body->entities->ranges.count);
 }
 
-/* The parameter of the prototype that @lineage is a copy of, or NULL. */
-static struct local *own_parameter(const struct body *body, const struct lineage *lineage)
+/* The parameter of the prototype that @chain is a copy of, or NULL. */
+static struct local *own_parameter(const struct body *body, const struct origin_chain *chain)
 {
-	const struct ancestor *definition = lineage_definition(lineage);
+	const struct origin_link *definition = origin_chain_definition(chain);
 
 	for (size_t i = 0; i < body->parameter_count; i++)
-		if (body->parameters[i].offset == definition->entry.offset &&
+		if (body->parameters[i].offset == definition->die.offset &&
 		    body->parameters[i].view == definition->view)
 			return &body->entities->locals.items[i];
 	return NULL;
@@ -135,75 +134,76 @@ static bool add_local(struct body *body, const struct local *local)
 	       (vector_push(&body->entities->locals, *local) || reader_out_of_memory(body->reader));
 }
 
-static void read_named(struct body *body, const struct entry *entry, enum dwarves_local_kind kind,
+static void read_named(struct body *body, const struct die *die, enum dwarves_local_kind kind,
 		       struct local local)
 {
 	struct reader *reader = body->reader;
-	struct lineage lineage;
+	struct origin_chain chain;
 
-	if (!lineage_read(reader, body->view, entry, &lineage) || lineage_number(&lineage, AT_declaration))
+	if (!origin_chain_read(reader, body->view, die, &chain) ||
+	    origin_chain_number(&chain, AT_declaration))
 		return;
 
 	/* A function may have been inlined into itself. */
 	struct local *own = kind == DWARVES_LOCAL_PARAMETER && !local.in_inlined_call
-				    ? own_parameter(body, &lineage)
+				    ? own_parameter(body, &chain)
 				    : NULL;
 
 	if (body->wants_locations && kind != DWARVES_LOCAL_LABEL && (own || body->wants_all))
-		locate(body, &lineage, own ? own : &local);
+		locate(body, &chain, own ? own : &local);
 	if (own || !body->wants_all)
 		return;
 	local.info.kind = kind;
-	local.info.name = lineage_name(reader, &lineage);
-	local.info.type = kind == DWARVES_LOCAL_LABEL ? NULL : lineage_type(reader, &lineage, BY_VALUE);
-	local.info.line = lineage_number(&lineage, AT_decl_line);
+	local.info.name = origin_chain_name(reader, &chain);
+	local.info.type = kind == DWARVES_LOCAL_LABEL ? NULL : origin_chain_type(reader, &chain, BY_VALUE);
+	local.info.line = origin_chain_number(&chain, AT_decl_line);
 	add_local(body, &local);
 }
 
-static void read_children(struct body *body, const struct entry *parent, struct local model);
+static void read_children(struct body *body, const struct die *parent, struct local model);
 
-static void read_scope(struct body *body, const struct entry *entry, struct local inner)
+static void read_scope(struct body *body, const struct die *die, struct local inner)
 {
 	struct reader *reader = body->reader;
 	struct entity_reader *entities = body->entities;
 	struct local scope = inner;
-	struct lineage lineage;
+	struct origin_chain chain;
 
-	if (!code_ranges_read(reader, body->view, entry))
+	if (!code_ranges_read(reader, body->view, die))
 		return;
 	scope.info.kind = DWARVES_LOCAL_BLOCK;
 	for (size_t i = 0; i < entities->code.count; i++)
 		scope.info.code_size += entities->code.items[i].end - entities->code.items[i].start;
 	if (body->wants_locations)
 		keep_ranges(body, &scope, entities->code.items, entities->code.count);
-	if (entry->abbrev->tag == DW_TAG_inlined_subroutine &&
-	    lineage_read(reader, body->view, entry, &lineage)) {
+	if (die->abbrev->tag == DW_TAG_inlined_subroutine &&
+	    origin_chain_read(reader, body->view, die, &chain)) {
 		scope.info.kind = DWARVES_LOCAL_INLINED_CALL;
-		scope.info.name = lineage_name(reader, &lineage);
-		scope.info.line = entry_number(&body->view->scanner, entry, AT_call_line, 0);
-		scope.callee = function_inlined_at(reader, body->view, entry);
+		scope.info.name = origin_chain_name(reader, &chain);
+		scope.info.line = die_number(&body->view->scanner, die, AT_call_line, 0);
+		scope.callee = function_inlined_at(reader, body->view, die);
 		inner.in_inlined_call = true;
 	}
 	/* A block that names no addresses only groups what it holds. */
-	if (scope.info.kind == DWARVES_LOCAL_INLINED_CALL || entry_has(entry, AT_low_pc) ||
-	    entry_has(entry, AT_ranges)) {
+	if (scope.info.kind == DWARVES_LOCAL_INLINED_CALL || die_has(die, AT_low_pc) ||
+	    die_has(die, AT_ranges)) {
 		if (!add_local(body, &scope))
 			return;
 		inner.info.depth++;
 		inner.around_number = entities->locals.count;
 	}
-	read_children(body, entry, inner);
+	read_children(body, die, inner);
 }
 
 /* @model has what all the children share. */
-static void read_children(struct body *body, const struct entry *parent, struct local model)
+static void read_children(struct body *body, const struct die *parent, struct local model)
 {
 	struct children children;
 
 	if (!reader_descend(body->reader, body->view, parent->offset))
 		return;
 	for (children_start(&children, parent); children_next(body->reader, body->view, &children);) {
-		const struct entry *child = &children.entry;
+		const struct die *child = &children.die;
 		unsigned tag = child->abbrev->tag;
 
 		if (tag == DW_TAG_formal_parameter)
@@ -223,9 +223,9 @@ static void read_children(struct body *body, const struct entry *parent, struct 
 }
 
 /* What DW_OP_fbreg counts from, as a place in memory. */
-static struct dwarves_location read_frame_base(struct body *body, const struct entry *function)
+static struct dwarves_location read_frame_base(struct body *body, const struct die *function)
 {
-	struct value value = entry_value(&body->view->scanner, function, AT_frame_base);
+	struct value value = die_value(&body->view->scanner, function, AT_frame_base);
 
 	/* DWARF 2 has no word for the canonical frame address, so gcc spells it out in a list. */
 	if (value.class != VALUE_BLOCK)
@@ -241,25 +241,25 @@ static struct dwarves_location read_frame_base(struct body *body, const struct e
 		       : (struct dwarves_location){ DWARVES_COMPUTED };
 }
 
-static bool add_parameters(struct body *body, const struct lineage *function)
+static bool add_parameters(struct body *body, const struct origin_chain *function)
 {
 	struct reader *reader = body->reader;
-	const struct dialect *dialect = &lineage_definition(function)->view->dialect;
-	const struct dwarves_type *result = lineage_type(reader, function, BY_VALUE);
+	const struct dialect *dialect = &origin_chain_definition(function)->view->dialect;
+	const struct dwarves_type *result = origin_chain_type(reader, function, BY_VALUE);
 	struct argument_walk arguments = { 0 };
 
 	if (result && !dialect->traits)
 		arguments = arguments_start(result, dialect->notes & NOTE_CXX);
 	for (size_t i = 0; i < body->parameter_count; i++) {
 		struct local local = { .info.name = body->entities->parameter_names.items[i] };
-		struct lineage lineage;
-		struct entry entry;
+		struct origin_chain chain;
+		struct die die;
 
-		if (!reader_entry(reader, body->parameters[i], &entry) ||
-		    !lineage_read(reader, body->parameters[i].view, &entry, &lineage) ||
-		    !(local.info.type = lineage_type(reader, &lineage, BY_VALUE)))
+		if (!reader_die(reader, body->parameters[i], &die) ||
+		    !origin_chain_read(reader, body->parameters[i].view, &die, &chain) ||
+		    !(local.info.type = origin_chain_type(reader, &chain, BY_VALUE)))
 			return false;
-		local.info.line = lineage_number(&lineage, AT_decl_line);
+		local.info.line = origin_chain_number(&chain, AT_decl_line);
 		local.info.abi_register = arguments_next(&arguments, local.info.type);
 		add_local(body, &local);
 	}
@@ -284,11 +284,11 @@ static unsigned judge_arrival(const struct dwarves_local *parameter, uint64_t en
 		       : DWARVES_COPY_PARAMETER_MISSING;
 }
 
-bool locals_read(struct reader *reader, const struct lineage *function, struct copy *copy)
+bool locals_read(struct reader *reader, const struct origin_chain *function, struct copy *copy)
 {
 	struct entity_reader *entities = reader->entities;
-	const struct ancestor *self = function->ancestors;
-	size_t count = entities->parameter_entries.count;
+	const struct origin_link *self = function->links;
+	size_t count = entities->parameter_dies.count;
 	struct body body = {
 		reader,
 		entities,
@@ -296,8 +296,8 @@ bool locals_read(struct reader *reader, const struct lineage *function, struct c
 		copy->place.address,
 		count,
 		/* Inlined calls read other prototypes. */
-		arena_copy(&reader->home_arena, entities->parameter_entries.items,
-			   count * sizeof(struct place)),
+		arena_copy(&reader->home_arena, entities->parameter_dies.items,
+			   count * sizeof(struct die_ref)),
 		.wants_locations = reader->opts->parts & DWARVES_LOAD_LOCATIONS,
 		.wants_all = reader->opts->parts & DWARVES_LOAD_BODIES,
 	};
@@ -305,10 +305,10 @@ bool locals_read(struct reader *reader, const struct lineage *function, struct c
 	if (!body.parameters)
 		return reader_out_of_memory(reader);
 	entities->locals.count = 0;
-	body.frame_base = read_frame_base(&body, &self->entry);
+	body.frame_base = read_frame_base(&body, &self->die);
 	if (!add_parameters(&body, function))
 		return false;
-	read_children(&body, &self->entry, (struct local){ .info.abi_register = -1 });
+	read_children(&body, &self->die, (struct local){ .info.abi_register = -1 });
 	copy->locals = arena_copy(entities->arena, entities->locals.items,
 				  entities->locals.count * sizeof(*copy->locals));
 	if (!copy->locals || reader->error)

@@ -4,4 +4,4 @@
 #include "dwarf/code/origin_chain.h"
 
 /* Give @copy its locals and the flags that follow from them. Its prototype was the last one to be read. */
-bool locals_read(struct reader *reader, const struct lineage *function, struct copy *copy);
+bool locals_read(struct reader *reader, const struct origin_chain *function, struct copy *copy);

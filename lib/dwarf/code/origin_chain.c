@@ -4,84 +4,85 @@
 #include "dwarf/types/source_files.h"
 #include "dwarf/types/types.h"
 
-bool lineage_read(struct reader *reader, struct view *view, const struct entry *entry,
-		  struct lineage *lineage)
+bool origin_chain_read(struct reader *reader, struct view *view, const struct die *die,
+		       struct origin_chain *chain)
 {
-	struct ancestor *last = lineage->ancestors;
+	struct origin_link *last = chain->links;
 
 	last->view = view;
-	last->entry = *entry;
-	for (lineage->count = 1;; lineage->count++, last++) {
+	last->die = *die;
+	for (chain->count = 1;; chain->count++, last++) {
 		enum attribute link =
-			entry_has(&last->entry, AT_abstract_origin) ? AT_abstract_origin : AT_specification;
+			die_has(&last->die, AT_abstract_origin) ? AT_abstract_origin : AT_specification;
 
-		if (!entry_has(&last->entry, link))
+		if (!die_has(&last->die, link))
 			return true;
-		if (lineage->count == LONGEST_LINEAGE)
-			return reader_fail(reader, view, entry->offset, "is its own origin");
+		if (chain->count == LONGEST_LINEAGE)
+			return reader_fail(reader, view, die->offset, "is its own origin");
 
-		struct place next = reader_follow(reader, last->view, &last->entry,
-						  entry_value(&last->view->scanner, &last->entry, link));
+		struct die_ref next = reader_follow(reader, last->view, &last->die,
+						    die_value(&last->view->scanner, &last->die, link));
 
 		last[1].view = next.view;
-		if (!reader_entry(reader, next, &last[1].entry))
+		if (!reader_die(reader, next, &last[1].die))
 			return false;
 	}
 }
 
-const struct ancestor *lineage_with(const struct lineage *lineage, enum attribute attribute)
+const struct origin_link *origin_chain_with(const struct origin_chain *chain, enum attribute attribute)
 {
 	unsigned i = 0;
 
-	while (i + 1 < lineage->count && !entry_has(&lineage->ancestors[i].entry, attribute))
+	while (i + 1 < chain->count && !die_has(&chain->links[i].die, attribute))
 		i++;
-	return &lineage->ancestors[i];
+	return &chain->links[i];
 }
 
-const struct ancestor *lineage_definition(const struct lineage *lineage)
+const struct origin_link *origin_chain_definition(const struct origin_chain *chain)
 {
-	const struct ancestor *ancestor = lineage->ancestors;
+	const struct origin_link *link = chain->links;
 
-	while (entry_has(&ancestor->entry, AT_abstract_origin))
-		ancestor++;
-	return ancestor;
+	while (die_has(&link->die, AT_abstract_origin))
+		link++;
+	return link;
 }
 
-uint64_t lineage_number(const struct lineage *lineage, enum attribute attribute)
+uint64_t origin_chain_number(const struct origin_chain *chain, enum attribute attribute)
 {
-	const struct ancestor *ancestor = lineage_with(lineage, attribute);
+	const struct origin_link *link = origin_chain_with(chain, attribute);
 
-	return entry_number(&ancestor->view->scanner, &ancestor->entry, attribute, 0);
+	return die_number(&link->view->scanner, &link->die, attribute, 0);
 }
 
-const char *lineage_name(struct reader *reader, const struct lineage *lineage)
+const char *origin_chain_name(struct reader *reader, const struct origin_chain *chain)
 {
-	const struct ancestor *ancestor = lineage_with(lineage, AT_name);
+	const struct origin_link *link = origin_chain_with(chain, AT_name);
 
-	return reader_name(reader, ancestor->view, &ancestor->entry);
+	return reader_name(reader, link->view, &link->die);
 }
 
-struct dwarves_type *lineage_type(struct reader *reader, const struct lineage *lineage, enum reach reach)
+struct dwarves_type *origin_chain_type(struct reader *reader, const struct origin_chain *chain,
+				       enum reach reach)
 {
-	const struct ancestor *ancestor = lineage_with(lineage, AT_type);
+	const struct origin_link *link = origin_chain_with(chain, AT_type);
 
-	return resolve_type_of(reader, ancestor->view, &ancestor->entry, reach);
+	return resolve_type_of(reader, link->view, &link->die, reach);
 }
 
-static const char *own_linkage_name(const struct ancestor *ancestor)
+static const char *own_linkage_name(const struct origin_link *link)
 {
-	const struct entry *entry = &ancestor->entry;
-	enum attribute attribute = entry_has(entry, AT_linkage_name) ? AT_linkage_name : AT_MIPS_linkage_name;
+	const struct die *die = &link->die;
+	enum attribute attribute = die_has(die, AT_linkage_name) ? AT_linkage_name : AT_MIPS_linkage_name;
 
-	return entry_has(entry, attribute) ? entry_string(&ancestor->view->scanner, entry, attribute) : NULL;
+	return die_has(die, attribute) ? die_string(&link->view->scanner, die, attribute) : NULL;
 }
 
-const char *lineage_linkage_name(const struct lineage *lineage)
+const char *origin_chain_linkage_name(const struct origin_chain *chain)
 {
 	const char *name = NULL;
 
-	for (unsigned i = 0; i < lineage->count && !name; i++)
-		name = own_linkage_name(&lineage->ancestors[i]);
+	for (unsigned i = 0; i < chain->count && !name; i++)
+		name = own_linkage_name(&chain->links[i]);
 	return name;
 }
 
@@ -136,40 +137,40 @@ static const char *plain_path(struct reader *reader, const char *path)
 		       : reader_out_of_memory(reader);
 }
 
-/* The offset of the function around @ancestor, or 0. */
-static uint32_t owner_of(const struct ancestor *ancestor)
+/* The offset of the function around @link, or 0. */
+static uint32_t owner_of(const struct origin_link *link)
 {
-	const struct entity_entry *entries = ancestor->view->entities;
-	size_t low = 0, high = ancestor->view->entity_count;
+	const struct entity_die *dies = link->view->entities;
+	size_t low = 0, high = link->view->entity_count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (entries[middle].offset < ancestor->entry.offset)
+		if (dies[middle].offset < link->die.offset)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	while (low && entries[low - 1].end <= ancestor->entry.offset)
-		low = entries[low - 1].owner;
-	return low ? entries[low - 1].offset : 0;
+	while (low && dies[low - 1].end <= link->die.offset)
+		low = dies[low - 1].owner;
+	return low ? dies[low - 1].offset : 0;
 }
 
 /* A function is a scope to scoped_name_of() only if it holds a type. */
-static const struct scope *scope_of(struct reader *reader, const struct ancestor *root, bool is_external)
+static const struct scope *scope_of(struct reader *reader, const struct origin_link *root, bool is_external)
 {
 	/* A declaration inside a function means something outside it. */
-	uint32_t owner = is_external && entry_has(&root->entry, AT_declaration) ? 0 : owner_of(root);
+	uint32_t owner = is_external && die_has(&root->die, AT_declaration) ? 0 : owner_of(root);
 	struct scoped_name named = { 0 };
-	struct entry function;
+	struct die function;
 
-	if (!scoped_name_of(reader, root->view, &root->entry, &named))
+	if (!scoped_name_of(reader, root->view, &root->die, &named))
 		return NULL;
 	while (!owner && named.scope && named.scope->kind == SCOPE_FUNCTION)
 		named.scope = named.scope->parent;
 	if (!owner || (named.scope && named.scope->is_local))
 		return named.scope;
-	if (!reader_entry(reader, (struct place){ root->view, owner }, &function) ||
+	if (!reader_die(reader, (struct die_ref){ root->view, owner }, &function) ||
 	    !scoped_name_of(reader, root->view, &function, &named))
 		return NULL;
 	named.name = named.name ?: intern(reader, "(anonymous)");
@@ -177,50 +178,51 @@ static const struct scope *scope_of(struct reader *reader, const struct ancestor
 		       ?: reader_out_of_memory(reader);
 }
 
-static struct dwarves_position position_of(struct reader *reader, const struct lineage *lineage)
+static struct dwarves_position position_of(struct reader *reader, const struct origin_chain *chain)
 {
-	const struct ancestor *filed = lineage_with(lineage, AT_decl_file),
-			      *definition = lineage_definition(lineage);
+	const struct origin_link *filed = origin_chain_with(chain, AT_decl_file),
+				 *definition = origin_chain_definition(chain);
 	const struct view *view = definition->view;
 	struct dwarves_position position = { .unit = reader->unit_name,
-					     .line = lineage_number(lineage, AT_decl_line),
+					     .line = origin_chain_number(chain, AT_decl_line),
 					     .entry_offset =
-						     view->scanner.unit.offset + definition->entry.offset };
+						     view->scanner.unit.offset + definition->die.offset };
 
-	if (entry_has(&filed->entry, AT_decl_file))
-		position.file = plain_path(
-			reader, source_file_path(reader, filed->view, lineage_number(lineage, AT_decl_file)));
+	if (die_has(&filed->die, AT_decl_file))
+		position.file =
+			plain_path(reader, source_file_path(reader, filed->view,
+							    origin_chain_number(chain, AT_decl_file)));
 	/* With LTO the code is in a unit that has no source file of its own. */
 	if (view != reader->home && view->root.abbrev->tag == DW_TAG_compile_unit)
 		position.unit = reader_name(reader, view, &view->root) ?: position.unit;
 	return position;
 }
 
-bool lineage_describe(struct reader *reader, const struct lineage *lineage, struct sighting *sighting)
+bool origin_chain_describe(struct reader *reader, const struct origin_chain *chain, struct sighting *sighting)
 {
-	const struct ancestor *self = lineage->ancestors, *root = &lineage->ancestors[lineage->count - 1];
-	const char *nearest = lineage_linkage_name(lineage), *first = own_linkage_name(root);
+	const struct origin_link *self = chain->links, *root = &chain->links[chain->count - 1];
+	const char *nearest = origin_chain_linkage_name(chain), *first = own_linkage_name(root);
 	struct entity *entity = &sighting->entity;
 	struct dwarves_entity *info = &entity->info;
-	bool is_external = lineage_number(lineage, AT_external);
-	uint64_t inlining = lineage_number(lineage, AT_inline);
+	bool is_external = origin_chain_number(chain, AT_external);
+	uint64_t inlining = origin_chain_number(chain, AT_inline);
 
-	*sighting = (struct sighting){ .is_copy = entry_has(&self->entry, AT_abstract_origin) };
+	*sighting = (struct sighting){ .is_copy = die_has(&self->die, AT_abstract_origin) };
 	info->linkage_name = intern(reader, nearest);
 	sighting->declared_linkage_name = first == nearest ? info->linkage_name : intern(reader, first);
-	info->name = lineage_name(reader, lineage) ?: info->linkage_name;
+	info->name = origin_chain_name(reader, chain) ?: info->linkage_name;
 	if (!info->name)
 		return false;
 	if (info->linkage_name == info->name)
 		info->linkage_name = sighting->declared_linkage_name = NULL;
 	entity->scope = scope_of(reader, root, is_external);
 	entity->rank = (struct rank){ reader->rank.unit, ++reader->rank.sequence };
-	info->input = atlas_input(reader->entities->atlas);
-	info->position = position_of(reader, lineage);
+	info->input = symbol_index_input(reader->entities->symbol_index);
+	info->position = position_of(reader, chain);
 	info->flags =
 		(is_external ? DWARVES_EXTERNAL : 0) |
-		(entry_flag(&self->view->scanner, &self->entry, AT_declaration) ? DWARVES_UNDEFINED : 0) |
-		(lineage_number(lineage, AT_artificial) ? DWARVES_ARTIFICIAL : 0) |
+		(die_flag(&self->view->scanner, &self->die, AT_declaration) ? DWARVES_UNDEFINED : 0) |
+		(origin_chain_number(chain, AT_artificial) ? DWARVES_ARTIFICIAL : 0) |
 		(entity->scope && entity->scope->is_local ? DWARVES_IN_FUNCTION : 0) |
 		(inlining == DW_INL_declared_not_inlined || inlining == DW_INL_declared_inlined
 			 ? DWARVES_DECLARED_INLINE

@@ -1,5 +1,5 @@
 /*
- * What an entry says together with those that it completes. The code of a function refers to its abstract
+ * What a DIE says together with those that it completes. The code of a function refers to its abstract
  * definition, and that to its declaration in a class; each adds only what the next one lacks.
  */
 #pragma once
@@ -10,33 +10,35 @@ enum {
 	LONGEST_LINEAGE = 8
 };
 
-struct ancestor {
+struct origin_link {
 	struct view *view;
-	struct entry entry;
+	struct die die;
 };
 
-struct lineage {
+struct origin_chain {
 	unsigned count;
-	struct ancestor ancestors[LONGEST_LINEAGE]; /* the entry itself comes first */
+	struct origin_link links[LONGEST_LINEAGE]; /* the DIE itself comes first */
 };
 
-bool lineage_read(struct reader *reader, struct view *view, const struct entry *entry,
-		  struct lineage *lineage);
+bool origin_chain_read(struct reader *reader, struct view *view, const struct die *die,
+		       struct origin_chain *chain);
 
 /* The nearest that has @attribute, or else the last. */
-const struct ancestor *lineage_with(const struct lineage *lineage, enum attribute attribute);
+const struct origin_link *origin_chain_with(const struct origin_chain *chain, enum attribute attribute);
 
 /* The one that stands for the definition in the source: the nearest that is not a copy of another. */
-const struct ancestor *lineage_definition(const struct lineage *lineage);
+const struct origin_link *origin_chain_definition(const struct origin_chain *chain);
 
-uint64_t lineage_number(const struct lineage *lineage, enum attribute attribute);
+uint64_t origin_chain_number(const struct origin_chain *chain, enum attribute attribute);
 
 /* These give NULL if there is none, but also on failure. */
-const char *lineage_name(struct reader *reader, const struct lineage *lineage);
-struct dwarves_type *lineage_type(struct reader *reader, const struct lineage *lineage, enum reach reach);
+const char *origin_chain_name(struct reader *reader, const struct origin_chain *chain);
+struct dwarves_type *origin_chain_type(struct reader *reader, const struct origin_chain *chain,
+				       enum reach reach);
 
 /* The nearest linkage name, in the file's own bytes; or NULL. */
-const char *lineage_linkage_name(const struct lineage *lineage);
+const char *origin_chain_linkage_name(const struct origin_chain *chain);
 
 /* Fill in all of @sighting but the type and the parameters. False if it has no name, or on failure. */
-bool lineage_describe(struct reader *reader, const struct lineage *lineage, struct sighting *sighting);
+bool origin_chain_describe(struct reader *reader, const struct origin_chain *chain,
+			   struct sighting *sighting);

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-struct atlas {
+struct symbol_index {
 	const char *input;
 	section_map sections; /* their names are interned */
 	struct symbol_list list;
@@ -36,33 +36,33 @@ static uint64_t name_key(const char *name)
 		.low;
 }
 
-static bool index_symbols(struct atlas *atlas)
+static bool index_symbols(struct symbol_index *symbol_index)
 {
-	atlas->same_address = calloc(atlas->list.symbols.count + 1, sizeof(void *));
-	if (!atlas->same_address)
+	symbol_index->same_address = calloc(symbol_index->list.symbols.count + 1, sizeof(void *));
+	if (!symbol_index->same_address)
 		return false;
-	for (size_t i = atlas->list.symbols.count; i--;) {
-		const struct elf_symbol *symbol = &atlas->list.symbols.items[i];
+	for (size_t i = symbol_index->list.symbols.count; i--;) {
+		const struct elf_symbol *symbol = &symbol_index->list.symbols.items[i];
 
 		if (!names_a_place(symbol) || !symbol->section)
 			continue;
-		atlas->exports_globals &= !symbol->is_exported;
-		atlas->same_address[i] = map_get(&atlas->by_address, symbol->address);
-		if (!map_put(&atlas->by_address, symbol->address, symbol) ||
+		symbol_index->exports_globals &= !symbol->is_exported;
+		symbol_index->same_address[i] = map_get(&symbol_index->by_address, symbol->address);
+		if (!map_put(&symbol_index->by_address, symbol->address, symbol) ||
 		    (symbol->binding != STB_LOCAL &&
-		     !map_put(&atlas->globals, name_key(symbol->name), symbol)))
+		     !map_put(&symbol_index->globals, name_key(symbol->name), symbol)))
 			return false;
 	}
 	return true;
 }
 
-static bool intern_sections(struct atlas *atlas, struct dwarves_model *model)
+static bool intern_sections(struct symbol_index *symbol_index, struct dwarves_model *model)
 {
-	for (size_t i = 0; i < atlas->sections.count; i++) {
-		const char **name = &atlas->sections.items[i].name;
+	for (size_t i = 0; i < symbol_index->sections.count; i++) {
+		const char **name = &symbol_index->sections.items[i].name;
 
 		/* The mark of a kernel module, which exports only what it says. */
-		atlas->exports_globals &= strcmp(*name, ".modinfo") != 0;
+		symbol_index->exports_globals &= strcmp(*name, ".modinfo") != 0;
 		*name = model_string(model, *name, strlen(*name));
 		if (!*name)
 			return false;
@@ -70,55 +70,56 @@ static bool intern_sections(struct atlas *atlas, struct dwarves_model *model)
 	return true;
 }
 
-struct dwarves_error *atlas_open(struct dwarves_model *model, const struct debug_file *file,
-				 const char *input, struct atlas **out)
+struct dwarves_error *symbol_index_open(struct dwarves_model *model, const struct debug_file *file,
+					const char *input, struct symbol_index **out)
 {
-	struct atlas *atlas = *out = calloc(1, sizeof(*atlas));
+	struct symbol_index *symbol_index = *out = calloc(1, sizeof(*symbol_index));
 
-	if (!atlas)
+	if (!symbol_index)
 		return error_no_memory();
-	atlas->input = model_string(model, input, strlen(input));
-	atlas->exports_globals = atlas->is_relocatable = debug_file_is_relocatable(file);
-	atlas->tls_origin = debug_file_tls_origin(file);
+	symbol_index->input = model_string(model, input, strlen(input));
+	symbol_index->exports_globals = symbol_index->is_relocatable = debug_file_is_relocatable(file);
+	symbol_index->tls_origin = debug_file_tls_origin(file);
 
-	struct dwarves_error *error =
-		section_map_build(file, &atlas->sections) ?: symbol_list_read(file, &atlas->list);
+	struct dwarves_error *error = section_map_build(file, &symbol_index->sections)
+					      ?: symbol_list_read(file, &symbol_index->list);
 
-	if (!error && !(atlas->input && intern_sections(atlas, model) && index_symbols(atlas)))
+	if (!error &&
+	    !(symbol_index->input && intern_sections(symbol_index, model) && index_symbols(symbol_index)))
 		error = error_no_memory();
 	return error;
 }
 
-void atlas_free(struct atlas *atlas)
+void symbol_index_free(struct symbol_index *symbol_index)
 {
-	if (!atlas)
+	if (!symbol_index)
 		return;
-	vector_free(&atlas->sections);
-	symbol_list_free(&atlas->list);
-	map_free(&atlas->by_address);
-	map_free(&atlas->globals);
-	free(atlas->same_address);
-	free(atlas);
+	vector_free(&symbol_index->sections);
+	symbol_list_free(&symbol_index->list);
+	map_free(&symbol_index->by_address);
+	map_free(&symbol_index->globals);
+	free(symbol_index->same_address);
+	free(symbol_index);
 }
 
-const char *atlas_input(const struct atlas *atlas)
+const char *symbol_index_input(const struct symbol_index *symbol_index)
 {
-	return atlas->input;
+	return symbol_index->input;
 }
 
-static bool is_exported(const struct atlas *atlas, const struct elf_symbol *symbol)
+static bool is_exported(const struct symbol_index *symbol_index, const struct elf_symbol *symbol)
 {
 	return symbol->is_exported ||
-	       (atlas->exports_globals && symbol->binding != STB_LOCAL &&
+	       (symbol_index->exports_globals && symbol->binding != STB_LOCAL &&
 		(symbol->visibility == STV_DEFAULT || symbol->visibility == STV_PROTECTED));
 }
 
-static struct dwarves_place place_in(const struct atlas *atlas, const struct memory_section *section,
-				     uint64_t address, uint64_t offset)
+static struct dwarves_place place_in(const struct symbol_index *symbol_index,
+				     const struct memory_section *section, uint64_t address, uint64_t offset)
 {
-	struct dwarves_place place = { .input = atlas->input,
+	struct dwarves_place place = { .input = symbol_index->input,
 				       .address = address,
-				       .flags = atlas->is_relocatable ? DWARVES_PLACE_UNLINKED : 0 };
+				       .flags = symbol_index->is_relocatable ? DWARVES_PLACE_UNLINKED : 0 };
 
 	if (!section)
 		return place;
@@ -133,16 +134,16 @@ static struct dwarves_place place_in(const struct atlas *atlas, const struct mem
 }
 
 /* What has no size may lie at the very end of its section, where the next one starts. */
-static const struct memory_section *section_of(const struct atlas *atlas, const struct elf_symbol *symbol,
-					       uint64_t *offset)
+static const struct memory_section *section_of(const struct symbol_index *symbol_index,
+					       const struct elf_symbol *symbol, uint64_t *offset)
 {
 	const struct memory_section *section =
-		symbol->section
-			? section_map_find(&atlas->sections, symbol->address, symbol->type == STT_TLS, offset)
-			: NULL;
+		symbol->section ? section_map_find(&symbol_index->sections, symbol->address,
+						   symbol->type == STT_TLS, offset)
+				: NULL;
 
 	for (; section && strcmp(section->name, symbol->section) != 0; section--) {
-		if (section == atlas->sections.items ||
+		if (section == symbol_index->sections.items ||
 		    symbol->address - section[-1].address > section[-1].size)
 			return NULL;
 		*offset = symbol->address - section[-1].address;
@@ -150,20 +151,21 @@ static const struct memory_section *section_of(const struct atlas *atlas, const 
 	return section;
 }
 
-bool atlas_list_symbols(const struct atlas *atlas, struct dwarves_model *model, uint64_t rank)
+bool symbol_index_list_symbols(const struct symbol_index *symbol_index, struct dwarves_model *model,
+			       uint64_t rank)
 {
-	for (size_t i = 0; i < atlas->list.symbols.count; i++) {
-		const struct elf_symbol *from = &atlas->list.symbols.items[i];
+	for (size_t i = 0; i < symbol_index->list.symbols.count; i++) {
+		const struct elf_symbol *from = &symbol_index->list.symbols.items[i];
 		uint64_t offset = 0;
 
 		if (!names_a_place(from))
 			continue;
 
-		const struct memory_section *section = section_of(atlas, from, &offset);
+		const struct memory_section *section = section_of(symbol_index, from, &offset);
 		struct symbol symbol = {
 			{ from->name, NULL, from->index, from->type, from->binding,
-			  is_exported(atlas, from) },
-			place_in(atlas, section, from->address, offset),
+			  is_exported(symbol_index, from) },
+			place_in(symbol_index, section, from->address, offset),
 			rank,
 		};
 
@@ -174,90 +176,95 @@ bool atlas_list_symbols(const struct atlas *atlas, struct dwarves_model *model, 
 	return true;
 }
 
-static enum fit fit_of(const struct elf_symbol *symbol, const struct sought *sought)
+static enum fit fit_of(const struct elf_symbol *symbol, const struct symbol_query *query)
 {
-	size_t length = strlen(sought->name);
+	size_t length = strlen(query->name);
 	bool is_function = symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
 
-	if ((symbol->type == STT_TLS) != sought->is_tls || (is_function && !sought->is_code))
+	if ((symbol->type == STT_TLS) != query->is_tls || (is_function && !query->is_code))
 		return FIT_NONE;
-	if (strncmp(symbol->name, sought->name, length) == 0 && strchr(".@", symbol->name[length]))
+	if (strncmp(symbol->name, query->name, length) == 0 && strchr(".@", symbol->name[length]))
 		return symbol->name[length] ? FIT_SUFFIXED : FIT_EXACT;
 
 	/* clang calls a static variable FUNCTION.NAME. */
-	const char *dot = sought->is_code ? NULL : strchr(symbol->name, '.');
+	const char *dot = query->is_code ? NULL : strchr(symbol->name, '.');
 
-	if (dot && strncmp(dot + 1, sought->name, length) == 0 && strchr(".", dot[1 + length]))
+	if (dot && strncmp(dot + 1, query->name, length) == 0 && strchr(".", dot[1 + length]))
 		return FIT_SUFFIXED;
-	if (sought->is_code ? !is_function : !sought->size || symbol->size != sought->size)
+	if (query->is_code ? !is_function : !query->size || symbol->size != query->size)
 		return FIT_NONE;
 	return symbol->binding == STB_LOCAL ? FIT_LOCAL_ALIAS : FIT_GLOBAL_ALIAS;
 }
 
-static enum fit choose_symbol(const struct atlas *atlas, const struct sought *sought, struct spot *spot)
+static enum fit choose_symbol(const struct symbol_index *symbol_index, const struct symbol_query *query,
+			      struct symbol_match *match)
 {
 	enum fit best = FIT_NONE;
 
-	for (const struct elf_symbol *symbol = map_get(&atlas->by_address, sought->address); symbol;
-	     symbol = atlas->same_address[symbol - atlas->list.symbols.items]) {
-		enum fit fit = fit_of(symbol, sought);
+	for (const struct elf_symbol *symbol = map_get(&symbol_index->by_address, query->address); symbol;
+	     symbol = symbol_index->same_address[symbol - symbol_index->list.symbols.items]) {
+		enum fit fit = fit_of(symbol, query);
 
 		/* An exported alias makes it reachable as well. */
-		if (fit && is_exported(atlas, symbol))
-			spot->flags |= DWARVES_EXPORTED;
+		if (fit && is_exported(symbol_index, symbol))
+			match->flags |= DWARVES_EXPORTED;
 		if (fit > best) {
 			best = fit;
-			spot->symbol = symbol;
+			match->symbol = symbol;
 		}
 	}
-	if (spot->symbol && (spot->symbol->binding == STB_WEAK || spot->symbol->binding == STB_GNU_UNIQUE))
-		spot->flags |= DWARVES_WEAK;
+	if (match->symbol && (match->symbol->binding == STB_WEAK || match->symbol->binding == STB_GNU_UNIQUE))
+		match->flags |= DWARVES_WEAK;
 	return best;
 }
 
-bool atlas_find(const struct atlas *atlas, const struct sought *sought, struct spot *spot)
+bool symbol_index_find(const struct symbol_index *symbol_index, const struct symbol_query *query,
+		       struct symbol_match *match)
 {
 	uint64_t offset = 0;
 
-	*spot = (struct spot){ .flags = atlas->list.exports_unknown ? DWARVES_EXPORT_UNKNOWN : 0 };
+	*match = (struct symbol_match){ .flags = symbol_index->list.exports_unknown ? DWARVES_EXPORT_UNKNOWN
+										    : 0 };
 
-	enum fit fit = choose_symbol(atlas, sought, spot);
+	enum fit fit = choose_symbol(symbol_index, query, match);
 
 	/* With -gsplit-dwarf, gcc 12 gives the address of a thread-local variable in place of its offset. */
-	if (sought->is_tls && fit < FIT_SUFFIXED && atlas->tls_origin &&
-	    sought->address >= atlas->tls_origin) {
-		struct sought rebased = *sought;
-		struct spot there = { 0 };
+	if (query->is_tls && fit < FIT_SUFFIXED && symbol_index->tls_origin &&
+	    query->address >= symbol_index->tls_origin) {
+		struct symbol_query rebased = *query;
+		struct symbol_match there = { 0 };
 
-		rebased.address -= atlas->tls_origin;
-		if (choose_symbol(atlas, &rebased, &there) > fit)
-			return atlas_find(atlas, &rebased, spot);
+		rebased.address -= symbol_index->tls_origin;
+		if (choose_symbol(symbol_index, &rebased, &there) > fit)
+			return symbol_index_find(symbol_index, &rebased, match);
 	}
 
 	const struct memory_section *section =
-		spot->symbol ? section_of(atlas, spot->symbol, &offset)
-			     : section_map_find(&atlas->sections, sought->address, sought->is_tls, &offset);
+		match->symbol
+			? section_of(symbol_index, match->symbol, &offset)
+			: section_map_find(&symbol_index->sections, query->address, query->is_tls, &offset);
 
-	if (!section || (sought->is_code && !section->is_executable))
+	if (!section || (query->is_code && !section->is_executable))
 		return false;
 	/* Linkers put what they discard at or near zero, where firmware and per-CPU data have real things. */
-	if (!section->address && atlas->list.symbols.count &&
-	    (sought->address ? !fit && !sought->is_code : fit < FIT_SUFFIXED && !sought->is_tls))
+	if (!section->address && symbol_index->list.symbols.count &&
+	    (query->address ? !fit && !query->is_code : fit < FIT_SUFFIXED && !query->is_tls))
 		return false;
-	spot->place = place_in(atlas, section, sought->address, offset);
-	spot->place.size = sought->size;
+	match->place = place_in(symbol_index, section, query->address, offset);
+	match->place.size = query->size;
 	return true;
 }
 
-bool atlas_find_global(const struct atlas *atlas, const struct sought *sought, struct spot *spot)
+bool symbol_index_find_global(const struct symbol_index *symbol_index, const struct symbol_query *query,
+			      struct symbol_match *match)
 {
-	const struct elf_symbol *symbol = map_get(&atlas->globals, name_key(sought->name));
+	const struct elf_symbol *symbol = map_get(&symbol_index->globals, name_key(query->name));
 
 	if (!symbol || symbol->type == STT_GNU_IFUNC)
 		return false;
 
-	struct sought there = { sought->name, symbol->address, symbol->size, sought->is_code,
-				symbol->type == STT_TLS };
+	struct symbol_query there = { query->name, symbol->address, symbol->size, query->is_code,
+				      symbol->type == STT_TLS };
 
-	return fit_of(symbol, &there) >= FIT_SUFFIXED && atlas_find(atlas, &there, spot);
+	return fit_of(symbol, &there) >= FIT_SUFFIXED && symbol_index_find(symbol_index, &there, match);
 }

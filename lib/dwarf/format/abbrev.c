@@ -132,7 +132,7 @@ static int compare_codes(const void *left, const void *right)
 }
 
 struct dwarves_error *abbrev_table_compile(struct span section, uint64_t offset, struct unit_format format,
-					   enum entry_role (*role_of)(unsigned tag), struct arena *arena,
+					   enum die_role (*role_of)(unsigned tag), struct arena *arena,
 					   struct abbrev_table *table)
 {
 	VECTOR(const struct abbrev *) numbered = { 0 };

@@ -1,9 +1,9 @@
 /*
  * Abbreviations, compiled.
  *
- * Most forms have a fixed size, so an entry is a few runs of fixed bytes, its segments, parted by values of
- * variable size. Stepping over an entry only has to measure those values, and there are none in most
- * entries. Each attribute that we use is then at a known distance from the start of one segment, and is
+ * Most forms have a fixed size, so a DIE is a few runs of fixed bytes, its segments, parted by values of
+ * variable size. Stepping over a DIE only has to measure those values, and there are none in most
+ * DIEs. Each attribute that we use is then at a known distance from the start of one segment, and is
  * decoded only if someone asks for it.
  */
 #pragma once
@@ -55,8 +55,8 @@ struct abbrev_step {
 	struct encoding encoding;
 };
 
-/* What the walk over a unit does with an entry. */
-enum entry_role {
+/* What the walk over a unit does with a DIE. */
+enum die_role {
 	ROLE_NONE,
 	ROLE_SCOPE, /* gets a node if something inside it does */
 	ROLE_NODE,
@@ -76,7 +76,7 @@ struct abbrev {
 	bool is_plain_child;  /* a member, parameter, enumerator or bound, as C has them */
 	bool has_odd_content; /* a value that is more than a number of fixed width */
 	uint8_t content_count;
-	uint8_t content[ATTRIBUTE_COUNT]; /* the attributes, but DW_AT_type, whose values the entry adds to
+	uint8_t content[ATTRIBUTE_COUNT]; /* the attributes, but DW_AT_type, whose values the DIE adds to
 					     that */
 
 	struct attribute_place places[ATTRIBUTE_COUNT];
@@ -92,7 +92,7 @@ struct abbrev_table {
 
 /* Compile the table at @offset of @section into @arena. @role_of gives the role for a DW_TAG_ value. */
 struct dwarves_error *abbrev_table_compile(struct span section, uint64_t offset, struct unit_format format,
-					   enum entry_role (*role_of)(unsigned tag), struct arena *arena,
+					   enum die_role (*role_of)(unsigned tag), struct arena *arena,
 					   struct abbrev_table *table);
 
 const struct abbrev *abbrev_find_other(const struct abbrev_table *table, uint64_t code);

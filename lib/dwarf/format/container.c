@@ -69,7 +69,7 @@ static struct dwarves_error *read_header_fields(struct cursor *cursor, bool in_d
 {
 	struct unit_format *format = &unit->format;
 	unsigned version = cursor_unsigned(cursor, 2);
-	uint64_t type_entry = 0;
+	uint64_t type_die = 0;
 
 	if (version < 2 || version > 5)
 		return error_new("DWARF version %u is not supported", version);
@@ -86,15 +86,15 @@ static struct dwarves_error *read_header_fields(struct cursor *cursor, bool in_d
 	if (unit->type != DW_UT_compile && unit->type != DW_UT_partial)
 		unit->id = cursor_unsigned(cursor, 8);
 	if (unit_is_type_unit(unit))
-		type_entry = cursor_unsigned(cursor, format->offset_size);
-	if (cursor->overrun || type_entry >= unit->bytes.size)
+		type_die = cursor_unsigned(cursor, format->offset_size);
+	if (cursor->overrun || type_die >= unit->bytes.size)
 		return error_new("its header is damaged");
 	if (unit->type < DW_UT_compile || unit->type > DW_UT_split_type)
 		return error_new("unit type %#x is not supported", unit->type);
 	if (format->address_size != 2 && format->address_size != 4 && format->address_size != 8)
 		return error_new("addresses of %u bytes are not supported", format->address_size);
-	unit->type_entry = type_entry;
-	unit->first_entry = cursor->at - unit->bytes.data;
+	unit->type_die = type_die;
+	unit->first_die = cursor->at - unit->bytes.data;
 	return NULL;
 }
 

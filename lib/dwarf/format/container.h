@@ -12,9 +12,9 @@ struct unit {
 	struct span bytes; /* from its header on; less than 4 GiB */
 	uint64_t offset;   /* in its section */
 	uint64_t abbrev_offset;
-	uint64_t id;	      /* a type unit's signature, or a split unit's ID if the header has it */
-	uint32_t first_entry; /* these two count from the header */
-	uint32_t type_entry;
+	uint64_t id;	    /* a type unit's signature, or a split unit's ID if the header has it */
+	uint32_t first_die; /* these two count from the header */
+	uint32_t type_die;
 	uint32_t section;
 	uint8_t type; /* DW_UT_*. Before DWARF 5 only DW_UT_compile and DW_UT_type can be told apart. */
 	struct unit_format format;

@@ -1,7 +1,7 @@
 #include "dwarf/format/scanner.h"
 
 bool scanner_start(struct scanner *scanner, const struct unit *unit, const struct abbrev_table *abbrevs,
-		   struct entry *root)
+		   struct die *root)
 {
 	const struct unit_format format = unit->format;
 
@@ -10,13 +10,13 @@ bool scanner_start(struct scanner *scanner, const struct unit *unit, const struc
 		.abbrevs = *abbrevs,
 		.quick_end = format.big_endian || unit->bytes.size < 8 ? 0 : unit->bytes.size - 7,
 	};
-	if (!entry_read(scanner, unit->first_entry, root) || !root->abbrev)
+	if (!die_read(scanner, unit->first_die, root) || !root->abbrev)
 		return false;
 	/* A split unit does not say where its string offsets are: they follow the header, if DWARF 5 gave
 	 * one. */
 	scanner->str_offsets_base = unit->contributions[DEBUG_STR_OFFSETS];
-	if (entry_has(root, AT_str_offsets_base))
-		scanner->str_offsets_base += entry_value(scanner, root, AT_str_offsets_base).number;
+	if (die_has(root, AT_str_offsets_base))
+		scanner->str_offsets_base += die_value(scanner, root, AT_str_offsets_base).number;
 	else if (format.version >= 5)
 		scanner->str_offsets_base += UINT64_C(2) * format.offset_size;
 	return true;
@@ -31,20 +31,20 @@ size_t scanner_pass_value(const struct scanner *scanner, size_t at, struct encod
 	return cursor.overrun ? unit->bytes.size + 1 : (size_t)(cursor.at - unit->bytes.data);
 }
 
-struct value entry_decode(const struct scanner *scanner, const struct entry *entry, enum attribute attribute)
+struct value die_decode(const struct scanner *scanner, const struct die *die, enum attribute attribute)
 {
-	const struct attribute_place *place = &entry->abbrev->places[attribute];
+	const struct attribute_place *place = &die->abbrev->places[attribute];
 	const struct unit *unit = &scanner->unit;
 	struct cursor cursor;
 
 	if (place->encoding.width == WIDTH_PRESENT)
 		return (struct value){ VALUE_CONSTANT, 1 };
 	if (place->encoding.width == WIDTH_IMPLICIT) {
-		cursor = cursor_at(entry->abbrev->declaration, place->offset, false);
+		cursor = cursor_at(die->abbrev->declaration, place->offset, false);
 		return (struct value){ VALUE_SIGNED, cursor_sleb(&cursor) };
 	}
 
-	size_t at = (size_t)entry->segments[place->segment] + place->offset;
+	size_t at = (size_t)die->segments[place->segment] + place->offset;
 
 	if (place->encoding.width == WIDTH_STRING)
 		return (struct value){ VALUE_STRING, 0, unit->bytes.data + at };
@@ -52,22 +52,21 @@ struct value entry_decode(const struct scanner *scanner, const struct entry *ent
 	return value_read(&cursor, place->encoding, unit->format);
 }
 
-size_t entry_end(const struct scanner *scanner, const struct entry *entry)
+size_t die_end(const struct scanner *scanner, const struct die *die)
 {
 	size_t depth = 0, at;
 
-	for (struct entry inner;; entry = &inner) {
-		size_t sibling =
-			entry->abbrev && entry->abbrev->has_children ? entry_sibling(scanner, entry) : 0;
+	for (struct die inner;; die = &inner) {
+		size_t sibling = die->abbrev && die->abbrev->has_children ? die_sibling(scanner, die) : 0;
 
-		at = sibling ? sibling : entry->next;
-		if (!entry->abbrev)
+		at = sibling ? sibling : die->next;
+		if (!die->abbrev)
 			depth--;
-		else if (entry->abbrev->has_children && !sibling)
+		else if (die->abbrev->has_children && !sibling)
 			depth++;
 		if (!depth)
 			return at;
-		if (!entry_read(scanner, at, &inner))
+		if (!die_read(scanner, at, &inner))
 			return 0;
 	}
 }

@@ -1,4 +1,4 @@
-/* The scanner: decoding the entries of a unit from its bytes. abbrev.h tells how. */
+/* The scanner: decoding the DIEs of a unit from its bytes. abbrev.h tells how. */
 #pragma once
 
 #include "dwarf/format/abbrev.h"
@@ -8,21 +8,21 @@ struct scanner {
 	struct unit unit;
 	struct abbrev_table abbrevs;
 	uint64_t str_offsets_base;
-	/* In an entry that ends before this offset, a number can be read with one 8-byte load and a mask. */
+	/* In a DIE that ends before this offset, a number can be read with one 8-byte load and a mask. */
 	size_t quick_end;
 };
 
 /* Offsets count from the unit's header. */
-struct entry {
+struct die {
 	const struct abbrev *abbrev; /* NULL for the mark that ends a list of children */
 	uint32_t offset;
 	uint32_t next; /* just past its attributes: its first child, if it has any */
 	uint32_t segments[UNUSED_SEGMENT + 1];
 };
 
-/* Make @scanner ready for @unit, and read the unit's own entry. False if that is damaged. */
+/* Make @scanner ready for @unit, and read the unit's own DIE. False if that is damaged. */
 bool scanner_start(struct scanner *scanner, const struct unit *unit, const struct abbrev_table *abbrevs,
-		   struct entry *root);
+		   struct die *root);
 
 /* The offset past the value at @at, or past the unit if it is damaged. */
 size_t scanner_pass_value(const struct scanner *scanner, size_t at, struct encoding encoding);
@@ -47,8 +47,8 @@ static ALWAYS_INLINE size_t scanner_pass_step(const struct scanner *scanner, siz
 	return scanner_pass_value(scanner, at, encoding);
 }
 
-/* Read the entry at @offset. False if it is damaged; after true, all its attributes lie inside the unit. */
-static ALWAYS_INLINE bool entry_read(const struct scanner *scanner, size_t offset, struct entry *entry)
+/* Read the DIE at @offset. False if it is damaged; after true, all its attributes lie inside the unit. */
+static ALWAYS_INLINE bool die_read(const struct scanner *scanner, size_t offset, struct die *die)
 {
 	size_t size = scanner->unit.bytes.size, at = offset + 1;
 
@@ -63,9 +63,9 @@ static ALWAYS_INLINE bool entry_read(const struct scanner *scanner, size_t offse
 		code = cursor_uleb(&cursor);
 		at = cursor.at - scanner->unit.bytes.data;
 	}
-	entry->offset = offset;
-	entry->next = entry->segments[0] = at;
-	entry->abbrev = NULL;
+	die->offset = offset;
+	die->next = die->segments[0] = at;
+	die->abbrev = NULL;
 	if (!code)
 		return true;
 
@@ -77,73 +77,73 @@ static ALWAYS_INLINE bool entry_read(const struct scanner *scanner, size_t offse
 		const struct abbrev_step *step = &abbrev->steps[i];
 
 		at = scanner_pass_step(scanner, at + step->fixed, step->encoding);
-		entry->segments[step->segment] = at;
+		die->segments[step->segment] = at;
 	}
 	at += abbrev->tail;
-	entry->abbrev = abbrev;
-	entry->next = at;
+	die->abbrev = abbrev;
+	die->next = at;
 	return at <= size;
 }
 
-static inline bool entry_has(const struct entry *entry, enum attribute attribute)
+static inline bool die_has(const struct die *die, enum attribute attribute)
 {
-	return entry->abbrev->places[attribute].encoding.class != VALUE_ABSENT;
+	return die->abbrev->places[attribute].encoding.class != VALUE_ABSENT;
 }
 
-struct value entry_decode(const struct scanner *scanner, const struct entry *entry, enum attribute attribute);
+struct value die_decode(const struct scanner *scanner, const struct die *die, enum attribute attribute);
 
-/* A number of fixed width in an entry that ends before the scanner's quick_end. */
-static ALWAYS_INLINE uint64_t quick_number(const uint8_t *unit, const struct entry *entry,
+/* A number of fixed width in a DIE that ends before the scanner's quick_end. */
+static ALWAYS_INLINE uint64_t quick_number(const uint8_t *unit, const struct die *die,
 					   const struct attribute_place *place)
 {
 	static const uint64_t masks[] = { 0,	      0xff,	    0xffff,	    0xffffff,
 					  0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
 					  UINT64_MAX };
 
-	return load_unsigned(unit + entry->segments[place->segment] + place->offset, 8, false) &
+	return load_unsigned(unit + die->segments[place->segment] + place->offset, 8, false) &
 	       masks[place->encoding.width];
 }
 
-static ALWAYS_INLINE struct value entry_value(const struct scanner *scanner, const struct entry *entry,
-					      enum attribute attribute)
+static ALWAYS_INLINE struct value die_value(const struct scanner *scanner, const struct die *die,
+					    enum attribute attribute)
 {
-	const struct attribute_place *place = &entry->abbrev->places[attribute];
+	const struct attribute_place *place = &die->abbrev->places[attribute];
 
 	if (place->encoding.class == VALUE_ABSENT)
 		return (struct value){ VALUE_ABSENT };
-	if (unlikely(place->encoding.width > WIDTH_LARGEST_NUMBER || entry->next >= scanner->quick_end))
-		return entry_decode(scanner, entry, attribute);
-	return (struct value){ place->encoding.class, quick_number(scanner->unit.bytes.data, entry, place) };
+	if (unlikely(place->encoding.width > WIDTH_LARGEST_NUMBER || die->next >= scanner->quick_end))
+		return die_decode(scanner, die, attribute);
+	return (struct value){ place->encoding.class, quick_number(scanner->unit.bytes.data, die, place) };
 }
 
 /* A constant or a flag, or @fallback if the attribute is absent or something else. */
-static ALWAYS_INLINE uint64_t entry_number(const struct scanner *scanner, const struct entry *entry,
-					   enum attribute attribute, uint64_t fallback)
+static ALWAYS_INLINE uint64_t die_number(const struct scanner *scanner, const struct die *die,
+					 enum attribute attribute, uint64_t fallback)
 {
-	struct value value = entry_value(scanner, entry, attribute);
+	struct value value = die_value(scanner, die, attribute);
 
 	return value_is_number(value) ? value.number : fallback;
 }
 
-static ALWAYS_INLINE bool entry_flag(const struct scanner *scanner, const struct entry *entry,
-				     enum attribute attribute)
+static ALWAYS_INLINE bool die_flag(const struct scanner *scanner, const struct die *die,
+				   enum attribute attribute)
 {
-	return entry_number(scanner, entry, attribute, 0);
+	return die_number(scanner, die, attribute, 0);
 }
 
-/* The offset of @entry's next sibling if it says so, and that is plausible; otherwise 0. */
-static ALWAYS_INLINE size_t entry_sibling(const struct scanner *scanner, const struct entry *entry)
+/* The offset of @die's next sibling if it says so, and that is plausible; otherwise 0. */
+static ALWAYS_INLINE size_t die_sibling(const struct scanner *scanner, const struct die *die)
 {
-	struct value sibling = entry_value(scanner, entry, AT_sibling);
+	struct value sibling = die_value(scanner, die, AT_sibling);
 
-	return sibling.class == VALUE_UNIT_REFERENCE && sibling.number > entry->next &&
+	return sibling.class == VALUE_UNIT_REFERENCE && sibling.number > die->next &&
 			       sibling.number <= scanner->unit.bytes.size
 		       ? sibling.number
 		       : 0;
 }
 
-/* The offset past @entry and all that it holds, or 0 if that is damaged. */
-size_t entry_end(const struct scanner *scanner, const struct entry *entry);
+/* The offset past @die and all that it holds, or 0 if that is damaged. */
+size_t die_end(const struct scanner *scanner, const struct die *die);
 
 /* The bytes from the start of a string value to the end of its section; empty if it is no string, or damaged.
  */
@@ -152,8 +152,8 @@ struct span scanner_string_bytes(const struct scanner *scanner, struct value val
 /* The text of a string value; NULL if it is no string, or damaged. */
 const char *scanner_string(const struct scanner *scanner, struct value value);
 
-static inline const char *entry_string(const struct scanner *scanner, const struct entry *entry,
-				       enum attribute attribute)
+static inline const char *die_string(const struct scanner *scanner, const struct die *die,
+				     enum attribute attribute)
 {
-	return scanner_string(scanner, entry_value(scanner, entry, attribute));
+	return scanner_string(scanner, die_value(scanner, die, attribute));
 }

@@ -6,16 +6,16 @@ enum {
 	TAG_LLVM_ANNOTATION = 0x6000,
 };
 
-static void push_annotation(struct reader *reader, struct view *view, const struct entry *annotation,
+static void push_annotation(struct reader *reader, struct view *view, const struct die *annotation,
 			    uint32_t component)
 {
-	const char *attribute = entry_string(&view->scanner, annotation, AT_name) ?: "";
+	const char *attribute = die_string(&view->scanner, annotation, AT_name) ?: "";
 	bool is_type_tag = strcmp(attribute, "btf_type_tag") == 0;
 
 	if (is_type_tag ? component != ANNOTATES_WHOLE : strcmp(attribute, "btf_decl_tag") != 0)
 		return;
 
-	const char *text = entry_string(&view->scanner, annotation, AT_const_value);
+	const char *text = die_string(&view->scanner, annotation, AT_const_value);
 
 	if (!text || !*text)
 		return;
@@ -27,37 +27,37 @@ static void push_annotation(struct reader *reader, struct view *view, const stru
 		reader_out_of_memory(reader);
 }
 
-static void read_component(struct reader *reader, struct view *view, const struct entry *entry,
+static void read_component(struct reader *reader, struct view *view, const struct die *die,
 			   uint32_t component)
 {
 	struct children children;
 	uint32_t index = 0;
 
-	for (children_start(&children, entry); children_next(reader, view, &children);) {
-		unsigned tag = children.entry.abbrev->tag;
+	for (children_start(&children, die); children_next(reader, view, &children);) {
+		unsigned tag = children.die.abbrev->tag;
 
 		if (tag == TAG_LLVM_ANNOTATION)
-			push_annotation(reader, view, &children.entry, component);
+			push_annotation(reader, view, &children.die, component);
 		else if (component == ANNOTATES_WHOLE &&
 			 (tag == DW_TAG_member || tag == DW_TAG_formal_parameter))
-			read_component(reader, view, &children.entry, index++);
+			read_component(reader, view, &children.die, index++);
 	}
 }
 
-void annotations_read(struct reader *reader, struct view *view, const struct entry *entry)
+void annotations_read(struct reader *reader, struct view *view, const struct die *die)
 {
-	read_component(reader, view, entry, ANNOTATES_WHOLE);
+	read_component(reader, view, die, ANNOTATES_WHOLE);
 }
 
-const struct dwarves_type *annotations_wrap(struct reader *reader, struct view *view,
-					    const struct entry *entry, const struct dwarves_type *type)
+const struct dwarves_type *annotations_wrap(struct reader *reader, struct view *view, const struct die *die,
+					    const struct dwarves_type *type)
 {
-	if (!type || !entry->abbrev->has_children || !(reader->opts->parts & LOAD_ANNOTATIONS))
+	if (!type || !die->abbrev->has_children || !(reader->opts->parts & LOAD_ANNOTATIONS))
 		return type;
 
 	struct draft draft = draft_start(reader, view, DWARVES_TYPEDEF);
 
 	draft.key.target = type;
 	type_key_derive_size(&draft.key, false);
-	return draft_finish(reader, view, entry, &draft);
+	return draft_finish(reader, view, die, &draft);
 }

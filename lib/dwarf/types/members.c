@@ -21,28 +21,28 @@ static unsigned default_access(const struct view *view, unsigned holder_kind, bo
 	return holder_kind == DWARVES_CLASS ? DW_ACCESS_private : DW_ACCESS_public;
 }
 
-static ALWAYS_INLINE unsigned read_access(const struct view *view, const struct entry *entry,
+static ALWAYS_INLINE unsigned read_access(const struct view *view, const struct die *die,
 					  unsigned holder_kind)
 {
 	if (likely(!(view->dialect.notes & NOTE_CXX)))
 		return 0;
 
-	unsigned fallback = default_access(view, holder_kind, entry->abbrev->tag == DW_TAG_inheritance);
-	uint64_t access = entry_number(&view->scanner, entry, AT_accessibility, fallback);
+	unsigned fallback = default_access(view, holder_kind, die->abbrev->tag == DW_TAG_inheritance);
+	uint64_t access = die_number(&view->scanner, die, AT_accessibility, fallback);
 
 	return access == DW_ACCESS_private     ? DWARVES_MEMBER_PRIVATE
 	       : access == DW_ACCESS_protected ? DWARVES_MEMBER_PROTECTED
 					       : 0;
 }
 
-static void read_bit_position(struct reader *reader, const struct view *view, const struct entry *entry,
+static void read_bit_position(struct reader *reader, const struct view *view, const struct die *die,
 			      struct field *field)
 {
 	const struct scanner *scanner = &view->scanner;
-	uint64_t width = entry_number(scanner, entry, AT_bit_size, 0);
+	uint64_t width = die_number(scanner, die, AT_bit_size, 0);
 
 	if (width > UINT16_MAX && !view->dialect.traits)
-		reader_fail(reader, view, entry->offset, "the width of this bit-field is absurd");
+		reader_fail(reader, view, die->offset, "the width of this bit-field is absurd");
 	/* clang gives a width to an _Atomic that it padded. */
 	bool is_padded = type_strip(field->type) != field->type && !view->dialect.traits &&
 			 width == 8 * field->type->key.size &&
@@ -52,21 +52,21 @@ static void read_bit_position(struct reader *reader, const struct view *view, co
 		field->bit_size = width;
 		field->flags |= DWARVES_MEMBER_BITFIELD;
 	}
-	field->bit_offset += entry_number(scanner, entry, AT_data_bit_offset, 0);
-	if (!entry_has(entry, AT_bit_offset))
+	field->bit_offset += die_number(scanner, die, AT_data_bit_offset, 0);
+	if (!die_has(die, AT_bit_offset))
 		return;
 
 	/* The old way counts from the most significant bit of a storage unit, and may be negative. */
-	uint64_t from_top = entry_number(scanner, entry, AT_bit_offset, 0);
-	uint64_t unit_bits = 8 * entry_number(scanner, entry, AT_byte_size, field->type->key.size);
+	uint64_t from_top = die_number(scanner, die, AT_bit_offset, 0);
+	uint64_t unit_bits = 8 * die_number(scanner, die, AT_byte_size, field->type->key.size);
 
 	field->bit_offset += view->machine->big_endian ? from_top : unit_bits - from_top - width;
 }
 
-static ALWAYS_INLINE void read_position(struct reader *reader, const struct view *view,
-					const struct entry *entry, struct field *field)
+static ALWAYS_INLINE void read_position(struct reader *reader, const struct view *view, const struct die *die,
+					struct field *field)
 {
-	struct value location = entry_value(&view->scanner, entry, AT_data_member_location);
+	struct value location = die_value(&view->scanner, die, AT_data_member_location);
 	uint64_t offset = location.number;
 
 	if (unlikely(!value_is_number(location)) && location.class != VALUE_ABSENT &&
@@ -75,30 +75,30 @@ static ALWAYS_INLINE void read_position(struct reader *reader, const struct view
 		offset = 0;
 	}
 	field->bit_offset = 8 * offset;
-	if (unlikely(entry_has(entry, AT_bit_size) || entry_has(entry, AT_data_bit_offset)))
-		read_bit_position(reader, view, entry, field);
+	if (unlikely(die_has(die, AT_bit_size) || die_has(die, AT_data_bit_offset)))
+		read_bit_position(reader, view, die, field);
 	if (unlikely(offset >= TYPE_SIZE_LIMIT || field->bit_offset >= 8 * TYPE_SIZE_LIMIT))
-		reader_fail(reader, view, entry->offset, "the offset of this member is absurd");
+		reader_fail(reader, view, die->offset, "the offset of this member is absurd");
 }
 
-static ALWAYS_INLINE void push_member(struct reader *reader, struct view *view, const struct entry *entry,
+static ALWAYS_INLINE void push_member(struct reader *reader, struct view *view, const struct die *die,
 				      unsigned holder_kind, unsigned flags)
 {
-	struct field field = { .type = resolve_type_of(reader, view, entry, BY_VALUE) };
+	struct field field = { .type = resolve_type_of(reader, view, die, BY_VALUE) };
 
 	if (unlikely(!field.type))
 		return;
-	field.flags = flags | read_access(view, entry, holder_kind);
-	field.alignment = read_alignment(reader, view, entry);
+	field.flags = flags | read_access(view, die, holder_kind);
+	field.alignment = read_alignment(reader, view, die);
 	if (!(flags & DWARVES_MEMBER_BASE))
-		field.name = reader_name(reader, view, entry);
+		field.name = reader_name(reader, view, die);
 	else if (type_strip(field.type)->key.name) /* g++ sees through a base's typedef, and clang does not */
 		field.type = type_strip(field.type);
 	if (unlikely(flags & DWARVES_MEMBER_VIRTUAL))
 		field.flags |= DWARVES_MEMBER_OFFSET_UNKNOWN;
 	else
-		read_position(reader, view, entry, &field);
-	if (unlikely(entry_has(entry, AT_artificial)) && field.name &&
+		read_position(reader, view, die, &field);
+	if (unlikely(die_has(die, AT_artificial)) && field.name &&
 	    strncmp(field.name, "_vptr", strlen("_vptr")) == 0)
 		field.flags = (field.flags & ~(DWARVES_MEMBER_PRIVATE | DWARVES_MEMBER_PROTECTED)) |
 			      DWARVES_MEMBER_VTABLE_POINTER;
@@ -107,18 +107,18 @@ static ALWAYS_INLINE void push_member(struct reader *reader, struct view *view, 
 }
 
 /* Before DWARF 5, and with clang after it, a static member is a member that is only declared. */
-static ALWAYS_INLINE bool is_static_member(const struct view *view, const struct entry *entry)
+static ALWAYS_INLINE bool is_static_member(const struct view *view, const struct die *die)
 {
-	return entry->abbrev->tag == DW_TAG_variable ||
-	       (entry->abbrev->tag == DW_TAG_member && (entry_flag(&view->scanner, entry, AT_declaration) ||
-							entry_flag(&view->scanner, entry, AT_external)));
+	return die->abbrev->tag == DW_TAG_variable ||
+	       (die->abbrev->tag == DW_TAG_member && (die_flag(&view->scanner, die, AT_declaration) ||
+						      die_flag(&view->scanner, die, AT_external)));
 }
 
 /* rustc writes a negative discriminant as the unsigned number with the same bits. */
-static struct value discriminant_value(const struct view *view, const struct entry *variant,
+static struct value discriminant_value(const struct view *view, const struct die *variant,
 				       const struct dwarves_type *discriminant)
 {
-	struct value value = entry_value(&view->scanner, variant, AT_discr_value);
+	struct value value = die_value(&view->scanner, variant, AT_discr_value);
 	uint64_t size = discriminant ? discriminant->key.size : 0;
 
 	if (value.class != VALUE_CONSTANT || !size || size > 8 || !type_is_signed(discriminant))
@@ -127,7 +127,7 @@ static struct value discriminant_value(const struct view *view, const struct ent
 }
 
 /* The members of a variant part, or of one variant in it, join those of the holder. */
-static void read_variants(struct reader *reader, struct view *view, const struct entry *parent,
+static void read_variants(struct reader *reader, struct view *view, const struct die *parent,
 			  const struct dwarves_type *discriminant)
 {
 	bool in_variant = parent->abbrev->tag == DW_TAG_variant;
@@ -136,7 +136,7 @@ static void read_variants(struct reader *reader, struct view *view, const struct
 	if (!reader_descend(reader, view, parent->offset))
 		return;
 	for (children_start(&children, parent); children_next(reader, view, &children);) {
-		const struct entry *child = &children.entry;
+		const struct die *child = &children.die;
 
 		if (child->abbrev->tag == DW_TAG_variant || child->abbrev->tag == DW_TAG_variant_part)
 			read_variants(reader, view, child, discriminant);
@@ -159,7 +159,7 @@ static void read_variants(struct reader *reader, struct view *view, const struct
 }
 
 /* rustc describes a slice or str at the end of a struct by its element, which then seems to stick out. */
-static void open_unsized_tail(struct reader *reader, struct view *view, const struct entry *entry,
+static void open_unsized_tail(struct reader *reader, struct view *view, const struct die *die,
 			      const struct type_key *holder)
 {
 	size_t last = reader->fields.count - 1;
@@ -171,17 +171,17 @@ static void open_unsized_tail(struct reader *reader, struct view *view, const st
 		return;
 	array.key.target = field.type;
 	array.key.traits = TRAIT_NO_LENGTH;
-	reader->fields.items[last].type = draft_finish(reader, view, entry, &array);
+	reader->fields.items[last].type = draft_finish(reader, view, die, &array);
 }
 
-unsigned members_read(struct reader *reader, struct view *view, struct node *node, const struct entry *entry,
+unsigned members_read(struct reader *reader, struct view *view, struct node *node, const struct die *die,
 		      struct draft *draft)
 {
 	unsigned notes = 0, kind = draft->key.kind;
 	struct children children;
 
-	for (children_start(&children, entry); children_next(reader, view, &children);) {
-		const struct entry *child = &children.entry;
+	for (children_start(&children, die); children_next(reader, view, &children);) {
+		const struct die *child = &children.die;
 		unsigned tag = child->abbrev->tag;
 
 		if (unlikely(is_static_member(view, child))) {
@@ -194,9 +194,9 @@ unsigned members_read(struct reader *reader, struct view *view, struct node *nod
 			node->flags |= NODE_HAS_METHODS;
 			/* A compiler lists an implicit constructor or assignment only if it is not trivial.
 			 */
-			notes |= entry_flag(&view->scanner, child, AT_artificial) ? NOTE_NOT_POD : 0;
+			notes |= die_flag(&view->scanner, child, AT_artificial) ? NOTE_NOT_POD : 0;
 		} else if (tag == DW_TAG_inheritance) {
-			bool is_virtual = entry_flag(&view->scanner, child, AT_virtuality);
+			bool is_virtual = die_flag(&view->scanner, child, AT_virtuality);
 
 			push_member(reader, view, child, kind,
 				    DWARVES_MEMBER_BASE | (is_virtual ? DWARVES_MEMBER_VIRTUAL : 0));
@@ -208,7 +208,7 @@ unsigned members_read(struct reader *reader, struct view *view, struct node *nod
 	return notes;
 }
 
-static bool is_copy_assignment(struct reader *reader, struct view *view, const struct entry *method,
+static bool is_copy_assignment(struct reader *reader, struct view *view, const struct die *method,
 			       const struct dwarves_type *holder)
 {
 	const struct dwarves_type *prototype = resolve_prototype(reader, view, method);
@@ -224,16 +224,16 @@ static bool is_copy_assignment(struct reader *reader, struct view *view, const s
 }
 
 /* The Itanium ABI takes POD from C++03: a class with a constructor, destructor or copy assignment is none. */
-static bool ends_pod(struct reader *reader, struct view *view, const struct entry *method,
+static bool ends_pod(struct reader *reader, struct view *view, const struct die *method,
 		     const struct dwarves_type *holder)
 {
-	const char *name = entry_string(&view->scanner, method, AT_name);
+	const char *name = die_string(&view->scanner, method, AT_name);
 
 	if (!name || !holder->key.name)
 		return false;
 	if (!view->dialect.declaring_ends_pod &&
-	    (entry_number(&view->scanner, method, AT_defaulted, 0) == DW_DEFAULTED_in_class ||
-	     entry_flag(&view->scanner, method, AT_deleted)))
+	    (die_number(&view->scanner, method, AT_defaulted, 0) == DW_DEFAULTED_in_class ||
+	     die_flag(&view->scanner, method, AT_deleted)))
 		return false;
 	if (strcmp(name, "operator=") == 0)
 		return is_copy_assignment(reader, view, method, holder);
@@ -243,26 +243,25 @@ static bool ends_pod(struct reader *reader, struct view *view, const struct entr
 	return name[0] == '~' || (strncmp(name, holder->key.name, length) == 0 && !name[length]);
 }
 
-static void add_item(struct reader *reader, struct view *view, const struct entry *entry,
+static void add_item(struct reader *reader, struct view *view, const struct die *die,
 		     struct dwarves_type *holder, uint32_t fields_before)
 {
-	bool is_method = entry->abbrev->tag == DW_TAG_subprogram;
-	uint64_t virtuality = entry_number(&view->scanner, entry, AT_virtuality, 0), slot = 0;
+	bool is_method = die->abbrev->tag == DW_TAG_subprogram;
+	uint64_t virtuality = die_number(&view->scanner, die, AT_virtuality, 0), slot = 0;
 	struct class_item item = {
-		.name = reader_name(reader, view, entry),
-		.type = is_method ? resolve_prototype(reader, view, entry)
-				  : resolve_type_of(reader, view, entry, BY_NAME),
+		.name = reader_name(reader, view, die),
+		.type = is_method ? resolve_prototype(reader, view, die)
+				  : resolve_type_of(reader, view, die, BY_NAME),
 		.rank = { reader->rank.unit, reader->rank.sequence++ },
 		.fields_before = fields_before,
 		.flags = (is_method ? 0 : ITEM_STATIC_DATA) | (virtuality ? ITEM_VIRTUAL : 0) |
 			 (virtuality == DW_VIRTUALITY_pure_virtual ? ITEM_PURE : 0),
-		.access = read_access(view, entry, holder->key.kind),
+		.access = read_access(view, die, holder->key.kind),
 	};
 
 	/* clang says 0 for every destructor, which has two slots anyway. */
 	if (item.name && item.name[0] != '~' &&
-	    read_lone_operand(entry_value(&view->scanner, entry, AT_vtable_elem_location), DW_OP_constu,
-			      &slot)) {
+	    read_lone_operand(die_value(&view->scanner, die, AT_vtable_elem_location), DW_OP_constu, &slot)) {
 		item.flags |= ITEM_HAS_SLOT;
 		item.vtable_slot = slot;
 	}
@@ -275,16 +274,16 @@ bool members_read_items(struct reader *reader, struct view *view, const struct n
 {
 	bool wants_methods = reader->opts->parts & DWARVES_LOAD_METHODS, may_be_pod = is_new;
 	struct children children;
-	struct entry entry;
+	struct die die;
 	uint32_t fields = 0;
 
 	if (!(view->dialect.notes & NOTE_CXX) ||
 	    (!(node->flags & NODE_HAS_STATICS) && !wants_methods && !is_new))
 		return true;
-	if (!reader_entry(reader, (struct place){ view, node->offset }, &entry))
+	if (!reader_die(reader, (struct die_ref){ view, node->offset }, &die))
 		return false;
-	for (children_start(&children, &entry); children_next(reader, view, &children);) {
-		const struct entry *child = &children.entry;
+	for (children_start(&children, &die); children_next(reader, view, &children);) {
+		const struct die *child = &children.die;
 		unsigned tag = child->abbrev->tag;
 
 		if (is_static_member(view, child) || (tag == DW_TAG_subprogram && wants_methods))

@@ -3,8 +3,8 @@
 
 #include "dwarf/types/types.h"
 
-/* Push the data members, bases and variants of @entry for @draft. Returns notes for the type. */
-unsigned members_read(struct reader *reader, struct view *view, struct node *node, const struct entry *entry,
+/* Push the data members, bases and variants of @die for @draft. Returns notes for the type. */
+unsigned members_read(struct reader *reader, struct view *view, struct node *node, const struct die *die,
 		      struct draft *draft);
 
 /* Add the static members of the class at @node, and its methods if wanted, to @type, which is listed. */

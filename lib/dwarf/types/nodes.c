@@ -3,7 +3,7 @@
 #include "dwarf/code/entities.h"
 #include "dwarf/format/expression.h"
 
-enum entry_role node_role(unsigned tag)
+enum die_role node_role(unsigned tag)
 {
 	switch (tag) {
 	case DW_TAG_structure_type:
@@ -57,14 +57,14 @@ static ALWAYS_INLINE bool add_node(struct reader *reader, struct view *view, str
 }
 
 /* Give nodes to the open functions, now that one of them turns out to hold a type. */
-static bool settle_open_entries(struct reader *reader, struct view *view)
+static bool settle_open_dies(struct reader *reader, struct view *view)
 {
-	struct open_entry *open = reader->open_entries.items;
-	size_t first = reader->open_entries.count;
+	struct open_die *open = reader->open_dies.items;
+	size_t first = reader->open_dies.count;
 
 	while (!open[first - 1].settled)
 		first--;
-	for (size_t i = first; i < reader->open_entries.count; i++) {
+	for (size_t i = first; i < reader->open_dies.count; i++) {
 		open[i].settled = true;
 		open[i].inner_node = open[i - 1].inner_node;
 		if (open[i].role != ROLE_SCOPE)
@@ -88,25 +88,25 @@ static ALWAYS_INLINE bool is_mere_call(const struct reader *reader, const struct
 	       abbrev->places[AT_abstract_origin].encoding.class == VALUE_UNIT_REFERENCE;
 }
 
-/* Deal with an entry that has children or a role. Returns where to go on, or 0 on failure. */
-static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, const struct entry *entry)
+/* Deal with a DIE that has children or a role. Returns where to go on, or 0 on failure. */
+static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, const struct die *die)
 {
-	const struct abbrev *abbrev = entry->abbrev;
-	struct open_entry opened = { .offset = entry->offset, .tag = abbrev->tag, .role = abbrev->role };
-	size_t end = abbrev->has_children ? 0 : entry->next;
+	const struct abbrev *abbrev = die->abbrev;
+	struct open_die opened = { .offset = die->offset, .tag = abbrev->tag, .role = abbrev->role };
+	size_t end = abbrev->has_children ? 0 : die->next;
 
 	if (!end && (abbrev->role >= ROLE_LEAF_NODE ||
 		     (abbrev->tag == DW_TAG_enumeration_type && !view->dialect.traits)))
-		end = entry_sibling(&view->scanner, entry) ?: entry_end(&view->scanner, entry);
+		end = die_sibling(&view->scanner, die) ?: die_end(&view->scanner, die);
 	else if (!end && is_mere_call(reader, abbrev))
-		end = entry_sibling(&view->scanner, entry);
+		end = die_sibling(&view->scanner, die);
 	if (abbrev->role == ROLE_NODE || abbrev->role == ROLE_LEAF_NODE) {
-		const struct open_entry *around = &reader->open_entries.items[reader->open_entries.count - 1];
+		const struct open_die *around = &reader->open_dies.items[reader->open_dies.count - 1];
 
-		if ((unlikely(!around->settled) && !settle_open_entries(reader, view)) ||
-		    !add_node(reader, view,
-			      (struct node){ entry->offset, end ?: UINT32_MAX, around->inner_node,
-					     abbrev->tag }))
+		if ((unlikely(!around->settled) && !settle_open_dies(reader, view)) ||
+		    !add_node(
+			    reader, view,
+			    (struct node){ die->offset, end ?: UINT32_MAX, around->inner_node, abbrev->tag }))
 			return (size_t)reader_out_of_memory(reader);
 		opened.node = reader->nodes.count;
 		opened.inner_node = abbrev->tag == DW_TAG_subroutine_type ? around->inner_node : opened.node;
@@ -114,49 +114,47 @@ static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, cons
 	}
 	if (end)
 		return end;
-	return vector_push(&reader->open_entries, opened) ? entry->next
-							  : (size_t)reader_out_of_memory(reader);
+	return vector_push(&reader->open_dies, opened) ? die->next : (size_t)reader_out_of_memory(reader);
 }
 
-/* Whether @entry may be a function or a variable of its own; a class only declares those that it holds. */
+/* Whether @die may be a function or a variable of its own; a class only declares those that it holds. */
 static ALWAYS_INLINE bool is_entity(const struct reader *reader, const struct scanner *scanner,
-				    const struct entry *entry, bool in_function)
+				    const struct die *die, bool in_function)
 {
-	unsigned tag = entry->abbrev->tag, parts = reader->opts->parts;
+	unsigned tag = die->abbrev->tag, parts = reader->opts->parts;
 
 	if (tag != DW_TAG_subprogram && (tag != DW_TAG_variable || !(parts & DWARVES_LOAD_VARIABLES)))
 		return false;
-	if (entry_has(entry, AT_declaration) && entry_flag(scanner, entry, AT_declaration)) {
-		const struct open_entry *around = &reader->open_entries.items[reader->open_entries.count - 1];
+	if (die_has(die, AT_declaration) && die_flag(scanner, die, AT_declaration)) {
+		const struct open_die *around = &reader->open_dies.items[reader->open_dies.count - 1];
 
-		return (parts & DWARVES_LOAD_DECLARATIONS) && entry_has(entry, AT_external) &&
+		return (parts & DWARVES_LOAD_DECLARATIONS) && die_has(die, AT_external) &&
 		       (around->role != ROLE_NODE || around->tag == DW_TAG_namespace);
 	}
 	if (tag == DW_TAG_subprogram || !in_function)
 		return true;
 
-	struct value location = entry_value(scanner, entry, AT_location);
+	struct value location = die_value(scanner, die, AT_location);
 
 	return location.class == VALUE_BLOCK && location.number && expression_may_be_static(*location.bytes);
 }
 
 /* *@owner is the number of the innermost function that is open. */
-static bool add_entity(struct reader *reader, const struct entry *entry, uint32_t *owner)
+static bool add_entity(struct reader *reader, const struct die *die, uint32_t *owner)
 {
-	bool is_function = entry->abbrev->tag == DW_TAG_subprogram,
-	     opens = is_function && entry->abbrev->has_children;
-	uint32_t end = opens ? UINT32_MAX : is_function ? entry->next : 0;
+	bool is_function = die->abbrev->tag == DW_TAG_subprogram,
+	     opens = is_function && die->abbrev->has_children;
+	uint32_t end = opens ? UINT32_MAX : is_function ? die->next : 0;
 
-	if (!vector_push(&reader->entities->entries, (struct entity_entry){ entry->offset, end, *owner }))
+	if (!vector_push(&reader->entities->dies, (struct entity_die){ die->offset, end, *owner }))
 		return reader_out_of_memory(reader);
-	*owner = opens ? reader->entities->entries.count : *owner;
+	*owner = opens ? reader->entities->dies.count : *owner;
 	return true;
 }
 
-static void close_function(struct reader *reader, const struct open_entry *closed, size_t end,
-			   uint32_t *owner)
+static void close_function(struct reader *reader, const struct open_die *closed, size_t end, uint32_t *owner)
 {
-	struct entity_entry *function = &reader->entities->entries.items[*owner - 1];
+	struct entity_die *function = &reader->entities->dies.items[*owner - 1];
 
 	if (function->offset == closed->offset) {
 		function->end = end;
@@ -173,26 +171,25 @@ static ALWAYS_INLINE bool walk(struct reader *reader, struct view *view, bool fi
 
 	/* Some producers leave out the end marks at the end of a unit. */
 	while (offset < scanner.unit.bytes.size) {
-		struct entry entry;
+		struct die die;
 
-		if (unlikely(!entry_read(&scanner, offset, &entry)))
+		if (unlikely(!die_read(&scanner, offset, &die)))
 			return reader_fail(reader, view, offset, "damaged");
-		offset = entry.next;
-		if (finds_entities && entry.abbrev && is_entity(reader, &scanner, &entry, owner) &&
-		    !add_entity(reader, &entry, &owner))
+		offset = die.next;
+		if (finds_entities && die.abbrev && is_entity(reader, &scanner, &die, owner) &&
+		    !add_entity(reader, &die, &owner))
 			return false;
-		if (!entry.abbrev) {
-			const struct open_entry *closed =
-				&reader->open_entries.items[--reader->open_entries.count];
+		if (!die.abbrev) {
+			const struct open_die *closed = &reader->open_dies.items[--reader->open_dies.count];
 
 			if (closed->node)
 				reader->nodes.items[closed->node - 1].end = offset;
 			if (finds_entities && owner)
 				close_function(reader, closed, offset, &owner);
-			if (!reader->open_entries.count)
+			if (!reader->open_dies.count)
 				break;
-		} else if (entry.abbrev->role != ROLE_NONE || entry.abbrev->has_children) {
-			offset = visit(reader, view, &entry);
+		} else if (die.abbrev->role != ROLE_NONE || die.abbrev->has_children) {
+			offset = visit(reader, view, &die);
 			if (unlikely(!offset))
 				return false;
 		}
@@ -208,21 +205,21 @@ static bool walk_with_entities(struct reader *reader, struct view *view)
 {
 	struct entity_reader *entities = reader->entities;
 
-	entities->entries.count = 0;
+	entities->dies.count = 0;
 	if (!walk(reader, view, true))
 		return false;
-	view->entities = arena_copy(view->arena, entities->entries.items,
-				    entities->entries.count * sizeof(*view->entities));
-	view->entity_count = view->entities ? entities->entries.count : 0;
+	view->entities =
+		arena_copy(view->arena, entities->dies.items, entities->dies.count * sizeof(*view->entities));
+	view->entity_count = view->entities ? entities->dies.count : 0;
 	return view->entities || reader_out_of_memory(reader);
 }
 
 bool nodes_make(struct reader *reader, struct view *view)
 {
-	reader->nodes.count = reader->open_entries.count = 0;
+	reader->nodes.count = reader->open_dies.count = 0;
 	view->groups =
 		arena_zalloc(view->arena, (view->scanner.unit.bytes.size / 64 + 1) * sizeof(*view->groups));
-	if (!view->groups || !vector_push(&reader->open_entries, (struct open_entry){ .settled = true }))
+	if (!view->groups || !vector_push(&reader->open_dies, (struct open_die){ .settled = true }))
 		return reader_out_of_memory(reader);
 	if (view->root.abbrev->has_children &&
 	    !(reader->entities ? walk_with_entities(reader, view) : walk(reader, view, false)))
@@ -253,11 +250,11 @@ struct node *node_around(const struct view *view, uint32_t offset)
 	return node;
 }
 
-size_t child_end(const struct view *view, const struct entry *child)
+size_t child_end(const struct view *view, const struct die *child)
 {
 	const struct node *node = node_at(view, child->offset);
 
 	if (node)
 		return min_u64(node->end, view->scanner.unit.bytes.size);
-	return entry_sibling(&view->scanner, child) ?: entry_end(&view->scanner, child);
+	return die_sibling(&view->scanner, child) ?: die_end(&view->scanner, child);
 }

@@ -4,8 +4,8 @@
 
 #include "dwarf/types/reader.h"
 
-/* An entry with children that the walk is inside of. */
-struct open_entry {
+/* A DIE with children that the walk is inside of. */
+struct open_die {
 	uint32_t offset;
 	uint32_t node; /* its own, counting from 1; 0 while it has none */
 	uint16_t tag;
@@ -14,7 +14,7 @@ struct open_entry {
 	uint32_t inner_node; /* once settled: the parent for nodes inside it */
 };
 
-enum entry_role node_role(unsigned tag);
+enum die_role node_role(unsigned tag);
 
 bool nodes_make(struct reader *reader, struct view *view);
 
@@ -26,7 +26,7 @@ static inline unsigned count_bits(uint64_t bits)
 	return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
-/* The node of the entry at @offset, which lies inside the unit; NULL if it has none. */
+/* The node of the DIE at @offset, which lies inside the unit; NULL if it has none. */
 static inline struct node *node_at(const struct view *view, uint32_t offset)
 {
 	const struct node_group *group = &view->groups[offset / 64];
@@ -41,32 +41,32 @@ static inline struct node *node_parent(const struct view *view, const struct nod
 	return node->parent ? &view->nodes[node->parent - 1] : NULL;
 }
 
-/* The innermost node that encloses the entry at @offset, or NULL. */
+/* The innermost node that encloses the DIE at @offset, or NULL. */
 struct node *node_around(const struct view *view, uint32_t offset);
 
-/* A walk over the children of an entry. */
+/* A walk over the children of a DIE. */
 struct children {
-	struct entry entry; /* the current child */
-	size_t next;	    /* 0 at the end */
+	struct die die; /* the current child */
+	size_t next;	/* 0 at the end */
 };
 
-static inline void children_start(struct children *children, const struct entry *parent)
+static inline void children_start(struct children *children, const struct die *parent)
 {
 	children->next = parent->abbrev->has_children ? parent->next : 0;
 }
 
-size_t child_end(const struct view *view, const struct entry *child);
+size_t child_end(const struct view *view, const struct die *child);
 
 /* Step to the next child. False at the end, or on failure. */
 static ALWAYS_INLINE bool children_next(struct reader *reader, const struct view *view,
 					struct children *children)
 {
-	struct entry *child = &children->entry;
+	struct die *child = &children->die;
 	size_t offset = children->next;
 
 	if (!offset || unlikely(reader->error || offset == view->scanner.unit.bytes.size))
 		return false;
-	if (likely(entry_read(&view->scanner, offset, child))) {
+	if (likely(die_read(&view->scanner, offset, child))) {
 		if (!child->abbrev)
 			return false;
 		children->next = likely(!child->abbrev->has_children) ? child->next : child_end(view, child);

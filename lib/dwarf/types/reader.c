@@ -56,7 +56,7 @@ void reader_free(struct reader *reader)
 	arena_free(&reader->table_arena);
 	arena_free(&reader->home_arena);
 	vector_free(&reader->nodes);
-	vector_free(&reader->open_entries);
+	vector_free(&reader->open_dies);
 	vector_free(&reader->fields);
 	vector_free(&reader->enumerators);
 	vector_free(&reader->defined);
@@ -152,19 +152,19 @@ static struct view *open_view(struct reader *reader, const struct unit *unit, bo
 	if (!view || !(view->machine = machine_of(reader, unit)))
 		return reader_out_of_memory(reader);
 	if (!scanner_start(&view->scanner, unit, table, &view->root))
-		return reader_fail(reader, view, unit->first_entry, "damaged");
+		return reader_fail(reader, view, unit->first_die, "damaged");
 
 	const struct scanner *scanner = &view->scanner;
-	const char *producer = entry_string(scanner, &view->root, AT_producer);
-	struct value line_table = entry_value(scanner, &view->root, AT_stmt_list);
+	const char *producer = die_string(scanner, &view->root, AT_producer);
+	struct value line_table = die_value(scanner, &view->root, AT_stmt_list);
 
 	view->arena = arena;
 	view->has_merged_strings =
 		!unit->container->file->is_split && !debug_file_is_relocatable(unit->container->file);
 	view->borrows_dialect = view->root.abbrev->tag == DW_TAG_partial_unit;
-	view->dialect = dialect_of(entry_number(scanner, &view->root, AT_language, 0),
+	view->dialect = dialect_of(die_number(scanner, &view->root, AT_language, 0),
 				   producer ? producer : reader->fallback_producer, unit->format.version);
-	view->directory = entry_string(scanner, &view->root, AT_comp_dir);
+	view->directory = die_string(scanner, &view->root, AT_comp_dir);
 	view->line_table = line_table.class == VALUE_ABSENT ? UINT64_MAX : line_table.number;
 	return view;
 }
@@ -228,8 +228,8 @@ static const struct unit *unit_at(const struct reader *reader, struct container 
 	return container ? container_unit_at(container, offset) : NULL;
 }
 
-struct place reader_follow_far(struct reader *reader, struct view *view, const struct entry *from,
-			       struct value reference)
+struct die_ref reader_follow_far(struct reader *reader, struct view *view, const struct die *from,
+				 struct value reference)
 {
 	struct container *container = view->scanner.unit.container;
 	const struct unit *unit = NULL;
@@ -244,28 +244,29 @@ struct place reader_follow_far(struct reader *reader, struct view *view, const s
 		reader_fail(reader, view, from->offset,
 			    reference.class == VALUE_SIGNATURE ? "refers to a type unit that is missing"
 							       : "refers to no entry");
-		return (struct place){ 0 };
+		return (struct die_ref){ 0 };
 	}
 
 	struct view *other = view_of(reader, unit);
 
 	if (other && other != reader->home)
 		reader->last_kept = other;
-	return (struct place){ other, reference.class == VALUE_SIGNATURE ? unit->type_entry
-									 : reference.number - unit->offset };
+	return (struct die_ref){ other, reference.class == VALUE_SIGNATURE
+						? unit->type_die
+						: reference.number - unit->offset };
 }
 
-bool reader_entry(struct reader *reader, struct place place, struct entry *entry)
+bool reader_die(struct reader *reader, struct die_ref place, struct die *die)
 {
 	if (!place.view)
 		return false;
-	if (likely(entry_read(&place.view->scanner, place.offset, entry) && entry->abbrev))
+	if (likely(die_read(&place.view->scanner, place.offset, die) && die->abbrev))
 		return true;
 	reader_fail(reader, place.view, place.offset, "damaged");
 	return false;
 }
 
-const char *reader_intern_uncached(struct reader *reader, const struct view *view, const struct entry *entry,
+const char *reader_intern_uncached(struct reader *reader, const struct view *view, const struct die *die,
 				   struct value name)
 {
 	struct span bytes = scanner_string_bytes(&view->scanner, name);
@@ -279,7 +280,7 @@ const char *reader_intern_uncached(struct reader *reader, const struct view *vie
 	size_t length = !slot ? bytes.size - 1 : bytes.size ? strnlen(text, bytes.size) : 0;
 
 	if (length == bytes.size)
-		return reader_fail(reader, view, entry->offset, "its name lies outside the strings");
+		return reader_fail(reader, view, die->offset, "its name lies outside the strings");
 	if (unlikely(prefix) && *prefix && strncmp(text, prefix, strlen(prefix)) == 0)
 		length = strlen(prefix);
 	text = length ? model_string(reader->model, text, length) : NULL;

@@ -1,7 +1,7 @@
 /*
  * One thread's state while it turns units into types.
  *
- * A unit is first opened as a view: its abbreviations are compiled, and one walk over its entries makes a
+ * A unit is first opened as a view: its abbreviations are compiled, and one walk over its DIEs makes a
  * node for each that is a type or a scope. Types are then resolved from the nodes on demand, bottom-up, and
  * each node remembers its result. The home view is the unit being loaded. Views of the units that it refers
  * to (dwz, type units, LTO) are kept for the following units, since those tend to refer to the same ones.
@@ -23,7 +23,7 @@ enum reach {
 enum node_flag {
 	NODE_BUSY = 1 << 0, /* shifted by enum reach */
 	NODE_SCOPE_BUSY = 1 << 2,
-	NODE_STANDS_IN = 1 << 3, /* for a type that another entry lists */
+	NODE_STANDS_IN = 1 << 3, /* for a type that another DIE lists */
 	NODE_HAS_METHODS = 1 << 4,
 	NODE_HAS_STATICS = 1 << 5,
 	NODE_DEFINES_NAME = 1 << 6, /* of a stand-in: its unit is among those that define the type */
@@ -49,7 +49,7 @@ struct view {
 	struct scanner scanner;
 	const struct machine *machine;
 	struct dialect dialect;
-	struct entry root;
+	struct die root;
 	const struct view *skeleton; /* of a split unit; only what `line_table` needs is valid */
 	bool borrows_dialect;	     /* a partial unit speaks the language of whoever uses it */
 	bool has_merged_strings;
@@ -58,7 +58,7 @@ struct view {
 	struct node *nodes;
 	size_t node_count;
 	struct node_group *groups;
-	const struct entity_entry *entities; /* its functions and variables, if those are wanted */
+	const struct entity_die *entities; /* its functions and variables, if those are wanted */
 	size_t entity_count;
 
 	/* Its source files, read when first needed. */
@@ -69,8 +69,8 @@ struct view {
 	struct arena *arena;
 };
 
-/* An entry, somewhere. */
-struct place {
+/* A DIE, somewhere. */
+struct die_ref {
 	struct view *view;
 	uint32_t offset;
 };
@@ -84,7 +84,7 @@ enum {
 	STRING_CACHE_SIZE = 1 << 16
 };
 
-struct open_entry;
+struct open_die;
 
 /* See repeats.h. */
 struct repeats {
@@ -116,7 +116,7 @@ struct reader {
 
 	/* Scratch. Fields and enumerators are stacks, since one type is built while another waits. */
 	VECTOR(struct node) nodes;
-	VECTOR(struct open_entry) open_entries;
+	VECTOR(struct open_die) open_dies;
 	VECTOR(struct field) fields;
 	VECTOR(struct dwarves_enumerator) enumerators;
 	type_list defined;
@@ -135,31 +135,31 @@ void reader_free(struct reader *reader);
 /* Drop all that points into debug files. Needed after one is closed, before another is read. */
 void reader_forget_files(struct reader *reader);
 
-/* Record why the entry at @offset cannot be used, unless a cause is known already. Returns NULL. */
+/* Record why the DIE at @offset cannot be used, unless a cause is known already. Returns NULL. */
 void *reader_fail(struct reader *reader, const struct view *view, uint64_t offset, const char *cause)
 	__attribute__((cold));
 void *reader_out_of_memory(struct reader *reader) __attribute__((cold));
 
-/* Make @unit the home view, with its own entry read but no nodes yet. The previous one is gone. */
+/* Make @unit the home view, with its own DIE read but no nodes yet. The previous one is gone. */
 struct view *reader_open_home(struct reader *reader, const struct unit *unit);
 
 /* Where a reference of any form, found in @view, leads. On failure the place has no view. */
-struct place reader_follow_far(struct reader *reader, struct view *view, const struct entry *from,
-			       struct value reference);
+struct die_ref reader_follow_far(struct reader *reader, struct view *view, const struct die *from,
+				 struct value reference);
 
-static inline struct place reader_follow(struct reader *reader, struct view *view, const struct entry *from,
-					 struct value reference)
+static inline struct die_ref reader_follow(struct reader *reader, struct view *view, const struct die *from,
+					   struct value reference)
 {
 	if (likely(reference.class == VALUE_UNIT_REFERENCE &&
 		   reference.number < view->scanner.unit.bytes.size))
-		return (struct place){ view, reference.number };
+		return (struct die_ref){ view, reference.number };
 	return reader_follow_far(reader, view, from, reference);
 }
 
-/* Read the entry at @place, which must not be an end mark. */
-bool reader_entry(struct reader *reader, struct place place, struct entry *entry);
+/* Read the DIE at @place, which must not be an end mark. */
+bool reader_die(struct reader *reader, struct die_ref place, struct die *die);
 
-const char *reader_intern_uncached(struct reader *reader, const struct view *view, const struct entry *entry,
+const char *reader_intern_uncached(struct reader *reader, const struct view *view, const struct die *die,
 				   struct value name);
 
 /* Tags are an address with a generation above it, so that forgetting them all costs nothing. */
@@ -169,11 +169,11 @@ static inline struct cached_string *string_cache_slot(struct reader *reader, uin
 	return &reader->strings[(address / 4 ^ address / 4 / STRING_CACHE_SIZE) % STRING_CACHE_SIZE];
 }
 
-/* The interned name of @entry. NULL if it has none, but also on failure. */
+/* The interned name of @die. NULL if it has none, but also on failure. */
 static ALWAYS_INLINE const char *reader_name(struct reader *reader, const struct view *view,
-					     const struct entry *entry)
+					     const struct die *die)
 {
-	struct value name = entry_value(&view->scanner, entry, AT_name);
+	struct value name = die_value(&view->scanner, die, AT_name);
 
 	if (likely(name.class == VALUE_STRING_OFFSET)) {
 		struct span strings = view->scanner.unit.container->file->sections[DEBUG_STR];
@@ -183,7 +183,7 @@ static ALWAYS_INLINE const char *reader_name(struct reader *reader, const struct
 		if (likely(slot->tag == address + reader->string_generation && name.number < strings.size))
 			return slot->text;
 	}
-	return name.class == VALUE_ABSENT ? NULL : reader_intern_uncached(reader, view, entry, name);
+	return name.class == VALUE_ABSENT ? NULL : reader_intern_uncached(reader, view, die, name);
 }
 
 /* Count one level of recursion, which reader_ascend() undoes. Fails past TYPE_DEPTH_LIMIT. */

@@ -4,7 +4,7 @@
 #include "dwarf/types/source_files.h"
 #include "dwarf/types/types.h"
 
-/* The most words that one entry adds: its shape, its type, and two for each other value. */
+/* The most words that one DIE adds: its shape, its type, and two for each other value. */
 #define ENTRY_WORDS (2 + 2 * ATTRIBUTE_COUNT)
 
 /* Returns the end of the words for @value, or NULL if it cannot be compared with one from another unit. */
@@ -29,25 +29,25 @@ static uint64_t *put_value(const struct scanner *scanner, struct value value, ui
 	return word + 2;
 }
 
-static uint64_t *put_any_content(const struct scanner *scanner, const struct entry *entry, uint64_t *word)
+static uint64_t *put_any_content(const struct scanner *scanner, const struct die *die, uint64_t *word)
 {
-	const struct abbrev *abbrev = entry->abbrev;
+	const struct abbrev *abbrev = die->abbrev;
 
 	for (unsigned i = 0; word && i < abbrev->content_count; i++) {
 		/* The shape does not have the class of a DW_FORM_indirect. */
 		if (abbrev->places[abbrev->content[i]].encoding.class == VALUE_INDIRECT)
 			return NULL;
-		word = put_value(scanner, entry_value(scanner, entry, abbrev->content[i]), word);
+		word = put_value(scanner, die_value(scanner, die, abbrev->content[i]), word);
 	}
 	return word;
 }
 
-static ALWAYS_INLINE bool put_entry(struct reader *reader, struct view *view, const struct entry *entry,
-				    enum reach reach)
+static ALWAYS_INLINE bool put_die(struct reader *reader, struct view *view, const struct die *die,
+				  enum reach reach)
 {
-	const struct abbrev *abbrev = entry->abbrev;
+	const struct abbrev *abbrev = die->abbrev;
 	const struct dwarves_type *type =
-		entry_has(entry, AT_type) ? resolve_type_of(reader, view, entry, reach) : NULL;
+		die_has(die, AT_type) ? resolve_type_of(reader, view, die, reach) : NULL;
 	struct repeats *repeats = &reader->repeats;
 
 	if (unlikely(!vector_reserve(&repeats->words, repeats->words.count + ENTRY_WORDS)))
@@ -57,28 +57,27 @@ static ALWAYS_INLINE bool put_entry(struct reader *reader, struct view *view, co
 
 	*word++ = abbrev->shape;
 	*word++ = (uintptr_t)type;
-	if (likely(!abbrev->has_odd_content && entry->next < view->scanner.quick_end)) {
+	if (likely(!abbrev->has_odd_content && die->next < view->scanner.quick_end)) {
 		const uint8_t *bytes = view->scanner.unit.bytes.data;
 
 		for (unsigned i = 0, count = abbrev->content_count; i < count; i++)
-			*word++ = quick_number(bytes, entry, &abbrev->places[abbrev->content[i]]);
-	} else if (!(word = put_any_content(&view->scanner, entry, word))) {
+			*word++ = quick_number(bytes, die, &abbrev->places[abbrev->content[i]]);
+	} else if (!(word = put_any_content(&view->scanner, die, word))) {
 		return false;
 	}
 	repeats->words.count = word - repeats->words.items;
 	return true;
 }
 
-static bool put_children(struct reader *reader, struct view *view, const struct entry *parent,
-			 enum reach reach)
+static bool put_children(struct reader *reader, struct view *view, const struct die *parent, enum reach reach)
 {
-	struct entry child;
+	struct die child;
 
-	for (size_t offset = parent->next; likely(entry_read(&view->scanner, offset, &child));
+	for (size_t offset = parent->next; likely(die_read(&view->scanner, offset, &child));
 	     offset = child.next) {
 		if (!child.abbrev)
 			return true;
-		if (unlikely(!child.abbrev->is_plain_child || !put_entry(reader, view, &child, reach)))
+		if (unlikely(!child.abbrev->is_plain_child || !put_die(reader, view, &child, reach)))
 			break;
 	}
 	return false;
@@ -124,13 +123,12 @@ static ALWAYS_INLINE struct repeat *look_up_words(struct reader *reader, const s
 	return look_up(reader, hash_bytes(repeats->words.items + first, count * sizeof(uint64_t)));
 }
 
-struct repeat *repeat_find(struct reader *reader, struct view *view, const struct entry *entry,
-			   enum reach reach, bool with_children)
+struct repeat *repeat_find(struct reader *reader, struct view *view, const struct die *die, enum reach reach,
+			   bool with_children)
 {
 	size_t first = reader->repeats.words.count;
-	bool is_whole =
-		put_entry(reader, view, entry, reach) &&
-		(!with_children || !entry->abbrev->has_children || put_children(reader, view, entry, reach));
+	bool is_whole = put_die(reader, view, die, reach) && (!with_children || !die->abbrev->has_children ||
+							      put_children(reader, view, die, reach));
 
 	return look_up_words(reader, view, first, is_whole, reach << 1 | with_children);
 }
@@ -140,54 +138,53 @@ static bool put_word(struct reader *reader, uint64_t word)
 	return vector_push(&reader->repeats.words, word) || reader_out_of_memory(reader);
 }
 
-static bool refers_elsewhere(const struct entry *entry)
+static bool refers_elsewhere(const struct die *die)
 {
-	return entry_has(entry, AT_abstract_origin) || entry_has(entry, AT_specification);
+	return die_has(die, AT_abstract_origin) || die_has(die, AT_specification);
 }
 
-static bool put_parameters(struct reader *reader, struct view *view, const struct entry *function)
+static bool put_parameters(struct reader *reader, struct view *view, const struct die *function)
 {
 	struct children children;
 
 	for (children_start(&children, function); children_next(reader, view, &children);) {
-		const struct entry *child = &children.entry;
+		const struct die *child = &children.die;
 		unsigned tag = child->abbrev->tag;
 
 		if (tag == DW_TAG_GNU_formal_parameter_pack)
 			return false;
 		if ((tag == DW_TAG_formal_parameter || tag == DW_TAG_unspecified_parameters) &&
-		    (refers_elsewhere(child) || !put_entry(reader, view, child, BY_NAME)))
+		    (refers_elsewhere(child) || !put_die(reader, view, child, BY_NAME)))
 			return false;
 	}
 	return true;
 }
 
 /* Declarations merge wherever they stand. A definition without a file belongs to its unit. */
-static bool put_position(struct reader *reader, struct view *view, const struct entry *entry)
+static bool put_position(struct reader *reader, struct view *view, const struct die *die)
 {
 	const struct scanner *scanner = &view->scanner;
 
-	if (entry_flag(scanner, entry, AT_declaration))
+	if (die_flag(scanner, die, AT_declaration))
 		return true;
 
-	const char *path =
-		entry_has(entry, AT_decl_file)
-			? source_file_path(reader, view, entry_number(scanner, entry, AT_decl_file, 0))
-			: NULL;
+	const char *path = die_has(die, AT_decl_file)
+				   ? source_file_path(reader, view, die_number(scanner, die, AT_decl_file, 0))
+				   : NULL;
 
 	return path && put_word(reader, (uintptr_t)path) &&
-	       put_word(reader, entry_number(scanner, entry, AT_decl_line, 0));
+	       put_word(reader, die_number(scanner, die, AT_decl_line, 0));
 }
 
-struct repeat *repeat_find_function(struct reader *reader, struct view *view, const struct entry *entry)
+struct repeat *repeat_find_function(struct reader *reader, struct view *view, const struct die *die)
 {
-	if (entry_has(entry, AT_low_pc) || entry_has(entry, AT_ranges) || refers_elsewhere(entry) ||
-	    !(entry_has(entry, AT_inline) || entry_flag(&view->scanner, entry, AT_declaration)))
+	if (die_has(die, AT_low_pc) || die_has(die, AT_ranges) || refers_elsewhere(die) ||
+	    !(die_has(die, AT_inline) || die_flag(&view->scanner, die, AT_declaration)))
 		return NULL;
 
 	size_t first = reader->repeats.words.count;
-	bool is_whole = put_entry(reader, view, entry, BY_NAME) && put_position(reader, view, entry) &&
-			put_parameters(reader, view, entry);
+	bool is_whole = put_die(reader, view, die, BY_NAME) && put_position(reader, view, die) &&
+			put_parameters(reader, view, die);
 
 	return look_up_words(reader, view, first, is_whole, 0);
 }

@@ -1,8 +1,8 @@
 /*
- * Recognizing an entry that an earlier unit had too.
+ * Recognizing a DIE that an earlier unit had too.
  *
  * Of a kernel's types, 99 in 100 repeat a header. Building each again only to find it in the model costs a
- * cache miss for every name and every type. So before an entry of a C unit is built, it gets a fingerprint
+ * cache miss for every name and every type. So before a DIE of a C unit is built, it gets a fingerprint
  * of its raw values: names as offsets, which the linker has merged, and references as the types that they
  * resolve to. An equal fingerprint means an equal type, without knowing what the values mean. Units include
  * their headers in much the same order, so the fingerprint that came next last time is tried first.
@@ -32,16 +32,16 @@ static inline bool repeats_apply(const struct reader *reader, const struct view 
 }
 
 /*
- * The record for @entry, which is new if its type is NULL. NULL if the entry cannot have one, or on failure.
+ * The record for @die, which is new if its type is NULL. NULL if the DIE cannot have one, or on failure.
  * The types that it refers to are resolved by @reach. Its children count only @with_children.
  */
-struct repeat *repeat_find(struct reader *reader, struct view *view, const struct entry *entry,
-			   enum reach reach, bool with_children);
+struct repeat *repeat_find(struct reader *reader, struct view *view, const struct die *die, enum reach reach,
+			   bool with_children);
 
 /*
  * Likewise for a function that has no code, and so is all prototype and position: one that is only declared,
  * or the definition behind inlined calls. The record is new if its unit is 0.
  */
-struct repeat *repeat_find_function(struct reader *reader, struct view *view, const struct entry *entry);
+struct repeat *repeat_find_function(struct reader *reader, struct view *view, const struct die *die);
 
 void repeats_forget(struct repeats *repeats);

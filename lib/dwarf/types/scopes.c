@@ -5,16 +5,16 @@
 static const struct scope *make_scope(struct reader *reader, struct view *view, const struct node *node)
 {
 	struct scoped_name named;
-	struct entry entry;
+	struct die die;
 
-	if (!reader_entry(reader, (struct place){ view, node->offset }, &entry) ||
-	    !scoped_name_of(reader, view, &entry, &named))
+	if (!reader_die(reader, (struct die_ref){ view, node->offset }, &die) ||
+	    !scoped_name_of(reader, view, &die, &named))
 		return NULL;
 
 	enum scope_kind kind = node->tag == DW_TAG_subprogram ? SCOPE_FUNCTION : SCOPE_TYPE;
 
 	if (node->tag == DW_TAG_namespace || node->tag == DW_TAG_module)
-		kind = !named.name || entry_flag(&view->scanner, &entry, AT_export_symbols)
+		kind = !named.name || die_flag(&view->scanner, &die, AT_export_symbols)
 			       ? SCOPE_INLINE_NAMESPACE
 			       : SCOPE_NAMESPACE;
 	if (!named.name) {
@@ -46,13 +46,13 @@ static const struct scope *inner_scope(struct reader *reader, struct view *view,
 	return node->inner_scope;
 }
 
-static bool name_from_origin(struct reader *reader, struct view *view, const struct entry *entry,
+static bool name_from_origin(struct reader *reader, struct view *view, const struct die *die,
 			     enum attribute link, struct scoped_name *out)
 {
-	struct place origin = reader_follow(reader, view, entry, entry_value(&view->scanner, entry, link));
-	struct entry declaration;
+	struct die_ref origin = reader_follow(reader, view, die, die_value(&view->scanner, die, link));
+	struct die declaration;
 
-	if (!reader_entry(reader, origin, &declaration) || !reader_descend(reader, view, entry->offset))
+	if (!reader_die(reader, origin, &declaration) || !reader_descend(reader, view, die->offset))
 		return false;
 
 	bool found = scoped_name_of(reader, origin.view, &declaration, out);
@@ -61,24 +61,23 @@ static bool name_from_origin(struct reader *reader, struct view *view, const str
 	return found;
 }
 
-bool scoped_name_of(struct reader *reader, struct view *view, const struct entry *entry,
-		    struct scoped_name *out)
+bool scoped_name_of(struct reader *reader, struct view *view, const struct die *die, struct scoped_name *out)
 {
 	static const enum attribute links[] = { AT_specification, AT_abstract_origin, AT_signature };
-	const char *name = reader_name(reader, view, entry);
+	const char *name = reader_name(reader, view, die);
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
 		/* A named stand-in for a type unit is in its right scope already. */
-		if (likely(!entry_has(entry, links[i])) || (links[i] == AT_signature && name))
+		if (likely(!die_has(die, links[i])) || (links[i] == AT_signature && name))
 			continue;
-		if (!name_from_origin(reader, view, entry, links[i], out))
+		if (!name_from_origin(reader, view, die, links[i], out))
 			return false;
 		out->name = name ? name : out->name;
 		return true;
 	}
 
-	const struct node *node = node_at(view, entry->offset);
-	struct node *around = node ? node_parent(view, node) : node_around(view, entry->offset);
+	const struct node *node = node_at(view, die->offset);
+	struct node *around = node ? node_parent(view, node) : node_around(view, die->offset);
 
 	*out = (struct scoped_name){ name, around ? inner_scope(reader, view, around) : NULL };
 	return !reader->error;

@@ -1,4 +1,4 @@
-/* The name of an entry, and the namespaces, classes and functions that it lies in. */
+/* The name of a DIE, and the namespaces, classes and functions that it lies in. */
 #pragma once
 
 #include "dwarf/types/reader.h"
@@ -8,6 +8,5 @@ struct scoped_name {
 	const struct scope *scope; /* NULL at file scope */
 };
 
-/* An entry that completes an earlier declaration takes that one's scope, and its name if it has none. */
-bool scoped_name_of(struct reader *reader, struct view *view, const struct entry *entry,
-		    struct scoped_name *out);
+/* A DIE that completes an earlier declaration takes that one's scope, and its name if it has none. */
+bool scoped_name_of(struct reader *reader, struct view *view, const struct die *die, struct scoped_name *out);

@@ -7,13 +7,13 @@
 #include "dwarf/types/repeats.h"
 #include "dwarf/types/scopes.h"
 
-struct dwarves_type *draft_finish(struct reader *reader, struct view *view, const struct entry *entry,
+struct dwarves_type *draft_finish(struct reader *reader, struct view *view, const struct die *die,
 				  struct draft *draft)
 {
 	struct type_key *key = &draft->key;
 
 	if (unlikely(reader->opts->parts & LOAD_ANNOTATIONS) && key_takes_annotations(key))
-		annotations_read(reader, view, entry);
+		annotations_read(reader, view, die);
 	key->field_count = reader->fields.count - draft->first_field;
 	key->enumerator_count = reader->enumerators.count - draft->first_enumerator;
 	reader->fields.count = draft->first_field;
@@ -21,7 +21,7 @@ struct dwarves_type *draft_finish(struct reader *reader, struct view *view, cons
 	if (unlikely(reader->error))
 		return NULL;
 	if (unlikely(key->size >= TYPE_SIZE_LIMIT))
-		return reader_fail(reader, view, entry->offset, "its size is absurd (2^56 bytes or more)");
+		return reader_fail(reader, view, die->offset, "its size is absurd (2^56 bytes or more)");
 
 	struct dwarves_type *type = model_type(
 		reader->model, key, key->field_count ? &reader->fields.items[draft->first_field] : NULL,
@@ -29,23 +29,23 @@ struct dwarves_type *draft_finish(struct reader *reader, struct view *view, cons
 
 	if (unlikely(!type))
 		return reader_out_of_memory(reader);
-	if (unlikely(type->depth > TYPE_DEPTH_LIMIT) && reader_too_deep(reader, view, entry->offset))
+	if (unlikely(type->depth > TYPE_DEPTH_LIMIT) && reader_too_deep(reader, view, die->offset))
 		return NULL;
 	type_add_notes(type, view->dialect.notes);
 	return type;
 }
 
-uint32_t read_alignment_value(struct reader *reader, const struct view *view, const struct entry *entry)
+uint32_t read_alignment_value(struct reader *reader, const struct view *view, const struct die *die)
 {
-	uint64_t alignment = entry_number(&view->scanner, entry, AT_alignment, 0);
+	uint64_t alignment = die_number(&view->scanner, die, AT_alignment, 0);
 
 	if (!alignment || (is_power_of_two(alignment) && alignment <= TYPE_ALIGNMENT_LIMIT))
 		return alignment;
-	reader_fail(reader, view, entry->offset, "its alignment is absurd");
+	reader_fail(reader, view, die->offset, "its alignment is absurd");
 	return 0;
 }
 
-static struct dwarves_type *void_type(struct reader *reader, struct view *view, const struct entry *from)
+static struct dwarves_type *void_type(struct reader *reader, struct view *view, const struct die *from)
 {
 	if (unlikely(reader->void_machine != view->machine)) {
 		struct draft draft = draft_start(reader, view, DWARVES_VOID);
@@ -57,28 +57,28 @@ static struct dwarves_type *void_type(struct reader *reader, struct view *view, 
 	return reader->void_type;
 }
 
-static ALWAYS_INLINE void read_size(const struct view *view, const struct entry *entry, struct type_key *key)
+static ALWAYS_INLINE void read_size(const struct view *view, const struct die *die, struct type_key *key)
 {
-	struct value size = entry_value(&view->scanner, entry, AT_byte_size);
+	struct value size = die_value(&view->scanner, die, AT_byte_size);
 
 	/* gcc gives -1 to a type whose size is computed at run time. */
 	if (likely(value_is_number(size) && size.number != UINT64_MAX))
 		key->size = size.number;
-	else if (entry_number(&view->scanner, entry, AT_bit_size, 0))
-		key->size = divide_up(entry_number(&view->scanner, entry, AT_bit_size, 0), 8);
+	else if (die_number(&view->scanner, die, AT_bit_size, 0))
+		key->size = divide_up(die_number(&view->scanner, die, AT_bit_size, 0), 8);
 	else
 		key->traits |= TRAIT_SIZE_UNKNOWN;
 }
 
 /* A type without a name has no scope either, so that its copies merge. */
 static ALWAYS_INLINE bool read_name(struct reader *reader, struct view *view, const struct node *node,
-				    const struct entry *entry, struct type_key *key)
+				    const struct die *die, struct type_key *key)
 {
 	struct scoped_name named = { 0 };
 
-	if (likely(!node->parent && !entry_has(entry, AT_specification)))
-		named.name = reader_name(reader, view, entry);
-	else if (!scoped_name_of(reader, view, entry, &named))
+	if (likely(!node->parent && !die_has(die, AT_specification)))
+		named.name = reader_name(reader, view, die);
+	else if (!scoped_name_of(reader, view, die, &named))
 		return false;
 	key->name = named.name;
 	key->scope = named.name ? named.scope : NULL;
@@ -105,15 +105,15 @@ static const char *complex_name(struct reader *reader, const struct type_key *ke
 		       ?: reader_out_of_memory(reader);
 }
 
-static struct dwarves_type *build_base(struct reader *reader, struct view *view, const struct entry *entry)
+static struct dwarves_type *build_base(struct reader *reader, struct view *view, const struct die *die)
 {
 	struct draft draft = draft_start(reader, view, DWARVES_BASE);
 
-	draft.key.name = reader_name(reader, view, entry);
-	draft.key.encoding = entry_number(&view->scanner, entry, AT_encoding, 0);
-	draft.key.alignment = read_alignment(reader, view, entry);
-	read_size(view, entry, &draft.key);
-	if (entry_number(&view->scanner, entry, AT_endianity, DW_END_default) ==
+	draft.key.name = reader_name(reader, view, die);
+	draft.key.encoding = die_number(&view->scanner, die, AT_encoding, 0);
+	draft.key.alignment = read_alignment(reader, view, die);
+	read_size(view, die, &draft.key);
+	if (die_number(&view->scanner, die, AT_endianity, DW_END_default) ==
 	    (view->machine->big_endian ? DW_END_little : DW_END_big))
 		draft.key.traits |= TRAIT_REVERSED;
 	/* Before version 15, clang aligns short, and nothing else, on AVR: see test_random_advice.py. */
@@ -123,52 +123,52 @@ static struct dwarves_type *build_base(struct reader *reader, struct view *view,
 	if (draft.key.name && !view->dialect.traits &&
 	    (draft.key.encoding == DW_ATE_complex_float || draft.key.encoding == DW_ATE_lo_user))
 		draft.key.name = complex_name(reader, &draft.key);
-	return draft_finish(reader, view, entry, &draft);
+	return draft_finish(reader, view, die, &draft);
 }
 
 /* A type of which we keep only the name and size. */
-static struct dwarves_type *build_other(struct reader *reader, struct view *view, const struct entry *entry)
+static struct dwarves_type *build_other(struct reader *reader, struct view *view, const struct die *die)
 {
 	struct draft draft = draft_start(reader, view, DWARVES_OTHER);
 	struct type_key *key = &draft.key;
 
-	key->name = reader_name(reader, view, entry);
-	read_size(view, entry, key);
-	if (entry->abbrev->tag == DW_TAG_unspecified_type && !key->name && !reader->error)
-		return void_type(reader, view, entry);
-	if (entry->abbrev->tag == DW_TAG_unspecified_type && key->name &&
+	key->name = reader_name(reader, view, die);
+	read_size(view, die, key);
+	if (die->abbrev->tag == DW_TAG_unspecified_type && !key->name && !reader->error)
+		return void_type(reader, view, die);
+	if (die->abbrev->tag == DW_TAG_unspecified_type && key->name &&
 	    strcmp(key->name, "decltype(nullptr)") == 0) {
 		*key = (struct type_key){ .machine = key->machine,
 					  .name = key->name,
 					  .kind = DWARVES_BASE,
 					  .encoding = DW_ATE_address,
 					  .size = key->machine->pointer_size };
-	} else if (entry->abbrev->tag == DW_TAG_subrange_type &&
-		   (key->target = resolve_type_of(reader, view, entry, BY_VALUE))) {
+	} else if (die->abbrev->tag == DW_TAG_subrange_type &&
+		   (key->target = resolve_type_of(reader, view, die, BY_VALUE))) {
 		key->name = key->name ?: key->target->key.name;
 		if (key->traits & TRAIT_SIZE_UNKNOWN)
 			type_key_derive_size(key, false);
-	} else if (entry->abbrev->tag == DW_TAG_string_type && !key->name) {
+	} else if (die->abbrev->tag == DW_TAG_string_type && !key->name) {
 		key->name = model_string(reader->model, "string", strlen("string"));
 	}
-	return draft_finish(reader, view, entry, &draft);
+	return draft_finish(reader, view, die, &draft);
 }
 
-static struct dwarves_type *build_pointer(struct reader *reader, struct view *view, const struct entry *entry,
+static struct dwarves_type *build_pointer(struct reader *reader, struct view *view, const struct die *die,
 					  enum dwarves_kind kind)
 {
 	struct draft draft = draft_start(reader, view, kind);
 	struct type_key *key = &draft.key;
 
-	key->target = resolve_type_of(reader, view, entry, BY_NAME);
+	key->target = resolve_type_of(reader, view, die, BY_NAME);
 	if (unlikely(!key->target))
 		return NULL;
 	key->size = view->machine->pointer_size;
 	if (unlikely(view->dialect.traits))
-		key->name = reader_name(reader, view, entry);
+		key->name = reader_name(reader, view, die);
 	if (unlikely(kind == DWARVES_MEMBER_POINTER)) {
-		struct value holder = entry_value(&view->scanner, entry, AT_containing_type);
-		struct field field = { .type = resolve_reference(reader, view, entry, holder, BY_NAME) };
+		struct value holder = die_value(&view->scanner, die, AT_containing_type);
+		struct field field = { .type = resolve_reference(reader, view, die, holder, BY_NAME) };
 
 		/* A pointer to a method carries an adjustment for `this` as well. */
 		if (type_strip(key->target)->key.kind == DWARVES_FUNCTION)
@@ -176,32 +176,32 @@ static struct dwarves_type *build_pointer(struct reader *reader, struct view *vi
 		if (field.type && !vector_push(&reader->fields, field))
 			reader_out_of_memory(reader);
 	}
-	key->size = entry_number(&view->scanner, entry, AT_byte_size, 0) ?: key->size;
-	return draft_finish(reader, view, entry, &draft);
+	key->size = die_number(&view->scanner, die, AT_byte_size, 0) ?: key->size;
+	return draft_finish(reader, view, die, &draft);
 }
 
 /* A typedef or a qualifier. */
 static struct dwarves_type *build_wrapper(struct reader *reader, struct view *view, struct node *node,
-					  const struct entry *entry, enum dwarves_kind kind, enum reach reach)
+					  const struct die *die, enum dwarves_kind kind, enum reach reach)
 {
 	struct draft draft = draft_start(reader, view, kind);
 
-	if (kind == DWARVES_TYPEDEF && !read_name(reader, view, node, entry, &draft.key))
+	if (kind == DWARVES_TYPEDEF && !read_name(reader, view, node, die, &draft.key))
 		return NULL;
-	draft.key.target = resolve_type_of(reader, view, entry, reach);
+	draft.key.target = resolve_type_of(reader, view, die, reach);
 	if (unlikely(!draft.key.target || (kind == DWARVES_TYPEDEF && !draft.key.name)))
 		return reader->error ? NULL : (struct dwarves_type *)draft.key.target;
-	draft.key.alignment = read_alignment(reader, view, entry);
+	draft.key.alignment = read_alignment(reader, view, die);
 	type_key_derive_size(&draft.key, view->dialect.notes & NOTE_CLANG);
-	return draft_finish(reader, view, entry, &draft);
+	return draft_finish(reader, view, die, &draft);
 }
 
 /* A dimension, as a field: the length is in bit_offset, and the traits are in flags. */
-static struct field read_dimension(const struct view *view, const struct entry *subrange)
+static struct field read_dimension(const struct view *view, const struct die *subrange)
 {
-	struct value count = entry_value(&view->scanner, subrange, AT_count);
-	struct value upper = entry_value(&view->scanner, subrange, AT_upper_bound);
-	struct value lower = entry_value(&view->scanner, subrange, AT_lower_bound);
+	struct value count = die_value(&view->scanner, subrange, AT_count);
+	struct value upper = die_value(&view->scanner, subrange, AT_upper_bound);
+	struct value lower = die_value(&view->scanner, subrange, AT_lower_bound);
 
 	if (value_is_number(count) && count.number != UINT64_MAX)
 		return (struct field){ .bit_offset = count.number };
@@ -220,19 +220,19 @@ static struct field read_dimension(const struct view *view, const struct entry *
 	return (struct field){ .bit_offset = (int64_t)length < 0 && view->dialect.traits ? 0 : length };
 }
 
-static struct dwarves_type *build_array(struct reader *reader, struct view *view, const struct entry *entry,
+static struct dwarves_type *build_array(struct reader *reader, struct view *view, const struct die *die,
 					enum reach reach)
 {
-	struct dwarves_type *type = resolve_type_of(reader, view, entry, reach);
+	struct dwarves_type *type = resolve_type_of(reader, view, die, reach);
 	size_t first = reader->fields.count;
 	struct children children;
 
-	for (children_start(&children, entry); children_next(reader, view, &children);) {
-		unsigned tag = children.entry.abbrev->tag;
+	for (children_start(&children, die); children_next(reader, view, &children);) {
+		unsigned tag = children.die.abbrev->tag;
 		bool is_dimension = tag == DW_TAG_subrange_type || tag == DW_TAG_enumeration_type ||
 				    tag == DW_TAG_generic_subrange;
 
-		if (is_dimension && !vector_push(&reader->fields, read_dimension(view, &children.entry)))
+		if (is_dimension && !vector_push(&reader->fields, read_dimension(view, &children.die)))
 			reader_out_of_memory(reader);
 	}
 	if (reader->fields.count == first &&
@@ -242,18 +242,18 @@ static struct dwarves_type *build_array(struct reader *reader, struct view *view
 		struct field dimension = reader->fields.items[--reader->fields.count];
 		bool is_outermost = reader->fields.count == first;
 		struct draft draft = draft_start(reader, view, DWARVES_ARRAY);
-		uint64_t size = is_outermost ? entry_number(&view->scanner, entry, AT_byte_size, 0) : 0;
+		uint64_t size = is_outermost ? die_number(&view->scanner, die, AT_byte_size, 0) : 0;
 
 		draft.key.target = type;
 		draft.key.length = dimension.bit_offset;
 		draft.key.traits = dimension.flags;
 		type_key_derive_size(&draft.key, false);
 		/* With a stride, as in Ada's packed arrays, the elements do not add up to the size. */
-		if (entry_has(entry, AT_bit_stride) || entry_has(entry, AT_byte_stride)) {
+		if (die_has(die, AT_bit_stride) || die_has(die, AT_byte_stride)) {
 			draft.key.size = 0;
 			draft.key.traits |= TRAIT_SIZE_UNKNOWN;
 		}
-		if (is_outermost && entry_flag(&view->scanner, entry, AT_GNU_vector))
+		if (is_outermost && die_flag(&view->scanner, die, AT_GNU_vector))
 			draft.key.traits |= TRAIT_VECTOR;
 		/* A vector of three is padded to four, and other languages pack their arrays. */
 		if (size && size < TYPE_SIZE_LIMIT &&
@@ -261,26 +261,26 @@ static struct dwarves_type *build_array(struct reader *reader, struct view *view
 			draft.key.size = size;
 			draft.key.traits &= ~TRAIT_SIZE_UNKNOWN;
 		}
-		draft.key.alignment = is_outermost ? read_alignment(reader, view, entry) : 0;
-		type = draft_finish(reader, view, entry, &draft);
+		draft.key.alignment = is_outermost ? read_alignment(reader, view, die) : 0;
+		type = draft_finish(reader, view, die, &draft);
 	}
 	reader->fields.count = first;
 	return type;
 }
 
-static void read_parameters(struct reader *reader, struct view *view, const struct entry *parent,
+static void read_parameters(struct reader *reader, struct view *view, const struct die *parent,
 			    struct draft *draft)
 {
 	struct children children;
 
 	for (children_start(&children, parent); children_next(reader, view, &children);) {
-		const struct entry *child = &children.entry;
+		const struct die *child = &children.die;
 
 		if (likely(child->abbrev->tag == DW_TAG_formal_parameter)) {
 			struct field field = {
 				.type = resolve_type_of(reader, view, child, BY_NAME),
-				.flags = entry_flag(&view->scanner, child, AT_artificial) ? FIELD_ARTIFICIAL
-											  : 0,
+				.flags =
+					die_flag(&view->scanner, child, AT_artificial) ? FIELD_ARTIFICIAL : 0,
 			};
 
 			if (unlikely(!vector_push(&reader->fields, field)))
@@ -295,17 +295,17 @@ static void read_parameters(struct reader *reader, struct view *view, const stru
 	}
 }
 
-struct dwarves_type *resolve_prototype(struct reader *reader, struct view *view, const struct entry *entry)
+struct dwarves_type *resolve_prototype(struct reader *reader, struct view *view, const struct die *die)
 {
 	struct draft draft = draft_start(reader, view, DWARVES_FUNCTION);
 
 	draft.key.traits = TRAIT_SIZE_UNKNOWN;
-	draft.key.target = resolve_type_of(reader, view, entry, BY_NAME);
-	read_parameters(reader, view, entry, &draft);
+	draft.key.target = resolve_type_of(reader, view, die, BY_NAME);
+	read_parameters(reader, view, die, &draft);
 	if (reader->fields.count == draft.first_field && !view->dialect.traits &&
-	    !(view->dialect.notes & NOTE_CXX) && !entry_flag(&view->scanner, entry, AT_prototyped))
+	    !(view->dialect.notes & NOTE_CXX) && !die_flag(&view->scanner, die, AT_prototyped))
 		draft.key.traits = TRAIT_SIZE_UNKNOWN | TRAIT_UNPROTOTYPED;
-	return draft_finish(reader, view, entry, &draft);
+	return draft_finish(reader, view, die, &draft);
 }
 
 bool push_enumerator(struct reader *reader, const struct view *view, const char *name, struct value value)
@@ -336,57 +336,56 @@ bool push_enumerator(struct reader *reader, const struct view *view, const char 
 	return true;
 }
 
-static void read_enum(struct reader *reader, struct view *view, const struct entry *entry,
-		      struct type_key *key)
+static void read_enum(struct reader *reader, struct view *view, const struct die *die, struct type_key *key)
 {
 	struct children children;
 
-	if (entry_has(entry, AT_type))
-		key->target = resolve_type_of(reader, view, entry, BY_VALUE);
+	if (die_has(die, AT_type))
+		key->target = resolve_type_of(reader, view, die, BY_VALUE);
 	if (key->target && (key->traits & TRAIT_SIZE_UNKNOWN))
 		type_key_derive_size(key, false);
-	key->encoding = entry_number(&view->scanner, entry, AT_encoding, 0);
-	key->traits |= entry_flag(&view->scanner, entry, AT_enum_class) ? TRAIT_ENUM_CLASS : 0;
-	for (children_start(&children, entry); children_next(reader, view, &children);) {
-		const struct entry *child = &children.entry;
+	key->encoding = die_number(&view->scanner, die, AT_encoding, 0);
+	key->traits |= die_flag(&view->scanner, die, AT_enum_class) ? TRAIT_ENUM_CLASS : 0;
+	for (children_start(&children, die); children_next(reader, view, &children);) {
+		const struct die *child = &children.die;
 
 		if (likely(child->abbrev->tag == DW_TAG_enumerator))
 			push_enumerator(reader, view, reader_name(reader, view, child) ?: "",
-					entry_value(&view->scanner, child, AT_const_value));
+					die_value(&view->scanner, child, AT_const_value));
 	}
 }
 
 /* A struct, class, union or enum. */
 static struct dwarves_type *build_tagged(struct reader *reader, struct view *view, struct node *node,
-					 const struct entry *entry, enum dwarves_kind kind, enum reach reach)
+					 const struct die *die, enum dwarves_kind kind, enum reach reach)
 {
 	struct draft draft = draft_start(reader, view, kind);
 	struct type_key *key = &draft.key;
-	bool is_declaration = entry_flag(&view->scanner, entry, AT_declaration);
+	bool is_declaration = die_flag(&view->scanner, die, AT_declaration);
 	unsigned notes = 0;
 
-	if (!read_name(reader, view, node, entry, key))
+	if (!read_name(reader, view, node, die, key))
 		return NULL;
 	if (is_declaration || (reach == BY_NAME && key->name)) {
 		*key = declaration_key(key);
 		notes = kind == DWARVES_CLASS ? NOTE_CLASS_KEYWORD : 0;
 		/* C++ can declare an enum with its size. It is bound to its definition through the one
 		 * without. */
-		if (kind == DWARVES_ENUM && reach == BY_VALUE && entry_has(entry, AT_byte_size) &&
-		    draft_finish(reader, view, entry, &draft)) {
+		if (kind == DWARVES_ENUM && reach == BY_VALUE && die_has(die, AT_byte_size) &&
+		    draft_finish(reader, view, die, &draft)) {
 			key->traits &= ~TRAIT_SIZE_UNKNOWN;
-			read_size(view, entry, key);
+			read_size(view, die, key);
 		}
 	} else {
-		key->alignment = read_alignment(reader, view, entry);
-		read_size(view, entry, key);
+		key->alignment = read_alignment(reader, view, die);
+		read_size(view, die, key);
 		if (kind == DWARVES_ENUM)
-			read_enum(reader, view, entry, key);
+			read_enum(reader, view, die, key);
 		else
-			notes = members_read(reader, view, node, entry, &draft);
+			notes = members_read(reader, view, node, die, &draft);
 	}
 
-	struct dwarves_type *type = draft_finish(reader, view, entry, &draft);
+	struct dwarves_type *type = draft_finish(reader, view, die, &draft);
 
 	if (type)
 		type_add_notes(type, notes);
@@ -395,13 +394,13 @@ static struct dwarves_type *build_tagged(struct reader *reader, struct view *vie
 
 /* Go, for one, has cycles that pass through no struct: `type state func() state`. Any name cuts those. */
 static struct dwarves_type *build_foreign_name(struct reader *reader, struct view *view,
-					       const struct entry *entry)
+					       const struct die *die)
 {
 	struct draft draft = draft_start(reader, view, DWARVES_OTHER);
 
-	draft.key.name = reader_name(reader, view, entry);
+	draft.key.name = reader_name(reader, view, die);
 	draft.key.traits = TRAIT_SIZE_UNKNOWN;
-	return draft_finish(reader, view, entry, &draft);
+	return draft_finish(reader, view, die, &draft);
 }
 
 static enum dwarves_kind kind_of_tag(unsigned tag)
@@ -434,52 +433,50 @@ static enum dwarves_kind kind_of_tag(unsigned tag)
 }
 
 static struct dwarves_type *build(struct reader *reader, struct view *view, struct node *node,
-				  const struct entry *entry, enum reach reach)
+				  const struct die *die, enum reach reach)
 {
 	enum dwarves_kind kind = kind_of_tag(node->tag);
 
-	if (unlikely(entry_has(entry, AT_signature) || entry_has(entry, AT_abstract_origin))) {
-		enum attribute link = entry_has(entry, AT_signature) ? AT_signature : AT_abstract_origin;
+	if (unlikely(die_has(die, AT_signature) || die_has(die, AT_abstract_origin))) {
+		enum attribute link = die_has(die, AT_signature) ? AT_signature : AT_abstract_origin;
 
 		node->flags |= NODE_STANDS_IN;
-		return resolve_reference(reader, view, entry, entry_value(&view->scanner, entry, link),
-					 reach);
+		return resolve_reference(reader, view, die, die_value(&view->scanner, die, link), reach);
 	}
 	if (kind_is_tagged(kind))
-		return build_tagged(reader, view, node, entry, kind, reach);
+		return build_tagged(reader, view, node, die, kind, reach);
 	if (unlikely(view->dialect.traits) && reach == BY_NAME && kind != DWARVES_BASE &&
-	    entry_has(entry, AT_name))
-		return build_foreign_name(reader, view, entry);
+	    die_has(die, AT_name))
+		return build_foreign_name(reader, view, die);
 	if (kind == DWARVES_ARRAY)
-		return build_array(reader, view, entry, reach);
+		return build_array(reader, view, die, reach);
 	if (kind_wraps_target(kind))
-		return build_wrapper(reader, view, node, entry, kind, reach);
+		return build_wrapper(reader, view, node, die, kind, reach);
 	if (kind == DWARVES_OTHER)
-		return build_other(reader, view, entry);
+		return build_other(reader, view, die);
 	if (kind_is_pointer(kind))
-		return build_pointer(reader, view, entry, kind);
-	return kind == DWARVES_BASE ? build_base(reader, view, entry)
-				    : resolve_prototype(reader, view, entry);
+		return build_pointer(reader, view, die, kind);
+	return kind == DWARVES_BASE ? build_base(reader, view, die) : resolve_prototype(reader, view, die);
 }
 
-/* Whether both ways to reach @entry give one type, whatever it refers to. */
-static inline bool is_same_by_name(const struct view *view, const struct entry *entry, enum dwarves_kind kind)
+/* Whether both ways to reach @die give one type, whatever it refers to. */
+static inline bool is_same_by_name(const struct view *view, const struct die *die, enum dwarves_kind kind)
 {
 	if (kind_is_tagged(kind))
-		return !entry_has(entry, AT_name) && !entry_has(entry, AT_signature) &&
-		       !entry_has(entry, AT_specification) && !entry_has(entry, AT_abstract_origin);
+		return !die_has(die, AT_name) && !die_has(die, AT_signature) &&
+		       !die_has(die, AT_specification) && !die_has(die, AT_abstract_origin);
 	return !kind_wraps_target(kind) && !view->dialect.traits;
 }
 
 static ALWAYS_INLINE struct dwarves_type *recall_or_build(struct reader *reader, struct view *view,
-							  struct node *node, const struct entry *entry,
+							  struct node *node, const struct die *die,
 							  enum reach reach)
 {
 	enum dwarves_kind kind = kind_of_tag(node->tag);
 	enum reach inner = kind_is_pointer(kind) || kind == DWARVES_FUNCTION ? BY_NAME : reach;
 	bool has_body = reach == BY_VALUE || !kind_is_tagged(kind);
 	struct repeat *repeat = repeats_apply(reader, view, node->parent)
-					? repeat_find(reader, view, entry, inner, has_body)
+					? repeat_find(reader, view, die, inner, has_body)
 					: NULL;
 
 	if (likely(repeat && repeat->type)) {
@@ -488,7 +485,7 @@ static ALWAYS_INLINE struct dwarves_type *recall_or_build(struct reader *reader,
 		return repeat->type;
 	}
 
-	struct dwarves_type *type = reader->error ? NULL : build(reader, view, node, entry, reach);
+	struct dwarves_type *type = reader->error ? NULL : build(reader, view, node, die, reach);
 
 	if (repeat && type && (has_body || type_has(type, TRAIT_DECLARATION))) {
 		repeat->type = type;
@@ -501,12 +498,12 @@ static ALWAYS_INLINE struct dwarves_type *recall_or_build(struct reader *reader,
 struct dwarves_type *resolve_new_node(struct reader *reader, struct view *view, struct node *node,
 				      enum reach reach)
 {
-	struct entry entry;
+	struct die die;
 
-	if (unlikely(!entry_read(&view->scanner, node->offset, &entry) || !entry.abbrev))
+	if (unlikely(!die_read(&view->scanner, node->offset, &die) || !die.abbrev))
 		return reader_fail(reader, view, node->offset, "damaged");
 
-	bool is_both = is_same_by_name(view, &entry, kind_of_tag(node->tag));
+	bool is_both = is_same_by_name(view, &die, kind_of_tag(node->tag));
 
 	reach = is_both ? BY_VALUE : reach;
 	if (unlikely(node->flags & NODE_BUSY << reach))
@@ -515,7 +512,7 @@ struct dwarves_type *resolve_new_node(struct reader *reader, struct view *view, 
 		return NULL;
 	node->flags |= NODE_BUSY << reach;
 
-	struct dwarves_type *type = recall_or_build(reader, view, node, &entry, reach);
+	struct dwarves_type *type = recall_or_build(reader, view, node, &die, reach);
 
 	node->flags &= ~(NODE_BUSY << reach);
 	reader_ascend(reader);
@@ -525,28 +522,28 @@ struct dwarves_type *resolve_new_node(struct reader *reader, struct view *view, 
 	return type;
 }
 
-struct dwarves_type *resolve_reference(struct reader *reader, struct view *view, const struct entry *from,
+struct dwarves_type *resolve_reference(struct reader *reader, struct view *view, const struct die *from,
 				       struct value reference, enum reach reach)
 {
 	if (reference.class == VALUE_ABSENT)
 		return void_type(reader, view, from);
 
-	struct place place = reader_follow(reader, view, from, reference);
+	struct die_ref place = reader_follow(reader, view, from, reference);
 
 	if (!place.view)
 		return NULL;
 
 	struct node *node = node_at(place.view, place.offset);
-	struct entry entry;
+	struct die die;
 
 	if (likely(node))
 		return resolve_node(reader, place.view, node, reach);
 	/* Other languages have types in odd places, and tags of their own. */
-	if (!view->dialect.traits || !reader_entry(reader, place, &entry) ||
+	if (!view->dialect.traits || !reader_die(reader, place, &die) ||
 	    !reader_descend(reader, view, from->offset))
 		return reader_fail(reader, view, from->offset, "refers to something that is not a type");
 
-	struct dwarves_type *type = build_other(reader, place.view, &entry);
+	struct dwarves_type *type = build_other(reader, place.view, &die);
 
 	reader_ascend(reader);
 	return type;

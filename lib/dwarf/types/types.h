@@ -1,4 +1,4 @@
-/* From entries to the model's types. */
+/* From DIEs to the model's types. */
 #pragma once
 
 #include "dwarf/types/nodes.h"
@@ -12,14 +12,14 @@ static inline struct dwarves_type *resolve_node(struct reader *reader, struct vi
 	return node->types[reach] ?: resolve_new_node(reader, view, node, reach);
 }
 
-struct dwarves_type *resolve_reference(struct reader *reader, struct view *view, const struct entry *from,
+struct dwarves_type *resolve_reference(struct reader *reader, struct view *view, const struct die *from,
 				       struct value reference, enum reach reach);
 
-/* The type that the DW_AT_type of @entry refers to; void if it has none. */
+/* The type that the DW_AT_type of @die refers to; void if it has none. */
 static ALWAYS_INLINE struct dwarves_type *resolve_type_of(struct reader *reader, struct view *view,
-							  const struct entry *entry, enum reach reach)
+							  const struct die *die, enum reach reach)
 {
-	struct value reference = entry_value(&view->scanner, entry, AT_type);
+	struct value reference = die_value(&view->scanner, die, AT_type);
 
 	if (likely(reference.class == VALUE_UNIT_REFERENCE &&
 		   reference.number < view->scanner.unit.bytes.size)) {
@@ -28,7 +28,7 @@ static ALWAYS_INLINE struct dwarves_type *resolve_type_of(struct reader *reader,
 		if (likely(node))
 			return resolve_node(reader, view, node, reach);
 	}
-	return resolve_reference(reader, view, entry, reference, reach);
+	return resolve_reference(reader, view, die, reference, reach);
 }
 
 static inline bool type_defines_name(const struct dwarves_type *type)
@@ -37,7 +37,7 @@ static inline bool type_defines_name(const struct dwarves_type *type)
 }
 
 /* The function type of a subroutine type or a subprogram. */
-struct dwarves_type *resolve_prototype(struct reader *reader, struct view *view, const struct entry *entry);
+struct dwarves_type *resolve_prototype(struct reader *reader, struct view *view, const struct die *die);
 
 /* For the builders of each kind of type: */
 
@@ -56,16 +56,15 @@ static inline struct draft draft_start(const struct reader *reader, const struct
 }
 
 /* Intern @draft, unless the reader has failed, and take its parts off the stacks. */
-struct dwarves_type *draft_finish(struct reader *reader, struct view *view, const struct entry *entry,
+struct dwarves_type *draft_finish(struct reader *reader, struct view *view, const struct die *die,
 				  struct draft *draft);
 
-/* The recorded alignment of @entry, or 0. */
-uint32_t read_alignment_value(struct reader *reader, const struct view *view, const struct entry *entry);
+/* The recorded alignment of @die, or 0. */
+uint32_t read_alignment_value(struct reader *reader, const struct view *view, const struct die *die);
 
-static inline uint32_t read_alignment(struct reader *reader, const struct view *view,
-				      const struct entry *entry)
+static inline uint32_t read_alignment(struct reader *reader, const struct view *view, const struct die *die)
 {
-	return likely(!entry_has(entry, AT_alignment)) ? 0 : read_alignment_value(reader, view, entry);
+	return likely(!die_has(die, AT_alignment)) ? 0 : read_alignment_value(reader, view, die);
 }
 
 /* Push a constant on the reader's stack of enumerators. */
