@@ -41,16 +41,18 @@ pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.c)
 file(GLOB entry_sources CONFIGURE_DEPENDS dwarves*.c)
 add_library(dwarves_objects OBJECT ${entry_sources} ${library_sources})
-target_include_directories(dwarves_objects PUBLIC . lib)
+target_include_directories(dwarves_objects PUBLIC . include lib)
 target_compile_definitions(dwarves_objects PRIVATE DWARVES_RELEASE="${PROJECT_VERSION}")
 target_link_libraries(dwarves_objects PUBLIC PkgConfig::DEPENDENCIES Threads::Threads)
 
+file(GLOB public_headers CONFIGURE_DEPENDS dwarves.h include/*.h)
 add_library(dwarves SHARED)
 target_link_libraries(dwarves PRIVATE dwarves_objects)
-target_include_directories(dwarves INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_include_directories(dwarves INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                                             $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_options(dwarves PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/lib/libdwarves.map)
 # The established suite owns libdwarves.so.1, with another API.
-set_target_properties(dwarves PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 PUBLIC_HEADER dwarves.h
+set_target_properties(dwarves PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 PUBLIC_HEADER "${public_headers}"
                       LINK_DEPENDS ${PROJECT_SOURCE_DIR}/lib/libdwarves.map)
 install(TARGETS dwarves EXPORT dwarves INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 

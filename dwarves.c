@@ -21,12 +21,24 @@ const char *dwarves_error_message(const struct dwarves_error *error)
 	return error->message;
 }
 
+enum dwarves_error_code dwarves_error_code(const struct dwarves_error *error)
+{
+	return error->code;
+}
+
+int dwarves_error_errno(const struct dwarves_error *error)
+{
+	return error->errno_value;
+}
+
+const char *dwarves_error_file(const struct dwarves_error *error)
+{
+	return error->file;
+}
+
 void dwarves_error_free(struct dwarves_error *error)
 {
-	if (!error || error->is_static)
-		return;
-	free((char *)error->message);
-	free(error);
+	error_free(error);
 }
 
 static struct dwarves_error *analyze(struct dwarves_model *model)
@@ -101,6 +113,16 @@ const char *dwarves_model_problem(const struct dwarves_model *model, size_t inde
 {
 	return index < model->problems.count ? dwarves_error_message(model->problems.items[index].error)
 					     : NULL;
+}
+
+const struct dwarves_error *dwarves_model_error(const struct dwarves_model *model, size_t index)
+{
+	return index < model->problems.count ? model->problems.items[index].error : NULL;
+}
+
+const char *dwarves_model_remark(const struct dwarves_model *model, size_t index)
+{
+	return index < model->remarks.count ? model->remarks.items[index]->message : NULL;
 }
 
 const struct dwarves_type *dwarves_model_type(const struct dwarves_model *model, size_t index)

@@ -31,6 +31,24 @@ struct dwarves_error;
 
 /** One line, without a newline: the file, the cause, and the cure when it is known. */
 DWARVES_API const char *dwarves_error_message(const struct dwarves_error *error);
+
+/** What kind of failure an error is. More may be added. */
+enum dwarves_error_code {
+	DWARVES_ERROR_BAD_INPUT = 1, /**< damaged, or of the wrong kind */
+	DWARVES_ERROR_NO_MEMORY,
+	DWARVES_ERROR_SYSTEM, /**< see dwarves_error_errno() */
+	DWARVES_ERROR_NO_DEBUG_INFO,
+	DWARVES_ERROR_NOT_FOUND,    /**< no such type, member, function or address */
+	DWARVES_ERROR_UNSUPPORTED,  /**< sound input that this release cannot use */
+	DWARVES_ERROR_LIMIT,	    /**< input that is past one of the documented limits */
+	DWARVES_ERROR_BAD_ARGUMENT, /**< the caller's mistake */
+};
+
+DWARVES_API enum dwarves_error_code dwarves_error_code(const struct dwarves_error *error);
+/** The errno value behind the error, or 0. */
+DWARVES_API int dwarves_error_errno(const struct dwarves_error *error);
+/** The file, or archive member, that the message starts with; NULL if it is about none. */
+DWARVES_API const char *dwarves_error_file(const struct dwarves_error *error);
 DWARVES_API void dwarves_error_free(struct dwarves_error *error);
 
 /* ---- Loading ---- */
@@ -97,6 +115,14 @@ DWARVES_API void dwarves_model_free(struct dwarves_model *model);
 
 /** What could not be loaded, in the order of the files; NULL past the last. */
 DWARVES_API const char *dwarves_model_problem(const struct dwarves_model *model, size_t index);
+/** The same problems, with their codes and files. The model owns them. */
+DWARVES_API const struct dwarves_error *dwarves_model_error(const struct dwarves_model *model, size_t index);
+
+/**
+ * What the user should know although everything was loaded, such as that a machine's alignment rules had to
+ * be guessed. A line each, sorted; NULL past the last.
+ */
+DWARVES_API const char *dwarves_model_remark(const struct dwarves_model *model, size_t index);
 
 /** The structs, classes, unions, enums, typedefs and base types, in order of appearance; NULL past the last.
  */

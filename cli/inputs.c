@@ -167,6 +167,8 @@ void complain_of_problems(const struct dwarves_model *model)
 {
 	for (size_t i = 0; dwarves_model_problem(model, i); i++)
 		complain("%s", dwarves_model_problem(model, i));
+	for (size_t i = 0; dwarves_model_remark(model, i); i++)
+		remark("%s", dwarves_model_remark(model, i));
 }
 
 struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *paths, size_t count,

@@ -35,7 +35,7 @@ def test_the_library_exports_its_header_and_nothing_else(prefix):
     [library] = prefix.glob("**/libdwarves.so")
     rows = map(str.split, run("nm", "--dynamic", "--defined-only", library).stdout.splitlines())
     exported = {name.partition("@")[0] for _, kind, name in rows if kind != "A"}  # A: a version's name
-    header = run("gcc", "-E", "-P", ROOT / "dwarves.h").stdout
+    header = run("gcc", "-E", "-P", *prefix.glob("include/*.h")).stdout
     declared = set(re.findall(r'visibility\("default"\)\)\)[^;(]*\b(dwarves_\w+)\(', header))
     assert declared and exported == declared
 

@@ -75,8 +75,8 @@ static struct dwarves_error *encode(struct job *job, struct blob *out)
 	if (!error && model->problems.count)
 		error = error_new("%s", dwarves_model_problem(model, 0));
 	if (!error)
-		error = error_prefix(encode_model(model, &job->object, &job->base.blob, &job->opts, out),
-				     "%s", job->path);
+		error = error_in_file(encode_model(model, &job->object, &job->base.blob, &job->opts, out),
+				      job->path);
 	model_free(model);
 	return error;
 }
@@ -122,12 +122,12 @@ struct dwarves_error *dwarves_btf_encode(const char *path, const struct dwarves_
 	options_read(&job.load_opts, load_opts);
 	options_read(&job.opts, opts);
 
-	struct dwarves_error *error = error_prefix(open_files(&job), "%s", path);
+	struct dwarves_error *error = error_in_file(open_files(&job), path);
 
 	if (!error)
 		error = encode(&job, &encoded);
 	if (!error)
-		error = error_prefix(finish(&job, &encoded), "%s", path);
+		error = error_in_file(finish(&job, &encoded), path);
 	if (!error)
 		error = store(&job);
 	blob_free(&encoded);

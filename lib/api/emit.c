@@ -33,7 +33,7 @@ static struct dwarves_error *leave_out(struct c_source *source, const char *subj
 	if (!source->opts.left_out)
 		return error;
 	source->opts.left_out(source->opts.context, error->message);
-	dwarves_error_free(error);
+	error_free(error);
 	return NULL;
 }
 
@@ -85,6 +85,6 @@ struct dwarves_error *dwarves_emit(const struct dwarves_emit_opts *opts, FILE *s
 	vector_free(&source.steps);
 	arena_free(&source.arena);
 	if (error)
-		dwarves_error_free(write_error);
+		error_free(write_error);
 	return error ?: write_error;
 }

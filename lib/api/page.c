@@ -14,7 +14,7 @@ static void write_step(struct page *page, const struct dwarves_step *step)
 	struct dwarves_error *error = printer_finish(&sentence, NULL);
 
 	if (page->error)
-		dwarves_error_free(error);
+		error_free(error);
 	else
 		page->error = error;
 }

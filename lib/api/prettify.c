@@ -262,6 +262,6 @@ struct dwarves_error *dwarves_prettify(const struct dwarves_model *model,
 	vector_free(&decoder.bytes);
 	map_free(&decoder.types_of_kinds);
 	if (error)
-		dwarves_error_free(write_error);
+		error_free(write_error);
 	return error ?: write_error;
 }

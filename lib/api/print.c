@@ -31,6 +31,6 @@ struct dwarves_error *dwarves_plan_print(const struct dwarves_plan *info,
 	struct dwarves_error *write_error = printer_finish(&printer, plan->named_by);
 
 	if (error)
-		dwarves_error_free(write_error);
+		error_free(write_error);
 	return error ? error : write_error;
 }

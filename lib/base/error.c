@@ -1,10 +1,13 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const struct dwarves_error no_memory = { .message = "out of memory", .is_static = true };
+static const struct dwarves_error no_memory = {
+	.message = "out of memory", .code = DWARVES_ERROR_NO_MEMORY, .errno_value = ENOMEM, .is_static = true
+};
 
 struct dwarves_error *error_no_memory(void)
 {
@@ -29,7 +32,7 @@ struct dwarves_error *error_format(const char *format, va_list arguments)
 		return error_no_memory();
 	}
 	blank_control_characters(message);
-	*error = (struct dwarves_error){ .message = message };
+	*error = (struct dwarves_error){ .message = message, .code = DWARVES_ERROR_BAD_INPUT };
 	return error;
 }
 
@@ -43,6 +46,27 @@ struct dwarves_error *error_new(const char *format, ...)
 	return error;
 }
 
+struct dwarves_error *error_with_code(enum dwarves_error_code code, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	struct dwarves_error *error = error_format(format, arguments);
+	va_end(arguments);
+	if (!error->is_static)
+		error->code = code;
+	return error;
+}
+
+void error_free(struct dwarves_error *error)
+{
+	if (!error || error->is_static)
+		return;
+	free((char *)error->message);
+	free((char *)error->file);
+	free(error);
+}
+
 struct dwarves_error *error_prefix(struct dwarves_error *error, const char *format, ...)
 {
 	va_list arguments;
@@ -53,16 +77,40 @@ struct dwarves_error *error_prefix(struct dwarves_error *error, const char *form
 	struct dwarves_error *context = error_format(format, arguments);
 	va_end(arguments);
 
-	struct dwarves_error *whole = error_new("%s: %s", context->message, error->message);
+	struct dwarves_error *whole = error_no_memory();
 
-	dwarves_error_free(context);
-	dwarves_error_free(error);
+	if (!context->is_static)
+		whole = error_with_code(error->code, "%s: %s", context->message, error->message);
+	if (!whole->is_static)
+		whole->errno_value = error->errno_value;
+	error_free(context);
+	error_free(error);
 	return whole;
+}
+
+struct dwarves_error *error_in_file(struct dwarves_error *error, const char *path)
+{
+	error = error_prefix(error, "%s", path);
+	if (!error || error->is_static)
+		return error;
+	error->file = strdup(path);
+	if (error->file)
+		return error;
+	error_free(error);
+	return error_no_memory();
 }
 
 struct dwarves_error *error_from_errno(int number)
 {
 	char buffer[128];
 
-	return error_new("%s", strerror_r(number, buffer, sizeof(buffer)));
+	if (number == ENOMEM)
+		return error_no_memory();
+
+	struct dwarves_error *error =
+		error_with_code(DWARVES_ERROR_SYSTEM, "%s", strerror_r(number, buffer, sizeof(buffer)));
+
+	if (!error->is_static)
+		error->errno_value = number;
+	return error;
 }

@@ -19,6 +19,7 @@ void out_flush(struct out *out)
 	if (!out->failure && fwrite(out->text, 1, out->length, out->stream) != out->length)
 		out->failure = errno ? errno : EIO;
 	out->written += out->length;
+	out->last_written = out->text[out->length - 1];
 	out->length = 0;
 }
 

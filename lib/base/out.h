@@ -13,6 +13,7 @@ struct out {
 	size_t length, capacity;
 	uint64_t written; /* to the stream so far */
 	int failure;	  /* an errno value */
+	char last_written;
 };
 
 /* Where the next @size bytes go, or NULL after a failure. */
@@ -43,6 +44,12 @@ static inline void out_char(struct out *out, char character)
 static inline uint64_t out_position(const struct out *out)
 {
 	return out->written + out->length;
+}
+
+/* The last byte that went through @out, or 0. */
+static inline char out_last(const struct out *out)
+{
+	return out->length ? out->text[out->length - 1] : out->last_written;
 }
 
 void out_repeat(struct out *out, char character, size_t count);

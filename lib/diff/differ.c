@@ -24,7 +24,7 @@ const char *differ_keep_text(struct differ *differ, struct out *out)
 	const char *text = out_peek(out), *kept = differ_keep(differ, text, strlen(text) + 1);
 
 	differ_check(differ, !out->failure);
-	dwarves_error_free(out_finish(out));
+	error_free(out_finish(out));
 	return kept ?: "";
 }
 

@@ -65,7 +65,7 @@ static uint64_t rank_of(size_t source, uint32_t unit)
 
 static void add_problem(struct loader *loader, struct dwarves_error *error, const char *name, uint64_t rank)
 {
-	if (!model_add_problem(loader->model, error_prefix(error, "%s", name), rank))
+	if (!model_add_problem(loader->model, error_in_file(error, name), rank))
 		__atomic_store_n(&loader->out_of_memory, true, __ATOMIC_RELAXED);
 }
 
@@ -74,9 +74,8 @@ static void close_object(struct loader *loader, struct load_job *object)
 	struct dwarves_error *error = object->error;
 
 	if (object->failed_units > 1) {
-		error = error_new("%s (and %zu more units)", dwarves_error_message(error),
-				  object->failed_units - 1);
-		dwarves_error_free(object->error);
+		error = error_new("%s (and %zu more units)", error->message, object->failed_units - 1);
+		error_free(object->error);
 	}
 	if (error)
 		add_problem(loader, error, object->context.object_name, object->error_rank);
@@ -129,7 +128,7 @@ static void note_member_without_dwarf(struct loader *loader, size_t number, stru
 		error = later;
 	}
 	pthread_mutex_unlock(&loader->lock);
-	dwarves_error_free(error);
+	error_free(error);
 }
 
 static struct load_job *open_object(struct loader *loader, struct reader *reader, size_t number)
@@ -166,11 +165,11 @@ static struct load_job *open_object(struct loader *loader, struct reader *reader
 static void note_failed_unit(struct load_job *object, struct dwarves_error *error, uint64_t rank)
 {
 	if (!object->failed_units++ || rank < object->error_rank) {
-		dwarves_error_free(object->error);
+		error_free(object->error);
 		object->error = error;
 		object->error_rank = rank;
 	} else {
-		dwarves_error_free(error);
+		error_free(error);
 	}
 }
 
@@ -209,8 +208,7 @@ static bool take_unit(struct loader *loader, struct load_job *object, struct uni
 		*rank = rank_of(object->number, ++object->units_taken);
 		if (error) {
 			note_failed_unit(object,
-					 in_main ? error
-						 : error_prefix(error, "%s", object->walked->file->path),
+					 in_main ? error : error_in_file(error, object->walked->file->path),
 					 *rank);
 		} else if (!unit->container) {
 			object->walked = in_main ? object->context.package : NULL;
@@ -329,7 +327,7 @@ static void report_archives_without_dwarf(struct loader *loader)
 		if (input->without_dwarf && input->without_dwarf == input->source_count)
 			add_problem(loader, input->why_without, input->path, rank_of(input->first_source, 0));
 		else
-			dwarves_error_free(input->why_without);
+			error_free(input->why_without);
 	}
 }
 

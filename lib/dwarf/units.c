@@ -156,7 +156,7 @@ static struct view *first_compile_unit(struct reader *reader, struct container *
 		struct dwarves_error *error = container_next_unit(container, &walk, &unit);
 		bool is_sound = !error;
 
-		dwarves_error_free(error);
+		error_free(error);
 		if (is_sound && !unit.container)
 			return NULL;
 		*has_type_units |= is_sound && unit_is_type_unit(&unit);
@@ -165,7 +165,7 @@ static struct view *first_compile_unit(struct reader *reader, struct container *
 
 		struct view *view = reader_open_home(reader, &unit);
 
-		dwarves_error_free(take_error(reader, &unit));
+		error_free(take_error(reader, &unit));
 		if (view && !view->borrows_dialect)
 			return view;
 	}
@@ -190,7 +190,7 @@ static struct dwarves_error *load_split_unit(struct reader *reader, const struct
 		view->skeleton = unit_is_type_unit(unit) ? NULL : skeleton;
 		*loaded |= load_home(reader, context, view) && !unit_is_type_unit(unit);
 	}
-	return error_prefix(take_error(reader, unit), "%s", unit->container->file->path);
+	return error_in_file(take_error(reader, unit), unit->container->file->path);
 }
 
 struct dwo_search {
@@ -229,7 +229,7 @@ static struct dwarves_error *load_dwo(struct reader *reader, const struct unit_c
 	for (struct unit_walk walk = { 0 }; !error;) {
 		struct unit unit;
 
-		error = error_prefix(container_next_unit(container, &walk, &unit), "%s", file->path);
+		error = error_in_file(container_next_unit(container, &walk, &unit), file->path);
 		if (error || !unit.container)
 			break;
 		error = load_split_unit(reader, context, skeleton, &unit, loaded);

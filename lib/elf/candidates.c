@@ -5,7 +5,7 @@
 void candidates_note_error(struct candidates *candidates, struct dwarves_error *error)
 {
 	if (candidates->error)
-		dwarves_error_free(error);
+		error_free(error);
 	else
 		candidates->error = error;
 }
@@ -38,7 +38,7 @@ void candidates_try_source(struct candidates *candidates, const struct source *s
 		candidates->found = &backing->file;
 		return;
 	}
-	candidates_note_error(candidates, error_prefix(error, "%s", source->path));
+	candidates_note_error(candidates, error_in_file(error, source->path));
 	debug_file_close(backing ? &backing->file : NULL);
 }
 
@@ -56,6 +56,6 @@ struct dwarves_error *candidates_finish(struct candidates *candidates, struct de
 	*out = candidates->found;
 	if (!*out)
 		return candidates->error;
-	dwarves_error_free(candidates->error);
+	error_free(candidates->error);
 	return NULL;
 }

@@ -255,7 +255,7 @@ static struct dwarves_error *run_plan(struct plan *plan, unsigned jobs)
 	}
 	for (size_t i = 0; i < plan->tasks.count; i++) {
 		if (error)
-			dwarves_error_free(plan->tasks.items[i].error);
+			error_free(plan->tasks.items[i].error);
 		else
 			error = plan->tasks.items[i].error;
 	}

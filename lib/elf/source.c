@@ -29,14 +29,14 @@ static void add_item(struct listing *listing, const struct item *item);
 static void note_error(struct listing *listing, const struct item *item, struct dwarves_error *error)
 {
 	if (listing->error)
-		dwarves_error_free(error);
+		error_free(error);
 	else
 		listing->error = item->label ? error_prefix(error, "member %s", item->label) : error;
 }
 
 static void abandon(struct listing *listing, struct dwarves_error *error)
 {
-	dwarves_error_free(listing->error);
+	error_free(listing->error);
 	listing->error = error;
 	listing->abandoned = true;
 }

@@ -56,7 +56,7 @@ static bool matches_link(const struct debug_file *candidate, void *context)
 	struct dwarves_error *error = read_link(object, &own);
 	bool matches = !error && own.is_supplement && same_bytes(own.id, link->id);
 
-	dwarves_error_free(error);
+	error_free(error);
 	image_close(&own.section);
 	return matches;
 }

@@ -25,7 +25,10 @@ void model_free(struct dwarves_model *model)
 	if (!model)
 		return;
 	for (size_t i = 0; i < model->problems.count; i++)
-		dwarves_error_free(model->problems.items[i].error);
+		error_free(model->problems.items[i].error);
+	for (size_t i = 0; i < model->remarks.count; i++)
+		error_free(model->remarks.items[i]);
+	vector_free(&model->remarks);
 	program_free(model->program);
 	vector_free(&model->problems);
 	vector_free(&model->units);
@@ -294,6 +297,36 @@ bool model_add_problem(struct dwarves_model *model, struct dwarves_error *error,
 
 	pthread_mutex_unlock(&model->lock);
 	if (!added)
-		dwarves_error_free(error);
+		error_free(error);
 	return added;
+}
+
+bool model_add_remark(struct dwarves_model *model, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	struct dwarves_error *remark = error_format(format, arguments);
+	va_end(arguments);
+	if (remark->code == DWARVES_ERROR_NO_MEMORY)
+		return false;
+	pthread_mutex_lock(&model->lock);
+
+	size_t count = model->remarks.count, at = count;
+
+	while (at && strcmp(model->remarks.items[at - 1]->message, remark->message) > 0)
+		at--;
+
+	bool is_repeat = at && strcmp(model->remarks.items[at - 1]->message, remark->message) == 0;
+	bool added = !is_repeat && vector_push(&model->remarks, remark);
+
+	if (added) {
+		memmove(&model->remarks.items[at + 1], &model->remarks.items[at],
+			(count - at) * sizeof(void *));
+		model->remarks.items[at] = remark;
+	} else {
+		error_free(remark);
+	}
+	pthread_mutex_unlock(&model->lock);
+	return added || is_repeat;
 }

@@ -38,7 +38,8 @@ struct dwarves_model {
 	type_list listed; /* by rank, once finished */
 	VECTOR(struct unit_record) units;
 	VECTOR(struct problem) problems;
-	struct map names;	 /* hash of a name's stem -> the first type that has it */
+	VECTOR(struct dwarves_error *) remarks; /* sorted by their text */
+	struct map names;			/* hash of a name's stem -> the first type that has it */
 	struct program *program; /* functions, variables and symbols; NULL unless they were asked for */
 };
 
@@ -88,6 +89,9 @@ bool model_add_unit(struct dwarves_model *model, const char *name, uint64_t rank
 
 /* Take over @error, which tells of input at @rank that could not be loaded. */
 bool model_add_problem(struct dwarves_model *model, struct dwarves_error *error, uint64_t rank);
+
+/* Add a line for dwarves_model_remark(), unless it is there already. It may also follow model_finish(). */
+bool model_add_remark(struct dwarves_model *model, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Complete and bind declarations, put everything in order and index the names. One thread calls it. */
 struct dwarves_error *model_finish(struct dwarves_model *model);

@@ -340,6 +340,6 @@ bool program_finish(struct dwarves_model *model)
 	map_free(&finisher.units);
 	vector_free(&finisher.copies);
 	vector_free(&model->program->origins);
-	dwarves_error_free(out_finish(&finisher.name));
+	error_free(out_finish(&finisher.name));
 	return finished;
 }

@@ -339,6 +339,6 @@ void print_declaration_json(struct printer *printer, const struct declaration *d
 	print_declaration(printer, declaration, 0);
 	out_json_string(&stream, out_peek(&printer->out));
 	stream.failure = stream.failure ?: printer->out.failure;
-	dwarves_error_free(out_finish(&printer->out));
+	error_free(out_finish(&printer->out));
 	printer->out = stream;
 }

@@ -8,7 +8,7 @@ static const char *keep(struct plan *plan, struct out *out)
 	const char *text = out_peek(out);
 	const char *kept = out->failure ? NULL : arena_copy(&plan->arena, text, out->length + 1);
 
-	dwarves_error_free(out_finish(out));
+	error_free(out_finish(out));
 	return kept;
 }
 

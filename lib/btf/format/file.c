@@ -30,8 +30,7 @@ static bool leads_to_dwarf(const struct source *source, const struct object *obj
 	struct debug_file *file = NULL;
 	bool lacks_dwarf;
 
-	dwarves_error_free(
-		debug_file_open(source, &(struct debug_open_opts){ .jobs = 1 }, &file, &lacks_dwarf));
+	error_free(debug_file_open(source, &(struct debug_open_opts){ .jobs = 1 }, &file, &lacks_dwarf));
 
 	bool is_found = file;
 
@@ -56,7 +55,7 @@ bool btf_file_is_preferred(const char *path, enum dwarves_formats formats)
 		      : object_section_named(&object, ".BTF") &&
 				(formats == DWARVES_BTF_THEN_DWARF || !leads_to_dwarf(&source, &object));
 
-	dwarves_error_free(error);
+	error_free(error);
 	object_close(&object);
 	return is_preferred;
 }
@@ -100,10 +99,10 @@ static struct dwarves_error *parse_object(struct image *image, struct btf_file *
 	struct dwarves_error *error = object_open(image, &object);
 
 	if (error && bytes_are_btf(object.image.bytes)) {
-		dwarves_error_free(error);
+		error_free(error);
 		error = blob_parse(&file->blob, object.image.bytes);
 	} else if (error && object.image.bytes.size && !format_of(object.image.bytes)) {
-		dwarves_error_free(error);
+		error_free(error);
 		error = error_new("is neither BTF nor an ELF file");
 	} else if (!error) {
 		file->target = object.target;

@@ -189,7 +189,7 @@ static struct dwarves_error *load_file(struct loader *loader, const char *path, 
 				    : decode(loader, &decoder, path);
 	decoder_free(&decoder);
 	btf_file_close(&file);
-	return error_prefix(error, "%s", path);
+	return error_in_file(error, path);
 }
 
 struct dwarves_error *btf_load(struct dwarves_model *model, const char *const *paths, size_t count,

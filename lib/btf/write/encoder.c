@@ -10,7 +10,7 @@ enum {
 uint32_t encoder_fail(struct encoder *encoder, struct dwarves_error *error)
 {
 	if (encoder->error)
-		dwarves_error_free(error);
+		error_free(error);
 	else
 		encoder->error = error;
 	return 0;

@@ -106,7 +106,7 @@ static void read_old_btf(struct blob *old, const struct object *object, const st
 		error = blob_link(old, blob_is_split(old) && base->strings.count ? base : NULL);
 	if (error)
 		blob_free(old);
-	dwarves_error_free(error);
+	error_free(error);
 }
 
 struct dwarves_error *kfuncs_find(const struct dwarves_model *model, const struct object *object,

@@ -163,7 +163,7 @@ static bool list_units(struct container *container)
 		struct dwarves_error *error = container_next_unit(container, &walk, &unit);
 
 		if (error)
-			dwarves_error_free(error);
+			error_free(error);
 		else if (!unit.container)
 			return true;
 		else if (!vector_push(&container->units, unit))

@@ -60,7 +60,7 @@ void reader_free(struct reader *reader)
 	vector_free(&reader->fields);
 	vector_free(&reader->enumerators);
 	vector_free(&reader->defined);
-	dwarves_error_free(reader->error);
+	error_free(reader->error);
 	free(reader);
 }
 

@@ -138,7 +138,7 @@ static const char *join_path(struct reader *reader, const char *const parts[3])
 	const char *text = out_peek(&out);
 	const char *path = out.failure ? NULL : model_string(reader->model, text, out.length);
 
-	dwarves_error_free(out_finish(&out));
+	error_free(out_finish(&out));
 	return path ? path : reader_out_of_memory(reader);
 }
 

@@ -58,7 +58,7 @@ const char *c_describe(struct c_source *source, const struct dwarves_type *type)
 
 	const char *kept = keep(source, out.failure ? NULL : out_peek(&out));
 
-	dwarves_error_free(out_finish(&out));
+	error_free(out_finish(&out));
 	return kept;
 }
 
@@ -71,7 +71,7 @@ static bool is_printable(const char *name)
 
 	bool is_same = strcmp(out_peek(&out), name) == 0;
 
-	dwarves_error_free(out_finish(&out));
+	error_free(out_finish(&out));
 	return is_same;
 }
 

@@ -305,7 +305,7 @@ struct dwarves_error *page_finish(struct page *page, const unsigned char *script
 
 	for (size_t i = 0; i < ARRAY_SIZE(later); i++) {
 		if (page->error)
-			dwarves_error_free(later[i]);
+			error_free(later[i]);
 		else
 			page->error = later[i];
 	}

@@ -296,7 +296,7 @@ static void print_legend(struct picture *picture)
 		}
 	}
 	vector_free(&lines);
-	dwarves_error_free(out_finish(&text));
+	error_free(out_finish(&text));
 }
 
 static void print_marks(struct picture *picture)

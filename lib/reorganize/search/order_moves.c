@@ -180,7 +180,7 @@ static bool mend_end(struct editor *editor, size_t count)
 	struct dwarves_error *error = order_find_smallest(&end, part.order, &proven);
 
 	if (error) {
-		dwarves_error_free(error);
+		error_free(error);
 		return false;
 	}
 	if (order_size(&end, part.order) > editor->size)
