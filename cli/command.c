@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,6 +34,7 @@ PRINTF_LIKE(1, 0) static struct dwarves_error *say_formatted(const char *format,
 {
 	struct dwarves_error *error = error_format(format, arguments);
 
+	require_memory(error != error_no_memory());
 	say(dwarves_error_message(error));
 	return error;
 }
@@ -53,6 +55,17 @@ void remark(const char *format, ...)
 	va_start(arguments, format);
 	dwarves_error_free(say_formatted(format, arguments));
 	va_end(arguments);
+}
+
+void usage_error(struct argp_state *state, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	dwarves_error_free(say_formatted(format, arguments));
+	va_end(arguments);
+	argp_state_help(state, stderr, ARGP_HELP_SEE);
+	exit(argp_err_exit_status);
 }
 
 const char *complaint(size_t index)
@@ -87,6 +100,8 @@ void command_start(const struct argp *argp, int argc, char **argv, void *input)
 	argv[0] = program_invocation_short_name;
 	if (!isatty(STDOUT_FILENO))
 		setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
+	/* A limit on the size of files is then an error like a full disk. */
+	signal(SIGXFSZ, SIG_IGN);
 	require_memory(atexit(finish_output) == 0);
 
 	int failure = argp_parse(argp, argc, argv, 0, NULL, input);
@@ -112,8 +127,8 @@ uint64_t parse_number(struct argp_state *state, const char *option, const char *
 	uint64_t number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
 
 	if (!isdigit((unsigned char)*text) || *end || errno || number < least || number > most)
-		argp_error(state, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
-			   least, most, text);
+		usage_error(state, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
+			    least, most, text);
 	return number;
 }
 

@@ -21,6 +21,9 @@ void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The same, without an effect on the exit status. */
 void remark(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Like argp_error(), but safe for a terminal whatever the arguments hold. */
+_Noreturn void usage_error(struct argp_state *state, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* What complain() has said so far; NULL past the last. */
 const char *complaint(size_t index);
 

@@ -1,56 +1,61 @@
 #include "page_file.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <fnmatch.h>
 
 #include "base/replacement.h"
 #include "command.h"
 
-static bool is_binary_file(const char *path)
+static bool is_standard_output(const char *path)
 {
-	struct stat status;
-	FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-	char start[4096];
-
-	if (!file)
-		return false;
-
-	size_t length = fread(start, 1, sizeof(start), file);
-
-	fclose(file);
-	return memchr(start, '\0', length);
+	return strcmp(path, "-") == 0;
 }
 
-/* In `pahole --html vmlinux`, OUT was forgotten. */
+static bool is_page(const char *path, struct span start)
+{
+	if (memchr(start.data, '\0', start.size))
+		return false;
+	return fnmatch("*.htm", path, FNM_CASEFOLD) == 0 || fnmatch("*.html", path, FNM_CASEFOLD) == 0 ||
+	       (start.size >= strlen("<!doctype html") &&
+		strncasecmp((const char *)start.data, "<!doctype html", strlen("<!doctype html")) == 0);
+}
+
+/* In `pahole --html vmlinux`, OUT was forgotten. No input is a page, so this protects them all. */
 const char *page_file_check(struct argp_state *state, const char *path)
 {
+	static const struct overwrite_rule rule = { .kind = "an HTML page", .is_of_kind = is_page };
+
 	if (!*path)
 		argp_error(state, "--html needs the name of the page to write");
-	if (is_binary_file(path))
-		argp_error(state, "--html would overwrite %s, which is a binary file: name the page first",
-			   path);
-	return path;
+
+	struct dwarves_error *error = is_standard_output(path) ? NULL : replacement_check(path, &rule);
+
+	if (!error)
+		return path;
+	if (dwarves_error_code(error) != DWARVES_ERROR_BAD_ARGUMENT)
+		give_up(error_in_file(error, path));
+	usage_error(state, "--html would overwrite %s, which is no HTML page: name the page first", path);
 }
 
 FILE *page_file_start(struct page_file *file)
 {
-	file->stream = open_memstream(&file->text, &file->length);
+	file->text = (struct out){ 0 };
+	file->stream = out_open_stream(&file->text);
 	require_memory(file->stream);
 	return file->stream;
 }
 
 void page_file_finish(struct page_file *file, const char *path)
 {
-	struct replacement replacement;
+	require_memory(fclose(file->stream) == 0 && !file->text.failure);
 
-	require_memory(fclose(file->stream) == 0);
-	if (strcmp(path, "-") == 0) {
-		fwrite(file->text, 1, file->length, stdout);
+	struct span page = { (const uint8_t *)file->text.text, file->text.length };
+
+	if (is_standard_output(path)) {
+		fwrite(page.data, 1, page.size, stdout);
 	} else {
-		replacement_start(&replacement, path);
-		replacement_write(&replacement, (struct span){ (const void *)file->text, file->length });
-		exit_on(error_prefix(replacement_finish(&replacement), "%s", path));
+		/* The path may be /dev/stdout. A failure here is reported at exit. */
+		fflush(stdout);
+		exit_on(error_in_file(replacement_save(path, page), path));
 	}
-	free(file->text);
+	exit_on(out_finish(&file->text));
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
+
 static const struct dwarves_error no_memory = {
 	.message = "out of memory", .code = DWARVES_ERROR_NO_MEMORY, .errno_value = ENOMEM, .is_static = true
 };
@@ -17,9 +19,24 @@ struct dwarves_error *error_no_memory(void)
 /* Messages quote names from the input, which must neither break the line nor steer a terminal. */
 static void blank_control_characters(char *text)
 {
-	for (; *text; text++)
-		if ((unsigned char)*text < ' ' || *text == '\x7f')
-			*text = '?';
+	char *to = text;
+
+	while (*text) {
+		size_t length = printable_length(text);
+
+		if (length) {
+			memmove(to, text, length);
+			to += length;
+			text += length;
+			continue;
+		}
+
+		bool is_c1_control = *text == '\xc2' && (text[1] & 0xe0) == 0x80;
+
+		text += is_c1_control ? 2 : 1;
+		*to++ = '?';
+	}
+	*to = '\0';
 }
 
 struct dwarves_error *error_format(const char *format, va_list arguments)

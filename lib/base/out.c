@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "base/utf8.h"
 #include "base/vector.h"
 
 enum {
@@ -92,30 +93,6 @@ void out_count(struct out *out, uint64_t count, const char *noun)
 		out_char(out, 's');
 }
 
-/* The length of the UTF-8 character beyond ASCII at @text, or 0 if it is malformed or a C1 control. */
-static size_t printable_sequence(const unsigned char *text)
-{
-	static const uint32_t smallest[] = { 0, 0, 0xa0, 0x800, 0x10000 };
-	size_t length = text[0] >= 0xf8	  ? 0
-			: text[0] >= 0xf0 ? 4
-			: text[0] >= 0xe0 ? 3
-			: text[0] >= 0xc0 ? 2
-					  : 0;
-	uint32_t code = text[0] & (0x7f >> length);
-
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-	return code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : length;
-}
-
-static bool is_printable_ascii(unsigned char byte)
-{
-	return byte >= ' ' && byte < 0x7f;
-}
-
 void out_name(struct out *out, const char *name)
 {
 	const unsigned char *start = (const unsigned char *)name, *at = start;
@@ -177,6 +154,17 @@ const char *out_peek(struct out *out)
 		return "";
 	*end = '\0';
 	return out->text;
+}
+
+static ssize_t write_from_stream(void *out, const char *bytes, size_t size)
+{
+	out_bytes(out, bytes, size);
+	return (ssize_t)size;
+}
+
+FILE *out_open_stream(struct out *out)
+{
+	return fopencookie(out, "w", (cookie_io_functions_t){ .write = write_from_stream });
 }
 
 struct dwarves_error *out_finish(struct out *out)

@@ -72,6 +72,12 @@ void out_json_string(struct out *out, const char *text);
 /* The text gathered in memory so far, terminated; "" after a failure. It lasts until the next write. */
 const char *out_peek(struct out *out);
 
+/*
+ * A stream whose bytes go to @out, for functions that print to one; NULL when out of memory. After fclose(),
+ * the failure of @out tells whether all arrived. open_memstream() can lose its text in silence instead.
+ */
+FILE *out_open_stream(struct out *out);
+
 /* Hand what is pending to the stream, if there is one. */
 void out_flush(struct out *out);
 
