@@ -1,6 +1,7 @@
 #include "elf/symbols.h"
 
 #include "elf/backing.h"
+#include "elf/symbol_descriptors.h"
 #include "elf/symbol_table.h"
 
 typedef VECTOR(const char *) name_list;
@@ -37,7 +38,9 @@ static struct elf_symbol describe(const struct object *object, const struct symb
 		symbol.address = entry->address;
 	if (symbol.is_defined && !entry->section && entry->short_index != SHN_ABS)
 		symbol.section = COMMON_SECTION_NAME;
-	if (object->target.machine == EM_ARM && symbol.type == STT_FUNC)
+	/* The lowest bit chooses the instruction set: Thumb, MIPS16 or microMIPS. */
+	if ((object->target.machine == EM_ARM || object->target.machine == EM_MIPS) &&
+	    symbol_is_function(&symbol))
 		symbol.address &= ~UINT64_C(1);
 	return symbol;
 }
@@ -164,6 +167,8 @@ struct dwarves_error *symbol_list_read(const struct debug_file *file, struct sym
 		error = read_table(loaded, SHT_SYMTAB, list);
 	if (!error)
 		error = read_table(loaded, SHT_DYNSYM, list);
+	if (!error)
+		error = symbol_list_follow_descriptors(loaded, list);
 	list->exports_unknown = has_emptied_dynamic_symbols(loaded);
 	return error ? error : mark_exports(loaded, list);
 }

@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <elf.h>
+
 #include "elf/debug_file.h"
 
 /* True for an unlinked object or a kernel module. */
@@ -35,15 +37,19 @@ const struct memory_section *section_map_find(const section_map *map, uint64_t a
 struct elf_symbol {
 	const char *name;    /* may end in @VERSION or @@VERSION */
 	const char *section; /* NULL if undefined or absolute */
-	/* 0 if undefined; without ARM's Thumb bit. In PowerPC's 64-bit ELFv1, a function's is its
-	 * descriptor's. */
-	uint64_t address;
+	uint64_t address;    /* 0 if undefined. A function's is that of its first instruction. */
+	uint64_t descriptor; /* the address that the table has instead, or 0: see symbol_descriptors.h */
 	uint64_t size;
 	uint32_t index;			   /* in the symbol table */
 	uint8_t type, binding, visibility; /* STT_*, STB_*, STV_* */
 	bool is_defined;
 	bool is_exported; /* defined in .dynsym, or named by the kernel's EXPORT_SYMBOL() */
 };
+
+static inline bool symbol_is_function(const struct elf_symbol *symbol)
+{
+	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
+}
 
 struct symbol_list {
 	VECTOR(struct elf_symbol) symbols; /* in the table's order, without its null entry */

@@ -173,7 +173,8 @@ static struct copy *place_code(struct reader *reader, struct dwarves_entity *inf
 					      range->end - range->start, true };
 		struct symbol_match match;
 
-		if (!symbol_index_find(entities->symbol_index, &query, &match))
+		if (i ? !symbol_index_find(entities->symbol_index, &query, &match)
+		      : !symbol_index_find_function(entities->symbol_index, &query, &match))
 			continue;
 		if (!(*link = copy_new(reader, &match)))
 			return NULL;

@@ -1,6 +1,6 @@
 #include "dwarf/code/symbol_index.h"
 
-#include <elf.h>
+#include "elf/symbol_descriptors.h"
 
 struct symbol_index {
 	const char *input;
@@ -8,6 +8,7 @@ struct symbol_index {
 	struct symbol_list list;
 	const struct elf_symbol **same_address; /* for each symbol, the next one there */
 	struct map by_address, globals;
+	VECTOR(uint64_t) entries; /* the addresses of the function symbols, sorted */
 	uint64_t tls_origin;
 	bool is_relocatable;
 	bool exports_globals; /* a plain object, whose exports the linker has yet to decide */
@@ -36,6 +37,11 @@ static uint64_t name_key(const char *name)
 		.low;
 }
 
+static int compare_addresses(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 static bool index_symbols(struct symbol_index *symbol_index)
 {
 	symbol_index->same_address = calloc(symbol_index->list.symbols.count + 1, sizeof(void *));
@@ -50,9 +56,11 @@ static bool index_symbols(struct symbol_index *symbol_index)
 		symbol_index->same_address[i] = map_get(&symbol_index->by_address, symbol->address);
 		if (!map_put(&symbol_index->by_address, symbol->address, symbol) ||
 		    (symbol->binding != STB_LOCAL &&
-		     !map_put(&symbol_index->globals, name_key(symbol->name), symbol)))
+		     !map_put(&symbol_index->globals, name_key(symbol->name), symbol)) ||
+		    (symbol_is_function(symbol) && !vector_push(&symbol_index->entries, symbol->address)))
 			return false;
 	}
+	vector_sort(&symbol_index->entries, compare_addresses);
 	return true;
 }
 
@@ -98,6 +106,7 @@ void symbol_index_free(struct symbol_index *symbol_index)
 	symbol_list_free(&symbol_index->list);
 	map_free(&symbol_index->by_address);
 	map_free(&symbol_index->globals);
+	vector_free(&symbol_index->entries);
 	free(symbol_index->same_address);
 	free(symbol_index);
 }
@@ -155,11 +164,15 @@ bool symbol_index_list_symbols(const struct symbol_index *symbol_index, struct d
 			       uint64_t rank)
 {
 	for (size_t i = 0; i < symbol_index->list.symbols.count; i++) {
-		const struct elf_symbol *from = &symbol_index->list.symbols.items[i];
+		struct elf_symbol listed = symbol_index->list.symbols.items[i], *from = &listed;
 		uint64_t offset = 0;
 
 		if (!names_a_place(from))
 			continue;
+		if (from->descriptor) {
+			from->address = from->descriptor;
+			from->section = DESCRIPTOR_SECTION_NAME;
+		}
 
 		const struct memory_section *section = section_of(symbol_index, from, &offset);
 		struct symbol symbol = {
@@ -179,7 +192,7 @@ bool symbol_index_list_symbols(const struct symbol_index *symbol_index, struct d
 static enum fit fit_of(const struct elf_symbol *symbol, const struct symbol_query *query)
 {
 	size_t length = strlen(query->name);
-	bool is_function = symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
+	bool is_function = symbol_is_function(symbol);
 
 	if ((symbol->type == STT_TLS) != query->is_tls || (is_function && !query->is_code))
 		return FIT_NONE;
@@ -253,6 +266,79 @@ bool symbol_index_find(const struct symbol_index *symbol_index, const struct sym
 	match->place = place_in(symbol_index, section, query->address, offset);
 	match->place.size = query->size;
 	return true;
+}
+
+/* How many function symbols lie below @address. */
+static size_t entries_below(const struct symbol_index *symbol_index, uint64_t address)
+{
+	size_t low = 0, high = symbol_index->entries.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbol_index->entries.items[middle] < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/*
+ * Whether a function symbol at @entry stands for the code of @query, which starts elsewhere. The two must
+ * overlap. A symbol of another name must also end where the code does, give or take the Thumb bit.
+ */
+static enum fit fit_of_entry(const struct symbol_index *symbol_index, const struct symbol_query *query,
+			     uint64_t entry, struct symbol_match *match)
+{
+	struct symbol_query there = *query;
+	uint64_t end = query->address + query->size;
+
+	there.address = entry;
+	*match = (struct symbol_match){ 0 };
+
+	enum fit fit = choose_symbol(symbol_index, &there, match);
+
+	if (!fit)
+		return FIT_NONE;
+
+	uint64_t symbol_end = entry + match->symbol->size;
+	bool overlaps = entry < end && (query->address < symbol_end || !match->symbol->size);
+
+	return overlaps && (fit >= FIT_SUFFIXED || end - symbol_end <= 1) ? fit : FIT_NONE;
+}
+
+bool symbol_index_find_function(const struct symbol_index *symbol_index, const struct symbol_query *query,
+				struct symbol_match *match)
+{
+	bool is_found = symbol_index_find(symbol_index, query, match);
+	enum fit best = is_found && match->symbol ? fit_of(match->symbol, query) : FIT_NONE;
+
+	/* Linkers leave zero as the address of what they discard. */
+	if (best >= FIT_SUFFIXED || !query->address)
+		return is_found;
+
+	const size_t neighbours[] = { entries_below(symbol_index, query->address) - 1,
+				      entries_below(symbol_index, query->address + 1) };
+	struct symbol_query moved = *query;
+
+	for (size_t i = 0; i < ARRAY_SIZE(neighbours); i++) {
+		if (neighbours[i] >= symbol_index->entries.count)
+			continue;
+
+		uint64_t entry = symbol_index->entries.items[neighbours[i]];
+		struct symbol_match there;
+		enum fit fit = fit_of_entry(symbol_index, query, entry, &there);
+
+		if (fit <= best)
+			continue;
+		best = fit;
+		moved.address = entry;
+		moved.size = query->address + query->size - entry;
+		if (moved.size == there.symbol->size + 1)
+			moved.size--;
+	}
+	return moved.address == query->address ? is_found : symbol_index_find(symbol_index, &moved, match);
 }
 
 bool symbol_index_find_global(const struct symbol_index *symbol_index, const struct symbol_query *query,

@@ -37,6 +37,20 @@ struct symbol_match {
 bool symbol_index_find(const struct symbol_index *symbol_index, const struct symbol_query *query,
 		       struct symbol_match *match);
 
+/*
+ * Likewise for the range by which a function is entered. The match starts at the symbol, even where the range
+ * does not. gcc 12 for arm64 puts DW_AT_low_pc after the NOPs of -fpatchable-function-entry=2:
+ *
+ *	f:	nop		<- the symbol, and the match
+ *		nop
+ *	.LFB0:	...		<- the query
+ *
+ * A Thumb or microMIPS address may be one too high, and a range may start with a prefix before the symbol.
+ * tests/test_symbols.py has each.
+ */
+bool symbol_index_find_function(const struct symbol_index *symbol_index, const struct symbol_query *query,
+				struct symbol_match *match);
+
 /* Likewise for the global symbol that has the name, whatever its address. */
 bool symbol_index_find_global(const struct symbol_index *symbol_index, const struct symbol_query *query,
 			      struct symbol_match *match);
