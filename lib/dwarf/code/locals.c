@@ -8,7 +8,8 @@ struct body {
 	struct reader *reader;
 	struct entity_reader *entities;
 	struct view *view;
-	uint64_t entry_address;
+	uint64_t entry_address;	 /* as the DIEs have it */
+	uint64_t symbol_address; /* may come before that, with nothing but padding between them */
 	size_t parameter_count;
 	const struct die_ref *parameters; /* their DIEs in the definition */
 	struct dwarves_location frame_base;
@@ -86,9 +87,14 @@ static void read_location_list(struct body *body, const struct die *die, struct 
 static void keep_ranges(struct body *body, struct local *local, const struct location_range *ranges,
 			size_t count)
 {
-	local->ranges = arena_copy(body->entities->arena, ranges, count * sizeof(*ranges))
-				?: reader_out_of_memory(body->reader);
-	local->range_count = local->ranges ? count : 0;
+	struct location_range *kept = arena_copy(body->entities->arena, ranges, count * sizeof(*ranges))
+					      ?: reader_out_of_memory(body->reader);
+
+	local->ranges = kept;
+	local->range_count = kept ? count : 0;
+	for (size_t i = 0; i < local->range_count; i++)
+		if (kept[i].start == body->entry_address)
+			kept[i].start = body->symbol_address;
 }
 
 static void locate(struct body *body, const struct origin_chain *chain, struct local *local)
@@ -289,15 +295,18 @@ bool locals_read(struct reader *reader, const struct origin_chain *function, str
 	struct entity_reader *entities = reader->entities;
 	const struct origin_link *self = function->links;
 	size_t count = entities->parameter_dies.count;
+	uint64_t first_start = entities->code.items[0].start;
+	uint64_t described_entry = first_start - copy->place.address < copy->place.size ? first_start : 0;
 	struct body body = {
-		reader,
-		entities,
-		self->view,
-		copy->place.address,
-		count,
+		.reader = reader,
+		.entities = entities,
+		.view = self->view,
+		.entry_address = max_u64(copy->place.address, described_entry),
+		.symbol_address = copy->place.address,
+		.parameter_count = count,
 		/* Inlined calls read other prototypes. */
-		arena_copy(&reader->home_arena, entities->parameter_dies.items,
-			   count * sizeof(struct die_ref)),
+		.parameters = arena_copy(&reader->home_arena, entities->parameter_dies.items,
+					 count * sizeof(struct die_ref)),
 		.wants_locations = reader->opts->parts & DWARVES_LOAD_LOCATIONS,
 		.wants_all = reader->opts->parts & DWARVES_LOAD_BODIES,
 	};
