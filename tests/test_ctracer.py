@@ -1,6 +1,7 @@
 """ctracer's generator, on small programs that stand in for a kernel."""
 
 import re
+import resource
 from pathlib import Path
 
 import pytest
@@ -237,6 +238,30 @@ def test_functions_and_the_blacklist_narrow_the_probes():
     assert "blacklisted" in skipped()["only_a"]
 
 
+def test_a_blacklist_line_or_a_flag_without_effect_gets_a_remark():
+    idle = ["b", "b.o", "B.C", "b.c # crashes"]
+    Path("old,new").write_text("\n".join(["a.c", *idle]))
+    said = ctracer("-d", "first", "-d", ".", "-C", "old,new", two_units(), "s").stderr
+    assert re.findall("line '(.*)' matches no compile unit", said) == idle
+    assert "-d first is ignored" in said and lines("s.functions") == ["only_b", "twin"]
+
+
+def test_the_path_of_a_list_may_have_commas():
+    Path("x,y").write_text("only_a")
+    ctracer("--functions=file://x,y,only_b", two_units(), "s")
+    assert lines("s.functions") == ["only_a", "only_b"]
+
+
+def test_a_failed_write_leaves_the_earlier_tracer_whole():
+    ctracer("-d", "out", kernel(SOCK), "sock")
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    room = len(before[Path("out/sock.fields")])  # enough for the lists, but not for all the sources
+    done = ctracer("-d", "out", "--fields=!tiny", "vmlinux", "sock", status=1,
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    assert "File too large" in done.stderr
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
 def test_dangerous_places_get_no_probe():
     Path("kernel").mkdir()
     build(SMALL + "void reserve(struct s *p) " + TOUCH, "gcc -O2", "kernel/relay.o")
@@ -336,3 +361,11 @@ def test_make_names_the_cure(words, message):
     Path("other").write_text("Linux version 5.10.0 (builder)")
     kernel(SOCK)
     assert message in run("make", *words, status=2).stderr
+
+
+@pytest.mark.parametrize("directory, is_refused", [
+    *((f"a{sign}b", True) for sign in " \t\n'\"()=;&%*:,#$`\\"), ("a-b_c.d+e@\u00e9", False)])
+def test_make_refuses_a_path_that_kbuild_takes_apart(directory, is_refused):
+    Path(directory).mkdir()
+    done = run(RUNTIME / "ctracer-steps", "module", cwd=directory, env={"CLASS": "s", "KDIR": "absent"}, status=1)
+    assert ("cannot build modules in a path" in done.stderr) == is_refused

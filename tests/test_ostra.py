@@ -193,6 +193,24 @@ def test_an_empty_trace_replaces_a_report_but_nothing_else():
     assert "no report" in ostra("-", "-o", ".", input=STORY, status=1).stderr
 
 
+@pytest.mark.parametrize("marker", [None, ""])
+def test_what_the_user_keeps_beside_a_report_stays(marker):
+    ostra("-", input=STORY)
+    if marker is not None:
+        Path("callgraphs/.ostra-report").write_text(marker)  # as the first release left it
+    Path("callgraphs/old").mkdir()
+    kept = {"notes.html": "findings", "old/index.html": "a copy", "log": PREAMBLE}
+    for name, text in kept.items():
+        Path("callgraphs", name).write_text(text)
+    ostra("callgraphs/log")
+    assert {name: Path("callgraphs", name).read_text() for name in kept} == kept
+    assert not Path("callgraphs/object-0-0.html").exists()
+    Path("callgraphs/object-0-0.html").write_text("mine")
+    before = {path: path.read_bytes() for path in Path("callgraphs").rglob("*") if path.is_file()}
+    assert "object-0-0.html: is no part" in ostra("-", input=STORY, status=1).stderr
+    assert {path: path.read_bytes() for path in Path("callgraphs").rglob("*") if path.is_file()} == before
+
+
 @pytest.mark.parametrize("text, message", [
     ("", "not a text log"), ("CTRACER\0", "convert it first"), ("#ostra:2\n", "version '2'"),
     (PREAMBLE + "1:2:3\n", "line 18 is damaged"), (log((1, 1, "push", "0xa0", "0:0")), "line 18 is damaged"),

@@ -2,33 +2,93 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <xxhash.h>
 
+#include "base/replacement.h"
 #include "command.h"
 #include "tracer.h"
 
-/* Whole or not at all. Frees @text. */
-static void save(const struct tracer *tracer, const char *stem, const char *suffix, struct out *text)
+enum {
+	MOST_FILES = 7
+};
+
+/* Files that take their places together, so that a full disk leaves no mix of two tracers. */
+struct file_set {
+	const struct tracer *tracer;
+	struct {
+		char *path;
+		struct out text;
+		struct replacement replacement;
+	} files[MOST_FILES];
+	size_t count;
+};
+
+/* Takes over @text. */
+static void add_file(struct file_set *set, const char *stem, const char *suffix, struct out *text)
 {
-	char *path = text_format("%s/%s%s", tracer->options.output, stem, suffix);
-	char *partial = text_format("%s.%d", path, getpid());
-	FILE *file = fopen(partial, "wx");
-	bool is_written = file && fputs(out_peek(text), file) >= 0;
-
-	exit_on(out_finish(text));
-	if (!file || fclose(file) != 0 || !is_written || rename(partial, path) != 0) {
-		int failure = errno;
-
-		unlink(partial);
-		exit_on(error_new("%s: %s%s", path, strerror(failure),
-				  failure == EACCES ? ": name a directory of your own with -d" : ""));
-	}
-	free(partial);
-	free(path);
+	require_memory(!text->failure);
+	set->files[set->count].path = text_format("%s/%s%s", set->tracer->options.output, stem, suffix);
+	set->files[set->count++].text = *text;
 }
 
-static void save_list(const struct tracer *tracer, const char *suffix, const method_vector *methods)
+static void exit_on_file(struct dwarves_error *error, const char *path)
+{
+	if (error && dwarves_error_errno(error) == EACCES)
+		give_up(error_new("%s: %s: name a directory of your own with -d", path,
+				  dwarves_error_message(error)));
+	exit_on(error_in_file(error, path));
+}
+
+static bool is_text(const char *path __attribute__((unused)), struct span start)
+{
+	return !memchr(start.data, '\0', start.size);
+}
+
+/* Returns the index of the first that failed, or their count. */
+static size_t seal_files(struct file_set *set)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		struct replacement *replacement = &set->files[i].replacement;
+		const struct out *text = &set->files[i].text;
+
+		replacement_start(replacement, set->files[i].path);
+		replacement_write(replacement, (struct span){ (const uint8_t *)text->text, text->length });
+		if (!replacement_seal(replacement))
+			return i;
+	}
+	return set->count;
+}
+
+static void save_files(struct file_set *set)
+{
+	static const struct overwrite_rule rule = { .kind = "text", .is_of_kind = is_text };
+	const char *directory = set->tracer->options.output;
+
+	if (mkdir(directory, 0777) != 0 && errno != EEXIST)
+		exit_on(error_in_file(error_from_errno(errno), directory));
+	for (size_t i = 0; i < set->count; i++)
+		exit_on_file(replacement_check(set->files[i].path, &rule), set->files[i].path);
+
+	size_t sealed = seal_files(set), last = sealed < set->count ? sealed : 0;
+	struct dwarves_error *error =
+		sealed < set->count ? replacement_finish(&set->files[last].replacement) : NULL;
+
+	for (size_t i = 0; i < sealed; i++) {
+		if (error) {
+			replacement_discard(&set->files[i].replacement);
+		} else {
+			error = replacement_finish(&set->files[i].replacement);
+			last = i;
+		}
+	}
+	exit_on_file(error, set->files[last].path);
+	for (size_t i = 0; i < set->count; i++) {
+		free(set->files[i].path);
+		out_discard(&set->files[i].text);
+	}
+}
+
+static void add_list(struct file_set *set, const char *suffix, const method_vector *methods)
 {
 	struct out text = { 0 };
 
@@ -38,11 +98,12 @@ static void save_list(const struct tracer *tracer, const char *suffix, const met
 			out_format(&text, ": %s", methods->items[i].reason);
 		out_char(&text, '\n');
 	}
-	save(tracer, tracer->name, suffix, &text);
+	add_file(set, set->tracer->name, suffix, &text);
 }
 
-static void save_sources(const struct tracer *tracer)
+static void add_sources(struct file_set *set)
 {
+	const struct tracer *tracer = set->tracer;
 	struct out classes = { 0 }, collector = { 0 }, methods = { 0 }, converter = { 0 };
 	struct out *const sources[] = { &classes, &collector, &methods, &converter };
 	void (*const writers[])(struct out *, const struct tracer *) = { write_classes, write_collector,
@@ -63,27 +124,29 @@ static void save_sources(const struct tracer *tracer)
 		   "\t\t0x%016" PRIx64 "ULL, %" PRIu64 ", preamble, fields, %zu, functions, %zu\n\t};\n\n"
 		   "\treturn ctracer_convert(&description, argc, argv);\n}\n",
 		   layout, tracer->state_size, tracer->fields.count, tracer->probed.count);
-	save(tracer, "ctracer_classes", ".h", &classes);
-	save(tracer, "ctracer_collector", ".c", &collector);
-	save(tracer, "ctracer_methods", ".c", &methods);
-	save(tracer, "ctracer2ostra", ".c", &converter);
+	add_file(set, "ctracer_classes", ".h", &classes);
+	add_file(set, "ctracer_collector", ".c", &collector);
+	add_file(set, "ctracer_methods", ".c", &methods);
+	add_file(set, "ctracer2ostra", ".c", &converter);
 }
 
 void files_write(const struct tracer *tracer)
 {
+	struct file_set set = { .tracer = tracer };
 	struct out fields = { 0 };
 
 	if (!tracer->probed.count && !tracer->skipped.count)
 		exit_on(error_new("no function takes a pointer to %s", tracer->name));
-	if (mkdir(tracer->options.output, 0777) != 0 && errno != EEXIST)
-		exit_on(error_prefix(error_from_errno(errno), "%s", tracer->options.output));
-	save_list(tracer, ".skipped", &tracer->skipped);
-	if (!tracer->probed.count)
+	add_list(&set, ".skipped", &tracer->skipped);
+	if (!tracer->probed.count) {
+		save_files(&set);
 		exit_on(error_new("no function can be probed: %s.skipped says why", tracer->name));
-	save_list(tracer, ".functions", &tracer->probed);
+	}
+	add_list(&set, ".functions", &tracer->probed);
 	write_field_list(&fields, tracer);
-	save(tracer, tracer->name, ".fields", &fields);
-	save_sources(tracer);
+	add_file(&set, tracer->name, ".fields", &fields);
+	add_sources(&set);
+	save_files(&set);
 	printf("%s: %zu probes, %zu members in %" PRIu64 " bytes; %s.skipped lists %zu functions left out\n",
 	       tracer->name, tracer->probed.count, tracer->fields.count, tracer->state_size, tracer->name,
 	       tracer->skipped.count);

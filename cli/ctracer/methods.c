@@ -20,6 +20,24 @@ static bool is_blacklisted(const name_list *blacklist, const char *unit)
 	return false;
 }
 
+/* Whoever writes "net/ipv6" for "net/ipv6/" and a star believes that those units are safe from probes. */
+static void remark_on_idle_lines(const struct tracer *tracer)
+{
+	const name_list *blacklist = &tracer->options.blacklist;
+
+	for (size_t i = 0; i < blacklist->count; i++) {
+		const struct dwarves_unit *unit;
+
+		for (size_t j = 0; (unit = dwarves_model_unit(tracer->model, j)); j++)
+			if (tail_matches(blacklist->items[i], unit->name, '/'))
+				break;
+		if (!unit)
+			remark("the blacklist's line '%s' matches no compile unit: write it like "
+			       "net/ipv6/* or net/ipv6/route.c",
+			       blacklist->items[i]);
+	}
+}
+
 /* Of several pointers to the class, the first that can be found is the object. */
 static const char *find_pointer(const struct tracer *tracer, struct method *method)
 {
@@ -120,6 +138,7 @@ void methods_choose(struct tracer *tracer)
 	const struct dwarves_function *function;
 	struct selection selection;
 
+	remark_on_idle_lines(tracer);
 	selection_start(&selection, &tracer->options.functions);
 	for (size_t i = 0; (function = dwarves_model_function(tracer->model, i)); i++) {
 		if (!function->entity->name || !takes_class(tracer, function))

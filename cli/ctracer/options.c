@@ -52,6 +52,8 @@ static void add_directory(struct options *options)
 		if ((kind == FTS_F || kind == FTS_SL) && fnmatch(glob, entry->fts_name, 0) == 0)
 			require_memory(vector_push(&options->files, text_format("%s", entry->fts_path)));
 	}
+	if (errno)
+		exit_on(error_in_file(error_from_errno(errno), options->directory));
 	fts_close(walk);
 	if (options->files.count == before)
 		exit_on(error_new("%s: no file matches '%s'%s", options->directory, glob,
@@ -73,33 +75,36 @@ static void check(struct options *options, struct argp_state *state)
 		argp_error(state, "--glob and --recursive need --dir");
 	for (size_t i = 0; i < options->enums.count; i++)
 		if (!strchr(options->enums.items[i], '='))
-			argp_error(state, "--enums takes MEMBER=NAME, not '%s'", options->enums.items[i]);
+			usage_error(state, "--enums takes MEMBER=NAME, not '%s'", options->enums.items[i]);
+	if (!options->output)
+		options->output = ".";
 	if (options->directory)
 		add_directory(options);
+}
+
+static void set_once(const char **setting, const char *flag, const char *value)
+{
+	if (*setting && strcmp(*setting, value) != 0)
+		remark("%s %s is ignored: only the last %s counts", flag, *setting, flag);
+	*setting = value;
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
 	struct options *options = state->input;
-	char *list;
 
 	switch (key) {
-	case ARGP_KEY_INIT:
-		options->output = ".";
-		break;
 	case 'd':
-		options->output = argument;
+		set_once(&options->output, "-d", argument);
 		break;
 	case 'C':
-		list = text_format("file://%s", argument);
-		names_add(&options->blacklist, list);
-		free(list);
+		names_add_file(&options->blacklist, argument);
 		break;
 	case 'D':
-		options->directory = argument;
+		set_once(&options->directory, "-D", argument);
 		break;
 	case 'g':
-		options->glob = argument;
+		set_once(&options->glob, "-g", argument);
 		break;
 	case 'r':
 		options->is_recursive = true;

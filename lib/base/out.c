@@ -167,14 +167,19 @@ FILE *out_open_stream(struct out *out)
 	return fopencookie(out, "w", (cookie_io_functions_t){ .write = write_from_stream });
 }
 
+void out_discard(struct out *out)
+{
+	free(out->text);
+	*out = (struct out){ .stream = out->stream };
+}
+
 struct dwarves_error *out_finish(struct out *out)
 {
 	out_flush(out);
 
 	int failure = out->failure;
 
-	free(out->text);
-	*out = (struct out){ .stream = out->stream };
+	out_discard(out);
 	if (failure == ENOMEM)
 		return error_no_memory();
 	return failure ? error_prefix(error_from_errno(failure), "write error") : NULL;

@@ -81,5 +81,8 @@ FILE *out_open_stream(struct out *out);
 /* Hand what is pending to the stream, if there is one. */
 void out_flush(struct out *out);
 
+/* Free, when what was written no longer matters. */
+void out_discard(struct out *out);
+
 /* Flush and free. */
 struct dwarves_error *out_finish(struct out *out);
