@@ -165,6 +165,34 @@ def test_unsound_btf_is_refused(records, cause):
     assert "bad.btf" in message and cause in message
 
 
+def add_pair(btf):
+    number = btf.add("INT", "int", 4, [1 << 24 | 32])
+    btf.add("STRUCT", "pair", 8, [btf.string("x"), number, 0, btf.string("y"), number, 32], items=2)
+
+
+@pytest.mark.parametrize("kind", [20, 29, 32 + 4])
+def test_a_record_of_a_newer_kind_is_passed_over_by_the_layout_table(kind):
+    btf = RawBtf()
+    btf.add("PTR", "", btf.add(kind, "novel", 0, [0xffffffff] * 5, items=2))
+    add_pair(btf)
+    done = command("pahole", "-C", "pair", btf.write("new.btf", layout={kind: (4, 8)}))
+    assert layout(done.stdout).facts("x y") == measure("struct pair { int x, y; };", "struct pair", "x y")
+    assert "passed over 1 of its BTF records" in done.stderr
+    assert f"unknown kind {kind}" in command("pahole", btf.write("bare.btf"), status=1).stderr
+
+    module = build("struct pair { int x, y; }; struct own { struct pair pair; void *novel; } own;")
+    pahole("--btf_encode_detached=own.btf", "--btf_base=new.btf", module)
+    assert command("pahole", "-s", "--btf_base=new.btf", "own.btf").stdout == "own\t16\t0\npair\t8\t0\n"
+
+
+def test_a_count_may_take_24_bits():
+    btf, count = RawBtf(), 2 ** 16 + 1
+    btf.add("ENUM", "many", 4, [word for i in range(count) for word in (btf.string("x"), i)], items=count)
+    add_pair(btf)
+    assert layout(pahole("-C", "pair", btf.write("long.btf"))).size == 8
+    assert pahole("-C", "many", "long.btf").count("=") == count
+
+
 def test_damage_ends_in_an_answer_or_a_refusal():
     sound = Path(raw_btf()).read_bytes()
     choose = random.Random(1)

@@ -1,14 +1,17 @@
 /*
- * The attributes btf_decl_tag and btf_type_tag, which only BTF has a use for.
+ * The attributes btf_decl_tag and btf_type_tag.
  *
- * They are loaded only into the encoder's own model. There they are part of a type's identity, and take the
- * place of its enumerators, which no pointer, typedef, prototype or C struct has.
+ * Where they are loaded they are part of a type's identity, and take the place of its enumerators, which no
+ * pointer, typedef, prototype or C struct has. So `int f(int a, int b TAG("nullable"))` has a prototype with
+ * the one enumerator { "nullable", 1 }.
  */
 #pragma once
 
 #include "model/type.h"
 
-#define LOAD_ANNOTATIONS (1U << 30) /* beside enum dwarves_load_part */
+/* Beside enum dwarves_load_part. */
+#define LOAD_FUNCTION_TAGS (1U << 20) /* those of functions and their parameters */
+#define LOAD_ANNOTATIONS (1U << 30)   /* all of them, from DWARF: only for the BTF encoder's own model */
 
 /* The `value` of an annotation is the index of a member or parameter, or one of these. */
 #define ANNOTATES_WHOLE UINT32_MAX

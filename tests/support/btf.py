@@ -90,7 +90,7 @@ def section_bytes(path, name):
 class RawBtf:
     """Little-endian BTF, put together word by word."""
 
-    KINDS = {"INT": 1, "PTR": 2, "STRUCT": 4, "TYPEDEF": 8, "FUNC": 12}
+    KINDS = {"INT": 1, "PTR": 2, "STRUCT": 4, "ENUM": 6, "TYPEDEF": 8, "FUNC": 12}
 
     def __init__(self, base=None):
         self.words = []
@@ -106,12 +106,17 @@ class RawBtf:
         return self.offsets[text]
 
     def add(self, kind, name, size_or_type, rest=(), items=0):
-        self.words += [self.string(name), self.KINDS[kind] << 24 | items, size_or_type, *rest]
+        self.words += [self.string(name), self.KINDS.get(kind, kind) << 24 | items, size_or_type, *rest]
         self.count += 1
         return self.count
 
-    def write(self, path):
-        size = 4 * len(self.words)
-        Path(path).write_bytes(struct.pack(f"<HH5I{len(self.words)}I", 0xEB9F, 1, 24, 0, size, size,
-                                           len(self.strings), *self.words) + self.strings)
+    def write(self, path, layout=None):
+        """`layout` gives for some kinds the bytes after the head, once and for each item."""
+        types = struct.pack(f"<{len(self.words)}I", *self.words)
+        table = b"".join(struct.pack("<BBH", *layout.get(kind, (0, 0)), 0)
+                         for kind in range(max(layout) + 1)) if layout else b""
+        parts = [0, len(types), len(types + table), len(self.strings)]
+        parts += [len(types), len(table)] if layout else []
+        header = struct.pack(f"<HHI{len(parts)}I", 0xEB9F, 1, 8 + 4 * len(parts), *parts)
+        Path(path).write_bytes(header + types + table + self.strings)
         return path

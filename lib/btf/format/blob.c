@@ -5,7 +5,8 @@
 enum {
 	HEADER_SIZE = 24,
 	HEADER_SIZE_WITH_LAYOUT = 32,
-	LAYOUT_ENTRY_SIZE = 4,
+	LAYOUT_ENTRY_SIZE = 4, /* bytes after the head, bytes for each item, and two of flags */
+	KIND_MASK = 0x7f,
 };
 
 /* What follows the struct btf_type of each kind. */
@@ -41,7 +42,7 @@ size_t record_words(const struct btf_type *record)
 {
 	const struct shape *shape = &shapes[btf_kind(record)];
 
-	return RECORD_WORDS + shape->extra_words + (size_t)shape->item_words * btf_vlen(record);
+	return RECORD_WORDS + shape->extra_words + (size_t)shape->item_words * record_item_count(record);
 }
 
 bool record_visit(uint32_t *record, bool (*visit)(void *context, uint32_t *word, bool is_string),
@@ -68,22 +69,55 @@ bool bytes_are_btf(struct span bytes)
 				   load_unsigned(bytes.data, 2, true) == BTF_MAGIC);
 }
 
-static struct dwarves_error *index_records(struct blob *blob)
+/* The words of a record whose kind only the table @layout knows; 0 if that does not either. */
+static size_t unknown_record_words(const struct btf_type *record, unsigned kind, struct span layout)
 {
-	for (size_t at = 0; at < blob->words.count;) {
-		const struct btf_type *record = (const struct btf_type *)&blob->words.items[at];
+	if (!kind || (kind + 1) * LAYOUT_ENTRY_SIZE > layout.size)
+		return 0;
+
+	const uint8_t *entry = layout.data + kind * LAYOUT_ENTRY_SIZE;
+	size_t bytes = entry[0] + (size_t)entry[1] * record_item_count(record);
+
+	return bytes % 4 ? 0 : RECORD_WORDS + bytes / 4;
+}
+
+/* Find where each record starts, and cut those of unknown kinds down to their heads. */
+static struct dwarves_error *index_records(struct blob *blob, struct span layout)
+{
+	uint32_t *words = blob->words.items;
+	size_t kept = 0;
+
+	for (size_t at = 0, length; at < blob->words.count; at += length) {
+		struct btf_type *record = (struct btf_type *)&words[at];
 		size_t left = blob->words.count - at;
 
-		if (left >= RECORD_WORDS && (!btf_kind(record) || btf_kind(record) >= ARRAY_SIZE(shapes)))
+		if (left < RECORD_WORDS)
+			return error_new("the BTF is damaged: its last record is cut short");
+
+		unsigned kind = record->info >> 24 & KIND_MASK;
+		bool is_known = kind && kind < ARRAY_SIZE(shapes);
+
+		length = is_known ? record_words(record) : unknown_record_words(record, kind, layout);
+		if (!length)
 			return error_new(
 				"the BTF is damaged, or too new: record %zu is of the unknown kind %u",
-				blob->starts.count + 1, btf_kind(record));
-		if (left < RECORD_WORDS || record_words(record) > left)
+				blob->starts.count + 1, kind);
+		if (length > left)
 			return error_new("the BTF is damaged: its last record is cut short");
-		if (!vector_push(&blob->starts, at))
+		if (!vector_push(&blob->starts, kept))
 			return error_no_memory();
-		at += record_words(record);
+		if (!is_known) {
+			*record = (struct btf_type){ .name_off = record->name_off };
+			blob->unknown_records++;
+		}
+
+		size_t kept_length = is_known ? length : RECORD_WORDS;
+
+		if (kept != at)
+			memmove(&words[kept], record, kept_length * sizeof(*words));
+		kept += kept_length;
 	}
+	blob->words.count = kept;
 	return NULL;
 }
 
@@ -130,11 +164,13 @@ struct dwarves_error *blob_parse(struct blob *blob, struct span bytes)
 	uint64_t header_size = cursor_unsigned(&header, 4);
 	struct span types = read_part(&header, bytes, header_size);
 	struct span strings = read_part(&header, bytes, header_size);
+	struct span layout = header_size >= HEADER_SIZE_WITH_LAYOUT ? read_part(&header, bytes, header_size)
+								    : (struct span){ 0 };
 
 	if (header.overrun)
 		return error_new("the BTF is truncated, or its header is damaged");
 	if (version != BTF_VERSION)
-		return error_new("BTF version %u is not known", version);
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED, "BTF version %u is not known", version);
 	if (header_size < HEADER_SIZE || types.size % 4 || (strings.size && strings.data[strings.size - 1]))
 		return error_new("the BTF is damaged: its header does not match its contents");
 	if (!vector_reserve(&blob->words, types.size / 4) ||
@@ -142,7 +178,7 @@ struct dwarves_error *blob_parse(struct blob *blob, struct span bytes)
 		return error_no_memory();
 	blob->words.count = types.size / 4;
 	copy_words(blob->words.items, types.data, blob->words.count, blob->big_endian);
-	return index_records(blob);
+	return index_records(blob, layout);
 }
 
 static size_t first_string(const struct blob *blob)

@@ -12,8 +12,8 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-#define RECORD_WORDS 3 /* of struct btf_type, which starts every record */
-#define RECORD_ITEM_LIMIT 0xffff
+#define RECORD_WORDS 3		 /* of struct btf_type, which starts every record */
+#define RECORD_ITEM_LIMIT 0xffff /* for writing: what every kernel takes */
 #define RECORD_INFO(kind, items, flag) ((uint32_t)(flag) << 31 | (uint32_t)(kind) << 24 | (uint32_t)(items))
 
 typedef VECTOR(uint32_t) word_list;
@@ -26,7 +26,16 @@ struct blob {
 	byte_list strings;
 	const struct blob *base;
 	bool big_endian; /* as it was, or will be, stored */
+	/* Records of kinds that are newer than we are. Each keeps its number and name, as a BTF_KIND_UNKN. */
+	uint32_t unknown_records;
 };
+
+/* Use this, not btf_vlen(): the format has grown from 16 bits to 24, and older releases of libbpf have not.
+ */
+static inline uint32_t record_item_count(const struct btf_type *record)
+{
+	return record->info & 0xffffff;
+}
 
 /* False when memory runs out. */
 bool bytes_add(byte_list *list, const void *bytes, size_t size);

@@ -113,10 +113,10 @@ static struct dwarves_type *build_prototype(struct decoder *decoder, const struc
 				.traits = TRAIT_SIZE_UNKNOWN,
 				.target = decode_type(decoder, record->type, BTF_BY_NAME) };
 
-	for (unsigned i = 0; i < btf_vlen(record) && !decoder->error; i++) {
+	for (unsigned i = 0; i < record_item_count(record) && !decoder->error; i++) {
 		uint32_t id = btf_params(record)[i].type;
 
-		if (!id && i + 1 == btf_vlen(record))
+		if (!id && i + 1 == record_item_count(record))
 			key.traits |= i ? TRAIT_VARIADIC : TRAIT_UNPROTOTYPED;
 		else
 			push_field(decoder, &key,
@@ -141,7 +141,7 @@ static void read_old_bitfield(const struct blob *blob, uint32_t id, struct field
 
 static void read_members(struct decoder *decoder, const struct btf_type *record, struct type_key *key)
 {
-	for (unsigned i = 0; i < btf_vlen(record); i++) {
+	for (unsigned i = 0; i < record_item_count(record); i++) {
 		const struct btf_member *member = &btf_members(record)[i];
 		struct field field = { .name = decode_name(decoder, member->name_off),
 				       .type = decode_type(decoder, member->type, BTF_BY_VALUE),
@@ -155,7 +155,7 @@ static void read_members(struct decoder *decoder, const struct btf_type *record,
 		field.flags = field.bit_size ? DWARVES_MEMBER_BITFIELD : 0;
 		/* BTF writes [] as [0]. We take it for the former wherever C allows that. */
 		if (field.type->key.kind == DWARVES_ARRAY && !field.type->key.length && key->field_count &&
-		    i + 1 == btf_vlen(record) && btf_is_struct(record))
+		    i + 1 == record_item_count(record) && btf_is_struct(record))
 			field.type =
 				wrap(decoder,
 				     (struct type_key){ .kind = DWARVES_ARRAY, .traits = TRAIT_NO_LENGTH },
@@ -169,14 +169,14 @@ static void read_members(struct decoder *decoder, const struct btf_type *record,
 static struct dwarves_type *build_enum(struct decoder *decoder, const struct btf_type *record,
 				       struct type_key *key)
 {
-	struct dwarves_enumerator *enumerators = calloc(btf_vlen(record) + 1, sizeof(*enumerators));
+	struct dwarves_enumerator *enumerators = calloc(record_item_count(record) + 1, sizeof(*enumerators));
 	bool is_signed = btf_kflag(record);
 
 	if (!enumerators)
 		return decoder_out_of_memory(decoder);
 	key->encoding = is_signed ? DW_ATE_signed : DW_ATE_unsigned;
-	key->enumerator_count = btf_vlen(record);
-	for (unsigned i = 0; i < btf_vlen(record); i++) {
+	key->enumerator_count = record_item_count(record);
+	for (unsigned i = 0; i < record_item_count(record); i++) {
 		struct dwarves_enumerator *enumerator = &enumerators[i];
 
 		if (btf_is_enum64(record)) {
@@ -209,7 +209,7 @@ static struct dwarves_type *build_tagged(struct decoder *decoder, const struct b
 						   : DWARVES_STRUCT };
 
 	if (btf_is_fwd(record) || decoder->is_outline ||
-	    (key.name && (reach == BTF_BY_NAME || (is_enum && !btf_vlen(record))))) {
+	    (key.name && (reach == BTF_BY_NAME || (is_enum && !record_item_count(record))))) {
 		key = declaration_key(&key);
 		/* Of a struct the outline has the size too, but advice would need its alignment. */
 		if (decoder->is_outline && is_enum && reach == BTF_BY_VALUE) {
@@ -248,6 +248,11 @@ static struct dwarves_type *build(struct decoder *decoder, uint32_t id, enum btf
 		return build_prototype(decoder, record);
 	case BTF_KIND_TYPE_TAG:
 		return decode_type(decoder, record->type, reach);
+	case BTF_KIND_UNKN:
+		key = (struct type_key){ .kind = DWARVES_OTHER,
+					 .name = decode_name(decoder, record->name_off),
+					 .traits = TRAIT_SIZE_UNKNOWN };
+		return intern(decoder, &key, NULL);
 	case BTF_KIND_TYPEDEF:
 		key = (struct type_key){ .kind = DWARVES_TYPEDEF,
 					 .name = decode_name(decoder, record->name_off) };

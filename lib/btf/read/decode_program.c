@@ -1,12 +1,69 @@
 /* The functions and variables of a blob. BTF says nothing of their code, symbols or source. */
 #include "btf/read/decode.h"
+#include "model/annotation.h"
 #include "model/program.h"
 
 struct program_decoder {
 	struct decoder *decoder;
 	struct origin **variables; /* by record, or NULL */
 	VECTOR(const char *) names;
+	/* By record, if tags are wanted: of a function its first tag, and of a tag the next one. 0 ends. */
+	uint32_t *tag_links;
+	VECTOR(struct dwarves_enumerator) tags;
 };
+
+static bool link_tags(struct program_decoder *state)
+{
+	const struct blob *blob = state->decoder->blob;
+	uint32_t first = blob_first_id(blob);
+
+	state->tag_links = calloc(blob->starts.count + 1, sizeof(*state->tag_links));
+	for (uint32_t id = blob_end_id(blob) - 1; state->tag_links && id >= first; id--) {
+		const struct btf_type *tag = blob_record(blob, id);
+
+		/* With the flag, it stands for some other attribute than btf_decl_tag. */
+		if (!btf_is_decl_tag(tag) || btf_kflag(tag) || tag->type < first ||
+		    !btf_is_func(blob_record(blob, tag->type)))
+			continue;
+		state->tag_links[id - first] = state->tag_links[tag->type - first];
+		state->tag_links[tag->type - first] = id;
+	}
+	return state->tag_links;
+}
+
+/* @prototype with the tags of the function @id, as model/annotation.h has them. NULL on failure. */
+static const struct dwarves_type *with_tags(struct program_decoder *state, uint32_t id,
+					    const struct dwarves_type *prototype)
+{
+	struct decoder *decoder = state->decoder;
+	struct type_key key = prototype->key;
+
+	while (state->tag_links && (id = state->tag_links[id - blob_first_id(decoder->blob)])) {
+		const struct btf_type *record = blob_record(decoder->blob, id);
+		const char *text = decode_name(decoder, record->name_off);
+		uint32_t component = btf_decl_tag(record)->component_idx;
+
+		if (!text || (component != ANNOTATES_WHOLE && component >= key.field_count))
+			continue;
+		if (!vector_reserve(&state->tags, key.enumerator_count + 1))
+			return decoder_out_of_memory(decoder);
+
+		struct dwarves_enumerator *tag = &state->tags.items[key.enumerator_count++];
+
+		memset(tag, 0, sizeof(*tag));
+		tag->name = text;
+		tag->value = component;
+	}
+	if (!key.enumerator_count)
+		return prototype;
+
+	struct dwarves_type *tagged = model_type(decoder->model, &key, prototype->fields, state->tags.items);
+
+	if (!tagged)
+		return decoder_out_of_memory(decoder);
+	type_add_notes(tagged, prototype->notes);
+	return tagged;
+}
 
 /* False if the record is not wanted. Functions and variables number their linkages alike. */
 static bool describe(struct decoder *decoder, uint32_t id, unsigned linkage, struct sighting *sighting)
@@ -41,8 +98,11 @@ static void add_function(struct program_decoder *state, uint32_t id)
 		decoder_fail(decoder, id, "is a function without a prototype");
 		return;
 	}
-	if (!describe(decoder, id, btf_vlen(record), &sighting) ||
+	if (!describe(decoder, id, record_item_count(record), &sighting) ||
 	    (opts->keep_function && !opts->keep_function(opts->context, info->name, info->type)))
+		return;
+	sighting.entity.info.type = with_tags(state, id, info->type);
+	if (!info->type)
 		return;
 	state->names.count = 0;
 	for (uint32_t i = 0; i < info->type->key.field_count; i++)
@@ -74,7 +134,7 @@ static void place_variables(struct program_decoder *state, const struct btf_type
 		flags |= DWARVES_PLACE_WRITABLE;
 	if (name && strcmp(name, ".data..percpu") == 0)
 		flags |= DWARVES_PLACE_PER_CPU;
-	for (unsigned i = 0; name && i < btf_vlen(section); i++) {
+	for (unsigned i = 0; name && i < record_item_count(section); i++) {
 		const struct btf_var_secinfo *item = &btf_var_secinfos(section)[i];
 		uint32_t first = blob_first_id(decoder->blob);
 		struct origin *origin = item->type >= first ? state->variables[item->type - first] : NULL;
@@ -101,13 +161,12 @@ void decode_program(struct decoder *decoder)
 	if (!(parts & (DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES)))
 		return;
 
-	struct program_decoder state = { decoder, calloc(blob->starts.count + 1, sizeof(void *)) };
+	struct program_decoder state = { .decoder = decoder,
+					 .variables = calloc(blob->starts.count + 1, sizeof(void *)) };
 
-	if (!state.variables || (!decoder->model->program && !program_start(decoder->model))) {
-		free((void *)state.variables);
+	if (!state.variables || (!decoder->model->program && !program_start(decoder->model)) ||
+	    ((parts & LOAD_FUNCTION_TAGS) && !link_tags(&state)))
 		decoder_out_of_memory(decoder);
-		return;
-	}
 	for (uint32_t id = blob_first_id(blob); id < blob_end_id(blob) && !decoder->error; id++) {
 		if (btf_is_func(blob_record(blob, id)) && (parts & DWARVES_LOAD_FUNCTIONS))
 			add_function(&state, id);
@@ -119,5 +178,7 @@ void decode_program(struct decoder *decoder)
 		if (btf_is_datasec(blob_record(blob, id)) && blob_record(blob, id)->size)
 			place_variables(&state, blob_record(blob, id));
 	free((void *)state.variables);
+	free(state.tag_links);
 	vector_free(&state.names);
+	vector_free(&state.tags);
 }

@@ -1,5 +1,7 @@
 #include "btf/read/load.h"
 
+#include <inttypes.h>
+
 #include "base/path.h"
 #include "btf/format/file.h"
 #include "btf/read/decode.h"
@@ -32,7 +34,7 @@ static const struct landmark {
 
 static bool has_member(const struct blob *blob, const struct btf_type *record, const char *name)
 {
-	for (unsigned i = 0; i < btf_vlen(record); i++)
+	for (unsigned i = 0; i < record_item_count(record); i++)
 		if (strcmp(blob_string(blob, btf_members(record)[i].name_off), name) == 0)
 			return true;
 	return false;
@@ -47,9 +49,9 @@ static bool is_long(const char *name)
 /* Whether @record shows that pointers take four bytes: something starts, or it ends, that soon after one. */
 static bool has_short_pointer(const struct blob *blob, const struct btf_type *record)
 {
-	for (unsigned i = 0; i < btf_vlen(record); i++) {
-		uint64_t next = i + 1 < btf_vlen(record) ? btf_member_bit_offset(record, i + 1)
-							 : UINT64_C(8) * record->size;
+	for (unsigned i = 0; i < record_item_count(record); i++) {
+		uint64_t next = i + 1 < record_item_count(record) ? btf_member_bit_offset(record, i + 1)
+								  : UINT64_C(8) * record->size;
 
 		if (btf_is_ptr(blob_record(blob, btf_members(record)[i].type)) &&
 		    next == btf_member_bit_offset(record, i) + UINT64_C(32))
@@ -98,7 +100,15 @@ static struct dwarves_error *decode(struct loader *loader, struct decoder *decod
 	decoder->model = loader->model;
 	decoder->opts = loader->opts;
 	decoder->name = model_string(loader->model, path, strlen(path));
-	return decoder->name && decoder->machine ? decoder_run(decoder) : error_no_memory();
+	if (!decoder->name || !decoder->machine)
+		return error_no_memory();
+	if (decoder->blob->unknown_records &&
+	    !model_add_remark(loader->model,
+			      "%s: passed over %" PRIu32
+			      " of its BTF records, whose kinds are newer than this release",
+			      path, decoder->blob->unknown_records))
+		return error_no_memory();
+	return decoder_run(decoder);
 }
 
 static void forget_base(struct loader *loader)

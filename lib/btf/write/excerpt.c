@@ -95,6 +95,15 @@ static bool is_candidate(struct sieve *sieve, uint32_t id)
 	       part_may_match(sieve, (uint32_t *)&record->type, false);
 }
 
+/* A record that libbpf may be too old to read is replaced by one that equals nothing. */
+static const struct btf_type *readable_record(const struct blob *base, uint32_t id)
+{
+	static const struct btf_type unmatched = { .info = RECORD_INFO(BTF_KIND_FLOAT, 0, false) };
+	const struct btf_type *record = blob_record(base, id);
+
+	return btf_is_void(record) || record_item_count(record) > RECORD_ITEM_LIMIT ? &unmatched : record;
+}
+
 static bool copy_marked(struct excerpt *excerpt, struct copier *copier)
 {
 	uint32_t empty;
@@ -107,7 +116,7 @@ static bool copy_marked(struct excerpt *excerpt, struct copier *copier)
 		sound = vector_push(&excerpt->base_ids, id);
 	}
 	for (size_t i = 1; sound && i < excerpt->base_ids.count; i++)
-		sound = copier_add(copier, blob_record(excerpt->base, excerpt->base_ids.items[i]));
+		sound = copier_add(copier, readable_record(excerpt->base, excerpt->base_ids.items[i]));
 	return sound;
 }
 
