@@ -12,7 +12,7 @@ struct dwarves_type *draft_finish(struct reader *reader, struct view *view, cons
 {
 	struct type_key *key = &draft->key;
 
-	if (unlikely(reader->opts->parts & LOAD_ANNOTATIONS) && key_takes_annotations(key))
+	if (annotations_are_wanted(reader, die, key))
 		annotations_read(reader, view, die);
 	key->field_count = reader->fields.count - draft->first_field;
 	key->enumerator_count = reader->enumerators.count - draft->first_enumerator;
