@@ -1,16 +1,6 @@
 /* What a plan does to the types that hold its struct by value: copies of them are laid out again. */
 #include "layout/relayout.h"
-#include "reorganize/plan.h"
-
-/* Unnamed structs with equal members are one type, so only a typedef tells which of them was meant. */
-static const struct dwarves_type *innermost_name(const struct dwarves_type *type)
-{
-	const struct dwarves_type *named = type_strip(type);
-
-	for (; !type_strip(type)->key.name && type != type_strip(type); type = type->key.target)
-		named = type->key.name ? type : named;
-	return named;
-}
+#include "reorganize/holder_sizes.h"
 
 /* @type once the plan is followed: itself if that makes no difference, and NULL without memory. */
 static const struct dwarves_type *follow(struct plan *plan, const struct dwarves_type *type);
@@ -30,7 +20,10 @@ static const struct dwarves_type *rewrap(struct plan *plan, const struct dwarves
 	return layout_analyze(copy, &plan->arena) ? copy : NULL;
 }
 
-/* What explain() has learnt of the member from its offset holds with the new type as well. */
+/*
+ * Give @member its new type, and keep what its old offset showed: a member that was taken for aligned(64)
+ * stays so, and a base whose tail padding was left empty keeps that of the new type empty too.
+ */
 static bool retype_member(struct member *member, const struct dwarves_type *type)
 {
 	uint64_t whole = 8 * member->info.type->key.size;
@@ -114,21 +107,18 @@ static const struct dwarves_type *follow_subject(struct plan *plan, const struct
 
 static bool start_from_subject(struct plan *plan)
 {
-	const struct dwarves_type *subject = innermost_name(plan->named_by);
+	const struct dwarves_type *subject = type_innermost_name(plan->named_by);
 	const struct dwarves_type *changed = follow_subject(plan, subject);
 
 	return changed && map_put(&plan->holders, (uintptr_t)subject, changed);
 }
 
-struct dwarves_error *dwarves_plan_holder_size(struct dwarves_plan *info, const struct dwarves_type *holder,
-					       uint64_t *size)
+bool plan_holder_size(struct plan *plan, const struct dwarves_type *holder, uint64_t *size)
 {
-	struct plan *plan = (struct plan *)info;
 	const struct dwarves_type *changed =
 		plan->holders.count || start_from_subject(plan) ? follow(plan, holder) : NULL;
 
-	if (!changed)
-		return error_no_memory();
-	*size = changed->key.size;
-	return NULL;
+	if (changed)
+		*size = changed->key.size;
+	return changed;
 }

@@ -1,0 +1,93 @@
+/* The entries of dwarves_query.h. */
+#include "query/at_offset.h"
+#include "query/by_path.h"
+#include "query/by_type.h"
+#include "query/methods.h"
+#include "reorganize/holder_sizes.h"
+
+struct dwarves_error *dwarves_type_member_by_path(const struct dwarves_type *type, const char *path,
+						  struct dwarves_path **out)
+{
+	struct member_position position;
+	struct dwarves_error *error = member_by_path(type, path, &position);
+	struct path_list list = { 0 };
+
+	if (error)
+		return error;
+	out_text(&list.text, path);
+	path_list_add(&list, &position);
+	return path_list_finish(&list, NULL, out);
+}
+
+struct dwarves_error *dwarves_type_members_at(const struct dwarves_type *type, uint64_t offset,
+					      struct dwarves_path **out)
+{
+	return members_at(type, offset, out);
+}
+
+void dwarves_path_free(struct dwarves_path *path)
+{
+	path_free(path);
+}
+
+struct dwarves_error *dwarves_member_search_new(const struct dwarves_type *const *types, size_t count,
+						unsigned flags, struct dwarves_member_search **out)
+{
+	return member_search_new(types, count, flags, out);
+}
+
+void dwarves_member_search_free(struct dwarves_member_search *search)
+{
+	member_search_free(search);
+}
+
+struct dwarves_error *dwarves_member_search_count(struct dwarves_member_search *search,
+						  const struct dwarves_type *holder, uint64_t *count)
+{
+	return member_search_count(search, holder, count);
+}
+
+struct dwarves_error *dwarves_member_search_paths(struct dwarves_member_search *search,
+						  const struct dwarves_type *holder, size_t most,
+						  struct dwarves_path **out)
+{
+	return member_search_paths(search, holder, most, out);
+}
+
+int dwarves_type_method_parameter(const struct dwarves_type *type, const struct dwarves_type *prototype)
+{
+	return method_parameter(type, prototype);
+}
+
+struct dwarves_error *dwarves_model_count_methods(const struct dwarves_model *model,
+						  const struct dwarves_type *const *types, size_t count,
+						  uint64_t *counts)
+{
+	return methods_count(model, types, count, counts);
+}
+
+struct dwarves_error *dwarves_holder_index_new(const struct dwarves_model *model,
+					       struct dwarves_holder_index **out)
+{
+	return holder_index_new(model, out);
+}
+
+void dwarves_holder_index_free(struct dwarves_holder_index *index)
+{
+	holder_index_free(index);
+}
+
+struct dwarves_error *dwarves_holders_of(struct dwarves_holder_index *index, const struct dwarves_type *type,
+					 struct dwarves_plan *plan, const struct dwarves_holder **out)
+{
+	if (!holders_find(index, type) || (plan && !holders_resize(index, (struct plan *)plan)))
+		return error_no_memory();
+	*out = index->holders.count ? index->holders.items : NULL;
+	return NULL;
+}
+
+struct dwarves_error *dwarves_plan_holder_size(struct dwarves_plan *plan, const struct dwarves_type *holder,
+					       uint64_t *size)
+{
+	return plan_holder_size((struct plan *)plan, holder, size) ? NULL : error_no_memory();
+}
