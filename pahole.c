@@ -1,6 +1,6 @@
 /* pahole: show the holes of structs and how to repack them, and write BTF. */
 #include "command.h"
-#include "pahole/reports.h"
+#include "pahole/members.h"
 
 static void show_types(struct options *options)
 {
@@ -8,6 +8,10 @@ static void show_types(struct options *options)
 	struct dwarves_model *model = inputs_load(&options->inputs, options->files.items,
 						  options->files.count, report_parts(kind, options));
 
+	questions_drop_missing_files(&options->questions, model);
+	if (options->questions.count)
+		kind = &members_report;
+	remark_unused_by_report(options, kind);
 	if (!dwarves_model_type(model, 0) && !complaint(0) && !inputs_are_filtered(&options->inputs))
 		complain("%s%s: the debug info has no types: compile with -g, not -g1",
 			 options->files.count ? options->files.items[0] : "the running kernel",
@@ -23,11 +27,13 @@ int main(int argc, char **argv)
 	struct options options;
 
 	options_parse(&options, argc, argv);
-	if (options.btf.is_wanted)
+	if (options.btf.is_wanted) {
+		remark_unused_by_btf();
 		btf_request_run(&options.btf, &options.inputs, options.files.items, options.files.count,
 				options.verbose);
-	else
+	} else {
 		show_types(&options);
+	}
 	options_free(&options);
 	return command_status();
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/vector.h"
+#include "unused_options.h"
 
 #define EXIT_GATE_TRIPPED 2
 
@@ -103,6 +104,8 @@ void command_start(const struct argp *argp, int argc, char **argv, void *input)
 	/* A limit on the size of files is then an error like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	require_memory(atexit(finish_output) == 0);
+
+	options_note_given(argp, argc, argv);
 
 	int failure = argp_parse(argp, argc, argv, 0, NULL, input);
 

@@ -100,7 +100,7 @@ def test_units_that_define_a_type():
 def test_holders_and_pointers():
     assert sorted(pahole("-i", "cheese", "input.o").split()) == ["either", "fridge"]
     assert sorted(pahole("-di", "cheese", "input.o").split()) == ["either", "fridge", "result_t"]
-    assert pahole("-Vi", "either", "input.o") == "result_t: 1\n"
+    assert pahole("-Vi", "either", "input.o").startswith("result_t: 1\n\tinner.e: offset ")
     assert sorted(pahole("-f", "cheese", "input.o").splitlines()) == [
         "either: other", "fridge: door.left", "fridge: top"]
     assert pahole("-f", "unseen", "input.o") == "fridge: p\n"

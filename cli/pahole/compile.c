@@ -19,15 +19,6 @@ static const struct argp_option compile_options[] = {
 
 static unsigned emit_flags;
 
-static bool selects_all(const struct selection *selection)
-{
-	return !selection->by_name && !selection->prefix && !selection->excluded_prefix &&
-	       !selection->excluded_file_prefix && !selection->structs && !selection->unions &&
-	       !selection->packable && !selection->packed && !selection->flexible &&
-	       !selection->embeds_flexible && !selection->holes && !selection->bit_holes &&
-	       !selection->hole_size && !selection->padding;
-}
-
 /* Unlike other reports, a header has the enums, the typedefs and the local types too. */
 static type_vector every_type(const struct dwarves_model *model)
 {
@@ -52,7 +43,7 @@ static void tell_left_out(void *context, const char *message)
 static void compile(struct run *run)
 {
 	const struct options *options = run->options;
-	type_vector types = selects_all(&options->selection)
+	type_vector types = selection_takes_all(&options->selection)
 				    ? every_type(run->model)
 				    : selection_apply(&options->selection, run->model);
 	const struct dwarves_emit_opts opts = {

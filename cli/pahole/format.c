@@ -20,7 +20,7 @@ static const struct argp_option options[] = {
 	{ "show_decl_info", 'I', NULL, 0, "Print each type's unit, file and line" },
 	{ "show_only_data_members", 'M', NULL, 0, "Leave out C++ methods" },
 	{ "show_first_biggest_size_base_type_member", 'l', NULL, 0, "Name the widest scalar member" },
-	{ "separator", 't', "TEXT", 0, "Part the columns of tables with TEXT (default: a tab)" },
+	{ "separator", 't', "TEXT", 0, "Separate the columns of tables with TEXT (default: a tab)" },
 	{ "flat_arrays", FLAG_KEY(DWARVES_PRINT_FLAT_ARRAYS), NULL, 0, "Print [2][20] as [40]" },
 	{ "classes_as_structs", FLAG_KEY(DWARVES_PRINT_CLASSES_AS_STRUCTS), NULL, 0,
 	  "Print struct for class" },

@@ -2,8 +2,11 @@
 #include "pahole/options.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "command.h"
+#include "pahole/members.h"
+#include "pahole/selection.h"
 #include "running_kernel.h"
 
 enum {
@@ -26,8 +29,37 @@ static bool is_among_files(const struct options *options, const char *operand)
 	return false;
 }
 
+static bool may_be_question(const struct options *options, const char *operand)
+{
+	return !options->report && !options->selection.packable && operand_is_question(operand) &&
+	       access(operand, F_OK) != 0;
+}
+
+/* `main.o` can only be a question if there is a file to ask, and no type to show. */
+static void sort_out_missing_files(struct options *options, struct argp_state *state)
+{
+	bool can_ask = options->files.count && !options->selection.by_name;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < options->questions.count; i++) {
+		struct question question = options->questions.items[i];
+
+		if (can_ask || !question_may_be_file(&question)) {
+			options->questions.items[kept++] = question;
+			continue;
+		}
+		require_memory(vector_push(&options->files, question.operand));
+		free(question.type_name);
+	}
+	options->questions.count = kept;
+	if (kept && options->selection.by_name)
+		argp_error(state,
+			   "'%s' is no file, and a member cannot be asked for together with whole types",
+			   options->questions.items[0].operand);
+}
+
 /* Without -C, an operand that is not a file is a type. So is the second in `pahole cheese cheese`. */
-static void sort_operands(struct options *options)
+static void sort_operands(struct options *options, struct argp_state *state)
 {
 	size_t count = options->files.count;
 	bool all_are_files = options->selection.by_name;
@@ -37,13 +69,16 @@ static void sort_operands(struct options *options)
 		const char *operand = options->files.items[i];
 		bool repeats_a_bare_name = !strpbrk(operand, "/.") && is_among_files(options, operand);
 
-		if (all_are_files || (operand_is_file(operand, count == 1) && !repeats_a_bare_name)) {
+		if (!all_are_files && may_be_question(options, operand)) {
+			questions_add(state, &options->questions, operand);
+		} else if (all_are_files || (operand_is_file(operand, count == 1) && !repeats_a_bare_name)) {
 			options->files.items[options->files.count++] = operand;
 		} else {
 			names_add(&options->selection.names, operand);
 			options->selection.by_name = true;
 		}
 	}
+	sort_out_missing_files(options, state);
 }
 
 static void check_encoding(const struct options *options, struct argp_state *state)
@@ -93,7 +128,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		if (options->btf.is_wanted)
 			check_encoding(options, state);
 		else
-			sort_operands(options);
+			sort_operands(options, state);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -104,7 +139,7 @@ void options_parse(struct options *options, int argc, char **argv)
 {
 	static const struct argp_child children[] = {
 		{ &selection_argp, 0, "Which types:", 1 },
-		{ &report_argp, 0, "What to tell of them (default: their layouts):", 2 },
+		{ &report_argp, 0, "Reports (default: layouts):", 2 },
 		{ &repacking_argp, 0, "What a new order must keep:", 3 },
 		{ &format_argp, 0, "How to print it:", 4 },
 		{ &inputs_argp, 0, "How to read the files:", 5 },
@@ -115,12 +150,13 @@ void options_parse(struct options *options, int argc, char **argv)
 	static const struct argp argp = {
 		own_options,
 		parse,
-		"[FILE...] [TYPE...]",
+		"[FILE...] [TYPE...]\n[FILE...] TYPE+OFFSET|TYPE.MEMBER...",
 		"Show the holes and padding of structs, and how to repack them.\v"
 		"Examples:\n"
 		"  pahole prog cheese        the layout of struct cheese\n"
 		"  pahole -kV prog cheese    the fewest moves that make it smallest\n"
 		"  pahole --packable prog    every struct that can shrink\n"
+		"  pahole prog cheese+0x28   the member at that offset\n"
 		"  pahole task_struct        a type of the running kernel",
 		children,
 	};
@@ -135,7 +171,7 @@ void options_parse(struct options *options, int argc, char **argv)
 void options_free(struct options *options)
 {
 	inputs_free(&options->inputs);
-	names_free(&options->selection.names);
-	repacking_free(&options->selection.repacking);
+	selection_free(&options->selection);
+	questions_free(&options->questions);
 	vector_free(&options->files);
 }

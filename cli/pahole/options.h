@@ -4,13 +4,15 @@
 #include "inputs.h"
 #include "pahole/btf.h"
 #include "pahole/repacking.h"
+#include "patterns.h"
 
 /* Which types are shown. */
 struct selection {
 	name_list names;
 	bool by_name;
 	bool skip_missing;
-	const char *prefix, *excluded_prefix, *excluded_file_prefix;
+	pattern_list included, excluded, excluded_files; /* prefixes or globs */
+	bool no_system_types;
 	bool structs, unions;
 	bool anonymous, nested_anonymous, local;
 	bool packable, packed, flexible, embeds_flexible;
@@ -19,9 +21,20 @@ struct selection {
 	struct repacking repacking; /* decides which are packable */
 };
 
+/* An operand such as `sock+0x40` or `sock.sk_rcvbuf`. */
+struct question {
+	const char *operand;
+	char *type_name;
+	const char *path; /* NULL if it asks for an offset */
+	uint64_t offset;
+};
+
+typedef VECTOR(struct question) question_list;
+
 struct options {
 	struct inputs inputs;
 	VECTOR(const char *) files;
+	question_list questions;
 	struct btf_request btf;
 	struct selection selection;
 	const struct report_kind *report; /* NULL until an option chooses one */

@@ -1,11 +1,12 @@
 #include "pahole/reports.h"
 
 #include "command.h"
-#include "methods.h"
+#include "dwarves_query.h"
 #include "pahole/check.h"
 #include "pahole/pictures.h"
 #include "pahole/selection.h"
 #include "pahole/top.h"
+#include "pahole/uses.h"
 
 enum {
 	KEY_LAYOUTS = 0x600, /* the default, which has no option */
@@ -53,7 +54,10 @@ void row_number(struct run *run, const char *key, uint64_t value)
 
 void row_end(struct run *run)
 {
-	out_char(&run->report.out, run->report.is_json ? '}' : '\n');
+	if (run->report.is_json)
+		json_close_object(&run->report.out);
+	else
+		out_char(&run->report.out, '\n');
 }
 
 uint64_t count_of(const struct run *run, const struct dwarves_type *type)
@@ -155,12 +159,13 @@ static void show_member_count(struct run *run, const struct dwarves_type *type)
 static void show_method_counts(struct run *run)
 {
 	type_vector selected = selection_apply(&run->options->selection, run->model);
-	struct method_index index;
+	uint64_t *counts = calloc(selected.count + 1, sizeof(*counts));
 
-	method_index_build(&index, run->model);
+	require_memory(counts);
+	exit_on(dwarves_model_count_methods(run->model, selected.items, selected.count, counts));
 	for (size_t i = 0; i < selected.count; i++)
-		show_row(run, selected.items[i], "methods", method_count(&index, selected.items[i]));
-	method_index_free(&index);
+		show_row(run, selected.items[i], "methods", counts[i]);
+	free(counts);
 	vector_free(&selected);
 }
 
@@ -252,8 +257,8 @@ static const struct report_kind kinds[] = {
 	{ 'N', 0, "class_name_len", NULL, show_name_length },
 	{ 'T', DWARVES_LOAD_UNITS, "nr_definitions", count_definitions, show_definition_count },
 	{ 'u', DWARVES_LOAD_UNITS, "defined_in", show_units, NULL },
-	{ 'i', 0, "contains", uses_prepare, uses_show_holder },
-	{ 'f', 0, "find_pointers_to", uses_prepare, uses_show_pointers },
+	{ 'i', 0, "contains", uses_show_holders, NULL },
+	{ 'f', 0, "find_pointers_to", uses_show_pointers, NULL },
 	{ KEY_ENUMERATOR, 0, "layouts", show_enums, NULL },
 };
 
@@ -325,7 +330,7 @@ unsigned report_parts(const struct report_kind *kind, const struct options *opti
 {
 	unsigned parts = kind->parts & ~(options->data_only ? DWARVES_LOAD_METHODS : 0);
 
-	if ((options->print.flags & DWARVES_PRINT_POSITION) || options->selection.excluded_file_prefix)
+	if ((options->print.flags & DWARVES_PRINT_POSITION) || selection_needs_positions(&options->selection))
 		parts |= DWARVES_LOAD_POSITIONS;
 	return parts | (options->print.flags & DWARVES_PRINT_EXPAND_POINTERS ? DWARVES_LOAD_UNITS : 0);
 }

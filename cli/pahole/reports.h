@@ -45,7 +45,6 @@ void row_end(struct run *run);
 uint64_t count_of(const struct run *run, const struct dwarves_type *type);
 void set_count(struct run *run, const struct dwarves_type *type, uint64_t count);
 
-/* In uses.c: who holds the subjects, and who points to them. */
-void uses_prepare(struct run *run);
-void uses_show_holder(struct run *run, const struct dwarves_type *type);
-void uses_show_pointers(struct run *run, const struct dwarves_type *type);
+/* In option_scopes.c: name the options that were given, but have no effect. */
+void remark_unused_by_report(const struct options *options, const struct report_kind *kind);
+void remark_unused_by_btf(void);

@@ -16,6 +16,7 @@ enum {
 	KEY_EMBEDS_FLEXIBLE,
 	KEY_PADDING,
 	KEY_SORT,
+	KEY_NO_SYSTEM_TYPES,
 };
 
 #define DECLARED_ONLY_CURE                                                                                   \
@@ -23,11 +24,13 @@ enum {
 	"-femit-class-debug-always)"
 
 static const struct argp_option options[] = {
-	{ "class_name", 'C', "LIST", 0, "These types: names with commas between them, or file://PATH" },
+	{ "class_name", 'C', "LIST", 0, "These types: names or globs separated by commas, or file://PATH" },
 	{ "skip_missing", KEY_SKIP_MISSING, NULL, 0, "A name that is not found is no failure" },
-	{ "prefix_filter", 'y', "PREFIX", 0, "Those whose name starts with PREFIX" },
-	{ "exclude", 'x', "PREFIX", 0, "Not those whose name starts with PREFIX" },
-	{ "decl_exclude", 'D', "PREFIX", 0, "Not those from files whose path starts with PREFIX" },
+	{ "prefix_filter", 'y', "PREFIX", 0,
+	  "Those whose name starts with PREFIX, or matches it as a glob; may be repeated" },
+	{ "exclude", 'x', "PREFIX", 0, "Not those; likewise" },
+	{ "decl_exclude", 'D', "PREFIX", 0, "Not those from source files with such a path" },
+	{ "no_system_types", KEY_NO_SYSTEM_TYPES, NULL, 0, "Not those from system headers or namespace std" },
 	{ "structs", KEY_STRUCTS, NULL, 0, "Structs and classes" },
 	{ "unions", KEY_UNIONS, NULL, 0, "Unions" },
 	{ "anon_include", 'a', NULL, 0, "Also those that have no name at all" },
@@ -65,6 +68,8 @@ static bool *switch_for(struct selection *selection, int key)
 		return &selection->flexible;
 	case KEY_EMBEDS_FLEXIBLE:
 		return &selection->embeds_flexible;
+	case KEY_NO_SYSTEM_TYPES:
+		return &selection->no_system_types;
 	case KEY_SORT:
 		return &selection->sorted;
 	default:
@@ -84,13 +89,13 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 			argp_error(state, "--class_name takes a name");
 		break;
 	case 'y':
-		selection->prefix = argument;
+		require_memory(vector_push(&selection->included, argument));
 		break;
 	case 'x':
-		selection->excluded_prefix = argument;
+		require_memory(vector_push(&selection->excluded, argument));
 		break;
 	case 'D':
-		selection->excluded_file_prefix = argument;
+		require_memory(vector_push(&selection->excluded_files, argument));
 		break;
 	case 'H':
 		selection->holes = parse_number(state, "--holes", argument, 0, UINT32_MAX);
@@ -114,28 +119,44 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 const struct argp selection_argp = { options, parse };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return text && strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-static bool name_starts_with(const struct dwarves_type *type, const char *prefix)
+static bool name_matches(const struct dwarves_type *type, const pattern_list *patterns)
 {
 	char *name = qualified_name(type);
-	bool matches = starts_with(name, prefix) || starts_with(dwarves_type_name(type), prefix);
+	bool matches = patterns_match(patterns, name) || patterns_match(patterns, dwarves_type_name(type));
 
 	free(name);
 	return matches;
 }
 
+static bool is_system_type(const struct dwarves_type *type, const char *file)
+{
+	static const char *directories[] = {
+		"/usr/include/",      "/usr/local/include/",	 "/usr/lib/*/include/*",
+		"/usr/*-*/include/*", "*/sysroot/usr/include/*", "*/include/c++/*",
+		"*/lib/gcc/*",	      "*/lib/clang/*",		 "/rustc/",
+		"*<built-in>",
+	};
+	static const char *namespaces[] = { "std::", "__gnu_cxx::", "__cxxabiv1::", "__va_list" };
+	/* Rust gives its types no source file. In C++, these would be anybody's namespaces. */
+	static const char *crates[] = { "core::", "alloc::", "hashbrown::" };
+
+	return patterns_match(&(pattern_list){ .items = directories, .count = ARRAY_SIZE(directories) },
+			      file) ||
+	       name_matches(type, &(pattern_list){ .items = namespaces, .count = ARRAY_SIZE(namespaces) }) ||
+	       (!file && name_matches(type, &(pattern_list){ .items = crates, .count = ARRAY_SIZE(crates) }));
+}
+
 static bool passes_names(const struct selection *selection, const struct dwarves_type *type)
 {
 	const struct dwarves_position *position = dwarves_type_position(type);
+	const char *file = position ? position->file : NULL;
 
-	return (!selection->prefix || name_starts_with(type, selection->prefix)) &&
-	       (!selection->excluded_prefix || !name_starts_with(type, selection->excluded_prefix)) &&
-	       (!selection->excluded_file_prefix || !position ||
-		!starts_with(position->file, selection->excluded_file_prefix));
+	if (selection->included.count && !name_matches(type, &selection->included))
+		return false;
+	if (selection->excluded.count && name_matches(type, &selection->excluded))
+		return false;
+	return !patterns_match(&selection->excluded_files, file) &&
+	       !(selection->no_system_types && is_system_type(type, file));
 }
 
 static bool has_hole_of(const struct dwarves_type *type, uint64_t size)
@@ -192,8 +213,7 @@ static bool passes_filters(const struct selection *selection, const struct dwarv
 	return passes_names(selection, type) && passes_layout(selection, dwarves_type_strip(type));
 }
 
-/* Structs, classes and unions, under their own name or that of a typedef. */
-static bool is_listed(const struct selection *selection, const struct dwarves_type *type)
+bool selection_lists(const struct selection *selection, const struct dwarves_type *type)
 {
 	unsigned flags = dwarves_type_flags(type);
 
@@ -213,13 +233,29 @@ static bool is_listed(const struct selection *selection, const struct dwarves_ty
 	       (selection->anonymous && !(flags & DWARVES_TYPE_NESTED));
 }
 
+/* Append the listed types that the glob @name matches. False if it is no glob, or matches none. */
+static bool find_by_glob(const struct selection *selection, const struct dwarves_model *model,
+			 const char *name, type_vector *found)
+{
+	const struct dwarves_type *type;
+
+	if (!*find_outside_brackets(name, "*?") || dwarves_model_find(model, name, NULL))
+		return false;
+	for (size_t i = 0; (type = dwarves_model_type(model, i)); i++)
+		if (selection_lists(selection, type) &&
+		    name_matches(type, &(pattern_list){ .items = &name, .count = 1 }))
+			require_memory(vector_push(found, type));
+	return found->count;
+}
+
 static void select_named(const struct selection *selection, const struct dwarves_model *model,
 			 const char *name, struct map *seen, type_vector *selected)
 {
 	type_vector found = { 0 };
 	size_t defined = 0;
 
-	if (!lookup_types(model, name, selection->skip_missing, &found))
+	if (!find_by_glob(selection, model, name, &found) &&
+	    !lookup_types(model, name, selection->skip_missing, &found))
 		return;
 	for (size_t i = 0; i < found.count; i++) {
 		const struct dwarves_type *type = dwarves_type_first_alike(found.items[i]);
@@ -273,7 +309,7 @@ type_vector selection_apply(const struct selection *selection, const struct dwar
 	for (size_t i = 0; i < selection->names.count; i++)
 		select_named(selection, model, selection->names.items[i], &seen, &selected);
 	for (size_t i = 0; !selection->by_name && (type = dwarves_model_type(model, i)); i++)
-		if (is_listed(selection, type) && passes_filters(selection, type))
+		if (selection_lists(selection, type) && passes_filters(selection, type))
 			require_memory(vector_push(&selected, type));
 	repacking_check_names(&selection->repacking, &selected);
 	if (selection->packable)
@@ -282,4 +318,30 @@ type_vector selection_apply(const struct selection *selection, const struct dwar
 		sort_by_name(&selected);
 	map_free(&seen);
 	return selected;
+}
+
+bool selection_takes_all(const struct selection *selection)
+{
+	bool filters_names = selection->by_name || selection->included.count || selection->excluded.count ||
+			     selection_needs_positions(selection);
+	bool filters_kinds = selection->structs || selection->unions || selection->packable ||
+			     selection->packed || selection->flexible || selection->embeds_flexible;
+	bool filters_holes =
+		selection->holes || selection->bit_holes || selection->hole_size || selection->padding;
+
+	return !filters_names && !filters_kinds && !filters_holes;
+}
+
+bool selection_needs_positions(const struct selection *selection)
+{
+	return selection->excluded_files.count || selection->no_system_types;
+}
+
+void selection_free(struct selection *selection)
+{
+	names_free(&selection->names);
+	vector_free(&selection->included);
+	vector_free(&selection->excluded);
+	vector_free(&selection->excluded_files);
+	repacking_free(&selection->repacking);
 }

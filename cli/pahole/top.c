@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "command.h"
-#include "pahole/holders.h"
+#include "dwarves_query.h"
 #include "pahole/reports.h"
 #include "pahole/selection.h"
 #include "pahole/size_classes.h"
@@ -12,7 +12,7 @@
 
 /* What one type or array gains. */
 struct gain {
-	struct holder of;
+	struct dwarves_holder of;
 	char *name;
 	uint64_t size, new_size; /* new_size is 0 if it is not known */
 	uint64_t bytes, cachelines;
@@ -25,11 +25,13 @@ struct entry {
 	uint64_t bytes, cachelines; /* its own and theirs */
 };
 
-static struct gain gain_of(const struct run *run, struct holder of, uint64_t new_size, size_t place)
+static struct gain gain_of(const struct run *run, struct dwarves_holder of, size_t place)
 {
-	uint64_t size = dwarves_type_size(of.type), line = run->options->print.cacheline_size;
+	uint64_t new_size = of.new_size, size = dwarves_type_size(of.type),
+		 line = run->options->print.cacheline_size;
 	struct gain gain = { of,
-			     of.array ? strdup(of.array->entity->qualified_name) : qualified_name(of.type),
+			     of.variable ? strdup(of.variable->entity->qualified_name)
+					 : qualified_name(of.type),
 			     size, new_size, .place = place };
 
 	require_memory(gain.name);
@@ -60,22 +62,24 @@ static void add_to(uint64_t *sum, uint64_t more)
 	*sum += min_u64(more, UINT64_MAX - *sum);
 }
 
-static struct entry assess(const struct run *run, const struct holder_index *index,
+static struct entry assess(const struct run *run, struct dwarves_holder_index *index,
 			   const struct dwarves_type *type, size_t place)
 {
-	holder_list holders = holders_of(index, type);
 	struct dwarves_plan *plan = repacking_plan(&run->options->selection.repacking, type, NULL, 0);
-	struct gain own = gain_of(run, (struct holder){ type }, dwarves_type_size(plan->result), place);
+	struct gain own = gain_of(
+		run, (struct dwarves_holder){ .type = type, .new_size = dwarves_type_size(plan->result) },
+		place);
 	struct entry entry = { own, .bytes = own.bytes, .cachelines = own.cachelines };
+	const struct selection all = { .local = true };
+	const struct dwarves_holder *holder;
 
-	for (size_t i = 0; i < holders.count; i++) {
-		uint64_t new_size;
-
-		exit_on(dwarves_plan_holder_size(plan, holders.items[i].type, &new_size));
-		if (new_size == dwarves_type_size(holders.items[i].type))
+	exit_on(dwarves_holders_of(index, type, plan, &holder));
+	for (; holder; holder = holder->next) {
+		if (holder->new_size == dwarves_type_size(holder->type) ||
+		    (!holder->variable && !selection_lists(&all, holder->type)))
 			continue;
 
-		struct gain gain = gain_of(run, holders.items[i], new_size, i);
+		struct gain gain = gain_of(run, *holder, entry.holders.count);
 
 		require_memory(vector_push(&entry.holders, gain));
 		add_to(&entry.bytes, gain.bytes);
@@ -83,7 +87,6 @@ static struct entry assess(const struct run *run, const struct holder_index *ind
 	}
 	vector_sort(&entry.holders, compare_gains);
 	dwarves_plan_free(plan);
-	vector_free(&holders);
 	return entry;
 }
 
@@ -101,7 +104,7 @@ static bool changes_class(const struct gain *gain, const struct allocator *alloc
 	const struct dwarves_type *type = gain->of.type;
 
 	/* With a flexible array, the program asks for more than the size. */
-	if (gain->of.array || !gain->bytes ||
+	if (gain->of.variable || !gain->bytes ||
 	    (dwarves_type_flags(dwarves_type_strip(type)) & DWARVES_TYPE_FLEXIBLE))
 		return false;
 	classes[0] = allocator->size_class(type, gain->size);
@@ -137,7 +140,7 @@ static void json_entry(struct out *out, const struct entry *entry)
 	for (size_t i = 0; i < entry->holders.count; i++) {
 		out_text(out, i ? "," : "");
 		json_open_gain(out, &entry->holders.items[i]);
-		json_boolean(out, "array", entry->holders.items[i].of.array);
+		json_boolean(out, "array", entry->holders.items[i].of.variable);
 		out_char(out, '}');
 	}
 	out_text(out, "]}");
@@ -152,7 +155,7 @@ static void text_gain(struct out *out, const struct gain *gain, bool is_holder)
 	else
 		out_format(out, " %7s %6s %8" PRIu64 " %8s", "?", "?", gain->size, "?");
 	out_text(out, is_holder ? "    in " : "  ");
-	if (gain->of.array) {
+	if (gain->of.variable) {
 		out_name(out, gain->name);
 		out_text(out, "[]");
 	} else {
@@ -195,18 +198,18 @@ static void run_top(struct run *run)
 {
 	type_vector selected = selection_apply(&run->options->selection, run->model);
 	VECTOR(struct entry) entries = { 0 };
-	struct holder_index index;
+	struct dwarves_holder_index *index;
 
-	holder_index_build(&index, run->model);
+	exit_on(dwarves_holder_index_new(run->model, &index));
 	for (size_t i = 0; i < selected.count; i++)
-		require_memory(vector_push(&entries, assess(run, &index, selected.items[i], i)));
+		require_memory(vector_push(&entries, assess(run, index, selected.items[i], i)));
 	vector_sort(&entries, compare_entries);
 	for (size_t i = 0; i < entries.count; i++) {
 		if (i < run->options->top)
 			show_entry(run, &entries.items[i]);
 		entry_free(&entries.items[i]);
 	}
-	holder_index_free(&index);
+	dwarves_holder_index_free(index);
 	vector_free(&entries);
 	vector_free(&selected);
 }

@@ -1,116 +1,127 @@
 /* -i and -f: who holds a type, and who points to it. */
+#include "pahole/uses.h"
+
 #include "command.h"
-#include "pahole/reports.h"
+#include "pahole/members.h"
+#include "pahole/selection.h"
 
-/* What a count saturates at. It must fit in a pointer. */
-#define MOST_COUNTED (UINT32_MAX / 2)
+/* Through nested types, a holder can have billions. */
+#define MOST_PATHS_SHOWN 1000
+#define MOST_POINTERS 1000000
 
-void uses_prepare(struct run *run)
+typedef void holder_printer(struct run *run, struct dwarves_member_search *search,
+			    const struct dwarves_type *holder);
+
+static void search_selected(struct run *run, unsigned flags, holder_printer *show)
 {
-	lookup_types(run->model, run->options->report_argument, run->options->selection.skip_missing,
-		     &run->subjects);
+	const struct options *options = run->options;
+	type_vector selected = selection_apply(&options->selection, run->model), sought = { 0 };
+	struct dwarves_member_search *search;
+
+	lookup_types(run->model, options->report_argument, options->selection.skip_missing, &sought);
+	exit_on(dwarves_member_search_new(sought.items, sought.count, flags, &search));
+	for (size_t i = 0; i < selected.count; i++)
+		show(run, search, selected.items[i]);
+	dwarves_member_search_free(search);
+	vector_free(&sought);
+	vector_free(&selected);
 }
 
-/* What a typedef, qualifier or array holds by value; NULL for any other type. */
-static const struct dwarves_type *unwrap(const struct dwarves_type *type)
+static void show_paths(struct run *run, struct dwarves_member_search *search,
+		       const struct dwarves_type *holder, uint64_t count)
 {
-	bool wraps = dwarves_type_kind(type) == DWARVES_ARRAY || dwarves_type_strip(type) != type;
+	struct out *out = &run->report.out;
+	struct dwarves_path *paths;
 
-	return wraps ? dwarves_type_target(type) : NULL;
-}
-
-static bool is_subject(const struct run *run, const struct dwarves_type *type)
-{
-	for (; type; type = unwrap(type))
-		for (size_t i = 0; i < run->subjects.count; i++)
-			if (types_are_namesakes(type, run->subjects.items[i]))
-				return true;
-	return false;
-}
-
-/* The members of a type without any name count as its holder's own. */
-static bool is_spelled_in_place(const struct dwarves_type *type)
-{
-	for (; type; type = unwrap(type))
-		if (dwarves_type_name(type))
-			return false;
-	return true;
-}
-
-static bool points_to_subject(const struct run *run, const struct dwarves_type *type)
-{
-	enum dwarves_kind kind = dwarves_type_kind(element_of(type));
-
-	return (kind == DWARVES_POINTER || kind == DWARVES_REFERENCE || kind == DWARVES_RVALUE_REFERENCE) &&
-	       is_subject(run, dwarves_type_target(element_of(type)));
-}
-
-typedef bool type_test(const struct run *run, const struct dwarves_type *type);
-
-/* How many members of @type pass @test. Each type is counted once, and remembered as its count plus one. */
-static uint64_t count_members(struct run *run, const struct dwarves_type *type, type_test *test,
-			      bool at_any_depth)
-{
-	const struct dwarves_member *member;
-	uint64_t count = count_of(run, type);
-
-	if (count)
-		return count - 1;
-	for (size_t i = 0; (member = dwarves_type_member(type, i)); i++) {
-		if (test(run, member->type))
-			count++;
-		else if (at_any_depth || is_spelled_in_place(member->type))
-			count += count_members(run, element_of(member->type), test, at_any_depth);
+	exit_on(dwarves_member_search_paths(search, holder, MOST_PATHS_SHOWN, &paths));
+	if (run->report.is_json)
+		json_open_array(out, "paths");
+	for (const struct dwarves_path *path = paths; path; path = path->next) {
+		if (run->report.is_json) {
+			json_open_object(out, NULL);
+			json_path(run, path);
+			json_close_object(out);
+		} else {
+			out_text(out, "\n\t");
+			out_name(out, path->text);
+			out_text(out, ": ");
+			text_path_offset(run, path);
+		}
 	}
-	count = min_u64(count, MOST_COUNTED);
-	set_count(run, type, count + 1);
-	return count;
+	if (run->report.is_json) {
+		json_close_array(out);
+	} else if (count > MOST_PATHS_SHOWN) {
+		out_text(out, "\n\tand ");
+		out_count(out, count - MOST_PATHS_SHOWN, "other");
+	}
+	dwarves_path_free(paths);
 }
 
-void uses_show_holder(struct run *run, const struct dwarves_type *type)
+static void show_holder(struct run *run, struct dwarves_member_search *search,
+			const struct dwarves_type *holder)
 {
-	uint64_t count = count_members(run, dwarves_type_strip(type), is_subject, run->options->recursive);
+	uint64_t count;
 
+	exit_on(dwarves_member_search_count(search, holder, &count));
 	if (!count)
 		return;
-	row_start(run, type);
+	row_start(run, holder);
 	if (run->report.is_json) {
 		json_number(&run->report.out, "members", count);
 	} else if (run->options->verbose) {
 		out_text(&run->report.out, ": ");
 		out_decimal(&run->report.out, count, 0);
 	}
+	if (run->options->verbose)
+		show_paths(run, search, holder, count);
 	row_end(run);
 }
 
-/* @path holds the names that lead from @holder to @type, each with a dot. */
-static void show_pointers_in(struct run *run, const struct dwarves_type *holder,
-			     const struct dwarves_type *type, struct out *path)
+void uses_show_holders(struct run *run)
 {
-	const struct dwarves_member *member;
-	size_t length = path->length;
-
-	for (size_t i = 0; (member = dwarves_type_member(type, i)); i++, path->length = length) {
-		out_name(path, member->name ? member->name : "");
-		if (points_to_subject(run, member->type)) {
-			row_start(run, holder);
-			if (run->report.is_json)
-				json_string(&run->report.out, "member", out_peek(path));
-			else
-				out_format(&run->report.out, ": %s", out_peek(path));
-			row_end(run);
-		} else if (is_spelled_in_place(member->type) &&
-			   count_members(run, element_of(member->type), points_to_subject, false)) {
-			out_text(path, member->name ? "." : "");
-			show_pointers_in(run, holder, element_of(member->type), path);
-		}
-	}
+	search_selected(run, run->options->recursive ? DWARVES_SEARCH_ANY_DEPTH : 0, show_holder);
 }
 
-void uses_show_pointers(struct run *run, const struct dwarves_type *type)
+/* -f names members, not elements: "slots[0].next" is shown as "slots.next". To be freed. */
+static char *without_indexes(const char *path)
 {
-	struct out path = { 0 };
+	char *names = strdup(path), *index;
 
-	show_pointers_in(run, type, dwarves_type_strip(type), &path);
-	exit_on(out_finish(&path));
+	require_memory(names);
+	while ((index = strstr(names, "[0]")))
+		memmove(index, index + strlen("[0]"), strlen(index + strlen("[0]")) + 1);
+	return names;
+}
+
+static void show_pointers(struct run *run, struct dwarves_member_search *search,
+			  const struct dwarves_type *holder)
+{
+	struct out *out = &run->report.out;
+	struct dwarves_path *paths;
+
+	exit_on(dwarves_member_search_paths(search, holder, MOST_POINTERS + 1, &paths));
+
+	const struct dwarves_path *path = paths;
+
+	for (size_t shown = 0; path && shown < MOST_POINTERS; path = path->next, shown++) {
+		char *member = without_indexes(path->text);
+
+		row_start(run, holder);
+		if (run->report.is_json) {
+			json_string(out, "member", member);
+		} else {
+			out_text(out, ": ");
+			out_name(out, member);
+		}
+		row_end(run);
+		free(member);
+	}
+	if (path)
+		complain("a type has more than %d such pointers, and the rest are not shown", MOST_POINTERS);
+	dwarves_path_free(paths);
+}
+
+void uses_show_pointers(struct run *run)
+{
+	search_selected(run, DWARVES_SEARCH_POINTERS, show_pointers);
 }

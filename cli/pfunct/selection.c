@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "command.h"
+#include "dwarves_query.h"
 #include "lookup.h"
-#include "methods.h"
 
 /* What may_be_wanted() compares with: the loader's context belongs to inputs_load(). */
 static const name_list *wanted_names;
@@ -83,7 +83,7 @@ static bool passes_filters(const struct options *options, const type_vector *cla
 	bool is_method = !options->classes.count, is_marked = flags & DWARVES_DECLARED_INLINE;
 
 	for (size_t i = 0; i < classes->count && !is_method; i++)
-		is_method = method_parameter(function->entity->type, classes->items[i]) >= 0;
+		is_method = dwarves_type_method_parameter(classes->items[i], function->entity->type) >= 0;
 	return is_method && !(flags & DWARVES_UNDEFINED) &&
 	       (!options->externals || (flags & DWARVES_EXTERNAL)) &&
 	       (!options->uninlined || (is_marked && !was_inlined(function))) &&
