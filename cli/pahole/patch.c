@@ -3,10 +3,10 @@
 
 #include "command.h"
 #include "pahole/holders.h"
-#include "pahole/moves.h"
-#include "pahole/renames.h"
 #include "pahole/reports.h"
 #include "pahole/selection.h"
+#include "patch/text/moves.h"
+#include "patch/text/renames.h"
 
 enum {
 	KEY_PATCH = 0x1120,

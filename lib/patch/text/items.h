@@ -9,7 +9,7 @@
 
 #include "base/out.h"
 #include "dwarves.h"
-#include "pahole/tokens.h"
+#include "patch/text/tokens.h"
 
 enum item_kind {
 	ITEM_PLAIN,	/* one declaration that ends in a semicolon; once matched, that of one member */

@@ -1,4 +1,4 @@
-#include "pahole/sources.h"
+#include "patch/text/sources.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 /* Whether a declaration still spells the type in the debug info, as far as that shows without macros. */
 #include "command.h"
-#include "pahole/items.h"
+#include "patch/text/items.h"
 
 /* The words that decide the size of a base type, as a sum in which each has a digit of its own. */
 static unsigned weight_of(const struct token *word)

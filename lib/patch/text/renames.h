@@ -1,8 +1,8 @@
 /* Macros that only rename a struct, as the kernel's `#define rcu_head callback_head` does. */
 #pragma once
 
-#include "pahole/items.h"
-#include "pahole/sources.h"
+#include "patch/text/items.h"
+#include "patch/text/sources.h"
 
 /* Note in @body the other names that the files of the structs which @type holds give to them. */
 void renames_find(struct sources *sources, const struct dwarves_type *type, struct body *body);

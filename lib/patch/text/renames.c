@@ -1,4 +1,4 @@
-#include "pahole/renames.h"
+#include "patch/text/renames.h"
 
 #include "command.h"
 #include "lookup.h"

@@ -1,4 +1,4 @@
-#include "pahole/tokens.h"
+#include "patch/text/tokens.h"
 
 #include <ctype.h>
 #include <string.h>

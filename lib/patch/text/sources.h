@@ -3,7 +3,7 @@
 
 #include "base/out.h"
 #include "dwarves.h"
-#include "pahole/tokens.h"
+#include "patch/text/tokens.h"
 
 /* The text from `start` to `end` gives way to `replacement`. */
 struct edit {

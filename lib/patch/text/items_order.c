@@ -1,6 +1,6 @@
 /* Items that must keep their order: one uses a name that another brings in. */
 #include "command.h"
-#include "pahole/items.h"
+#include "patch/text/items.h"
 
 #define EVALUATORS "sizeof typeof __typeof __typeof__ decltype alignof _Alignof alignas offsetof"
 

@@ -1,6 +1,6 @@
 /* Edits of bytes as a unified diff. The edits say what changed, so no comparison is needed. */
 #include "command.h"
-#include "pahole/sources.h"
+#include "patch/text/sources.h"
 
 enum {
 	CONTEXT_LINES = 3

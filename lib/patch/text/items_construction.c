@@ -1,5 +1,5 @@
 /* C++ members that must keep their order: they are built in it, and one's initializer may read another. */
-#include "pahole/items.h"
+#include "patch/text/items.h"
 
 /* The item of the member that @word names, unless that is another object's. NULL if there is none. */
 static struct item *item_named(const struct body *body, const struct token *word)

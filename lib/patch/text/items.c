@@ -1,5 +1,5 @@
 /* Cutting a body into items, by punctuation alone. */
-#include "pahole/items.h"
+#include "patch/text/items.h"
 
 #include "command.h"
 

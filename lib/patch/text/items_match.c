@@ -1,6 +1,6 @@
 /* Pairing items with the members in the debug info. Both are in order of declaration. */
 #include "command.h"
-#include "pahole/renames.h"
+#include "patch/text/renames.h"
 
 #define STALE "the source has changed since the build, or a macro stands in the way"
 

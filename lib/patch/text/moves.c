@@ -1,4 +1,4 @@
-#include "pahole/moves.h"
+#include "patch/text/moves.h"
 
 #include "command.h"
 

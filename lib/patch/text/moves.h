@@ -1,8 +1,8 @@
 /* The moves of a plan as edits of text. */
 #pragma once
 
-#include "pahole/items.h"
-#include "pahole/sources.h"
+#include "patch/text/items.h"
+#include "patch/text/sources.h"
 
 /* Add to @source the edits that carry out @plan, which moves only items of @body that may. */
 void moves_to_edits(const struct body *body, const struct dwarves_plan *plan, struct source *source);
