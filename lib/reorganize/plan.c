@@ -128,3 +128,16 @@ struct dwarves_error *plan_replay(const struct plan *plan,
 	arena_free(&lasting);
 	return sound ? NULL : error_no_memory();
 }
+
+void plan_free(struct dwarves_plan *info)
+{
+	struct plan *plan = (struct plan *)info;
+
+	if (!plan)
+		return;
+	vector_free(&plan->steps);
+	vector_free(&plan->notes);
+	map_free(&plan->holders);
+	arena_free(&plan->arena);
+	free(plan);
+}

@@ -17,6 +17,9 @@ struct plan {
 		*named_by; /* what the caller asked about: the original, or a typedef of it */
 };
 
+/* Accepts NULL. */
+void plan_free(struct dwarves_plan *info);
+
 /* What to show a plan under: the struct if it has a name, or else the typedef that was asked about. */
 static inline const struct dwarves_type *plan_subject(const struct plan *plan)
 {

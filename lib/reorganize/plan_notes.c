@@ -15,13 +15,16 @@ static const char *keep(struct plan *plan, struct out *out)
 static void out_member(struct out *out, const struct member *member)
 {
 	if (!member->info.name && !member_has(member, DWARVES_MEMBER_BASE)) {
-		const struct dwarves_member *inner = &member->info;
+		const struct member *inner = member;
 
-		while (inner && !inner->name)
-			inner = dwarves_type_member(type_strip(inner->type), 0);
+		while (inner && !inner->info.name) {
+			const struct layout *layout = layout_behind(inner->info.type);
+
+			inner = layout && layout->count ? layout->members : NULL;
+		}
 		out_text(out, inner ? "the anonymous member with " : "an anonymous member");
 		if (inner)
-			out_member(out, (const struct member *)inner);
+			out_member(out, inner);
 		return;
 	}
 	out_char(out, '\'');

@@ -1,0 +1,230 @@
+/* The reorganizer's policy: a struct in, a plan out. Offsets are never patched, only placed anew. */
+#include "reorganize/reorganize.h"
+
+#include "base/options.h"
+#include "reorganize/constraints.h"
+#include "reorganize/demote.h"
+#include "reorganize/plan_notes.h"
+
+/* Bit-fields get narrower types only as far as that saves bytes. */
+static struct dwarves_error *find_smallest(struct plan *plan, bool keep_types, struct candidate *best)
+{
+	const struct dwarves_type *type = plan->info.original;
+
+	if (!arrangement_start(&best->arrangement, type, &plan->arena))
+		return error_no_memory();
+
+	struct dwarves_error *error = candidate_search(best, &plan->arena);
+	bool possible = !keep_types && type->layout->summary.bitfield_bits;
+
+	for (uint32_t alignment = min_u64(type->alignment / 2, 4); alignment && possible && !error;
+	     alignment /= 2) {
+		struct candidate narrower = { 0 };
+
+		if (!arrangement_start(&narrower.arrangement, type, &plan->arena) ||
+		    !demote_bitfields(&narrower.arrangement, alignment, &plan->arena, &possible))
+			return error_no_memory();
+		if (possible && !(error = candidate_search(&narrower, &plan->arena)) &&
+		    narrower.size < best->size) {
+			narrower.proven &= best->proven;
+			*best = narrower;
+		}
+	}
+	return error;
+}
+
+static const struct dwarves_member *data_member(const struct dwarves_type *type, uint32_t index)
+{
+	const struct layout *layout = type->layout;
+
+	return layout->first_data + index < layout->data_end
+		       ? &layout->members[layout->first_data + index].info
+		       : NULL;
+}
+
+/* Each moved member goes right after its final predecessor, from the front, so that none moves twice. */
+static bool list_steps(struct plan *plan, const struct arrangement *arrangement, const bool *moved)
+{
+	const struct dwarves_type *type = arrangement->original;
+	uint32_t head = arrangement->count; /* of a ring of the members in their order so far */
+	uint32_t *before = arena_alloc(&plan->arena, (head + 1) * sizeof(*before));
+	uint32_t *after = arena_alloc(&plan->arena, (head + 1) * sizeof(*after));
+
+	if (!before || !after)
+		return false;
+	for (uint32_t i = 0; i <= head; i++) {
+		const struct dwarves_member *member = data_member(type, i);
+
+		before[i] = i ? i - 1 : head;
+		after[i] = i < head ? i + 1 : 0;
+		if (member && member->type != arrangement->members[i].info.type &&
+		    !vector_push(&plan->steps,
+				 (struct dwarves_step){ .member = member,
+							.new_type = arrangement->members[i].info.type }))
+			return false;
+	}
+	for (uint32_t i = 0; i < head; i++) {
+		uint32_t index = arrangement->order[i], target = i ? arrangement->order[i - 1] : head;
+		struct dwarves_step step = { data_member(type, index), data_member(type, before[index]),
+					     data_member(type, target) };
+
+		if (!moved[index] || before[index] == target)
+			continue;
+		if (!vector_push(&plan->steps, step))
+			return false;
+		after[before[index]] = after[index];
+		before[after[index]] = before[index];
+		before[index] = target;
+		after[index] = after[target];
+		before[after[target]] = index;
+		after[target] = index;
+	}
+	return true;
+}
+
+static uint32_t count_moves(const struct candidate *candidate)
+{
+	uint32_t moves = 0;
+
+	for (uint32_t i = 0; i < candidate->arrangement.count; i++)
+		moves += candidate->moved[i];
+	return moves;
+}
+
+/* A last array of one element may stand for a flexible one, so it stays last if that costs nothing. */
+static struct dwarves_error *prefer_last_array_last(struct plan *plan, struct candidate *best)
+{
+	uint32_t last = best->arrangement.count - 1;
+	struct candidate other = *best;
+
+	if (best->arrangement.order[last] == last ||
+	    !member_has_one_element(&best->arrangement.members[last]))
+		return NULL;
+	other.keeps_last = true;
+
+	struct dwarves_error *error =
+		candidate_search(&other, &plan->arena) ?: candidate_find_moves(&other, false, &plan->arena);
+
+	if (!error && other.size <= best->size && count_moves(&other) <= count_moves(best))
+		*best = other;
+	return error;
+}
+
+static struct dwarves_error *find_order(struct plan *plan, bool any_order, struct candidate *best)
+{
+	struct dwarves_error *error = NULL;
+
+	for (uint32_t i = 0; i < best->arrangement.count; i++)
+		best->keeps_runs |= best->arrangement.members[i].starts_unit;
+	if (best->keeps_runs)
+		error = candidate_search(best, &plan->arena);
+	if (!error)
+		error = candidate_find_moves(best, any_order, &plan->arena);
+	return error || any_order ? error : prefer_last_array_last(plan, best);
+}
+
+static struct dwarves_error *advise(struct plan *plan, const struct dwarves_reorganize_opts *opts)
+{
+	const struct dwarves_type *type = plan->info.original;
+	bool is_constrained = constraints_apply(opts), is_forced = false;
+	struct candidate best = { 0 };
+	struct dwarves_error *error = find_smallest(plan, opts->keep_types || is_constrained, &best);
+	uint64_t smallest = best.size;
+
+	plan->info.proven = best.proven;
+	if (error || !best.arrangement.count || (best.size >= type->key.size && !opts->constraint_count))
+		return error;
+	error = find_order(plan, opts->any_order && !is_constrained, &best);
+	best.proven = plan->info.proven && best.size <= smallest;
+	if (!error && is_constrained)
+		error = constraints_impose(plan, opts, &best, &is_forced);
+	if (error || plan->info.refusal)
+		return error;
+
+	const struct dwarves_type *result = arrangement_build(&best.arrangement, &plan->arena);
+
+	if (!result)
+		return error_no_memory();
+	/* The searches do not see that two empty classes of one type must not share an address. */
+	plan->info.proven = (best.proven && result->key.size <= best.size) ||
+			    (plan->info.proven && result->key.size <= smallest);
+	if (result->key.size >= type->key.size && !is_forced)
+		return NULL;
+	plan->info.result = result;
+	plan->crossed_fence = constraints_crossed_fence(&best.arrangement, opts->cacheline_size);
+	return list_steps(plan, &best.arrangement, best.moved) ? NULL : error_no_memory();
+}
+
+/* A member is moved as a whole. If its type has no name, nobody could ask about that, so we do. */
+static struct dwarves_error *note_unnamed_members(struct plan *plan)
+{
+	const struct dwarves_reorganize_opts size_only = { .size = sizeof(size_only), .any_order = true };
+	const struct layout *layout = plan->info.original->layout;
+	struct dwarves_error *error = NULL;
+
+	for (uint32_t i = layout->first_data; i < layout->data_end && !error; i++) {
+		const struct dwarves_type *type = type_unqualified(layout->members[i].info.type);
+		struct dwarves_plan *inner = NULL;
+
+		if (type->key.name || !type->layout || (error = reorganize(type, &size_only, &inner)))
+			continue;
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): without an error there is a plan */
+		if (inner->result != type &&
+		    !caveats_note_inner(plan, &layout->members[i], inner->result->key.size))
+			error = error_no_memory();
+		plan_free(inner);
+	}
+	return error;
+}
+
+/* Whatever keeps us from advising, nothing is smaller than a type without an unused byte. */
+static bool is_plainly_smallest(const struct dwarves_type *type)
+{
+	const struct dwarves_summary *summary = type->layout ? &type->layout->summary : NULL;
+
+	return summary &&
+	       (type->key.kind == DWARVES_UNION ||
+		(type->layout->verdict != VERDICT_INCOMPLETE && type->layout->verdict != VERDICT_OVERLAP &&
+		 summary->member_bytes + divide_up(summary->bitfield_bits, 8) == type->key.size));
+}
+
+static struct dwarves_error *fill_plan(struct plan *plan, const struct dwarves_reorganize_opts *opts)
+{
+	if (!caveats_refuse(plan))
+		return error_no_memory();
+	if (plan->info.refusal) {
+		plan->info.proven = is_plainly_smallest(plan->info.original);
+		return NULL;
+	}
+
+	struct dwarves_error *error = advise(plan, opts);
+
+	plan->info.proven &= !plan->info.refusal;
+	if (error || plan->info.refusal)
+		return error;
+	if (!caveats_add_notes(plan))
+		return error_no_memory();
+	return opts->any_order ? NULL : note_unnamed_members(plan);
+}
+
+struct dwarves_error *reorganize(const struct dwarves_type *type, const struct dwarves_reorganize_opts *opts,
+				 struct dwarves_plan **out)
+{
+	struct plan *plan = calloc(1, sizeof(*plan));
+	struct dwarves_reorganize_opts options;
+
+	if (!plan)
+		return error_no_memory();
+	options_read(&options, opts);
+	options.cacheline_size = options.cacheline_size ?: 64;
+	plan->named_by = type;
+	plan->info.original = plan->info.result = type_strip(type);
+
+	struct dwarves_error *error = fill_plan(plan, &options);
+
+	if (error)
+		plan_free(&plan->info);
+	else
+		*out = &plan->info;
+	return error;
+}
