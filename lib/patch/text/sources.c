@@ -35,6 +35,7 @@ static char *find_file(const char *directory, const char *path)
 	char *joined = join(directory, path), *real = realpath(joined, NULL);
 	struct stat status;
 
+	require_memory(real || errno != ENOMEM);
 	free(joined);
 	if (real && stat(real, &status) == 0 && S_ISREG(status.st_mode))
 		return real;
@@ -63,6 +64,7 @@ static void choose_root(struct sources *sources, const char *directory, const ch
 	for (size_t i = 0; i < ARRAY_SIZE(candidates) && !sources->root; i++) {
 		char *root = realpath(candidates[i], NULL);
 
+		require_memory(root || errno != ENOMEM);
 		if (below(root, real))
 			sources->root = root;
 		else
@@ -81,9 +83,11 @@ static struct source *load(struct sources *sources, const char *real, struct out
 
 	struct dwarves_error *error = read_bytes(real, &text);
 
-	if (!error && (strlen(out_peek(&text)) != text.length || strpbrk(path, "\n\r\t\"\\")))
-		error = error_new("a patch cannot hold this file's name or text");
+	if (!error && (strlen(out_peek(&text)) != text.length))
+		error = error_new("a patch cannot hold this file's text");
 	if (error) {
+		require_memory(dwarves_error_code(error) != DWARVES_ERROR_NO_MEMORY &&
+			       dwarves_error_errno(error) != ENOMEM);
 		out_name(why, dwarves_error_message(error));
 		dwarves_error_free(error);
 		exit_on(out_finish(&text));

@@ -125,14 +125,36 @@ static void print_hunk(const char *text, const struct change *first, const struc
 	print_lines(out, ' ', old);
 }
 
+/* patch(1) and git both read a name in C's quotes, which keeps control characters from the terminal. */
+static void print_name(struct out *out, const char *mark, char side, const char *path)
+{
+	bool is_plain = true;
+
+	for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+		is_plain &= *at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\';
+	if (is_plain) {
+		out_format(out, "%s %c/%s%s\n", mark, side, path, strchr(path, ' ') ? "\t" : "");
+		return;
+	}
+	out_format(out, "%s \"%c/", mark, side);
+	for (const unsigned char *at = (const unsigned char *)path; *at; at++) {
+		if (*at < ' ' || *at >= 0x7f || *at == '"' || *at == '\\')
+			out_format(out, "\\%03o", *at);
+		else
+			out_char(out, (char)*at);
+	}
+	out_text(out, "\"\n");
+}
+
 void source_print_diff(struct source *source, struct out *out)
 {
 	change_vector changes = list_changes(source);
-	const char *name_end = strchr(source->path, ' ') ? "\t" : "";
 	long added = 0;
 
-	if (changes.count)
-		out_format(out, "--- a/%s%s\n+++ b/%s%s\n", source->path, name_end, source->path, name_end);
+	if (changes.count) {
+		print_name(out, "---", 'a', source->path);
+		print_name(out, "+++", 'b', source->path);
+	}
 	for (size_t first = 0, i = 0; i < changes.count; i++) {
 		if (i + 1 < changes.count &&
 		    count_lines((struct lines){ changes.items[i].old.end, changes.items[i + 1].old.start }) <=
