@@ -57,6 +57,16 @@ def test_a_flexible_array_stays_last():
     assert layout(text).names[-1] == "data"
 
 
+@pytest.mark.parametrize("last", ["char data[1]", "struct { char n; char text[1]; } data",
+                                  "union { char n; char text[1]; } data"])
+def test_a_last_array_of_one_element_stays_last(last):
+    source = define("s", ["char kind;", "long hits;", "int size;", "long age;", last + ";"])
+    text = pahole("-k", "-C", "s", build(source))
+    assert layout(text).names[-1] == "data" and layout(text).size == 24
+    text = pahole("-k", "-C", "s", build(define("s", ["long age;", "short a;", "long hits;", last + ";"])))
+    assert layout(text).names[-1] == "data" and layout(text).size == 24
+
+
 def test_every_step_is_a_true_layout():
     body = "char flag; long key; short bucket; long value; char lock; int uses;"
     steps = layouts(check_advice(body, options=["--reorganize", "--show_reorg_steps"]))

@@ -28,6 +28,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 	if (key == ARGP_KEY_END) {
 		repacking->opts.size = sizeof(repacking->opts);
+		repacking->opts.keep_cachelines_hint = "--keep_cachelines prevents that";
+		repacking->opts.unnamed_type_hint = "-kA shows how";
 		repacking->opts.cacheline_size = parsed->print.cacheline_size;
 	} else if (key == KEY_KEEP_CACHELINES) {
 		repacking->opts.keep_cachelines = true;

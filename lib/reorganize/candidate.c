@@ -2,6 +2,8 @@
 
 #include "layout/placer.h"
 
+#define MOST_UNIONS_SEARCHED 500
+
 uint32_t candidate_run_length(const struct arrangement *arrangement, uint32_t first)
 {
 	const struct member *members = arrangement->members;
@@ -29,15 +31,41 @@ static struct shape run_shape(const struct placer *placer, const struct member *
 	return whole;
 }
 
-/* What stands for the bytes after a struct stays at its end, with any markers that follow it. */
-static uint32_t count_fixed_tail(const struct arrangement *arrangement)
+/* @budget bounds the work, and with it the stack: unions of unions can share their parts. */
+static bool finds_one_element(const struct dwarves_type *type, unsigned *budget)
 {
+	for (type = type_strip(type); type->layout && type->key.kind != DWARVES_UNION;) {
+		if (!type->layout->data_end)
+			return false;
+		type = type_strip(type->layout->members[type->layout->data_end - 1].info.type);
+	}
+	/* Each arm of a union is its last. One that is too large to search is taken to have such an arm. */
+	if (type->layout && !--*budget)
+		return true;
+	for (uint32_t i = 0; type->layout && i < type->layout->count; i++)
+		if (finds_one_element(type->layout->members[i].info.type, budget))
+			return true;
+	return type->key.kind == DWARVES_ARRAY && type->key.length == 1 && !type_has(type, TRAIT_VECTOR);
+}
+
+bool ends_in_one_element(const struct dwarves_type *type)
+{
+	unsigned budget = MOST_UNIONS_SEARCHED;
+
+	return finds_one_element(type, &budget);
+}
+
+/* What stands for the bytes after a struct stays at its end, with any markers that follow it. */
+static uint32_t count_fixed_tail(const struct candidate *candidate)
+{
+	const struct arrangement *arrangement = &candidate->arrangement;
 	uint32_t tail = 0;
 
 	for (uint32_t i = arrangement->count; i--;) {
 		const struct member *member = &arrangement->members[i];
 
-		if (member_is_open_ended(member))
+		if (member_is_open_ended(member) ||
+		    (!candidate->moves_last_array && ends_in_one_element(member->info.type)))
 			tail = arrangement->count - i;
 		if (member->info.bit_size)
 			break;
@@ -76,8 +104,7 @@ bool candidate_state_problem(struct candidate *candidate, struct arena *arena)
 	candidate->problem = (struct order_problem){
 		.shapes = shapes,
 		.count = count,
-		.fixed_tail = total - arrangement->count +
-			      max_u64(count_fixed_tail(arrangement), candidate->keeps_last),
+		.fixed_tail = total - arrangement->count + count_fixed_tail(candidate),
 		.start = placer.next_bit,
 		.align = 8 * max_u64(alignment, placer.alignment),
 	};

@@ -6,8 +6,8 @@
 
 struct candidate {
 	struct arrangement arrangement;
-	bool keeps_runs; /* see candidate_run_length() */
-	bool keeps_last; /* the last member stays last, whatever it is */
+	bool keeps_runs;       /* see candidate_run_length() */
+	bool moves_last_array; /* a last array of one element is taken for what it says */
 	struct order_problem problem;
 	/* Shape i stands for the members from firsts[i] to firsts[i + 1]: data members, then virtual bases.
 	 */
@@ -23,6 +23,12 @@ struct candidate {
  * that different threads may write, so the run of bit-fields around it is not broken up.
  */
 uint32_t candidate_run_length(const struct arrangement *arrangement, uint32_t first);
+
+/*
+ * Whether @type is an array of one element, or ends in one at any depth. Before C99, `char data[1]` at the
+ * end of a struct stood for a flexible array, and nothing tells it from a real one.
+ */
+bool ends_in_one_element(const struct dwarves_type *type);
 
 /* Fill in the problem. False without memory. */
 bool candidate_state_problem(struct candidate *candidate, struct arena *arena);

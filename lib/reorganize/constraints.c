@@ -11,7 +11,9 @@ struct task {
 	struct candidate plain; /* one shape for each member */
 	struct rules rules;
 	bool *is_left_out; /* for each constraint, then for the fences */
+	bool *is_fence;	   /* for each member: a constraint makes it one */
 	bool *moved;
+	uint64_t *scratch;
 };
 
 /* A marker such as `char start[0]`, or the first member of a cacheline of its own. */
@@ -43,10 +45,10 @@ static void rule_stages(const struct task *task, struct member_rule *rules)
 
 	for (uint32_t i = 0; i < problem->count; i++) {
 		bool is_alone =
-			i >= problem->count - problem->fixed_tail ||
+			task->is_fence[i] || i >= problem->count - problem->fixed_tail ||
 			(has_fences && is_fence(&arrangement->members[i], task->opts->cacheline_size));
 
-		rules[i].stays = is_alone;
+		rules[i].stays |= is_alone;
 		rules[i].stage = stage + is_alone;
 		stage += 2 * is_alone;
 		for (uint32_t j = i < arrangement->count ? candidate_run_length(arrangement, i) : 0; j > 1;
@@ -74,6 +76,7 @@ static bool rule_constraint(struct task *task, const struct dwarves_constraint *
 		rules[i].stays |= constraint->kind == DWARVES_PIN || constraint->kind == DWARVES_STAY;
 		rules[i].is_tied |= constraint->kind == DWARVES_STAY && count && members[count - 1] == i - 1;
 		rules[i].is_pinned |= constraint->kind == DWARVES_PIN;
+		task->is_fence[i] |= constraint->kind == DWARVES_FENCE;
 		rules[i].pinned_bit = member->bit_offset;
 		members[count++] = i;
 	}
@@ -89,14 +92,15 @@ static bool make_rules(struct task *task)
 	struct member_rule *members = arena_zalloc(task->arena, task->plain.problem.count * sizeof(*members));
 	struct group_rule *groups = arena_alloc(task->arena, opts->constraint_count * sizeof(*groups));
 
-	if (!members || !groups)
+	task->is_fence = arena_zalloc(task->arena, task->plain.problem.count);
+	if (!members || !groups || !task->is_fence)
 		return false;
 	task->rules = (struct rules){ &task->plain.problem, members, groups, 0,
 				      UINT64_C(8) * opts->cacheline_size };
-	rule_stages(task, members);
 	for (size_t i = 0; i < opts->constraint_count; i++)
 		if (!task->is_left_out[i] && !rule_constraint(task, &opts->constraints[i], members, groups))
 			return false;
+	rule_stages(task, members);
 	return true;
 }
 
@@ -128,7 +132,7 @@ static struct dwarves_error *refuse(struct plan *plan, struct task *task, enum r
 }
 
 /* Whether the data members in @order keep the rules; NULL is their present order. */
-static bool is_allowed(struct task *task, const uint32_t *order, const bool *moved, uint64_t *scratch)
+static bool is_allowed(struct task *task, const uint32_t *order, const bool *moved)
 {
 	uint32_t data_count = task->plain.arrangement.count;
 
@@ -136,27 +140,82 @@ static bool is_allowed(struct task *task, const uint32_t *order, const bool *mov
 		task->plain.order[i] = order && i < data_count ? order[i] : i;
 		task->moved[i] = order && i < data_count && moved[i];
 	}
-	return !rules_violation(&task->rules, task->plain.order, task->moved, scratch);
+	return !rules_violation(&task->rules, task->plain.order, task->moved, task->scratch);
+}
+
+/* False without memory. */
+static bool task_start(struct task *task, struct plan *plan, const struct dwarves_reorganize_opts *opts,
+		       const struct candidate *candidate)
+{
+	*task = (struct task){ .opts = opts,
+			       .arena = &plan->arena,
+			       .plain.arrangement = candidate->arrangement };
+	if (!candidate_state_problem(&task->plain, task->arena))
+		return false;
+
+	size_t count = task->plain.problem.count;
+
+	task->scratch = arena_alloc(task->arena, 2 * count * sizeof(*task->scratch));
+	task->is_left_out = arena_zalloc(task->arena, opts->constraint_count + 1);
+	task->moved = arena_alloc(task->arena, count);
+	return task->scratch && task->is_left_out && task->moved && make_rules(task);
+}
+
+/*
+ * Which members move on the way to the order of @arrangement; NULL without memory. Those that remain are its
+ * heaviest rising subsequence, in which one that must stay outweighs all that need not.
+ */
+static bool *find_moved(const struct task *task, const struct arrangement *arrangement)
+{
+	const uint32_t count = arrangement->count, *order = arrangement->order;
+	uint64_t *weights = arena_zalloc(task->arena, (count + 1) * sizeof(*weights));
+	uint32_t *before = arena_alloc(task->arena, (count + 1) * sizeof(*before));
+	bool *moved = arena_alloc(task->arena, count + 1);
+
+	if (!weights || !before || !moved)
+		return NULL;
+	for (uint32_t i = 0; i <= count; i++) {
+		moved[i] = true;
+		before[i] = count;
+		for (uint32_t j = 0; j < i; j++) {
+			if ((i == count || order[j] < order[i]) && weights[j] > weights[i]) {
+				weights[i] = weights[j];
+				before[i] = j;
+			}
+		}
+		weights[i] += i < count && task->rules.members[order[i]].stays ? count : 1;
+	}
+	for (uint32_t i = before[count]; i < count; i = before[i])
+		moved[order[i]] = false;
+	return moved;
+}
+
+struct dwarves_error *constraints_check(struct plan *plan, const struct dwarves_reorganize_opts *opts,
+					struct candidate *candidate)
+{
+	struct task task;
+
+	if (!task_start(&task, plan, opts, candidate))
+		return error_no_memory();
+	candidate->moved = find_moved(&task, &candidate->arrangement);
+	if (!candidate->moved)
+		return error_no_memory();
+	plan->info.has_conflict = !is_allowed(&task, candidate->arrangement.order, candidate->moved);
+	if (plan->info.has_conflict)
+		plan->info.refusal = "the order moves members that must stay";
+	return NULL;
 }
 
 struct dwarves_error *constraints_impose(struct plan *plan, const struct dwarves_reorganize_opts *opts,
 					 struct candidate *candidate, bool *is_forced)
 {
-	struct task task = { opts, &plan->arena, { .arrangement = candidate->arrangement } };
 	enum rules_outcome outcome = RULES_MET;
+	struct task task;
 
-	if (!candidate_state_problem(&task.plain, task.arena))
+	if (!task_start(&task, plan, opts, candidate))
 		return error_no_memory();
-
-	size_t count = task.plain.problem.count;
-	uint64_t *scratch = arena_alloc(task.arena, 2 * count * sizeof(*scratch));
-
-	task.is_left_out = arena_zalloc(task.arena, opts->constraint_count + 1);
-	task.moved = arena_alloc(task.arena, count);
-	if (!scratch || !task.is_left_out || !task.moved || !make_rules(&task))
-		return error_no_memory();
-	*is_forced = !is_allowed(&task, NULL, NULL, scratch);
-	if (is_allowed(&task, candidate->arrangement.order, candidate->moved, scratch))
+	*is_forced = !is_allowed(&task, NULL, NULL);
+	if (is_allowed(&task, candidate->arrangement.order, candidate->moved))
 		return NULL;
 
 	struct dwarves_error *error = search(&task, &outcome);

@@ -15,6 +15,10 @@ static inline bool constraints_apply(const struct dwarves_reorganize_opts *opts)
 struct dwarves_error *constraints_impose(struct plan *plan, const struct dwarves_reorganize_opts *opts,
 					 struct candidate *candidate, bool *is_forced);
 
+/* Find the moves that reach the order of @candidate. If @opts do not allow it, the plan gets a conflict. */
+struct dwarves_error *constraints_check(struct plan *plan, const struct dwarves_reorganize_opts *opts,
+					struct candidate *candidate);
+
 /* A fence of the author's that a member crosses in @arrangement, or NULL. */
 const struct member *constraints_crossed_fence(const struct arrangement *arrangement,
 					       uint64_t cacheline_size);

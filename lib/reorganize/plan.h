@@ -12,7 +12,8 @@ struct plan {
 	VECTOR(struct dwarves_step) steps;
 	VECTOR(const char *) notes;
 	const struct member *crossed_fence;
-	struct map holders; /* each type that was asked about -> what it becomes */
+	bool last_array_costs; /* an order would be smaller if a last array of one element could move */
+	struct map holders;    /* each type that was asked about -> what it becomes */
 	const struct dwarves_type
 		*named_by; /* what the caller asked about: the original, or a typedef of it */
 };

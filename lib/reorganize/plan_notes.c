@@ -156,17 +156,25 @@ static bool note_alignment(struct plan *plan, const struct member *member)
 
 static bool note_last_array(struct plan *plan)
 {
-	const struct layout *before = plan->info.original->layout, *after = plan->info.result->layout;
-	const struct member *last = &before->members[before->data_end - 1];
+	const struct layout *layout = plan->info.original->layout;
 	struct out out = { 0 };
 
-	if (!member_has_one_element(last) || after->members[after->data_end - 1].info.name == last->info.name)
+	if (!plan->last_array_costs)
 		return true;
-	out_about(&out, "", last, " is no longer last: keep it there if it stands for a flexible array.");
+	out_about(&out, "An order would be smaller if ", &layout->members[layout->data_end - 1],
+		  " could move, but a last array of one element may stand for a flexible one.");
 	return add_note(plan, &out);
 }
 
-static bool note_fence(struct plan *plan)
+/* End a sentence, with the caller's @hint if there is one. */
+static void out_ending(struct out *out, const char *separator, const char *hint)
+{
+	if (hint)
+		out_format(out, "%s%s", separator, hint);
+	out_char(out, '.');
+}
+
+static bool note_fence(struct plan *plan, const char *hint)
 {
 	const struct member *fence = plan->crossed_fence;
 	struct out out = { 0 };
@@ -175,17 +183,17 @@ static bool note_fence(struct plan *plan)
 		return true;
 	out_about(&out, "Members cross ", fence,
 		  fence->info.bit_size ? ", which starts a cacheline" : ", which looks like a marker");
-	out_text(&out, "; --keep_cachelines prevents that.");
+	out_ending(&out, "; ", hint);
 	return add_note(plan, &out);
 }
 
-bool caveats_note_inner(struct plan *plan, const struct member *member, uint64_t size)
+bool caveats_note_inner(struct plan *plan, const struct member *member, uint64_t size, const char *hint)
 {
 	struct out out = { 0 };
 
 	out_about(&out, "The unnamed type of ", member, " is moved as a whole, but could itself shrink to ");
 	out_count(&out, size, "byte");
-	out_text(&out, ": -kA shows how.");
+	out_ending(&out, ": ", hint);
 	return add_note(plan, &out);
 }
 
@@ -195,7 +203,8 @@ bool caveats_refuse_conflict(struct plan *plan, const struct dwarves_reorganize_
 	static const char *const demands[] = { [DWARVES_PIN] = " in place",
 					       [DWARVES_TOGETHER] = " together",
 					       [DWARVES_SAME_CACHELINE] = " in one cacheline",
-					       [DWARVES_STAY] = " unmoved" };
+					       [DWARVES_STAY] = " unmoved",
+					       [DWARVES_FENCE] = " uncrossed" };
 	const char *separator = is_certain ? "no order keeps " : "no order was found that keeps ";
 	struct out out = { 0 };
 
@@ -222,13 +231,15 @@ static bool note_fixed(struct plan *plan, bool applies, const char *note)
 	return !applies || vector_push(&plan->notes, note);
 }
 
-bool caveats_add_notes(struct plan *plan)
+bool caveats_add_notes(struct plan *plan, const char *fence_hint)
 {
 	const struct dwarves_type *type = plan->info.original;
 	bool moves = false;
 
 	if (!note_fixed(plan, !plan->info.proven,
 			"This is the smallest order found; that none is smaller is not proven."))
+		return false;
+	if (!note_last_array(plan))
 		return false;
 	if (plan->info.result == type)
 		return true;
@@ -237,7 +248,7 @@ bool caveats_add_notes(struct plan *plan)
 			return false;
 	for (size_t i = 0; i < plan->steps.count; i++)
 		moves |= !plan->steps.items[i].new_type;
-	return note_last_array(plan) && note_fence(plan) &&
+	return note_fence(plan, fence_hint) &&
 	       note_fixed(plan, type->notes & NOTE_ALIGNMENT_UNRECORDED,
 			  "The debug info records no alignment attributes: only those that left a gap are "
 			  "taken into account.") &&

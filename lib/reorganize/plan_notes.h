@@ -7,10 +7,10 @@
 bool caveats_refuse(struct plan *plan);
 
 /* Add the notes for a plan that has its result and steps. False without memory. */
-bool caveats_add_notes(struct plan *plan);
+bool caveats_add_notes(struct plan *plan, const char *fence_hint);
 
 /* Note that the unnamed type of @member could shrink to @size. False without memory. */
-bool caveats_note_inner(struct plan *plan, const struct member *member, uint64_t size);
+bool caveats_note_inner(struct plan *plan, const struct member *member, uint64_t size, const char *hint);
 
 /* Refuse, naming the constraints that are not left out; the flag after theirs is for the fences. */
 bool caveats_refuse_conflict(struct plan *plan, const struct dwarves_reorganize_opts *opts,

@@ -82,34 +82,6 @@ static bool list_steps(struct plan *plan, const struct arrangement *arrangement,
 	return true;
 }
 
-static uint32_t count_moves(const struct candidate *candidate)
-{
-	uint32_t moves = 0;
-
-	for (uint32_t i = 0; i < candidate->arrangement.count; i++)
-		moves += candidate->moved[i];
-	return moves;
-}
-
-/* A last array of one element may stand for a flexible one, so it stays last if that costs nothing. */
-static struct dwarves_error *prefer_last_array_last(struct plan *plan, struct candidate *best)
-{
-	uint32_t last = best->arrangement.count - 1;
-	struct candidate other = *best;
-
-	if (best->arrangement.order[last] == last ||
-	    !member_has_one_element(&best->arrangement.members[last]))
-		return NULL;
-	other.keeps_last = true;
-
-	struct dwarves_error *error =
-		candidate_search(&other, &plan->arena) ?: candidate_find_moves(&other, false, &plan->arena);
-
-	if (!error && other.size <= best->size && count_moves(&other) <= count_moves(best))
-		*best = other;
-	return error;
-}
-
 static struct dwarves_error *find_order(struct plan *plan, bool any_order, struct candidate *best)
 {
 	struct dwarves_error *error = NULL;
@@ -118,9 +90,23 @@ static struct dwarves_error *find_order(struct plan *plan, bool any_order, struc
 		best->keeps_runs |= best->arrangement.members[i].starts_unit;
 	if (best->keeps_runs)
 		error = candidate_search(best, &plan->arena);
-	if (!error)
-		error = candidate_find_moves(best, any_order, &plan->arena);
-	return error || any_order ? error : prefer_last_array_last(plan, best);
+	return error ?: candidate_find_moves(best, any_order, &plan->arena);
+}
+
+/* If a last array of one element stands in the way of a smaller order than @best, the plan says so. */
+static struct dwarves_error *weigh_last_array(struct plan *plan, const struct candidate *best)
+{
+	const struct arrangement *arrangement = &best->arrangement;
+	struct candidate freer = { .arrangement = *arrangement, .moves_last_array = true };
+
+	if (!arrangement->count ||
+	    !ends_in_one_element(arrangement->members[arrangement->count - 1].info.type))
+		return NULL;
+
+	struct dwarves_error *error = candidate_search(&freer, &plan->arena);
+
+	plan->last_array_costs = !error && freer.size < best->size;
+	return error;
 }
 
 static struct dwarves_error *advise(struct plan *plan, const struct dwarves_reorganize_opts *opts)
@@ -132,6 +118,8 @@ static struct dwarves_error *advise(struct plan *plan, const struct dwarves_reor
 	uint64_t smallest = best.size;
 
 	plan->info.proven = best.proven;
+	if (!error && !opts->any_order)
+		error = weigh_last_array(plan, &best);
 	if (error || !best.arrangement.count || (best.size >= type->key.size && !opts->constraint_count))
 		return error;
 	error = find_order(plan, opts->any_order && !is_constrained, &best);
@@ -155,8 +143,28 @@ static struct dwarves_error *advise(struct plan *plan, const struct dwarves_reor
 	return list_steps(plan, &best.arrangement, best.moved) ? NULL : error_no_memory();
 }
 
+static struct dwarves_error *take_order(struct plan *plan, const struct dwarves_reorganize_opts *opts,
+					const uint32_t *order)
+{
+	struct candidate given = { 0 };
+
+	if (!arrangement_start(&given.arrangement, plan->info.original, &plan->arena))
+		return error_no_memory();
+	memcpy(given.arrangement.order, order, given.arrangement.count * sizeof(*order));
+
+	struct dwarves_error *error = constraints_check(plan, opts, &given);
+
+	if (error || plan->info.refusal)
+		return error;
+	if (!list_steps(plan, &given.arrangement, given.moved))
+		return error_no_memory();
+	if (plan->steps.count)
+		plan->info.result = arrangement_build(&given.arrangement, &plan->arena);
+	return plan->info.result ? NULL : error_no_memory();
+}
+
 /* A member is moved as a whole. If its type has no name, nobody could ask about that, so we do. */
-static struct dwarves_error *note_unnamed_members(struct plan *plan)
+static struct dwarves_error *note_unnamed_members(struct plan *plan, const char *hint)
 {
 	const struct dwarves_reorganize_opts size_only = { .size = sizeof(size_only), .any_order = true };
 	const struct layout *layout = plan->info.original->layout;
@@ -170,14 +178,17 @@ static struct dwarves_error *note_unnamed_members(struct plan *plan)
 			continue;
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): without an error there is a plan */
 		if (inner->result != type &&
-		    !caveats_note_inner(plan, &layout->members[i], inner->result->key.size))
+		    !caveats_note_inner(plan, &layout->members[i], inner->result->key.size, hint))
 			error = error_no_memory();
 		plan_free(inner);
 	}
 	return error;
 }
 
-/* Whatever keeps us from advising, nothing is smaller than a type without an unused byte. */
+/*
+ * A type can be known to be smallest although we refuse to advise on it. A packed `struct { char a; int b; }`
+ * gets no advice, but its 5 bytes are all in use, so no order could do better.
+ */
 static bool is_plainly_smallest(const struct dwarves_type *type)
 {
 	const struct dwarves_summary *summary = type->layout ? &type->layout->summary : NULL;
@@ -188,7 +199,9 @@ static bool is_plainly_smallest(const struct dwarves_type *type)
 		 summary->member_bytes + divide_up(summary->bitfield_bits, 8) == type->key.size));
 }
 
-static struct dwarves_error *fill_plan(struct plan *plan, const struct dwarves_reorganize_opts *opts)
+/* @order is NULL to find the best one. */
+static struct dwarves_error *fill_plan(struct plan *plan, const struct dwarves_reorganize_opts *opts,
+				       const uint32_t *order)
 {
 	if (!caveats_refuse(plan))
 		return error_no_memory();
@@ -197,18 +210,22 @@ static struct dwarves_error *fill_plan(struct plan *plan, const struct dwarves_r
 		return NULL;
 	}
 
+	if (order)
+		return take_order(plan, opts, order);
+
 	struct dwarves_error *error = advise(plan, opts);
 
 	plan->info.proven &= !plan->info.refusal;
 	if (error || plan->info.refusal)
 		return error;
-	if (!caveats_add_notes(plan))
+	if (!caveats_add_notes(plan, opts->keep_cachelines_hint))
 		return error_no_memory();
-	return opts->any_order ? NULL : note_unnamed_members(plan);
+	return opts->any_order ? NULL : note_unnamed_members(plan, opts->unnamed_type_hint);
 }
 
-struct dwarves_error *reorganize(const struct dwarves_type *type, const struct dwarves_reorganize_opts *opts,
-				 struct dwarves_plan **out)
+struct dwarves_error *reorganize_to_order(const struct dwarves_type *type,
+					  const struct dwarves_reorganize_opts *opts, const uint32_t *order,
+					  struct dwarves_plan **out)
 {
 	struct plan *plan = calloc(1, sizeof(*plan));
 	struct dwarves_reorganize_opts options;
@@ -220,11 +237,17 @@ struct dwarves_error *reorganize(const struct dwarves_type *type, const struct d
 	plan->named_by = type;
 	plan->info.original = plan->info.result = type_strip(type);
 
-	struct dwarves_error *error = fill_plan(plan, &options);
+	struct dwarves_error *error = fill_plan(plan, &options, order);
 
 	if (error)
 		plan_free(&plan->info);
 	else
 		*out = &plan->info;
 	return error;
+}
+
+struct dwarves_error *reorganize(const struct dwarves_type *type, const struct dwarves_reorganize_opts *opts,
+				 struct dwarves_plan **out)
+{
+	return reorganize_to_order(type, opts, NULL, out);
 }
