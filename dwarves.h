@@ -145,6 +145,8 @@ struct dwarves_unit {
 	const char *name;
 	const struct dwarves_type *const *types; /**< the named types that it defines */
 	size_t type_count;
+	const char *directory; /**< in which the compiler ran, or NULL */
+	const char *producer;  /**< the compiler, with the flags that it recorded, or NULL */
 };
 
 /** The compile units, in order; NULL past the last. Needs DWARVES_LOAD_UNITS. */
@@ -466,6 +468,7 @@ enum dwarves_constraint_kind {
 	DWARVES_TOGETHER,	/**< no other member comes between them */
 	DWARVES_SAME_CACHELINE, /**< they lie in one cacheline, if the struct starts one */
 	DWARVES_STAY,		/**< none is moved, and those that are neighbours remain so */
+	DWARVES_FENCE,		/**< none is moved, and no other member crosses one of them */
 };
 
 /** This struct does not grow. */
@@ -485,6 +488,11 @@ struct dwarves_reorganize_opts {
 	/** If the present order breaks these, the result keeps them even if it is larger. */
 	const struct dwarves_constraint *constraints;
 	size_t constraint_count;
+	/**
+	 * Clauses, or NULL, that end two of the notes and tell the caller's own user what to do: how to ask
+	 * for keep_cachelines, and how to get advice for the unnamed type of a member.
+	 */
+	const char *keep_cachelines_hint, *unnamed_type_hint;
 };
 
 /** A member that moves, or a bit-field that gets a narrower type. */

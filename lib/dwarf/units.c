@@ -125,6 +125,19 @@ static bool list_types(struct reader *reader, struct view *view)
 	return !reader->entities || entities_read(reader, view);
 }
 
+static bool add_unit(struct reader *reader, const struct view *view)
+{
+	const char *directory = view->directory ?: view->skeleton ? view->skeleton->directory : NULL;
+	const char *producer = die_string(&view->scanner, &view->root, AT_producer);
+	struct dwarves_unit unit = { .name = reader->unit_name };
+
+	if (directory && !(unit.directory = model_string(reader->model, directory, strlen(directory))))
+		return false;
+	if (producer && !(unit.producer = model_string(reader->model, producer, strlen(producer))))
+		return false;
+	return model_add_unit(reader->model, unit, reader->rank.unit, &reader->defined);
+}
+
 /* Load the home view. False if it was passed over. */
 static bool load_home(struct reader *reader, const struct unit_context *context, struct view *view)
 {
@@ -135,9 +148,8 @@ static bool load_home(struct reader *reader, const struct unit_context *context,
 		return false;
 	reader->unit_name = model_string(reader->model, name, strlen(name));
 	reader->defined.count = 0;
-	if (!reader->unit_name ||
-	    (nodes_make(reader, view) && list_types(reader, view) && (opts->parts & DWARVES_LOAD_UNITS) &&
-	     !model_add_unit(reader->model, reader->unit_name, reader->rank.unit, &reader->defined)))
+	if (!reader->unit_name || (nodes_make(reader, view) && list_types(reader, view) &&
+				   (opts->parts & DWARVES_LOAD_UNITS) && !add_unit(reader, view)))
 		reader_out_of_memory(reader);
 	return true;
 }

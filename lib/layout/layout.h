@@ -89,12 +89,5 @@ static inline uint64_t member_end(const struct member *member)
 /* Whether @member is an array of no length, or ends in one: whatever follows it would be overwritten. */
 bool member_is_open_ended(const struct member *member);
 
-/* Before C99, a last array of one element stood for a flexible one. Nothing tells it from a real one. */
-static inline bool member_has_one_element(const struct member *member)
-{
-	return type_strip(member->info.type)->key.kind == DWARVES_ARRAY &&
-	       type_strip(member->info.type)->key.length == 1;
-}
-
 /* The byte at which the storage unit of a bit-field starts. */
 uint64_t member_unit_offset(const struct member *member);

@@ -276,14 +276,14 @@ bool model_add_item(struct dwarves_model *model, struct dwarves_type *holder, co
 	return added;
 }
 
-bool model_add_unit(struct dwarves_model *model, const char *name, uint64_t rank, const type_list *types)
+bool model_add_unit(struct dwarves_model *model, struct dwarves_unit unit, uint64_t rank,
+		    const type_list *types)
 {
 	pthread_mutex_lock(&model->lock);
+	unit.types = arena_copy(&model->arena, types->items, types->count * sizeof(void *));
+	unit.type_count = types->count;
 
-	const struct dwarves_type **copy =
-		arena_copy(&model->arena, types->items, types->count * sizeof(void *));
-	bool added = copy &&
-		     vector_push(&model->units, (struct unit_record){ { name, copy, types->count }, rank });
+	bool added = unit.types && vector_push(&model->units, (struct unit_record){ unit, rank });
 
 	pthread_mutex_unlock(&model->lock);
 	return added;

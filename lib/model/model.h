@@ -84,8 +84,9 @@ bool model_list(struct dwarves_model *model, struct dwarves_type *type, struct r
 /* Add a copy of @item to a listed class, unless it has one of that name and type. */
 bool model_add_item(struct dwarves_model *model, struct dwarves_type *holder, const struct class_item *item);
 
-/* Record a compile unit and the named types that it defines. */
-bool model_add_unit(struct dwarves_model *model, const char *name, uint64_t rank, const type_list *types);
+/* Record a compile unit, whose strings are the model's, and the named types that it defines. */
+bool model_add_unit(struct dwarves_model *model, struct dwarves_unit unit, uint64_t rank,
+		    const type_list *types);
 
 /* Take over @error, which tells of input at @rank that could not be loaded. */
 bool model_add_problem(struct dwarves_model *model, struct dwarves_error *error, uint64_t rank);

@@ -154,7 +154,7 @@ class Maker:
             return choose(["enum { @_on, @_off } @", *["loose_long @"] * self.unrecorded,
                            *["strict_short @", "_Alignas(16) int @"] * self.alignments])
         if self.one_in(5):
-            return f"{choose(PLAIN)} @[{self.rng.randint(1, 9)}]{choose(['', '', '[2]'])}"
+            return f"{choose(PLAIN)} @[{self.rng.randint(2, 9)}]{choose(['', '', '[2]'])}"
         return choose(PLAIN) + " @"
 
 

@@ -339,7 +339,8 @@ static void *decode_all(void *context)
 	for (uint32_t id = blob_first_id(blob); id < blob_end_id(blob) && !decoder->error; id++)
 		list_type(decoder, id, &defined);
 	if (!decoder->error && (decoder->opts->parts & DWARVES_LOAD_UNITS) &&
-	    !model_add_unit(decoder->model, decoder->name, decoder->rank, &defined))
+	    !model_add_unit(decoder->model, (struct dwarves_unit){ .name = decoder->name }, decoder->rank,
+			    &defined))
 		decoder_out_of_memory(decoder);
 	vector_free(&defined);
 	decode_program(decoder);
