@@ -100,6 +100,7 @@ struct dwarves_load_opts {
 	const char *btf_base;
 	/** 4 or 8: lay the types out as on the sibling machine whose long and pointers have that size. */
 	unsigned word_size;
+	unsigned unused; /**< never read: for the first callers this was padding, and may hold anything */
 };
 
 /**
@@ -659,6 +660,7 @@ struct dwarves_print_opts {
 	unsigned flags;		 /**< enum dwarves_print_flag */
 	unsigned cacheline_size; /**< 0 for 64 */
 	unsigned type_width;	 /**< columns for the type of a member; 0 for 26 */
+	unsigned unused; /**< never read: for the first callers this was padding, and may hold anything */
 };
 
 /** Print the definition of @type with its layout. Fails if @stream does. */

@@ -1,4 +1,5 @@
 /* The reorganizer's entry. */
+#include "reorganize/compose.h"
 #include "reorganize/reorganize.h"
 
 struct dwarves_error *dwarves_reorganize(const struct dwarves_type *type,
@@ -25,4 +26,10 @@ const char *dwarves_plan_note(const struct dwarves_plan *info, size_t index)
 void dwarves_plan_free(struct dwarves_plan *info)
 {
 	plan_free(info);
+}
+
+struct dwarves_error *dwarves_compose(const unsigned *widths, size_t count, uint64_t *bit_offsets,
+				      uint64_t *size)
+{
+	return compose_integers(widths, count, bit_offsets, size);
 }

@@ -10,7 +10,12 @@ void report_start(struct report *report, bool is_json, const char *command, cons
 	*report = (struct report){ .out = { .stream = stdout }, .is_json = is_json };
 	if (!is_json)
 		return;
-	out_format(&report->out, "{\"schema\":\"dwarves/%s\"", command);
+
+	char schema[64];
+
+	snprintf(schema, sizeof(schema), "dwarves/%s", command);
+	json_open_object(&report->out, NULL);
+	json_string(&report->out, "schema", schema);
 	json_number(&report->out, "version", JSON_VERSION);
 	json_string(&report->out, "report", name);
 }
@@ -24,8 +29,11 @@ void report_flush(struct report *report)
 
 void report_item(struct report *report)
 {
+	if (report->is_json && !report->has_items)
+		json_open_array(&report->out, "items");
+	/* The library writes some items to the stream itself, so the writer cannot know of the one before. */
 	if (report->is_json)
-		out_text(&report->out, report->has_items ? ",\n" : ",\"items\":[\n");
+		out_text(&report->out, report->has_items ? ",\n" : "\n");
 	report->has_items = true;
 	report_flush(report);
 }
@@ -35,12 +43,17 @@ void report_end(struct report *report)
 	struct out *out = &report->out;
 
 	if (report->is_json) {
-		out_text(out, report->has_items ? "\n],\"problems\":[" : ",\"items\":[],\"problems\":[");
-		for (size_t i = 0; complaint(i); i++) {
-			out_text(out, i ? "," : "");
-			out_json_string(out, complaint(i));
-		}
-		out_text(out, "]}\n");
+		if (report->has_items)
+			out_char(out, '\n');
+		else
+			json_open_array(out, "items");
+		json_close_array(out);
+		json_open_array(out, "problems");
+		for (size_t i = 0; complaint(i); i++)
+			json_string(out, NULL, complaint(i));
+		json_close_array(out);
+		json_close_object(out);
+		out_char(out, '\n');
 	}
 	exit_on(out_finish(out));
 }

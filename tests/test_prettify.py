@@ -261,7 +261,7 @@ def test_damaged_data_is_printed_up_to_the_damage(prettify, data, arguments, pri
     (["-C", "hdr(filter=id==NONE)"], 1, "neither a number nor a constant"),
     (["-C", "hdr(range=data)"], 1, "no header type was given"),
     (["-C", "hdr", "--seek_bytes=-1"], 1, "neither a number of bytes"),
-    (["-C", "hdr", *HEADER, "--range=magic"], 1, "file_t: there is no member 'magic.offset'"),
+    (["-C", "hdr", *HEADER, "--range=magic"], 1, "file_t: has no member 'magic.offset'"),
     (["-C", "hdr", *IN_DATA, "--seek_bytes=1"], 64, "cannot be combined"),
     (["-C", "hdr", "--json"], 64, "cannot be combined"),
     ([], 64, "name it with -C"),

@@ -136,14 +136,14 @@ static void json_entry(struct out *out, const struct entry *entry)
 	json_open_gain(out, &entry->own);
 	json_number(out, "total_bytes", entry->bytes);
 	json_number(out, "total_cachelines", entry->cachelines);
-	out_text(out, ",\"holders\":[");
+	json_open_array(out, "holders");
 	for (size_t i = 0; i < entry->holders.count; i++) {
-		out_text(out, i ? "," : "");
 		json_open_gain(out, &entry->holders.items[i]);
 		json_boolean(out, "array", entry->holders.items[i].of.variable);
-		out_char(out, '}');
+		json_close_object(out);
 	}
-	out_text(out, "]}");
+	json_close_array(out);
+	json_close_object(out);
 }
 
 /* The columns from SAVED on. */

@@ -1,6 +1,8 @@
 /* The printers' entry. */
+#include "print/html/pages.h"
 #include "print/json/json.h"
 #include "print/text/text.h"
+#include "records/decoder.h"
 
 struct dwarves_error *dwarves_type_print(const struct dwarves_type *type,
 					 const struct dwarves_print_opts *opts, FILE *stream)
@@ -33,4 +35,23 @@ struct dwarves_error *dwarves_plan_print(const struct dwarves_plan *info,
 	if (error)
 		error_free(write_error);
 	return error ? error : write_error;
+}
+
+struct dwarves_error *dwarves_prettify(const struct dwarves_model *model,
+				       const struct dwarves_prettify_opts *opts, FILE *data, FILE *stream)
+{
+	return records_print(model, opts, data, stream);
+}
+
+struct dwarves_error *dwarves_types_print_html(const struct dwarves_model *model,
+					       const struct dwarves_type *const *types, size_t count,
+					       const struct dwarves_page_opts *opts, FILE *stream)
+{
+	return page_of_types(model, types, count, opts, stream);
+}
+
+struct dwarves_error *dwarves_diff_print_html(const struct dwarves_diff *diff,
+					      const struct dwarves_page_opts *opts, FILE *stream)
+{
+	return page_of_changes(diff, opts, stream);
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "print/printer.h"
-#include "records/member_path.h"
+#include "records/value.h"
 
 struct initializer {
 	struct printer *printer;
 	struct record record;
-	bool is_open_ended;	  /* the record tells its own size, and a flexible array takes what is left */
-	const struct place *kind; /* the member to be shown as @kind_name, if that is not NULL */
+	bool is_open_ended;	 /* the record tells its own size, and a flexible array takes what is left */
+	const struct slot *kind; /* the member to be shown as @kind_name, if that is not NULL */
 	const char *kind_name;
 };
 

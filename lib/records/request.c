@@ -111,7 +111,7 @@ static struct dwarves_error *add_kind_enums(struct request *request, const struc
 static struct dwarves_error *parse_kind(struct request *request, const struct dwarves_model *model,
 					const char *member, char *enums)
 {
-	struct dwarves_error *error = place_find_number(request->type, member, &request->kind);
+	struct dwarves_error *error = slot_find_number(request->type, member, &request->kind);
 
 	if (error || enums)
 		return error ?: add_kind_enums(request, model, enums);
@@ -141,7 +141,7 @@ static struct dwarves_error *parse_filter(struct request *request, char *text)
 	*relation = '\0';
 
 	const char *value = trim(relation + 2);
-	struct dwarves_error *error = place_find_number(request->type, trim(text), &request->filtered);
+	struct dwarves_error *error = slot_find_number(request->type, trim(text), &request->filtered);
 
 	if (error || parse_integer(value, &request->filter_value) ||
 	    find_constant(request->filtered.type, value, &request->filter_value))
@@ -162,7 +162,7 @@ static struct dwarves_error *apply_modifiers(struct request *request, const stru
 	request->has_modifiers = true;
 	request->range = values[RANGE];
 	if (!error && values[SIZEOF])
-		error = place_find_number(request->type, values[SIZEOF], &request->length);
+		error = slot_find_number(request->type, values[SIZEOF], &request->length);
 	if (!error && (values[TYPE] || values[TYPE_ENUM]))
 		error = parse_kind(request, model, values[TYPE] ?: "type", values[TYPE_ENUM]);
 	if (!error && values[FILTER])
@@ -205,15 +205,15 @@ const struct dwarves_enumerator *request_kind(const struct request *request, con
 	const struct dwarves_enumerator *found = NULL;
 
 	for (size_t i = 0; i < request->kind_enums.count && !found; i++)
-		found = place_enumerator(&request->kind, place_read(&request->kind, record).low,
-					 request->kind_enums.items[i]);
+		found = slot_enumerator(&request->kind, slot_read(&request->kind, record).low,
+					request->kind_enums.items[i]);
 	return found;
 }
 
 bool request_accepts(const struct request *request, const struct record *record)
 {
-	const struct place *place = &request->filtered;
+	const struct slot *slot = &request->filtered;
 
-	return !place->type || place_holds(place, place_read(place, record).low, request->filter_value) !=
-				       request->filter_excludes;
+	return !slot->type || slot_holds(slot, slot_read(slot, record).low, request->filter_value) !=
+				      request->filter_excludes;
 }

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/vector.h"
-#include "records/member_path.h"
+#include "records/value.h"
 
 struct request {
 	char *text; /* a copy, which the strings here point into */
 	const char *name;
 	const struct dwarves_type *type;
 	bool has_modifiers;
-	struct place length, kind, filtered; /* their type is NULL unless a modifier asks for them */
+	struct slot length, kind, filtered; /* their type is NULL unless a modifier asks for them */
 	VECTOR(const struct dwarves_type *) kind_enums;
 	uint64_t filter_value;
 	bool filter_excludes;

@@ -98,12 +98,12 @@ static bool out_long_double(struct out *out, const struct dwarves_type *type, st
 }
 
 /* False, with nothing printed, if the format is not known. */
-static bool out_float(struct out *out, const struct place *place, const struct record *record)
+static bool out_float(struct out *out, const struct slot *slot, const struct record *record)
 {
-	if (!place->bits || place->bits > 128 || place->bits % 32)
+	if (!slot->bits || slot->bits > 128 || slot->bits % 32)
 		return false;
 
-	struct number number = place_read(place, record);
+	struct number number = slot_read(slot, record);
 	union {
 		uint32_t bits;
 		float value;
@@ -113,34 +113,34 @@ static bool out_float(struct out *out, const struct place *place, const struct r
 		double value;
 	} wide = { number.low };
 
-	if (place->bits > 64)
-		return out_long_double(out, place->type, number);
-	out_shortest(out, place->bits == 32 ? narrow.value : wide.value, place->bits);
+	if (slot->bits > 64)
+		return out_long_double(out, slot->type, number);
+	out_shortest(out, slot->bits == 32 ? narrow.value : wide.value, slot->bits);
 	return true;
 }
 
-static void out_raw(struct out *out, const struct place *place, const struct record *record)
+static void out_raw(struct out *out, const struct slot *slot, const struct record *record)
 {
-	uint64_t first = place->bit_offset / 8, end = divide_up(place->bit_offset + place->bits, 8);
+	uint64_t first = slot->bit_offset / 8, end = divide_up(slot->bit_offset + slot->bits, 8);
 
 	for (uint64_t i = first; i < end; i++)
 		out_format(out, i > first ? " 0x%02x" : "0x%02x", record->bytes[i]);
 	out_text(out, first == end ? "{ }" : "");
 }
 
-static void out_real(struct out *out, const struct place *place, const struct record *record)
+static void out_real(struct out *out, const struct slot *slot, const struct record *record)
 {
-	if (!out_float(out, place, record))
-		out_raw(out, place, record);
+	if (!out_float(out, slot, record))
+		out_raw(out, slot, record);
 }
 
-void out_scalar(struct out *out, const struct place *place, const struct record *record, bool is_hex)
+void out_scalar(struct out *out, const struct slot *slot, const struct record *record, bool is_hex)
 {
-	const struct type_key *key = &place->type->key;
-	struct place half = { place->type, NULL, place->bit_offset, place->bits / 2 };
+	const struct type_key *key = &slot->type->key;
+	struct slot half = { slot->type, NULL, slot->bit_offset, slot->bits / 2 };
 
 	if (key->kind == DWARVES_BASE && key->encoding == DW_ATE_float) {
-		out_real(out, place, record);
+		out_real(out, slot, record);
 	} else if (key->kind == DWARVES_BASE && key->encoding == DW_ATE_complex_float) {
 		out_text(out, "{ ");
 		out_real(out, &half, record);
@@ -148,14 +148,14 @@ void out_scalar(struct out *out, const struct place *place, const struct record 
 		half.bit_offset += half.bits;
 		out_real(out, &half, record);
 		out_text(out, " }");
-	} else if (!place_is_number(place)) {
-		out_raw(out, place, record);
+	} else if (!slot_is_number(slot)) {
+		out_raw(out, slot, record);
 	} else if (is_hex || kind_is_pointer(key->kind)) {
-		out_hexadecimal(out, place_read(place, record));
-	} else if (type_is_signed(place->type)) {
-		out_signed(out, place_read(place, record), place->bits);
+		out_hexadecimal(out, slot_read(slot, record));
+	} else if (type_is_signed(slot->type)) {
+		out_signed(out, slot_read(slot, record), slot->bits);
 	} else {
-		out_unsigned(out, place_read(place, record));
+		out_unsigned(out, slot_read(slot, record));
 	}
 }
 

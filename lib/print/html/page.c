@@ -6,6 +6,7 @@
 #include "layout/bit_owners.h"
 #include "layout/holes.h"
 #include "print/declarator.h"
+#include "print/json/json.h"
 
 static void check(struct page *page, bool has_memory)
 {
@@ -30,9 +31,10 @@ void page_start(struct page *page, const struct dwarves_page_opts *opts, FILE *s
 		   "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
 		   "<title>Layouts</title>\n<style>\n%s</style>\n<body>\n"
 		   "<noscript>This page is drawn by the JavaScript that it contains.</noscript>\n"
-		   "<script type=\"application/json\" id=\"data\">\n{\"title\":",
+		   "<script type=\"application/json\" id=\"data\">\n",
 		   (const char *)page_style_css);
-	out_json_string(&page->record.out, options.title ?: "");
+	json_open_object(&page->record.out, NULL);
+	json_string(&page->record.out, "title", options.title ?: "");
 	json_number(&page->record.out, "cacheline", page->record.opts.cacheline_size);
 }
 
@@ -48,6 +50,7 @@ void page_commit(struct page *page)
 		out_text(&page->out, text[length] ? "\\u003c" : "");
 		text += length + (text[length] != '\0');
 	}
+	record->out.last_written = out_last(&record->out);
 	record->out.length = 0;
 	printer_next_layout(record);
 }
@@ -133,24 +136,17 @@ static void write_member(struct page *page, const struct dwarves_type *holder, c
 
 	if (spelling > page->spellings.count)
 		check(page, vector_push(&page->spellings, info->type));
-	out_char(out, '[');
-	out_json_string(out, member_label(member));
-	out_char(out, ',');
-	out_decimal(out, spelling - 1, 0);
-	out_format(out, ",\"%s\",", role_of(member));
-	if (member_has(member, DWARVES_MEMBER_OFFSET_UNKNOWN))
-		out_text(out, "null");
-	else
-		out_decimal(out, info->bit_offset, 0);
-	out_char(out, ',');
-	if (member_has(member, DWARVES_MEMBER_SIZE_UNKNOWN))
-		out_text(out, "null");
-	else
-		out_decimal(out, member->weightless ? 0 : info->bit_size, 0);
+	json_open_array(out, NULL);
+	json_string(out, NULL, member_label(member));
+	json_number(out, NULL, spelling - 1);
+	json_string(out, NULL, role_of(member));
+	json_number_or_null(out, NULL, info->bit_offset, !member_has(member, DWARVES_MEMBER_OFFSET_UNKNOWN));
+	json_number_or_null(out, NULL, member->weightless ? 0 : info->bit_size,
+			    !member_has(member, DWARVES_MEMBER_SIZE_UNKNOWN));
 
-	size_t start = out->length;
+	size_t before_facts = out->length;
 
-	out_char(out, ',');
+	json_open_object(out, NULL);
 	if (member_is_anonymous(member))
 		json_string(out, "first", member_first_name(info) ?: "");
 	number_if_any(out, "holds", page_add_type(page, info->type));
@@ -160,13 +156,11 @@ static void write_member(struct page *page, const struct dwarves_type *holder, c
 		      member_has(member, DWARVES_MEMBER_FORCED_ALIGNMENT) ? info->alignment : 0);
 	number_if_any(out, "shared", member->weightless ? 0 : info->shared_bits);
 	number_if_any(out, "mark", (uintptr_t)map_get(&page->marks, (uintptr_t)member));
-	if (out->length > start + 1) {
-		out->text[start + 1] = '{'; /* in place of the first fact's comma */
-		out_char(out, '}');
-	} else {
-		out->length = start;
-	}
-	out_char(out, ']');
+	if (out_last(out) == '{')
+		out->length = before_facts;
+	else
+		json_close_object(out);
+	json_close_array(out);
 }
 
 static void write_variant(struct page *page, const struct dwarves_type *body, const struct member *variant)
@@ -177,7 +171,8 @@ static void write_variant(struct page *page, const struct dwarves_type *body, co
 	json_string(out, "variant", variant->info.name ?: "");
 	number_if_any(out, "mark", (uintptr_t)map_get(&page->marks, (uintptr_t)variant));
 	if (value) {
-		out_text(out, ",\"value\":\"");
+		json_key(out, "value");
+		out_char(out, '"');
 		out_enumerator_value(out, value);
 		out_char(out, '"');
 	}
@@ -192,27 +187,25 @@ static void write_lane(struct page *page, const struct dwarves_type *body, const
 					    [STRETCH_UNKNOWN] = "unknown" };
 	struct out *out = &page->record.out;
 
-	out_text(out, "{\"members\":[");
-	for (size_t i = 0; i < lane->members.count; i++) {
-		out_text(out, i ? "," : "");
+	json_open_object(out, NULL);
+	json_open_array(out, "members");
+	for (size_t i = 0; i < lane->members.count; i++)
 		write_member(page, body, lane->members.items[i]);
-	}
-	out_text(out, "],\"stretches\":[");
+	json_close_array(out);
+	json_open_array(out, "stretches");
 	for (size_t i = 0; i < lane->stretches.count; i++) {
 		const struct stretch *stretch = &lane->stretches.items[i];
 
-		out_text(out, i ? "," : "");
-		out_decimal(out, stretch->end, 0);
-		out_char(out, ',');
+		json_number(out, NULL, stretch->end);
 		if (stretch->kind == STRETCH_MEMBER)
-			out_decimal(out, stretch->member, 0);
+			json_number(out, NULL, stretch->member);
 		else
-			out_json_string(out, gaps[stretch->kind]);
+			json_string(out, NULL, gaps[stretch->kind]);
 	}
-	out_char(out, ']');
+	json_close_array(out);
 	if (lane->alternative && member_has(lane->alternative, DWARVES_MEMBER_VARIANT))
 		write_variant(page, body, lane->alternative);
-	out_char(out, '}');
+	json_close_object(out);
 }
 
 void page_layout(struct page *page, const struct dwarves_type *body)
@@ -226,25 +219,20 @@ void page_layout(struct page *page, const struct dwarves_type *body)
 	number_if_any(out, "holeBits", 8 * summary->hole_bytes + summary->hole_bits);
 	number_if_any(out, "paddingBits", 8 * summary->padding + summary->bit_padding);
 	number_if_any(out, "alternatives", type_has_alternatives(body));
-	json_key(out, "lanes");
-	for (char before = '['; lane_next(body, &lane); before = ',') {
-		out_char(out, before);
+	json_open_array(out, "lanes");
+	while (lane_next(body, &lane))
 		write_lane(page, body, &lane);
-	}
 	check(page, !lane.failed);
-	out_char(out, ']');
+	json_close_array(out);
 }
 
 static void open_type(struct page *page, const struct dwarves_type *type)
 {
 	const struct dwarves_type *body = type_strip(type);
-	const struct dwarves_position *position = dwarves_type_position(type);
-	char *name = dwarves_type_qualified_name(type);
+	const struct dwarves_position *position = type->listing ? &type->listing->position : NULL;
 	struct out *out = &page->record.out;
 
-	check(page, name);
-	json_open_named(out, type->key.name ? name : NULL);
-	free(name);
+	json_open_type(out, type);
 	json_string(out, "keyword", type_keyword(&page->record, body));
 	number_if_any(out, "typedef", type != body);
 	number_if_any(out, "packed", body->layout->verdict == VERDICT_PACKED);
@@ -266,23 +254,27 @@ static void write_types(struct page *page, void (*describe)(struct page *, const
 	struct out *out = &page->record.out;
 
 	/* Writing one type adds those that it refers to. */
-	out_text(out, ",\n\"types\":[null");
+	json_open_array(out, "types");
+	json_null(out, NULL);
 	for (size_t i = 0; i < page->types.count && is_sound(page); i++) {
-		out_text(out, ",\n");
+		json_new_line(out);
 		open_type(page, page->types.items[i]);
 		if (describe)
 			describe(page, page->types.items[i]);
-		out_char(out, '}');
+		json_close_object(out);
 		page_commit(page);
 	}
-	out_text(out, "],\n\"spellings\":[");
+	json_close_array(out);
+	json_open_array(out, "spellings");
 	for (size_t i = 0; i < page->spellings.count && is_sound(page); i++) {
-		out_text(out, i ? ",\n" : "");
+		json_new_line(out);
 		print_declaration_json(&page->record,
 				       &(struct declaration){ .type = page->spellings.items[i] });
 		page_commit(page);
 	}
-	out_text(out, "]}\n");
+	json_close_array(out);
+	json_close_object(out);
+	out_char(out, '\n');
 	page_commit(page);
 }
 

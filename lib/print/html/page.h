@@ -1,6 +1,6 @@
 /*
  * What the two HTML pages share. A page is a style sheet, scripts, and the data that those draw, which is
- * JSON of no stable form: each page carries its own reader. The sources of the first two are in page/.
+ * JSON of no stable form: each page carries its own reader. The sources of the first two are in this folder.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "layout/layout.h"
 #include "print/printer.h"
 
-/* The files of page/, which cmake/pages.cmake builds in. */
+/* The files that cmake/pages.cmake builds in. */
 extern const unsigned char page_style_css[], page_shell_js[], page_layout_js[], page_types_js[],
 	page_changes_js[];
 

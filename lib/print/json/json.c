@@ -1,7 +1,6 @@
 #include "print/json/json.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
 #include "layout/holes.h"
 #include "print/declarator.h"
@@ -12,22 +11,22 @@ void json_position(struct printer *printer, const struct dwarves_position *posit
 
 	if (!position || !printer_wants(printer, DWARVES_PRINT_POSITION))
 		return;
-	out_text(out, ",\"position\":{\"unit\":");
-	out_json_string(out, position->unit);
+	json_open_object(out, "position");
+	json_string(out, "unit", position->unit);
 	json_string(out, "file", position->file);
 	json_number_or_null(out, "line", position->line, position->line);
 	json_number(out, "entry_offset", position->entry_offset);
-	out_char(out, '}');
+	json_close_object(out);
 }
 
-static void open_type(struct out *out, const struct dwarves_type *type)
+void json_open_type(struct out *out, const struct dwarves_type *type)
 {
-	char *name = dwarves_type_qualified_name(type);
+	struct out name = { 0 };
 
-	if (!name)
-		out->failure = ENOMEM;
-	json_open_named(out, type->key.name ? name : NULL);
-	free(name);
+	out_qualified_name(&name, type);
+	json_open_named(out, type->key.name ? out_peek(&name) : NULL);
+	out->failure = out->failure ?: name.failure;
+	error_free(out_finish(&name));
 }
 
 static void json_spelling(struct printer *printer, const char *key, const struct dwarves_type *type,
@@ -106,7 +105,7 @@ static void json_member(struct printer *printer, const struct dwarves_type *hold
 	json_number(out, "hole_bits", info->hole_bits);
 	json_number(out, "shared_bits", info->shared_bits);
 	json_inner(printer, holder, member, base);
-	out_char(out, '}');
+	json_close_object(out);
 }
 
 static void json_members(struct printer *printer, const struct dwarves_type *type, uint64_t bit_offset,
@@ -114,20 +113,18 @@ static void json_members(struct printer *printer, const struct dwarves_type *typ
 {
 	const struct layout *layout = type->layout;
 
-	out_text(&printer->out, ",\"members\":[");
+	json_open_array(&printer->out, "members");
 	printer->depth++;
-	for (uint32_t i = 0; i < (is_base ? layout->data_end : layout->count) && printer_step(printer); i++) {
-		out_text(&printer->out, i ? "," : "");
+	for (uint32_t i = 0; i < (is_base ? layout->data_end : layout->count) && printer_step(printer); i++)
 		json_member(printer, type, &layout->members[i], bit_offset);
-	}
 	printer->depth--;
-	out_char(&printer->out, ']');
+	json_close_array(&printer->out);
 }
 
 static void json_summary(struct out *out, const struct dwarves_summary *summary)
 {
-	out_text(out, ",\"summary\":{\"members\":");
-	out_decimal(out, summary->members, 0);
+	json_open_object(out, "summary");
+	json_number(out, "members", summary->members);
 	json_number(out, "member_bytes", summary->member_bytes);
 	json_number(out, "bitfield_bits", summary->bitfield_bits);
 	json_number(out, "holes", summary->holes);
@@ -137,7 +134,7 @@ static void json_summary(struct out *out, const struct dwarves_summary *summary)
 	json_number(out, "padding", summary->padding);
 	json_number(out, "bit_padding", summary->bit_padding);
 	json_number(out, "unknown_bytes", summary->unknown_bytes);
-	out_char(out, '}');
+	json_close_object(out);
 }
 
 static void json_items(struct printer *printer, const char *key, const struct class_item *item,
@@ -150,16 +147,16 @@ static void json_items(struct printer *printer, const char *key, const struct cl
 		if ((item->flags & ITEM_STATIC_DATA) != wanted)
 			continue;
 		if (!any)
-			json_key(out, key);
-		out_char(out, any ? ',' : '[');
+			json_open_array(out, key);
 		any = true;
 		json_open_named(out, item->name);
 		json_spelling(printer, "declaration", item->type, item->name);
 		if (!wanted)
 			json_boolean(out, "virtual", item->flags & ITEM_VIRTUAL);
-		out_char(out, '}');
+		json_close_object(out);
 	}
-	out_text(out, any ? "]" : "");
+	if (any)
+		json_close_array(out);
 }
 
 static void json_aggregate(struct printer *printer, const struct dwarves_type *type)
@@ -178,15 +175,14 @@ static void json_aggregate(struct printer *printer, const struct dwarves_type *t
 
 static void json_enumerators(struct out *out, const struct dwarves_type *type)
 {
-	out_text(out, ",\"enumerators\":[");
+	json_open_array(out, "enumerators");
 	for (uint32_t i = 0; i < type->key.enumerator_count; i++) {
-		out_text(out, i ? "," : "");
 		json_open_named(out, type->enumerators[i].name);
 		json_key(out, "value");
 		out_enumerator_value(out, &type->enumerators[i]);
-		out_char(out, '}');
+		json_close_object(out);
 	}
-	out_char(out, ']');
+	json_close_array(out);
 }
 
 static const char *kind_name(const struct dwarves_type *type)
@@ -222,20 +218,20 @@ void json_type(struct printer *printer, const struct dwarves_type *type, const s
 	struct out *out = &printer->out;
 
 	printer_next_layout(printer);
-	open_type(out, type);
+	json_open_type(out, type);
 	json_string(out, "kind", kind_name(shown));
 	json_boolean(out, "typedef", type->key.kind == DWARVES_TYPEDEF);
 	json_boolean(out, "local", type_has(type, TRAIT_LOCAL));
 	json_number_or_null(out, "size", shown->key.size, has_size);
 	json_number_or_null(out, "alignment", body ? body->alignment : type->alignment, has_alignment);
-	json_position(printer, dwarves_type_position(type));
+	json_position(printer, type->listing ? &type->listing->position : NULL);
 	if (shown->layout)
 		json_aggregate(printer, shown);
 	else if (shown->key.kind == DWARVES_ENUM)
 		json_enumerators(out, shown);
 	else if (shown->key.kind == DWARVES_TYPEDEF)
 		json_spelling(printer, "type", shown->key.target, NULL);
-	out_char(out, '}');
+	json_close_object(out);
 }
 
 /* Members are given by their index in the original too, since an anonymous one has no name. */
@@ -249,7 +245,7 @@ static void json_reference(struct out *out, const char *key, const struct plan *
 	}
 	json_open_named(out, member->name);
 	json_number(out, "index", (const struct member *)member - plan->info.original->layout->members);
-	out_char(out, '}');
+	json_close_object(out);
 }
 
 struct replay {
@@ -263,8 +259,8 @@ static void json_step(void *context, const struct dwarves_step *step, const stru
 	struct printer *printer = replay->printer;
 	struct out *out = &printer->out;
 
-	out_text(out, step == replay->plan->steps.items ? "{\"action\":" : ",{\"action\":");
-	out_json_string(out, step->new_type ? "demote" : "move");
+	json_open_object(out, NULL);
+	json_string(out, "action", step->new_type ? "demote" : "move");
 	json_reference(out, "member", replay->plan, step->member);
 	if (step->new_type) {
 		json_spelling(printer, "from_type", step->member->type, NULL);
@@ -277,7 +273,7 @@ static void json_step(void *context, const struct dwarves_step *step, const stru
 		json_key(out, "layout");
 		json_type(printer, plan_subject(replay->plan), type);
 	}
-	out_char(out, '}');
+	json_close_object(out);
 }
 
 struct dwarves_error *json_plan(struct printer *printer, const struct plan *plan)
@@ -288,27 +284,27 @@ struct dwarves_error *json_plan(struct printer *printer, const struct plan *plan
 	struct dwarves_error *error = NULL;
 	struct out *out = &printer->out;
 
-	open_type(out, plan_subject(plan));
+	json_open_type(out, plan_subject(plan));
 	json_number(out, "size", before);
 	json_number(out, "new_size", after);
-	out_format(out, ",\"saved_bytes\":%" PRId64 ",\"saved_cachelines\":%" PRId64,
-		   (int64_t)(before - after),
-		   (int64_t)(printer_cachelines(printer, before) - printer_cachelines(printer, after)));
+	json_signed(out, "saved_bytes", (int64_t)(before - after));
+	json_signed(out, "saved_cachelines",
+		    (int64_t)(printer_cachelines(printer, before) - printer_cachelines(printer, after)));
 	json_boolean(out, "proven", info->proven);
 	json_string(out, "refusal", info->refusal);
-	out_text(out, ",\"notes\":[");
-	for (size_t i = 0; i < plan->notes.count; i++) {
-		out_text(out, i ? "," : "");
-		out_json_string(out, plan->notes.items[i]);
-	}
-	out_text(out, "],\"steps\":[");
+	json_open_array(out, "notes");
+	for (size_t i = 0; i < plan->notes.count; i++)
+		json_string(out, NULL, plan->notes.items[i]);
+	json_close_array(out);
+	json_open_array(out, "steps");
 	if (printer_wants(printer, DWARVES_PRINT_STEPS))
 		error = plan_replay(plan, json_step, &replay);
 	else
 		for (size_t i = 0; i < plan->steps.count; i++)
 			json_step(&replay, &plan->steps.items[i], NULL);
-	out_text(out, "],\"layout\":");
+	json_close_array(out);
+	json_key(out, "layout");
 	json_type(printer, plan_subject(plan), info->result->layout ? info->result : NULL);
-	out_char(out, '}');
+	json_close_object(out);
 	return error;
 }

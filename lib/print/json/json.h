@@ -10,5 +10,8 @@ void json_type(struct printer *printer, const struct dwarves_type *type, const s
 
 struct dwarves_error *json_plan(struct printer *printer, const struct plan *plan);
 
+/* Open an object whose "name" is the qualified name of @type. */
+void json_open_type(struct out *out, const struct dwarves_type *type);
+
 /* "position", if the printer wants it. */
 void json_position(struct printer *printer, const struct dwarves_position *position);

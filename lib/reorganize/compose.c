@@ -1,4 +1,5 @@
-/* The reorganizer's entry for members that the caller makes up. */
+#include "reorganize/compose.h"
+
 #include <stdlib.h>
 
 #include "model/type.h"
@@ -32,12 +33,14 @@ static struct dwarves_error *pack(const struct order_problem *problem, uint32_t 
 	return NULL;
 }
 
-struct dwarves_error *dwarves_compose(const unsigned *widths, size_t count, uint64_t *bit_offsets,
-				      uint64_t *size)
+struct dwarves_error *compose_integers(const unsigned *widths, size_t count, uint64_t *bit_offsets,
+				       uint64_t *size)
 {
 	for (size_t i = 0; i < count; i++)
 		if (!widths[i] || widths[i] > 64)
-			return error_new("member %zu is %u bits wide, and not from 1 to 64", i, widths[i]);
+			return error_with_code(DWARVES_ERROR_BAD_ARGUMENT,
+					       "member %zu is %u bits wide, and not from 1 to 64", i,
+					       widths[i]);
 
 	struct shape *shapes = calloc(count + 1, sizeof(*shapes));
 	uint32_t *order = calloc(count + 1, sizeof(*order));

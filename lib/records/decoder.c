@@ -1,4 +1,5 @@
-/* The entry to printing binary data as records. */
+#include "records/decoder.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -17,8 +18,8 @@ struct decoder {
 	const struct dwarves_type *header_type;
 	byte_vector header, bytes;
 	VECTOR(struct request) requests;
-	struct map types_of_kinds; /* a constant -> the type that is named after it, or the constant if none
-				      is */
+	/* A constant -> the type that is named after it, or the constant itself if none is. */
+	struct map types_of_kinds;
 	const struct dwarves_type *subject;
 };
 
@@ -37,7 +38,7 @@ static struct dwarves_error *read_header(struct decoder *decoder, const char *pa
 					 uint64_t *out)
 {
 	const struct record header = record_of(&decoder->header);
-	struct place place = { 0 };
+	struct slot slot = { 0 };
 	char *whole;
 
 	if (!decoder->header_type)
@@ -45,11 +46,11 @@ static struct dwarves_error *read_header(struct decoder *decoder, const char *pa
 	if (asprintf(&whole, "%s%s", path, suffix) < 0)
 		return error_no_memory();
 
-	struct dwarves_error *error = place_find_number(decoder->header_type, whole, &place);
+	struct dwarves_error *error = slot_find_number(decoder->header_type, whole, &slot);
 
 	free(whole);
 	if (!error)
-		*out = place_read(&place, &header).low;
+		*out = slot_read(&slot, &header).low;
 	return error_prefix(error, "%s", decoder->opts.header_type);
 }
 
@@ -77,8 +78,11 @@ static struct dwarves_error *go_to(struct decoder *decoder, uint64_t start, cons
 static struct dwarves_error *go_to_range(struct decoder *decoder, const char *member)
 {
 	uint64_t start = 0, size = 0;
+	struct dwarves_error *error = read_header(decoder, member, ".offset", &start);
 
-	return read_header(decoder, member, ".offset", &start) ?: read_header(decoder, member, ".size", &size) ?: go_to(decoder, start, &size);
+	if (!error)
+		error = read_header(decoder, member, ".size", &size);
+	return error ?: go_to(decoder, start, &size);
 }
 
 static struct dwarves_error *go_to_start(struct decoder *decoder)
@@ -143,7 +147,7 @@ static struct dwarves_error *read_record(struct decoder *decoder, const struct r
 	if (kind && (error = find_type_of_kind(decoder, kind, &decoder->subject)))
 		return error;
 
-	uint64_t size = request->length.type ? place_read(&request->length, &start).low
+	uint64_t size = request->length.type ? slot_read(&request->length, &start).low
 					     : max_u64(least, decoder->subject->key.size);
 
 	if (size < least)
@@ -242,8 +246,8 @@ static struct dwarves_error *decode(struct decoder *decoder)
 	return error;
 }
 
-struct dwarves_error *dwarves_prettify(const struct dwarves_model *model,
-				       const struct dwarves_prettify_opts *opts, FILE *data, FILE *stream)
+struct dwarves_error *records_print(const struct dwarves_model *model,
+				    const struct dwarves_prettify_opts *opts, FILE *data, FILE *stream)
 {
 	struct decoder decoder = { .model = model, .feed = { data, .end = FEED_NO_END } };
 	struct dwarves_print_opts print = { .size = sizeof(print) };

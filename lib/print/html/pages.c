@@ -1,6 +1,9 @@
-/* The entry to the HTML pages: what each has beside the layouts of its types. */
-#include "print/html/page.h"
+/* What each of the two pages has beside the layouts of its types. */
+#include "print/html/pages.h"
+
+#include "model/model.h"
 #include "print/diff.h"
+#include "print/html/page.h"
 #include "print/text/text.h"
 
 static void write_step(struct page *page, const struct dwarves_step *step)
@@ -20,29 +23,29 @@ static void write_step(struct page *page, const struct dwarves_step *step)
 }
 
 /* The members that move are given by their first bit and name, which tell them apart in the original. */
-static void write_repacked(struct page *page, const struct dwarves_plan *plan)
+static void write_repacked(struct page *page, const struct plan *plan)
 {
 	struct out *out = &page->record.out;
-	const struct dwarves_step *step;
 
-	out_text(out, ",\"repacked\":{\"steps\":[");
-	for (size_t i = 0; (step = dwarves_plan_step(plan, i)); i++) {
-		out_text(out, i ? "," : "");
+	json_open_object(out, "repacked");
+	json_open_array(out, "steps");
+	for (size_t i = 0; i < plan->steps.count; i++) {
+		const struct dwarves_step *step = &plan->steps.items[i];
+
 		json_open_named(out, step->member->name);
 		json_number(out, "start", step->member->bit_offset);
 		json_boolean(out, "retyped", step->new_type);
 		json_key(out, "text");
 		write_step(page, step);
-		out_char(out, '}');
+		json_close_object(out);
 	}
-	out_text(out, "],\"notes\":[");
-	for (size_t i = 0; dwarves_plan_note(plan, i); i++) {
-		out_text(out, i ? "," : "");
-		out_json_string(out, dwarves_plan_note(plan, i));
-	}
-	out_char(out, ']');
-	page_layout(page, plan->result);
-	out_char(out, '}');
+	json_close_array(out);
+	json_open_array(out, "notes");
+	for (size_t i = 0; i < plan->notes.count; i++)
+		json_string(out, NULL, plan->notes.items[i]);
+	json_close_array(out);
+	page_layout(page, plan->info.result);
+	json_close_object(out);
 }
 
 static void describe_plan(struct page *page, const struct dwarves_type *type)
@@ -59,7 +62,7 @@ static void describe_plan(struct page *page, const struct dwarves_type *type)
 		json_string(&page->record.out, "refusal", plan->refusal);
 	if (plan->result != plan->original) {
 		if (vector_push(&page->plans, plan)) {
-			write_repacked(page, plan);
+			write_repacked(page, (const struct plan *)plan);
 			return;
 		}
 		page->error = error_no_memory();
@@ -67,9 +70,9 @@ static void describe_plan(struct page *page, const struct dwarves_type *type)
 	dwarves_plan_free(plan);
 }
 
-struct dwarves_error *dwarves_types_print_html(const struct dwarves_model *model,
-					       const struct dwarves_type *const *types, size_t count,
-					       const struct dwarves_page_opts *opts, FILE *stream)
+struct dwarves_error *page_of_types(const struct dwarves_model *model,
+				    const struct dwarves_type *const *types, size_t count,
+				    const struct dwarves_page_opts *opts, FILE *stream)
 {
 	struct page page;
 	struct out *out = &page.record.out;
@@ -79,12 +82,10 @@ struct dwarves_error *dwarves_types_print_html(const struct dwarves_model *model
 	for (size_t i = 0; i < count; i++)
 		page_add_type(&page, types[i]);
 	json_number(out, "listed", page.types.count);
-	out_text(out, ",\"problems\":[");
-	for (size_t i = 0; dwarves_model_problem(model, i); i++) {
-		out_text(out, i ? "," : "");
-		out_json_string(out, dwarves_model_problem(model, i));
-	}
-	out_char(out, ']');
+	json_open_array(out, "problems");
+	for (size_t i = 0; i < model->problems.count; i++)
+		json_string(out, NULL, model->problems.items[i].error->message);
+	json_close_array(out);
 	return page_finish(&page, page_types_js, describe_plan);
 }
 
@@ -103,38 +104,39 @@ static void write_change(struct page *page, const struct change *change)
 {
 	struct out *out = &page->record.out;
 
-	out_text(out, "{\"change\":");
+	json_open_object(out, NULL);
+	json_key(out, "change");
 	diff_json(&page->record, change);
-	out_text(out, ",\"drawn\":");
-	for (enum side side = OLD; side < SIDES; side++) {
-		out_char(out, side == OLD ? '[' : ',');
-		out_decimal(out, page_add_type(page, drawn_type(change, side)), 0);
-	}
-	out_text(out, "],\"marks\":[");
+	json_open_array(out, "drawn");
+	for (enum side side = OLD; side < SIDES; side++)
+		json_number(out, NULL, page_add_type(page, drawn_type(change, side)));
+	json_close_array(out);
+	json_open_array(out, "marks");
 	for (const struct detail *detail = change->details; detail; detail = detail->next) {
+		json_open_array(out, NULL);
 		for (enum side side = OLD; side < SIDES; side++) {
 			const struct member *member = detail->parts[side].member;
 
-			out_char(out, side == OLD ? '[' : ',');
-			out_decimal(out, member ? page_mark(page, member) : 0, 0);
+			json_number(out, NULL, member ? page_mark(page, member) : 0);
 		}
-		out_text(out, detail->next ? "]," : "]");
+		json_close_array(out);
 	}
-	out_text(out, "]}");
+	json_close_array(out);
+	json_close_object(out);
 }
 
-struct dwarves_error *dwarves_diff_print_html(const struct dwarves_diff *diff,
-					      const struct dwarves_page_opts *opts, FILE *stream)
+struct dwarves_error *page_of_changes(const struct dwarves_diff *diff, const struct dwarves_page_opts *opts,
+				      FILE *stream)
 {
 	struct page page;
 
 	page_start(&page, opts, stream);
-	out_text(&page.record.out, ",\"changes\":[");
+	json_open_array(&page.record.out, "changes");
 	for (size_t i = 0; i < diff->changes.count; i++) {
-		out_text(&page.record.out, i ? ",\n" : "\n");
+		json_new_line(&page.record.out);
 		write_change(&page, diff->changes.items[i]);
 		page_commit(&page);
 	}
-	out_char(&page.record.out, ']');
+	json_close_array(&page.record.out);
 	return page_finish(&page, page_changes_js, NULL);
 }
