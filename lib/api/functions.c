@@ -142,3 +142,30 @@ struct dwarves_error *dwarves_function_declaration(const struct dwarves_function
 	free(parameters);
 	return take_text(&printer, entity->type, out);
 }
+
+const char *dwarves_function_tag(const struct dwarves_function *function, size_t index, int *parameter)
+{
+	const struct dwarves_type *prototype = function->entity->type;
+
+	if (index >= prototype->key.enumerator_count)
+		return NULL;
+
+	const struct dwarves_enumerator *tag = &prototype->enumerators[index];
+
+	*parameter = tag->value < prototype->key.field_count ? (int)tag->value : -1;
+	return tag->name;
+}
+
+const char *dwarves_symbol_status_name(enum dwarves_symbol_status status)
+{
+	static const char *const names[] = {
+		[DWARVES_SYMBOL_UNJUDGED] = "unjudged", [DWARVES_SYMBOL_DESCRIBED] = "described",
+		[DWARVES_SYMBOL_ALIAS] = "alias",	[DWARVES_SYMBOL_DECLARED] = "declared",
+		[DWARVES_SYMBOL_INSIDE] = "inside",	[DWARVES_SYMBOL_IMPORTED] = "imported",
+		[DWARVES_SYMBOL_INDIRECT] = "indirect", [DWARVES_SYMBOL_GENERATED] = "generated",
+		[DWARVES_SYMBOL_LABEL] = "label",	[DWARVES_SYMBOL_ASSEMBLY] = "assembly",
+		[DWARVES_SYMBOL_OMITTED] = "omitted",	[DWARVES_SYMBOL_NO_DEBUG_INFO] = "no_debug_info",
+	};
+
+	return names[(size_t)status < ARRAY_SIZE(names) ? status : DWARVES_SYMBOL_UNJUDGED];
+}

@@ -12,6 +12,9 @@
 
 #include "elf/debug_file.h"
 
+/* Open @source without its DWARF, which it need not have. Only the functions of this header may use it. */
+struct dwarves_error *debug_file_open_for_symbols(const struct source *source, struct debug_file **out);
+
 /* True for an unlinked object or a kernel module. */
 bool debug_file_is_relocatable(const struct debug_file *file);
 
@@ -40,10 +43,13 @@ struct elf_symbol {
 	uint64_t address;    /* 0 if undefined. A function's is that of its first instruction. */
 	uint64_t descriptor; /* the address that the table has instead, or 0: see symbol_descriptors.h */
 	uint64_t size;
+	const char *version;		   /* or NULL */
 	uint32_t index;			   /* in the symbol table */
 	uint8_t type, binding, visibility; /* STT_*, STB_*, STV_* */
 	bool is_defined;
 	bool is_exported; /* defined in .dynsym, or named by the kernel's EXPORT_SYMBOL() */
+	bool is_imported; /* a program's copy of a variable that a shared library defines */
+	bool is_default_version;
 };
 
 static inline bool symbol_is_function(const struct elf_symbol *symbol)
@@ -54,6 +60,7 @@ static inline bool symbol_is_function(const struct elf_symbol *symbol)
 struct symbol_list {
 	VECTOR(struct elf_symbol) symbols; /* in the table's order, without its null entry */
 	bool exports_unknown; /* a separate debug file was opened without the file that has .dynsym */
+	const char *soname;   /* or NULL */
 	struct arena strings;
 };
 

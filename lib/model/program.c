@@ -22,6 +22,8 @@ void program_free(struct program *program)
 	vector_free(&program->functions);
 	vector_free(&program->variables);
 	vector_free(&program->symbols);
+	vector_free(&program->inputs);
+	vector_free(&program->unit_ranges);
 	arena_free(&program->arena);
 	pthread_mutex_destroy(&program->lock);
 	free(program);
@@ -125,18 +127,26 @@ void origin_add_copy(struct origin *origin, struct copy *copy)
 	copy->next = __atomic_exchange_n(&origin->copies, copy, __ATOMIC_RELAXED);
 }
 
-bool program_add_symbol(struct program *program, const struct symbol *symbol)
+bool program_add_input(struct program *program, const struct input_record *input, struct symbol *symbols,
+		       size_t count)
 {
 	pthread_mutex_lock(&program->lock);
 
-	struct symbol *kept = arena_copy(&program->arena, symbol, sizeof(*symbol));
-	const char *name = arena_copy(&program->arena, symbol->info.name, strlen(symbol->info.name) + 1);
-	bool added = kept && name && vector_push(&program->symbols, kept);
+	bool added = vector_reserve(&program->symbols, program->symbols.count + count) &&
+		     vector_push(&program->inputs, input);
 
-	if (added) {
-		kept->info.name = name;
-		kept->info.place = &kept->place;
-	}
+	for (size_t i = 0; added && i < count; i++)
+		program->symbols.items[program->symbols.count++] = &symbols[i];
+	pthread_mutex_unlock(&program->lock);
+	return added;
+}
+
+bool program_add_unit_range(struct program *program, const struct unit_range *range)
+{
+	pthread_mutex_lock(&program->lock);
+
+	bool added = vector_push(&program->unit_ranges, *range);
+
 	pthread_mutex_unlock(&program->lock);
 	return added;
 }

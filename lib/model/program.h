@@ -55,10 +55,37 @@ struct variable {
 	struct dwarves_place place;
 };
 
+/* An ELF file, or a member of an archive, whose symbols were read. Its strings are interned. */
+struct input_record {
+	const char *name;
+	const char *soname; /* or NULL */
+	uint64_t rank;
+	uint32_t elf_flags;
+	uint16_t elf_machine;
+	bool is_64, big_endian, is_relocatable;
+	unsigned parts; /* enum dwarves_load_part: what was asked of it */
+};
+
 struct symbol {
 	struct dwarves_symbol info;
 	struct dwarves_place place;
-	uint64_t rank;
+	const struct dwarves_place *code; /* of a function whose symbol names a descriptor; otherwise NULL */
+	const struct input_record *input;
+	bool is_imported;
+	bool may_be_declared; /* an `extern` declaration of its name would mean it */
+};
+
+/* Where the function or variable of @symbol is. */
+static inline const struct dwarves_place *symbol_own_place(const struct symbol *symbol)
+{
+	return symbol->code ?: &symbol->place;
+}
+
+/* Addresses at which a compile unit has code. A unit that tells of none has an empty range. */
+struct unit_range {
+	const char *input, *name;
+	uint64_t start, end;
+	bool is_assembly;
 };
 
 /* One entry's account of a function or a variable. Its strings are interned. */
@@ -89,6 +116,8 @@ struct program {
 	VECTOR(struct function *) functions;
 	VECTOR(struct variable *) variables;
 	VECTOR(struct symbol *) symbols;
+	VECTOR(const struct input_record *) inputs; /* in order, once finished */
+	VECTOR(struct unit_range) unit_ranges;	    /* with DWARVES_LOAD_SYMBOLS */
 };
 
 /* Give @model an empty program. */
@@ -111,8 +140,14 @@ static inline void origin_count_definition(struct origin *origin)
 /* @copy lasts as long as the program. It takes no lock. */
 void origin_add_copy(struct origin *origin, struct copy *copy);
 
-/* Add a copy of @symbol and of its name. */
-bool program_add_symbol(struct program *program, const struct symbol *symbol);
+/* Add @input and its @count symbols, which all last as long as the program. */
+bool program_add_input(struct program *program, const struct input_record *input, struct symbol *symbols,
+		       size_t count);
+
+bool program_add_unit_range(struct program *program, const struct unit_range *range);
+
+/* The unit that has code at @address of the interned @input, or NULL. The program must be finished. */
+const struct unit_range *program_unit_at(const struct program *program, const char *input, uint64_t address);
 
 /* Turn the origins into functions and variables. The types are complete by now, and the units in order. */
 bool program_finish(struct dwarves_model *model);

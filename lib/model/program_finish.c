@@ -1,7 +1,7 @@
 /* From the origins that were loaded to the functions and variables that users see. */
 #include "base/out.h"
 #include "model/complete.h"
-#include "model/program.h"
+#include "model/program_symbols.h"
 
 struct finisher {
 	struct dwarves_model *model;
@@ -36,7 +36,13 @@ static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = *(struct symbol *const *)left, *b = *(struct symbol *const *)right;
 
-	return COMPARE(a->rank, b->rank) ?: COMPARE(a->info.index, b->info.index);
+	return COMPARE(a->input->rank, b->input->rank) ?: COMPARE(a->info.index, b->info.index);
+}
+
+static int compare_inputs(const void *left, const void *right)
+{
+	return COMPARE((*(const struct input_record *const *)left)->rank,
+		       (*(const struct input_record *const *)right)->rank);
 }
 
 static const char *symbol_name(const struct origin *origin)
@@ -252,6 +258,7 @@ static void finish_locals(const struct copy *copy)
 static bool add_function(struct finisher *finisher, struct function *function)
 {
 	function->info.entity = &function->entity.info;
+	function->info.calling_convention = function->entity.info.type->key.encoding;
 	function->copy_count = finisher->copies.count;
 	function->copies = arena_copy(&finisher->program->arena, finisher->copies.items,
 				      function->copy_count * sizeof(void *));
@@ -277,7 +284,9 @@ static bool add_variable(struct finisher *finisher, const struct entity *entity,
 	*variable = (struct variable){ { &variable->entity.info }, *entity };
 	if (storage) {
 		variable->place = storage->place;
-		variable->place.size = storage->place.size ?: entity->info.type->key.size;
+		/* `extern long _end;` takes no room. */
+		if (!storage->place.size && !(entity->info.flags & DWARVES_FROM_DECLARATION))
+			variable->place.size = entity->info.type->key.size;
 		variable->info.place = &variable->place;
 		variable->info.symbol = storage->info.symbol;
 		variable->entity.info.input = storage->place.input;
@@ -310,9 +319,11 @@ static bool finish(struct finisher *finisher)
 		if (!map_put(&finisher->units, (uintptr_t)record->unit.name, record))
 			return false;
 	}
-	vector_sort(&program->symbols, compare_symbols);
+	vector_sort(&program->inputs, compare_inputs);
+	if (program->inputs.count > 1)
+		vector_sort(&program->symbols, compare_symbols);
 	vector_sort(&program->origins, compare_origins);
-	if (!merge_externals(finisher))
+	if (!merge_externals(finisher) || !symbols_define_declared(program))
 		return false;
 	for (size_t i = 0; i < program->origins.count; i++) {
 		struct origin *origin = program->origins.items[i];
@@ -324,7 +335,10 @@ static bool finish(struct finisher *finisher)
 					  : add_variables(finisher, &origin->whole.entity)))
 			return false;
 	}
-	return true;
+	/* Without that part, the symbols were loaded only for the sake of the declarations. */
+	if (program->inputs.count && !(program->inputs.items[0]->parts & DWARVES_LOAD_SYMBOLS))
+		vector_free(&program->symbols);
+	return symbols_account(program);
 }
 
 bool program_finish(struct dwarves_model *model)

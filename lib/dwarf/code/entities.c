@@ -87,6 +87,8 @@ static bool variable_read(struct reader *reader, struct view *view, const struct
 	if (!is_placed && (info->flags & DWARVES_IN_FUNCTION))
 		return true;
 	info->flags |= is_placed ? match.flags : 0;
+	if (!origin_chain_has(&chain, AT_type))
+		info->flags |= DWARVES_UNTYPED;
 
 	struct origin *known = program_add_sighting(reader->model->program, &sighting);
 
@@ -123,6 +125,30 @@ struct copy *copy_new(struct reader *reader, const struct symbol_match *match)
 	return copy;
 }
 
+/* Record where the home unit has code, which tells why a symbol there is not described. */
+static bool note_unit_ranges(struct reader *reader, struct view *view)
+{
+	struct entity_reader *entities = reader->entities;
+	struct program *program = reader->model->program;
+	struct unit_range range = { .input = symbol_index_input(entities->symbol_index),
+				    .name = reader->unit_name,
+				    .is_assembly = view->dialect.language == DW_LANG_Mips_Assembler };
+
+	entities->code.count = 0;
+	if (entities->lists.has_addresses && !view->skeleton && !code_ranges_read(reader, view, &view->root))
+		return false;
+	if (!program_add_unit_range(program, &range))
+		return reader_out_of_memory(reader);
+	for (size_t i = 0; i < entities->code.count; i++) {
+		range.start = entities->code.items[i].start;
+		range.end = entities->code.items[i].end;
+		/* Linkers leave zero as the address of what they discard. */
+		if (range.start && !program_add_unit_range(program, &range))
+			return reader_out_of_memory(reader);
+	}
+	return true;
+}
+
 bool entities_read(struct reader *reader, struct view *view)
 {
 	struct entity_reader *entities = reader->entities;
@@ -130,6 +156,10 @@ bool entities_read(struct reader *reader, struct view *view)
 
 	lists_open(&entities->lists, view, view->skeleton ? &entities->skeleton : NULL);
 	map_free(&entities->callees);
+	entities->surveyed_view = NULL;
+	if ((parts & DWARVES_LOAD_SYMBOLS) && view == reader->home &&
+	    !unit_is_type_unit(&view->scanner.unit) && !note_unit_ranges(reader, view))
+		return false;
 	for (size_t i = 0; i < view->entity_count; i++) {
 		bool is_function = view->entities[i].end;
 		struct die die;

@@ -26,6 +26,9 @@ struct entity_reader {
 	struct map plain_paths;	    /* an interned path -> the same without . and .. */
 	struct map callees;	    /* of that view: where a DIE's bytes are -> struct origin */
 
+	const struct view *surveyed_view; /* the last one that view_has_types() looked at */
+	bool surveyed_view_has_types;
+
 	const struct machine *named_machine;
 	const char *register_names[CACHED_REGISTER_NAMES];
 

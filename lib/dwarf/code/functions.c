@@ -51,10 +51,14 @@ static const struct dwarves_type *read_prototype(struct reader *reader, const st
 	const struct origin_link *definition = origin_chain_definition(chain);
 	struct view *view = definition->view;
 	struct draft draft = draft_start(reader, view, DWARVES_FUNCTION);
+	uint64_t convention = origin_chain_number(chain, AT_calling_convention);
 
 	reader->entities->parameter_names.count = reader->entities->parameter_dies.count = 0;
 	draft.key.traits = TRAIT_SIZE_UNKNOWN;
 	draft.key.target = prototype_part(reader, chain);
+	/* The lower values say who may call a function, and not how. */
+	if (convention > DW_CC_nocall)
+		draft.key.encoding = convention;
 	read_parameters(reader, view, &definition->die, &draft);
 	if (reader->fields.count == draft.first_field && !view->dialect.traits &&
 	    !(view->dialect.notes & NOTE_CXX) && !origin_chain_number(chain, AT_prototyped))
@@ -62,6 +66,54 @@ static const struct dwarves_type *read_prototype(struct reader *reader, const st
 	if (view->dialect.language == DW_LANG_Mips_Assembler)
 		draft.key.traits |= TRAIT_UNPROTOTYPED;
 	return draft_finish(reader, view, &definition->die, &draft);
+}
+
+static bool view_has_types(struct entity_reader *entities, const struct view *view)
+{
+	if (entities->surveyed_view != view) {
+		entities->surveyed_view = view;
+		entities->surveyed_view_has_types = false;
+		for (size_t i = 0; i < view->node_count && !entities->surveyed_view_has_types; i++)
+			entities->surveyed_view_has_types = view->nodes[i].tag != DW_TAG_namespace;
+	}
+	return entities->surveyed_view_has_types;
+}
+
+/* The level of the last -g option in gcc's @producer, such as "GNU C17 12.2.0 -g -g1"; 0 if it has none. */
+static unsigned recorded_debug_level(const char *producer)
+{
+	unsigned level = 0;
+
+	for (const char *option = producer; (option = strstr(option, " -g")); option++) {
+		const char *rest = option + (strncmp(option, " -ggdb", 6) == 0 ? 6 : 3);
+
+		if (*rest >= '1' && *rest <= '3')
+			level = *rest - '0';
+		else if (!*rest || *rest == ' ' || (!level && strncmp(rest, "dwarf", 5) == 0))
+			level = 2;
+	}
+	return level;
+}
+
+/*
+ * gcc's -g1 and clang's -gline-tables-only describe every function as if it were `void f()`, in a unit that
+ * has no types. A unit that really has nothing else is told from those by its options, or clang's by its
+ * lines.
+ */
+static bool is_untyped(struct reader *reader, const struct origin_chain *chain,
+		       const struct dwarves_type *prototype)
+{
+	const struct view *view = origin_chain_definition(chain)->view;
+
+	if (prototype->key.field_count || prototype->key.target->key.kind != DWARVES_VOID ||
+	    origin_chain_has(chain, AT_prototyped) || view->dialect.language == DW_LANG_Mips_Assembler ||
+	    view_has_types(reader->entities, view))
+		return false;
+	if (view->dialect.notes & NOTE_CLANG)
+		return !origin_chain_has(chain, AT_decl_line) && !origin_chain_has(chain, AT_artificial);
+	/* A partial unit may hold nothing but declarations. */
+	return !view->borrows_dialect &&
+	       recorded_debug_level(die_string(&view->scanner, &view->root, AT_producer) ?: "") < 2;
 }
 
 /* False if the function is not wanted, but also on failure. */
@@ -77,6 +129,7 @@ static bool describe(struct reader *reader, const struct origin_chain *chain, st
 		return false;
 	info->type = prototype;
 	info->flags |= chain->links->view->dialect.language == DW_LANG_Mips_Assembler ? DWARVES_ASSEMBLY : 0;
+	info->flags |= is_untyped(reader, chain, prototype) ? DWARVES_UNTYPED : 0;
 	sighting->is_function = true;
 	sighting->parameter_names = reader->entities->parameter_names.items;
 	return true;
@@ -243,6 +296,8 @@ static struct origin *read_anew(struct reader *reader, struct view *view, const 
 		copy->locals = copies->locals;
 		copy->local_count = copies->local_count;
 		copy->info.unit_name = info->position.unit;
+		if (origin_chain_number(&chain, AT_calling_convention) == DW_CC_nocall)
+			copy->info.flags |= DWARVES_COPY_NOCALL;
 		origin_add_copy(known, copy);
 	}
 	return known;

@@ -29,6 +29,11 @@ const struct origin_link *origin_chain_with(const struct origin_chain *chain, en
 /* The one that stands for the definition in the source: the nearest that is not a copy of another. */
 const struct origin_link *origin_chain_definition(const struct origin_chain *chain);
 
+static inline bool origin_chain_has(const struct origin_chain *chain, enum attribute attribute)
+{
+	return die_has(&origin_chain_with(chain, attribute)->die, attribute);
+}
+
 uint64_t origin_chain_number(const struct origin_chain *chain, enum attribute attribute);
 
 /* These give NULL if there is none, but also on failure. */

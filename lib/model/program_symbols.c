@@ -1,0 +1,438 @@
+/*
+ * Every symbol is described, or has a reason why it is not. Given
+ *
+ *	long getpid_(void) { ... }
+ *	long getpid(void) __attribute__((alias("getpid_")));
+ *	extern char heap_start[];				(from the linker script)
+ *
+ * the debug information has code for getpid_, a declaration of heap_start, and nothing of getpid. So a symbol
+ * is looked up by its place and name, then by its place alone, and only then judged by what surrounds it.
+ */
+#include "model/program_symbols.h"
+
+#include <elf.h>
+#include <string.h>
+
+#include "base/path.h"
+
+/* The code of a function, or the storage of a variable. */
+struct extent {
+	const struct dwarves_place *place;
+	const struct dwarves_entity *entity;
+	const struct dwarves_function *function;
+	const struct dwarves_variable *variable;
+	const char *symbol, *unit_name;
+	size_t number; /* in the order of the model */
+};
+
+struct accountant {
+	struct program *program;
+	VECTOR(struct extent) extents; /* by place */
+	struct map unit_files;	       /* file_key() -> a struct unit_range */
+	struct map unplaced;	       /* of BTF, which has no addresses: name_key() -> a struct extent */
+	struct arena arena;
+};
+
+/* A default version goes by the name alone. */
+static size_t name_length(const char *symbol)
+{
+	const char *version = strstr(symbol, "@@");
+
+	return version ? (size_t)(version - symbol) : strlen(symbol);
+}
+
+static uint64_t name_key(const char *name, const char *input)
+{
+	return identity_of(name, name_length(name), (uintptr_t)input).low;
+}
+
+static const char *linker_name(const struct dwarves_entity *entity)
+{
+	return entity->linkage_name ?: entity->name;
+}
+
+static bool add_declared_place(struct program *program, struct origin *origin, const struct symbol *symbol)
+{
+	struct dwarves_entity *info = &origin->whole.entity.info;
+	struct copy *copy = arena_alloc(&program->arena, sizeof(*copy));
+
+	if (!copy)
+		return false;
+	*copy = (struct copy){
+		.info = { .place = &copy->place,
+			  .symbol = symbol->info.name,
+			  .unit_name = info->position.unit },
+		.place = origin->is_function ? *symbol_own_place(symbol) : symbol->place,
+		.rank = origin->whole.entity.rank,
+		.is_alias = true,
+	};
+	origin_add_copy(origin, copy);
+	info->declarations += origin->whole.info.definitions - 1;
+	origin->whole.info.definitions = 1;
+	info->flags = (info->flags & ~DWARVES_UNDEFINED) | DWARVES_FROM_DECLARATION |
+		      (symbol->info.is_exported ? DWARVES_EXPORTED : 0) |
+		      (symbol->info.binding == STB_WEAK ? DWARVES_WEAK : 0);
+	return true;
+}
+
+/* A symbol of the file that has the declaration comes first. Of other files, only a global one will do. */
+static const struct symbol *definition_of(const struct origin *origin, const struct map *symbols)
+{
+	const struct dwarves_entity *info = &origin->whole.entity.info;
+
+	return map_get(symbols, name_key(linker_name(info), info->input))
+		       ?: map_get(symbols, name_key(linker_name(info), NULL));
+}
+
+static bool is_only_declared(const struct origin *origin)
+{
+	return !origin->merged_into && (origin->whole.entity.info.flags & DWARVES_UNDEFINED);
+}
+
+/* Of several symbols with one name, a strong one beats a weak one, and that a local one. */
+static unsigned strength(const struct symbol *symbol)
+{
+	if (symbol->info.binding == STB_LOCAL)
+		return 0;
+	return symbol->info.binding == STB_WEAK ? 1 : 2;
+}
+
+static bool offer(struct map *symbols, uint64_t key, const struct symbol *symbol)
+{
+	const struct symbol *known = map_get(symbols, key);
+
+	return (known && strength(known) >= strength(symbol)) || map_put(symbols, key, symbol);
+}
+
+bool symbols_define_declared(struct program *program)
+{
+	struct map wanted = { 0 }, symbols = { 0 };
+	bool has_memory = true;
+
+	for (size_t i = 0; has_memory && i < program->origins.count; i++) {
+		const struct origin *origin = program->origins.items[i];
+
+		if (is_only_declared(origin))
+			has_memory = map_put(&wanted, name_key(linker_name(&origin->whole.entity.info), NULL),
+					     origin);
+	}
+	for (size_t i = 0; has_memory && wanted.count && i < program->symbols.count; i++) {
+		const struct symbol *symbol = program->symbols.items[i];
+		uint64_t key = name_key(symbol->info.name, NULL);
+
+		if (symbol->may_be_declared && map_get(&wanted, key))
+			has_memory =
+				offer(&symbols, name_key(symbol->info.name, symbol->place.input), symbol) &&
+				(symbol->info.binding == STB_LOCAL || offer(&symbols, key, symbol));
+	}
+	for (size_t i = 0; has_memory && symbols.count && i < program->origins.count; i++) {
+		struct origin *origin = program->origins.items[i];
+		const struct symbol *symbol =
+			is_only_declared(origin) ? definition_of(origin, &symbols) : NULL;
+
+		has_memory = !symbol || add_declared_place(program, origin, symbol);
+	}
+	map_free(&wanted);
+	map_free(&symbols);
+	return has_memory;
+}
+
+/* Thread-local places count from zero, and absolute symbols are in no section: each has its own space. */
+static int compare_places(const struct dwarves_place *a, const struct dwarves_place *b)
+{
+	return COMPARE((uintptr_t)a->input, (uintptr_t)b->input) ?: COMPARE(!a->section, !b->section) ?:
+	       COMPARE(a->flags & DWARVES_PLACE_THREAD_LOCAL, b->flags & DWARVES_PLACE_THREAD_LOCAL) ?:
+	       COMPARE(a->address, b->address);
+}
+
+static bool is_defined_there(const struct extent *extent)
+{
+	return !(extent->entity->flags & DWARVES_FROM_DECLARATION);
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+	const struct extent *a = left, *b = right;
+
+	return compare_places(a->place, b->place) ?: COMPARE(a->number, b->number);
+}
+
+static int compare_unit_ranges(const void *left, const void *right)
+{
+	const struct unit_range *a = left, *b = right;
+
+	return COMPARE((uintptr_t)a->input, (uintptr_t)b->input) ?: COMPARE(a->start, b->start) ?:
+	       COMPARE(a->end, b->end) ?: strcmp(a->name, b->name);
+}
+
+static bool add_extent(struct accountant *accountant, struct extent extent)
+{
+	extent.number = accountant->extents.count;
+	if (extent.place && !vector_push(&accountant->extents, extent))
+		return false;
+	if (!(extent.entity->type->notes & NOTE_FROM_BTF) || (extent.entity->flags & DWARVES_UNDEFINED))
+		return true;
+
+	const struct extent *kept = arena_copy(&accountant->arena, &extent, sizeof(extent));
+
+	return kept &&
+	       map_put(&accountant->unplaced, name_key(extent.entity->name, extent.entity->input), kept);
+}
+
+static bool add_function(struct accountant *accountant, const struct function *function)
+{
+	struct extent extent = { .entity = &function->entity.info, .function = &function->info };
+
+	for (size_t i = 0; i < function->copy_count; i++) {
+		extent.place = &function->copies[i]->place;
+		extent.symbol = function->copies[i]->info.symbol;
+		extent.unit_name = function->copies[i]->info.unit_name;
+		if (!add_extent(accountant, extent))
+			return false;
+	}
+	return function->copy_count || add_extent(accountant, extent);
+}
+
+/* A symbol table names a file without its directory, and an assembler may call x.S x.o. */
+static uint64_t file_key(const char *path, const char *input)
+{
+	const char *base = path_base(path), *dot = strrchr(base, '.');
+
+	return identity_of(base, dot ? (size_t)(dot - base) : strlen(base), (uintptr_t)input).low;
+}
+
+static bool prepare(struct accountant *accountant)
+{
+	struct program *program = accountant->program;
+
+	for (size_t i = 0; i < program->functions.count; i++)
+		if (!add_function(accountant, program->functions.items[i]))
+			return false;
+	for (size_t i = 0; i < program->variables.count; i++) {
+		const struct dwarves_variable *variable = &program->variables.items[i]->info;
+
+		if (!add_extent(accountant, (struct extent){ .place = variable->place,
+							     .entity = variable->entity,
+							     .variable = variable,
+							     .symbol = variable->symbol,
+							     .unit_name = variable->entity->position.unit }))
+			return false;
+	}
+	vector_sort(&accountant->extents, compare_extents);
+	vector_sort(&program->unit_ranges, compare_unit_ranges);
+	for (size_t i = 0; i < program->unit_ranges.count; i++) {
+		const struct unit_range *range = &program->unit_ranges.items[i];
+
+		if (!map_put(&accountant->unit_files, file_key(range->name, range->input), range))
+			return false;
+	}
+	return true;
+}
+
+/* How many extents start before @place. */
+static size_t extents_before(const struct accountant *accountant, const struct dwarves_place *place)
+{
+	size_t low = 0, high = accountant->extents.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_places(accountant->extents.items[middle].place, place) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool is_called(const struct extent *extent, const char *symbol)
+{
+	const char *name = linker_name(extent->entity);
+	size_t length = strcspn(symbol, "@");
+
+	return (extent->symbol && strcmp(extent->symbol, symbol) == 0) ||
+	       (strncmp(name, symbol, length) == 0 && !name[length]);
+}
+
+/* Whether @symbol, which starts where @extent does, stands for all of it. `_stext` does not. */
+static bool is_alias_of(const struct symbol *symbol, const struct extent *extent)
+{
+	if (extent->function && symbol->info.type == STT_FUNC)
+		return true;
+	return symbol->place.size && symbol->place.size == extent->place->size &&
+	       symbol->info.type != STT_GNU_IFUNC;
+}
+
+/* What @symbol is to @extent, which starts at the same place. */
+static enum dwarves_symbol_status relation(const struct symbol *symbol, const struct extent *extent)
+{
+	if (is_called(extent, symbol->info.name))
+		return is_defined_there(extent) ? DWARVES_SYMBOL_DESCRIBED : DWARVES_SYMBOL_DECLARED;
+	return is_defined_there(extent) && is_alias_of(symbol, extent) ? DWARVES_SYMBOL_ALIAS
+								       : DWARVES_SYMBOL_NO_DEBUG_INFO;
+}
+
+static bool holds(const struct extent *extent, const struct dwarves_place *place)
+{
+	const struct dwarves_place *whole = extent->place;
+
+	/* Common symbols have no neighbours until they are linked. */
+	return whole->input == place->input && whole->section == place->section && whole->section &&
+	       strcmp(whole->section, "COMMON") != 0 && place->address - whole->address < whole->size &&
+	       place->size <= whole->size - (place->address - whole->address);
+}
+
+static void refer_to(struct symbol *symbol, const struct extent *extent, enum dwarves_symbol_status status)
+{
+	symbol->info.status = status;
+	symbol->info.function = extent->function;
+	symbol->info.variable = extent->variable;
+	/* A declaration says nothing of where the definition is. */
+	if (is_defined_there(extent) && extent->unit_name)
+		symbol->info.source = extent->unit_name;
+}
+
+/* The statuses that tell more come first in their enum. */
+static void find_description(const struct accountant *accountant, struct symbol *symbol)
+{
+	const struct dwarves_place *place = symbol_own_place(symbol);
+	const struct extent *extents = accountant->extents.items;
+	size_t next = extents_before(accountant, place);
+
+	for (; next < accountant->extents.count && !compare_places(extents[next].place, place); next++) {
+		enum dwarves_symbol_status status = relation(symbol, &extents[next]);
+
+		if (status < symbol->info.status)
+			refer_to(symbol, &extents[next], status);
+	}
+	if (symbol->info.status == DWARVES_SYMBOL_DESCRIBED)
+		return;
+
+	const struct extent *named =
+		accountant->unplaced.count
+			? map_get(&accountant->unplaced, name_key(symbol->info.name, place->input))
+			: NULL;
+	const struct extent *around = next ? &extents[next - 1] : NULL;
+	bool may_be_part = symbol->info.status == DWARVES_SYMBOL_NO_DEBUG_INFO &&
+			   symbol->info.type != STT_GNU_IFUNC &&
+			   (place->size || symbol->info.type == STT_FUNC);
+
+	if (named)
+		refer_to(symbol, named, DWARVES_SYMBOL_DESCRIBED);
+	else if (may_be_part && around && is_defined_there(around) && holds(around, place))
+		refer_to(symbol, around, DWARVES_SYMBOL_INSIDE);
+}
+
+/* Whether the name is one that compilers and linkers make up, and that no source has. */
+static bool is_generated(const struct dwarves_symbol *symbol)
+{
+	static const char *const prefixes[] = {
+		/* The Itanium C++ ABI: tables, type information, thunks, guards, temporaries, initializers.
+		 */
+		"_ZT",
+		"_ZG",
+		"_GLOBAL__",
+		"DW.ref.",
+		"GCC_except_table",
+		"__clang_call_terminate",
+		/* Literals, tables for switches, and pieces that several functions share. */
+		".L",
+		"__func__.",
+		"__FUNCTION__.",
+		"__PRETTY_FUNCTION__.",
+		"CSWTCH.",
+		"__compound_literal.",
+		"__const.",
+		"switch.table.",
+		"OUTLINED_FUNCTION_",
+		"__x86.get_pc_thunk.",
+		/* Padding and type hashes before a function. */
+		"__pfx_",
+		"__cfi_",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (strncmp(symbol->name, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	/* ld adds a symbol for each version. */
+	return symbol->version && strcmp(symbol->name, symbol->version) == 0;
+}
+
+const struct unit_range *program_unit_at(const struct program *program, const char *input, uint64_t address)
+{
+	const struct unit_range *ranges = program->unit_ranges.items;
+	size_t low = 0, high = program->unit_ranges.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		int order = COMPARE((uintptr_t)ranges[middle].input, (uintptr_t)input)
+				    ?: COMPARE(ranges[middle].start, address);
+
+		if (order <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && ranges[low - 1].input == input && address < ranges[low - 1].end ? &ranges[low - 1]
+										      : NULL;
+}
+
+static const struct unit_range *unit_of(const struct accountant *accountant, const struct symbol *symbol)
+{
+	const struct dwarves_place *place = symbol_own_place(symbol);
+	const struct unit_range *unit =
+		symbol->info.is_code ? program_unit_at(accountant->program, place->input, place->address)
+				     : NULL;
+
+	if (unit || !symbol->info.source)
+		return unit;
+	return map_get(&accountant->unit_files, file_key(symbol->info.source, place->input));
+}
+
+/* Why nothing describes @symbol, which lies in @unit, or in none if that is NULL. */
+static enum dwarves_symbol_status reason(const struct symbol *symbol, const struct unit_range *unit)
+{
+	if (symbol->is_imported)
+		return DWARVES_SYMBOL_IMPORTED;
+	if (symbol->info.type == STT_GNU_IFUNC)
+		return DWARVES_SYMBOL_INDIRECT;
+	if (is_generated(&symbol->info))
+		return DWARVES_SYMBOL_GENERATED;
+	if (!symbol->place.section || (!symbol->place.size && symbol->info.type == STT_NOTYPE))
+		return DWARVES_SYMBOL_LABEL;
+	if (!unit)
+		return DWARVES_SYMBOL_NO_DEBUG_INFO;
+	return unit->is_assembly ? DWARVES_SYMBOL_ASSEMBLY : DWARVES_SYMBOL_OMITTED;
+}
+
+static void account(const struct accountant *accountant, struct symbol *symbol)
+{
+	struct dwarves_symbol *info = &symbol->info;
+	unsigned needs = info->is_code ? DWARVES_LOAD_FUNCTIONS : DWARVES_LOAD_VARIABLES;
+
+	info->status = DWARVES_SYMBOL_NO_DEBUG_INFO;
+	find_description(accountant, symbol);
+	if (info->status != DWARVES_SYMBOL_NO_DEBUG_INFO && info->status != DWARVES_SYMBOL_DECLARED)
+		return;
+
+	const struct unit_range *unit = unit_of(accountant, symbol);
+
+	if (unit)
+		info->source = unit->name;
+	if (info->status == DWARVES_SYMBOL_NO_DEBUG_INFO)
+		info->status = symbol->input->parts & needs ? reason(symbol, unit) : DWARVES_SYMBOL_UNJUDGED;
+}
+
+bool symbols_account(struct program *program)
+{
+	struct accountant accountant = { .program = program };
+	bool has_memory = !program->symbols.count || prepare(&accountant);
+
+	for (size_t i = 0; has_memory && i < program->symbols.count; i++)
+		account(&accountant, program->symbols.items[i]);
+	vector_free(&accountant.extents);
+	map_free(&accountant.unit_files);
+	map_free(&accountant.unplaced);
+	arena_free(&accountant.arena);
+	return has_memory;
+}
