@@ -5,6 +5,7 @@
 #include "base/out.h"
 #include "btf/format/file.h"
 #include "btf/read/load.h"
+#include "dwarf/code/symbol_index.h"
 #include "dwarf/load.h"
 #include "layout/layout.h"
 #include "layout/word_size.h"
@@ -73,7 +74,8 @@ static struct dwarves_error *load_files(struct dwarves_model *model, const char 
 	struct dwarves_error *error = dwarf_count ? dwarf_load(model, dwarf_paths, dwarf_count, opts) : NULL;
 
 	if (!error)
-		error = btf_load(model, btf_paths, btf_count, opts);
+		error = btf_load(model, btf_paths, btf_count, opts)
+				?: symbols_load_beside_btf(model, btf_paths, btf_count, opts->parts);
 	free((void *)dwarf_paths);
 	return error;
 }

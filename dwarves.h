@@ -68,6 +68,9 @@ enum dwarves_load_part {
 	DWARVES_LOAD_LOCATIONS = 1 << 6,    /**< of each copy of a function: where its parameters arrive */
 	DWARVES_LOAD_BODIES = 1 << 7,	    /**< of each copy: its variables, labels and inlined calls */
 	DWARVES_LOAD_SYMBOLS = 1 << 8,	    /**< the ELF symbol tables */
+	DWARVES_LOAD_DECL_TAGS = 1 << 20,   /**< of functions and their parameters */
+	/** With DWARVES_LOAD_SYMBOLS: an ELF file that has no DWARF gives its symbols, and is no problem. */
+	DWARVES_LOAD_WITHOUT_DWARF = 1 << 21,
 };
 
 /** The formats of type information to try in each file, and their order. */
@@ -332,6 +335,10 @@ enum dwarves_linkage_flag {
 	DWARVES_INLINED = 1 << 7,	  /**< somewhere, or at least cloned */
 	DWARVES_EXPORT_UNKNOWN = 1 << 8,  /**< read from a separate debug file, which lacks .dynsym */
 	DWARVES_ASSEMBLY = 1 << 9,	  /**< its prototype is that of a declaration, if one was loaded */
+	/** Only its symbol and a declaration tell of it: assembly, the linker or a unit without -g defines
+	 * it. */
+	DWARVES_FROM_DECLARATION = 1 << 10,
+	DWARVES_UNTYPED = 1 << 11, /**< its unit has no types, as with -g1: its own type means nothing */
 };
 
 /** What functions and variables have in common. */
@@ -362,7 +369,15 @@ struct dwarves_function {
 	uint64_t definitions;	/**< how many units define it */
 	uint64_t inlined_calls; /**< where it was inlined; these two need DWARVES_LOAD_BODIES */
 	uint64_t inlined_bytes;
+	unsigned calling_convention; /**< a DW_CC_ value, or 0 for the usual one. gcc records none. */
 };
+
+/**
+ * The text of each btf_decl_tag of @function; NULL past the last. *@parameter becomes the index of the
+ * parameter that has it, or -1 for the function itself. Needs DWARVES_LOAD_DECL_TAGS.
+ */
+DWARVES_API const char *dwarves_function_tag(const struct dwarves_function *function, size_t index,
+					     int *parameter);
 
 /** These three are in order of appearance, and give NULL past the last. */
 DWARVES_API const struct dwarves_function *dwarves_model_function(const struct dwarves_model *model,
@@ -372,6 +387,27 @@ DWARVES_API const struct dwarves_variable *dwarves_model_variable(const struct d
 DWARVES_API const struct dwarves_symbol *dwarves_model_symbol(const struct dwarves_model *model,
 							      size_t index);
 
+/** What describes a symbol, or why nothing does. More may be added. */
+enum dwarves_symbol_status {
+	DWARVES_SYMBOL_UNJUDGED, /**< code needs DWARVES_LOAD_FUNCTIONS, and data DWARVES_LOAD_VARIABLES */
+	/* These four have a function or a variable. */
+	DWARVES_SYMBOL_DESCRIBED,
+	DWARVES_SYMBOL_ALIAS,	      /**< another name for it */
+	DWARVES_SYMBOL_DECLARED,      /**< see DWARVES_FROM_DECLARATION; needs DWARVES_LOAD_DECLARATIONS */
+	DWARVES_SYMBOL_INSIDE,	      /**< a part of it */
+	DWARVES_SYMBOL_IMPORTED,      /**< a program's copy of a variable that a shared library defines */
+	DWARVES_SYMBOL_INDIRECT,      /**< an ifunc: its code is chosen at run time */
+	DWARVES_SYMBOL_GENERATED,     /**< made up by a compiler or linker: a vtable, a thunk, a literal, a
+					 version */
+	DWARVES_SYMBOL_LABEL,	      /**< an address or a number, without a type and a size */
+	DWARVES_SYMBOL_ASSEMBLY,      /**< in a unit of assembly, which does not describe it */
+	DWARVES_SYMBOL_OMITTED,	      /**< its unit has debug information, but none for it */
+	DWARVES_SYMBOL_NO_DEBUG_INFO, /**< no unit that was read tells of it */
+};
+
+/** One word for @status, such as "alias" or "no_debug_info". */
+DWARVES_API const char *dwarves_symbol_status_name(enum dwarves_symbol_status status);
+
 /** A defined ELF symbol that has a name. */
 struct dwarves_symbol {
 	const char *name;
@@ -379,6 +415,13 @@ struct dwarves_symbol {
 	uint32_t index;	       /**< in its table */
 	uint8_t type, binding; /**< STT_ and STB_ values */
 	bool is_exported;
+	const char *version;	 /**< such as "GLIBC_2.2.5", or NULL. The name may end in it as well. */
+	bool is_default_version; /**< name@@VERSION, and not name@VERSION */
+	bool is_code;		 /**< a function, or a label in an executable section */
+	enum dwarves_symbol_status status;
+	const struct dwarves_function *function; /**< at most one of these two is not NULL */
+	const struct dwarves_variable *variable;
+	const char *source; /**< its compile unit, or else the file that the symbol table names; or NULL */
 };
 
 enum dwarves_copy_flag {
@@ -389,7 +432,8 @@ enum dwarves_copy_flag {
 	DWARVES_COPY_PARAMETER_MOVED = 1
 				       << 3, /**< one is said to arrive in another register than the ABI's */
 	DWARVES_COPY_PARAMETER_MISSING =
-		1 << 4, /**< one that the ABI puts in a register is gone, or constant */
+		1 << 4,		      /**< one that the ABI puts in a register is gone, or constant */
+	DWARVES_COPY_NOCALL = 1 << 5, /**< the compiler says that it no longer follows its prototype */
 };
 
 /** A run of machine code that was made from a function, and not inlined. */

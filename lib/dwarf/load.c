@@ -106,8 +106,8 @@ static struct dwarves_error *open_symbol_index(struct loader *loader, struct loa
 	struct dwarves_error *error = symbol_index_open(loader->model, object->main->file,
 							context->object_name, &context->symbol_index);
 
-	if (!error && (loader->opts->parts & DWARVES_LOAD_SYMBOLS) &&
-	    !symbol_index_list_symbols(context->symbol_index, loader->model, rank_of(object->number, 0)))
+	if (!error && !symbol_index_list_symbols(context->symbol_index, loader->model, loader->opts->parts,
+						 rank_of(object->number, 0)))
 		error = error_no_memory();
 	return error;
 }
@@ -150,9 +150,12 @@ static struct load_job *open_object(struct loader *loader, struct reader *reader
 	if (!error && (loader->opts->parts & PROGRAM_PARTS))
 		error = open_symbol_index(loader, object);
 	if (error) {
+		if (!object->main)
+			error = symbols_load_without_dwarf(loader->model, source, loader->opts->parts,
+							   rank_of(number, 0), error, &lacks_dwarf);
 		if (lacks_dwarf && source->in_archive)
 			note_member_without_dwarf(loader, number, error);
-		else
+		else if (error)
 			add_problem(loader, error, source->name, rank_of(number, 0));
 		close_object(loader, object);
 		return NULL;

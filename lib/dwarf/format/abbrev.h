@@ -27,9 +27,9 @@
 	X(discr_value) X(enum_class) X(export_symbols) X(defaulted) X(deleted) X(decl_file) X(decl_line) \
 	X(import) X(language) X(producer) X(comp_dir) X(stmt_list) X(str_offsets_base) X(dwo_name) \
 	X(GNU_dwo_name) X(GNU_dwo_id) X(GNU_vector) X(low_pc) X(high_pc) X(ranges) X(entry_pc) X(location) \
-	X(frame_base) X(inline) X(linkage_name) X(MIPS_linkage_name) X(addr_base) X(GNU_addr_base) \
+	X(frame_base) X(variable_parameter) X(inline) X(linkage_name) X(MIPS_linkage_name) X(addr_base) X(GNU_addr_base) \
 	X(rnglists_base) X(loclists_base) X(GNU_ranges_base) X(call_line) X(GNU_annotation) \
-	X(bit_stride) X(byte_stride) X(endianity)
+	X(bit_stride) X(byte_stride) X(endianity) X(calling_convention)
 /* clang-format on */
 
 enum attribute {
