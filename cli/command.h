@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "base/error.h"
+#include "base/out.h"
 
 /* The level of the established suite that we stand in for. The kernel's build reads it from --version. */
 #define COMPATIBLE_VERSION "v1.31"
@@ -41,6 +41,15 @@ static inline void require_memory(bool succeeded)
 {
 	if (!succeeded)
 		give_up(error_no_memory());
+}
+
+/* out_peek(), but it exits rather than give a text that is incomplete. */
+static inline const char *require_text(struct out *out)
+{
+	const char *text = out_peek(out);
+
+	require_memory(!out->failure);
+	return text;
 }
 
 /* A check that the user asked for has failed. The exit status will be 2, unless a complaint makes it 1. */

@@ -62,8 +62,8 @@ static void write_page(struct run *run)
 	}
 	print_title(&title, options);
 
-	const struct dwarves_page_opts opts = { sizeof(opts), options->print.cacheline_size, out_peek(&title),
-						plan_for, run };
+	const struct dwarves_page_opts opts = { sizeof(opts), options->print.cacheline_size,
+						require_text(&title), plan_for, run };
 
 	/* A run that failed altogether must not put an empty page in place of a good one. */
 	if (has_any || !complaint(0)) {
