@@ -80,19 +80,21 @@ static void gather_entries(struct dump *dump, const struct dwarves_model *model)
 static const char *definition_of(struct dump *dump, const struct dwarves_type *type)
 {
 	char *text = map_get(&dump->texts, (uintptr_t)type);
-	size_t length = 0;
+	struct out printed = { 0 };
 
 	if (text)
 		return text;
 
-	FILE *stream = open_memstream(&text, &length);
+	FILE *stream = out_open_stream(&printed);
 
 	require_memory(stream);
 	exit_on(dwarves_type_print(type, NULL, stream));
-	require_memory(fclose(stream) == 0 && vector_push(&dump->to_free, text) &&
+	require_memory(fclose(stream) == 0);
+	printed.length -= out_last(&printed) == '\n';
+	text = strdup(require_text(&printed));
+	out_discard(&printed);
+	require_memory(text && vector_push(&dump->to_free, text) &&
 		       map_put(&dump->texts, (uintptr_t)type, text));
-	if (length && text[length - 1] == '\n')
-		text[length - 1] = '\0';
 	return text;
 }
 

@@ -165,8 +165,16 @@ void inputs_show_progress(struct inputs *inputs, struct dwarves_load_opts *opts)
 
 void complain_of_problems(const struct dwarves_model *model)
 {
-	for (size_t i = 0; dwarves_model_problem(model, i); i++)
-		complain("%s", dwarves_model_problem(model, i));
+	const struct dwarves_error *problem;
+	bool lacks_memory = false;
+
+	for (size_t i = 0; (problem = dwarves_model_error(model, i)); i++) {
+		complain("%s", dwarves_error_message(problem));
+		lacks_memory |= dwarves_error_code(problem) == DWARVES_ERROR_NO_MEMORY;
+	}
+	/* The input is sound, so "type not found" or a page with half the types would be false. */
+	if (lacks_memory)
+		_exit(EXIT_FAILURE);
 	for (size_t i = 0; dwarves_model_remark(model, i); i++)
 		remark("%s", dwarves_model_remark(model, i));
 }

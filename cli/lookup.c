@@ -60,7 +60,7 @@ static void report_missing(const struct dwarves_model *model, const char *name, 
 			   : i + 1 < count ? ", "
 					   : " or ",
 			   near[i], i + 1 < count ? "" : "?");
-	(is_optional ? remark : complain)("type '%s' not found%s", name, out_peek(&advice));
+	(is_optional ? remark : complain)("type '%s' not found%s", name, require_text(&advice));
 	exit_on(out_finish(&advice));
 }
 

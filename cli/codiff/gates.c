@@ -63,7 +63,7 @@ static void tell(struct name_tally *tally, const char *gate, const char *before,
 	if (tally->count > MOST_NAMED)
 		out_format(&tally->names, " and %zu more", tally->count - MOST_NAMED);
 	if (tally->count)
-		remark("--fail_on=%s: %s%s%s", gate, before, out_peek(&tally->names), after);
+		remark("--fail_on=%s: %s%s%s", gate, before, require_text(&tally->names), after);
 	exit_on(out_finish(&tally->names));
 }
 

@@ -1,5 +1,6 @@
 /* The kernel and its modules: who they are, and the symbols by which the running kernel finds their code. */
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <unistd.h>
@@ -22,10 +23,14 @@ static struct image identify(const char *path)
 {
 	struct image image = { .path = path };
 	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+
+	errno = 0;
+
 	Elf *elf = descriptor < 0 ? NULL : dwelf_elf_begin(descriptor);
 	GElf_Ehdr header = { 0 };
 	const void *build_id = NULL;
 
+	require_memory(errno != ENOMEM);
 	if (!elf || !gelf_getehdr(elf, &header))
 		exit_on(error_new("%s: not a kernel or a module in ELF format: name vmlinux, not vmlinuz",
 				  path));
@@ -34,6 +39,7 @@ static struct image identify(const char *path)
 
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &build_id);
 
+	require_memory(size > 0 || errno != ENOMEM);
 	if (size <= 0 || (size_t)size > sizeof(image.build_id))
 		exit_on(error_new("%s: no build ID to recognize it by when it runs: link with --build-id",
 				  path));

@@ -1,6 +1,7 @@
 #include "elf/object.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -219,7 +220,10 @@ static struct dwarves_error *read_headers(struct object *object)
 	size_t count;
 
 	pthread_once(&once, start_libelf);
+	errno = 0;
 	object->elf = elf_memory((char *)object->image.bytes.data, object->image.bytes.size);
+	if (!object->elf && errno == ENOMEM)
+		return error_no_memory();
 	if (!object->elf || !gelf_getehdr(object->elf, &header) || elf_getshdrnum(object->elf, &count))
 		return refuse_header();
 	object->target =
