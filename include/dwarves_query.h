@@ -123,6 +123,53 @@ DWARVES_API struct dwarves_error *dwarves_holders_of(struct dwarves_holder_index
 						     struct dwarves_plan *plan,
 						     const struct dwarves_holder **out);
 
+/* ---- What objects cost in memory ---- */
+
+enum dwarves_allocator {
+	DWARVES_KMALLOC,
+	DWARVES_GLIBC,
+	DWARVES_JEMALLOC,
+	DWARVES_JEMALLOC_8, /**< built with a quantum of 8 bytes, as in Redis */
+};
+
+/** This struct does not grow. */
+struct dwarves_size_class {
+	uint64_t taken;	       /**< the memory that one allocation takes */
+	uint64_t usable;       /**< what the program may use of that */
+	uint64_t usable_below; /**< the largest request that takes less; 0 in the smallest class */
+};
+
+/** The class of a request for @size bytes that is to hold a @type. False if that does not follow from these.
+ */
+DWARVES_API bool dwarves_size_class(enum dwarves_allocator allocator, const struct dwarves_type *type,
+				    uint64_t size, struct dwarves_size_class *out);
+
+/** How many objects of each type are live. It must not outlive the model. */
+struct dwarves_object_counts;
+
+/** A line of the file that the counts came from. */
+struct dwarves_counted {
+	const char *name;
+	const struct dwarves_type *type; /**< NULL if the model has none to match */
+	uint64_t count;
+	uint64_t object_size; /**< of a slab cache, whose type is inferred from its name and this; otherwise 0
+			       */
+};
+
+/** Read a copy of /proc/slabinfo, or a file with a type and a count on each line. */
+DWARVES_API struct dwarves_error *dwarves_object_counts_read(const struct dwarves_model *model,
+							     const char *path,
+							     struct dwarves_object_counts **out);
+DWARVES_API void dwarves_object_counts_free(struct dwarves_object_counts *counts);
+
+/** NULL past the last. */
+DWARVES_API const struct dwarves_counted *
+dwarves_object_counts_line(const struct dwarves_object_counts *counts, size_t index);
+
+/** The sum of the lines for @type and its namesakes. Objects inside others are not among them. */
+DWARVES_API uint64_t dwarves_object_count(const struct dwarves_object_counts *counts,
+					  const struct dwarves_type *type);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,11 +1,13 @@
 """pahole --top: gains are the compiler's, and size classes the allocators'."""
 
 import json
+import operator
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from support import build, command, evaluate, pahole, random_c, random_cxx, run
+from support import ROOT, build, command, evaluate, pahole, random_c, random_cxx, run
 from support.seeds import assert_no_faults, each_seed, generator
 
 LOOSE = "char a; long b; char c;"
@@ -177,3 +179,71 @@ def test_no_class_is_marked_where_the_size_does_not_decide():
     assert {each["name"]: (bool(each["kmalloc"]), bool(each["malloc"])) for each in top("input.o")} == {
         "open": (False, False), "s200010": (False, False), "s8388610": (False, False),
         "strict": (True, False)}
+
+
+@pytest.mark.parametrize("allocator, library, overhead", [("glibc", "", 8), ("jemalloc", "-ljemalloc", 0)])
+def test_slack_and_the_class_below_are_the_allocators(allocator, library, overhead):
+    sizes = [*range(1, 300), 1000, 4096, 4097, 14336, 14337, 100000]
+    program = build("""#include <malloc.h>
+        int main(void) {
+            for (size_t size = 1; size <= 100000; size += size < 20000 ? 1 : 80000)
+                printf("%zu\\n", malloc_usable_size(malloc(size)));
+        }""", f"gcc {library}", "usable")
+    usable = dict(zip([*range(1, 20001), 100000], map(int, run(f"./{program}").stdout.split())))
+    path = build("".join(f"struct s{size} {{ char bytes[{size}]; }} *p{size};" for size in sizes))
+    rows = {each["size"]: each for each in json.loads(pahole("--json", "--allocator", allocator, path))["items"]}
+    assert {size: (row["class"], row["slack"]) for size, row in rows.items()} == {
+        size: (usable[size] + overhead, usable[size] - size) for size in sizes}
+    for size in sizes[:-1]:
+        below = max((each for each in set(usable.values()) if each < usable[size]), default=None)
+        assert rows[size]["above_class_below"] == (below and size - below)
+
+
+def test_the_table_of_size_classes():
+    build("struct s { char a[100]; } s; struct open { int n; char more[]; } *open;")
+    assert pahole("--allocator=kmalloc", "input.o").splitlines() == [
+        "NAME\tSIZE\tCLASS\tSLACK\tABOVE", "s\t100\t128\t28\t4", "open\t4\t?\t?\t?"]
+
+
+def totals(counts, *arguments):
+    Path("counts").write_text(counts)
+    return {each["name"]: each["total_bytes"] for each in top("--counts=counts", *arguments, "input.o")}
+
+
+@pytest.mark.parametrize("counts", [
+    (ROOT / "tests/samples/objects-v1.counts").read_text(), "   1000 small\n     10 pair\n      3 outer\n",
+    '\ufefftype;objects\r\n"small";400\r\n"small";600\r\npair;10\r\nouter;3\r\n'])
+def test_counts_weigh_a_struct_and_its_holders(counts):
+    sizes = ["sizeof(struct small)", "sizeof(struct pair)", "sizeof(outer)", "sizeof(table)"]
+    repacked = SOURCE.replace("char a; int b;", "int b; char a;") % "long b; char a, c;"
+    small, pair, outer, table = map(operator.sub, evaluate(SOURCE % LOOSE, sizes), evaluate(repacked, sizes))
+    build(SOURCE % LOOSE)
+    assert list(totals(counts).items()) == [
+        ("small", 1000 * small), ("item", 10 * pair + 3 * outer + table), ("big", 0)]
+
+
+def test_with_an_allocator_only_a_smaller_class_counts():
+    build(SOURCE % LOOSE)
+    assert totals("small 1000\n", "--allocator=kmalloc")["small"] == 1000 * (16 - 8)
+    assert totals("small 1000\n", "--allocator=glibc")["small"] == 0
+
+
+def test_slab_caches_are_matched_by_name_and_size():
+    build(f"struct files_struct {{ {LOOSE} }} a; struct fs_inode {{ char x; int y; char z; }} b;"
+          f"struct fs_inode_info {{ {LOOSE} long more[30]; }} c;")
+    Path("slabinfo").write_text("slabinfo - version: 2.1\n# name <active_objs> <num_objs> <objsize>\n"
+                                "files_cache 100 120 24 1 1 : tunables\nfs_inode_cache 7 8 320 1 1 : tunables\n"
+                                "kmalloc-1k 4 4 1024 1 1 : tunables\n")
+    done = command("pahole", "--json", "--top=9", "--counts=slabinfo", "input.o")
+    assert {each["name"]: each["objects"] for each in json.loads(done.stdout)["items"]} == {
+        "files_struct": 100, "fs_inode_info": 7, "fs_inode": 0}
+    assert "1 of 3 in use, with 4 of 8 KiB, match none" in done.stderr
+
+
+@pytest.mark.parametrize("counts, status, message", [
+    ("smal 5\n", 0, "type 'smal' not found"), ("small 1,000\n", 1, "counts: line 1: expected a type"),
+    ("small 5\nbig\n", 1, "line 2"), ("small -5\n", 1, "line 1"), ("small 1.5\n", 1, "line 1"),
+    ("", 1, "no line has"), ("dwarves-counts 2\n", 1, "newer release")])
+def test_counts_that_cannot_be_used_are_named(counts, status, message):
+    Path("counts").write_text(counts)
+    assert message in command("pahole", "--top=1", "--counts=counts", build(SOURCE % LOOSE), status=status).stderr

@@ -4,7 +4,7 @@
 #include "pahole/reports.h"
 #include "unused_options.h"
 
-#define TABLES "packable sizes nr_members nr_methods class_name_len nr_definitions defined_in "
+#define TABLES "packable sizes nr_members nr_methods class_name_len nr_definitions defined_in allocator "
 #define SEARCHES "contains find_pointers_to "
 #define DEFINITIONS "layouts reorganize "
 #define SELECTING TABLES SEARCHES DEFINITIONS "top patch html compile check write_budget members "
@@ -19,7 +19,7 @@ static const struct option_scope scopes[] = {
 	{ "json", SELECTING "enumerators" },
 	{ "word_size", SELECTING "enumerators prettify" },
 	{ "cacheline_size", SELECTING },
-	{ "quiet", DEFINITIONS "enumerators top compile check" },
+	{ "quiet", DEFINITIONS "enumerators top compile check allocator" },
 	{ "verbose", DEFINITIONS "contains top write_budget prettify patch btf" },
 	{ "show_reorg_steps", "reorganize" },
 	{ "hex", DEFINITIONS "compile prettify members contains" },
@@ -30,6 +30,7 @@ static const struct option_scope scopes[] = {
 	  "suppress_packed "
 	  "suppress_force_paddings show_first_biggest_size_base_type_member map",
 	  DEFINITIONS },
+	{ "allocator", "allocator top" },
 	{ "separator", TABLES },
 	{ "skip_emitting_atomic_typedefs", "compile" },
 	{ "btf_features btf_features_strict btf_gen_all btf_gen_floats btf_gen_optimized btf_encode_force "

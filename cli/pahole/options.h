@@ -42,6 +42,8 @@ struct options {
 	struct dwarves_print_opts print;
 	const char *separator;
 	const char *source_directory;
+	const struct allocator *allocator; /* NULL unless one was chosen */
+	const char *counts_path;
 	uint64_t top; /* how many --top shows */
 	bool patch, verbose, recursive, data_only;
 };

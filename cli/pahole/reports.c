@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "dwarves_query.h"
+#include "pahole/allocators.h"
 #include "pahole/check.h"
 #include "pahole/pictures.h"
 #include "pahole/selection.h"
@@ -50,6 +51,16 @@ void row_number(struct run *run, const char *key, uint64_t value)
 		out_text(&run->report.out, run->options->separator);
 		out_decimal(&run->report.out, value, 0);
 	}
+}
+
+void row_number_if_known(struct run *run, const char *key, uint64_t value, bool is_known)
+{
+	if (is_known)
+		row_number(run, key, value);
+	else if (run->report.is_json)
+		json_null(&run->report.out, key);
+	else
+		out_format(&run->report.out, "%s?", run->options->separator);
 }
 
 void row_end(struct run *run)
@@ -124,15 +135,9 @@ static struct dwarves_summary summary_of(const struct dwarves_type *type)
 
 static void show_size(struct run *run, const struct dwarves_type *type)
 {
-	struct out *out = &run->report.out;
-
 	row_start(run, type);
-	if (!(dwarves_type_flags(type) & DWARVES_TYPE_SIZE_UNKNOWN))
-		row_number(run, "size", dwarves_type_size(type));
-	else if (run->report.is_json)
-		json_string(out, "size", NULL);
-	else
-		out_format(out, "%s?", run->options->separator);
+	row_number_if_known(run, "size", dwarves_type_size(type),
+			    !(dwarves_type_flags(type) & DWARVES_TYPE_SIZE_UNKNOWN));
 	row_number(run, "holes", summary_of(type).holes);
 	row_end(run);
 	end_entry(run, false);
@@ -283,8 +288,9 @@ void report_select(struct argp_state *state, const struct report_kind *kind, con
 
 /* Groups of options that have files of their own. The input of each is the struct options. */
 static const struct argp_child more_reports[] = {
-	{ &pictures_argp }, { &patch_argp }, { &compile_argp }, { &prettify_argp },
-	{ &check_argp },    { &top_argp },   { &refused_argp }, { 0 },
+	{ &pictures_argp },  { &patch_argp },	{ &compile_argp },
+	{ &prettify_argp },  { &check_argp },	{ &top_argp },
+	{ &allocator_argp }, { &refused_argp }, { 0 },
 };
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -317,6 +323,8 @@ const struct report_kind *report_choose(struct options *options)
 	const struct report_kind *kind = options->report;
 	bool is_constrained = repacking_is_constrained(&options->selection.repacking);
 
+	if (!kind && options->allocator)
+		kind = &allocator_report;
 	if (!kind && ((options->print.flags & DWARVES_PRINT_STEPS) ||
 		      (is_constrained && !options->selection.packable)))
 		kind = kind_for('k');

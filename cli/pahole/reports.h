@@ -39,6 +39,8 @@ void report_run(const struct report_kind *kind, const struct options *options,
 /* A row of a table: the name of @type, then any number of cells. */
 void row_start(struct run *run, const struct dwarves_type *type);
 void row_number(struct run *run, const char *key, uint64_t value);
+/* If it is not known, it is "?" or null. */
+void row_number_if_known(struct run *run, const char *key, uint64_t value, bool is_known);
 void row_end(struct run *run);
 
 /* The number that a report keeps for @type; 0 at first. */

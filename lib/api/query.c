@@ -1,8 +1,11 @@
 /* The entries of dwarves_query.h. */
+#include "base/text_file.h"
 #include "query/at_offset.h"
 #include "query/by_path.h"
 #include "query/by_type.h"
 #include "query/methods.h"
+#include "query/object_counts.h"
+#include "query/size_classes.h"
 #include "reorganize/holder_sizes.h"
 
 struct dwarves_error *dwarves_type_member_by_path(const struct dwarves_type *type, const char *path,
@@ -90,4 +93,37 @@ struct dwarves_error *dwarves_plan_holder_size(struct dwarves_plan *plan, const 
 					       uint64_t *size)
 {
 	return plan_holder_size((struct plan *)plan, holder, size) ? NULL : error_no_memory();
+}
+
+bool dwarves_size_class(enum dwarves_allocator allocator, const struct dwarves_type *type, uint64_t size,
+			struct dwarves_size_class *out)
+{
+	return size_class_of(allocator, type, size, out);
+}
+
+struct dwarves_error *dwarves_object_counts_read(const struct dwarves_model *model, const char *path,
+						 struct dwarves_object_counts **out)
+{
+	char *text = NULL;
+	struct dwarves_error *error =
+		text_file_read(path, &text) ?: error_in_file(object_counts_parse(model, text, out), path);
+
+	free(text);
+	return error;
+}
+
+void dwarves_object_counts_free(struct dwarves_object_counts *counts)
+{
+	object_counts_free(counts);
+}
+
+const struct dwarves_counted *dwarves_object_counts_line(const struct dwarves_object_counts *counts,
+							 size_t index)
+{
+	return index < counts->lines.count ? &counts->lines.items[index] : NULL;
+}
+
+uint64_t dwarves_object_count(const struct dwarves_object_counts *counts, const struct dwarves_type *type)
+{
+	return object_count_of(counts, type);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -22,6 +23,25 @@ static inline struct dwarves_model *fuzz_load(const uint8_t *data, size_t size,
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	dwarves_error_free(dwarves_model_load((const char *[]){ path }, 1, opts, &model));
 	close(file);
+	return model;
+}
+
+static inline bool fuzz_is_unit(void *wanted, const char *name, unsigned language __attribute__((unused)))
+{
+	return strstr(name, wanted);
+}
+
+/* The types of the fuzz target's own source file, which is called @unit. */
+static inline const struct dwarves_model *fuzz_own_types(const char *unit)
+{
+	const struct dwarves_load_opts opts = {
+		.size = sizeof(opts), .jobs = 1, .keep_unit = fuzz_is_unit, .context = (void *)unit
+	};
+	static struct dwarves_model *model;
+
+	if (!model && (dwarves_model_load((const char *[]){ "/proc/self/exe" }, 1, &opts, &model) ||
+		       !dwarves_model_type(model, 0)))
+		abort();
 	return model;
 }
 

@@ -97,23 +97,6 @@ enum {
 	OPTION_SIZE = 256
 };
 
-static bool is_this_file(void *context __attribute__((unused)), const char *name,
-			 unsigned language __attribute__((unused)))
-{
-	return strstr(name, "fuzz_prettify.c");
-}
-
-static const struct dwarves_model *own_types(void)
-{
-	const struct dwarves_load_opts opts = { .size = sizeof(opts), .jobs = 1, .keep_unit = is_this_file };
-	static struct dwarves_model *model;
-
-	if (!model && (dwarves_model_load((const char *[]){ "/proc/self/exe" }, 1, &opts, &model) ||
-		       !dwarves_model_find(model, "k_list", NULL)))
-		abort();
-	return model;
-}
-
 static void prettify(const struct dwarves_model *model, const struct dwarves_prettify_opts *opts,
 		     const uint8_t *data, size_t size)
 {
@@ -153,7 +136,7 @@ static void use_own_types(struct dwarves_prettify_opts opts, const uint8_t *data
 	opts.range = options[3];
 	opts.seek_bytes = options[4];
 	opts.size_bytes = options[5];
-	prettify(own_types(), &opts, data, end - data);
+	prettify(fuzz_own_types("fuzz_prettify.c"), &opts, data, end - data);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
