@@ -100,9 +100,10 @@ def test_not_an_object(data, cause):
     assert assert_refused(written("input", data), cause) == ""
 
 
-def test_named_pipe_without_writer():
+def test_named_pipe_whose_writer_writes_nothing():
     os.mkfifo("pipe")
-    assert_refused("./pipe", "pipe is empty")
+    with subprocess.Popen(["sh", "-c", ": >pipe"]):
+        assert_refused("./pipe", "pipe is empty")
 
 
 def test_endless_pipe():

@@ -15,7 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from support import Elf, build, clang_for, command, layout, measure, pahole, real_input, run
+from support import BUILD, Elf, build, clang_for, command, layout, measure, pahole, real_input, run
+from support.commands import items_of
 
 SHARED = """
 struct point { short across; long long down; };
@@ -108,6 +109,34 @@ def test_pipe(check, path):
     run("ar", "rc", "all.a", "first.o", "second.o")
     with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as writer:
         check("/dev/stdin", stdin=writer.stdout)
+
+
+def test_named_pipe_whose_writer_comes_later():
+    path = program()
+    os.mkfifo("pipe")
+    with subprocess.Popen([BUILD / "pahole", "pipe"], stdout=subprocess.PIPE, text=True) as reader:
+        # Opening without blocking succeeds only once the reader has the pipe open.
+        while reader.poll() is None:
+            with contextlib.suppress(OSError), open(os.open("pipe", os.O_WRONLY | os.O_NONBLOCK), "wb"):
+                Path("pipe").write_bytes(Path(path).read_bytes())
+                break
+            time.sleep(0.01)
+        assert reader.stdout.read() == pahole(path)
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O2", "gcc -O2 -gdwarf-3 -m32", "clang -O2",
+                                      "gcc -O2 -flto -flinker-output=nolto-rel"])
+def test_object_with_several_sections_of_each_name(compiler):
+    """As armcc writes them. With LTO, one .debug_info refers to another."""
+    inputs = objects(compiler)
+    run(*compiler.split(), "-g", "-r", "-nostdlib", *inputs, "-o", "joined.o")
+    run(*compiler.split(), "-g", "-r", "-nostdlib", "-Wl,--unique=.debug_*", *inputs, "-o", "apart.o")
+    assert run("readelf", "-SW", "apart.o").stdout.count(" .debug_line ") > 1
+    assert pahole("apart.o") == pahole("joined.o")
+    for name, file in (("only_first", "first.c"), ("only_second", "second.c")):
+        assert file in pahole("-I", "-C", name, "apart.o")
+    apart, joined = (items_of("pfunct", "--locations", path) for path in ("apart.o", "joined.o"))
+    assert len(joined) == 2 and str(apart).replace("apart.o", "joined.o") == str(joined)
 
 
 def test_object_with_more_sections_than_a_symbol_can_number(check):

@@ -3,7 +3,8 @@
  *
  * A thread takes the units of its object one by one. When there are none left it opens the next object, and
  * when there is none of those either it helps with another thread's. So one big file and a thousand small
- * ones both keep every thread busy, and few files are open at a time.
+ * ones both keep every thread busy, and few files are open at a time. A thread that takes an object or a
+ * unit, and leaves another behind, starts the next thread, so there are never more threads than units.
  */
 #include "dwarf/load.h"
 
@@ -48,6 +49,7 @@ struct loader {
 	source_list sources;
 	struct input *inputs;
 	size_t input_count;
+	struct crew *crew;
 
 	pthread_mutex_t lock; /* guards the rest, and the objects' counters */
 	pthread_cond_t opened;
@@ -71,11 +73,18 @@ static void add_problem(struct loader *loader, struct dwarves_error *error, cons
 
 static void close_object(struct loader *loader, struct load_job *object)
 {
-	struct dwarves_error *error = object->error;
+	struct dwarves_error *error = object->main ? debug_file_check_unchanged(object->main->file) : NULL;
 
-	if (object->failed_units > 1) {
-		error = error_new("%s (and %zu more units)", error->message, object->failed_units - 1);
+	/* A file that changed is the cause of whatever damage was seen. */
+	if (error) {
+		object->error_rank = rank_of(object->number, 0);
 		error_free(object->error);
+	} else if (object->failed_units > 1) {
+		error = error_with_code(object->error->code, "%s (and %zu more units)",
+					object->error->message, object->failed_units - 1);
+		error_free(object->error);
+	} else {
+		error = object->error;
 	}
 	if (error)
 		add_problem(loader, error, object->context.object_name, object->error_rank);
@@ -149,11 +158,15 @@ static struct load_job *open_object(struct loader *loader, struct reader *reader
 
 	if (!error && (loader->opts->parts & PROGRAM_PARTS))
 		error = open_symbol_index(loader, object);
+	if (!error)
+		error = unit_context_survey(reader, object->context.package ?: object->main,
+					    &object->context);
 	if (error) {
+		reader_forget_files(reader);
 		if (!object->main)
 			error = symbols_load_without_dwarf(loader->model, source, loader->opts->parts,
 							   rank_of(number, 0), error, &lacks_dwarf);
-		if (lacks_dwarf && source->in_archive)
+		if (lacks_dwarf && source->in_archive && !(error && error->code == DWARVES_ERROR_NO_MEMORY))
 			note_member_without_dwarf(loader, number, error);
 		else if (error)
 			add_problem(loader, error, source->name, rank_of(number, 0));
@@ -161,7 +174,6 @@ static struct load_job *open_object(struct loader *loader, struct reader *reader
 		return NULL;
 	}
 	object->walked = object->main;
-	unit_context_survey(reader, object->context.package ?: object->main, &object->context);
 	return object;
 }
 
@@ -232,9 +244,11 @@ static void work_on(struct loader *loader, struct reader *reader, struct load_jo
 	object->users++;
 	while (take_unit(loader, object, &unit, &rank)) {
 		struct span passed = passed_bytes(loader, object, &unit);
-		bool is_compile_unit;
+		bool leaves_more = container_has_more(object->walked, &object->walk), is_compile_unit;
 
 		pthread_mutex_unlock(&loader->lock);
+		if (leaves_more)
+			crew_grow(loader->crew);
 		if (passed.size)
 			debug_file_release(object->main->file, passed);
 
@@ -271,6 +285,8 @@ static struct load_job *find_work(struct loader *loader, struct reader *reader)
 
 		loader->opening++;
 		pthread_mutex_unlock(&loader->lock);
+		if (number + 1 < loader->sources.count)
+			crew_grow(loader->crew);
 
 		struct load_job *object = open_object(loader, reader, number);
 
@@ -342,34 +358,72 @@ static unsigned wanted_sections(const struct dwarves_load_opts *opts)
 	       (opts->parts & DWARVES_LOAD_LOCATIONS ? DEBUG_WANT_LOCATIONS : 0);
 }
 
-struct dwarves_error *dwarf_load(struct dwarves_model *model, const char *const *paths, size_t count,
-				 const struct dwarves_load_opts *opts)
+static struct loader loader_for(struct dwarves_model *model, const struct dwarves_load_opts *opts)
 {
-	unsigned jobs = opts->jobs ? opts->jobs : workers_available();
-	struct loader loader = {
+	return (struct loader){
 		.model = model,
 		.opts = opts,
-		.inputs = calloc(count + 1, sizeof(struct input)),
-		.input_count = count,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.opened = PTHREAD_COND_INITIALIZER,
 	};
+}
 
-	if (!loader.inputs || ((opts->parts & PROGRAM_PARTS) && !model->program && !program_start(model))) {
-		free(loader.inputs);
+static struct dwarves_error *load_sources(struct loader *loader)
+{
+	const struct dwarves_load_opts *opts = loader->opts;
+	unsigned jobs = opts->jobs ? opts->jobs : workers_available();
+
+	if ((opts->parts & PROGRAM_PARTS) && !loader->model->program && !program_start(loader->model))
 		return error_no_memory();
-	}
+	loader->open_opts = (struct debug_open_opts){
+		.wants = wanted_sections(opts),
+		.jobs = max_u64(jobs / max_u64(loader->sources.count, 1), 1),
+	};
+
+	struct dwarves_error *error =
+		workers_run_crew(opts->first_unit_only ? 1 : jobs, work, loader, &loader->crew);
+
+	report_archives_without_dwarf(loader);
+	return error || !loader->out_of_memory ? error : error_no_memory();
+}
+
+static void loader_free(struct loader *loader)
+{
+	free(loader->inputs);
+	vector_free(&loader->sources);
+	arena_free(&loader->arena);
+	pthread_cond_destroy(&loader->opened);
+	pthread_mutex_destroy(&loader->lock);
+}
+
+struct dwarves_error *dwarf_load(struct dwarves_model *model, const char *const *paths, size_t count,
+				 const struct dwarves_load_opts *opts)
+{
+	struct loader loader = loader_for(model, opts);
+
+	loader.inputs = calloc(count + 1, sizeof(*loader.inputs));
+	if (!loader.inputs)
+		return error_no_memory();
+	loader.input_count = count;
 	list_sources(&loader, paths);
-	loader.open_opts = (struct debug_open_opts){ wanted_sections(opts),
-						     max_u64(jobs / max_u64(loader.sources.count, 1), 1) };
 
-	struct dwarves_error *error = workers_run(opts->first_unit_only ? 1 : jobs, work, &loader);
+	struct dwarves_error *error = load_sources(&loader);
 
-	report_archives_without_dwarf(&loader);
-	free(loader.inputs);
-	vector_free(&loader.sources);
-	arena_free(&loader.arena);
-	pthread_cond_destroy(&loader.opened);
-	pthread_mutex_destroy(&loader.lock);
-	return error ? error : loader.out_of_memory ? error_no_memory() : NULL;
+	loader_free(&loader);
+	return error;
+}
+
+struct dwarves_error *dwarf_load_source(struct dwarves_model *model, const struct source *source,
+					const struct dwarves_load_opts *opts)
+{
+	struct loader loader = loader_for(model, opts);
+	struct source alone = *source;
+
+	alone.in_archive = false;
+
+	struct dwarves_error *error =
+		vector_push(&loader.sources, alone) ? load_sources(&loader) : error_no_memory();
+
+	loader_free(&loader);
+	return error;
 }

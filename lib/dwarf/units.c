@@ -11,6 +11,11 @@ static struct dwarves_error *take_error(struct reader *reader, const struct unit
 	struct dwarves_error *error = reader->error;
 
 	reader->error = NULL;
+	/* A reference that led nowhere may be sound, if the directory of units could not be made. */
+	if (error && container_lacked_memory(unit->container)) {
+		error_free(error);
+		return error_no_memory();
+	}
 	return error_prefix(error, "unit at %#" PRIx64, unit->offset);
 }
 
@@ -159,37 +164,48 @@ static uint64_t split_id(const struct view *view)
 	return view->scanner.unit.id ?: die_number(&view->scanner, &view->root, AT_GNU_dwo_id, 0);
 }
 
-/* The first compile unit of @container, as the home view. Damage is left for the load to report. */
-static struct view *first_compile_unit(struct reader *reader, struct container *container,
-				       bool *has_type_units)
+/* What a look at the start of a container shows. */
+struct first_unit {
+	const struct view *view; /* of the first compile unit, as the home view; NULL if there is none */
+	bool follows_type_units;
+};
+
+/* Fails only for want of memory: damage is left for the load to report. */
+static struct dwarves_error *find_first_unit(struct reader *reader, struct container *container,
+					     struct first_unit *first)
 {
-	for (struct unit_walk walk = { 0 };;) {
+	*first = (struct first_unit){ 0 };
+	for (struct unit_walk walk = { 0 }; !first->view;) {
 		struct unit unit;
 		struct dwarves_error *error = container_next_unit(container, &walk, &unit);
-		bool is_sound = !error;
 
+		if (!error && !unit.container)
+			break;
+		if (!error && unit_is_type_unit(&unit)) {
+			first->follows_type_units = true;
+		} else if (!error && unit.type != DW_UT_partial) {
+			const struct view *view = reader_open_home(reader, &unit);
+
+			error = take_error(reader, &unit);
+			first->view = view && !view->borrows_dialect ? view : NULL;
+		}
+		if (error && error->code == DWARVES_ERROR_NO_MEMORY)
+			return error;
 		error_free(error);
-		if (is_sound && !unit.container)
-			return NULL;
-		*has_type_units |= is_sound && unit_is_type_unit(&unit);
-		if (!is_sound || unit_is_type_unit(&unit) || unit.type == DW_UT_partial)
-			continue;
-
-		struct view *view = reader_open_home(reader, &unit);
-
-		error_free(take_error(reader, &unit));
-		if (view && !view->borrows_dialect)
-			return view;
 	}
+	return NULL;
 }
 
-void unit_context_survey(struct reader *reader, struct container *container, struct unit_context *context)
+struct dwarves_error *unit_context_survey(struct reader *reader, struct container *container,
+					  struct unit_context *context)
 {
-	bool has_type_units = false;
-	const struct view *view = first_compile_unit(reader, container, &has_type_units);
+	struct first_unit first;
+	struct dwarves_error *error = find_first_unit(reader, container, &first);
 
-	context->has_only_partial_units = !view && !has_type_units;
-	context->producer = view ? die_string(&view->scanner, &view->root, AT_producer) : NULL;
+	context->has_only_partial_units = !first.view && !first.follows_type_units;
+	context->producer =
+		first.view ? die_string(&first.view->scanner, &first.view->root, AT_producer) : NULL;
+	return error;
 }
 
 static struct dwarves_error *load_split_unit(struct reader *reader, const struct unit_context *context,
@@ -210,16 +226,17 @@ struct dwo_search {
 	uint64_t id;
 };
 
-static bool holds_split_unit(const struct debug_file *file, void *context)
+static struct dwarves_error *check_split_id(const struct debug_file *file, void *context)
 {
 	struct dwo_search *search = context;
 	struct container container = { .file = (struct debug_file *)file };
-	bool has_type_units = false;
-	const struct view *view = first_compile_unit(search->reader, &container, &has_type_units);
-	bool matches = view && split_id(view) == search->id;
+	struct first_unit first;
+	struct dwarves_error *error = find_first_unit(search->reader, &container, &first);
 
+	if (!error && !(first.view && split_id(first.view) == search->id))
+		error = debug_file_refuse_stale();
 	reader_forget_files(search->reader);
-	return matches;
+	return error;
 }
 
 static struct dwarves_error *load_dwo(struct reader *reader, const struct unit_context *context,
@@ -232,11 +249,11 @@ static struct dwarves_error *load_dwo(struct reader *reader, const struct unit_c
 	struct debug_file *file = NULL;
 	struct dwarves_error *error =
 		debug_file_open_split(skeleton->scanner.unit.container->file, name, skeleton->directory,
-				      &context->open_opts, holds_split_unit, &search, &file);
+				      &context->open_opts, check_split_id, &search, &file);
 
 	if (error || (error = container_new(file, &container)))
 		return error;
-	unit_context_survey(reader, container, &dwo_context);
+	error = unit_context_survey(reader, container, &dwo_context);
 	reader->fallback_producer = dwo_context.producer;
 	for (struct unit_walk walk = { 0 }; !error;) {
 		struct unit unit;
@@ -246,7 +263,6 @@ static struct dwarves_error *load_dwo(struct reader *reader, const struct unit_c
 			break;
 		error = load_split_unit(reader, context, skeleton, &unit, loaded);
 	}
-	reader->fallback_producer = NULL;
 	reader_forget_files(reader);
 	container_free(container);
 	return error;
@@ -259,6 +275,8 @@ static struct dwarves_error *load_other_half(struct reader *reader, const struct
 	uint64_t id = split_id(&skeleton);
 	const struct unit *packaged = context->package ? container_split_unit(context->package, id) : NULL;
 
+	if (container_lacked_memory(context->package))
+		return error_no_memory();
 	if (reader->entities)
 		lists_open(&reader->entities->skeleton, &skeleton, NULL);
 	/* The next home view takes the place of the skeleton's abbreviations. */

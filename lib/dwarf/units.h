@@ -13,8 +13,9 @@ struct unit_context {
 	bool has_only_partial_units; /* dwz's shared file, given as an input itself */
 };
 
-/* Fill in what @context says of the units in @container. */
-void unit_context_survey(struct reader *reader, struct container *container, struct unit_context *context);
+/* Fill in what @context says of the units in @container. Fails only for want of memory. */
+struct dwarves_error *unit_context_survey(struct reader *reader, struct container *container,
+					  struct unit_context *context);
 
 /* Sets *@is_compile_unit if the unit is one, and was not passed over. */
 struct dwarves_error *unit_load(struct reader *reader, const struct unit_context *context,

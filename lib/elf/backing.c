@@ -23,6 +23,17 @@ void debug_file_release(const struct debug_file *file, struct span bytes)
 	image_release(&file->backing->object.image, bytes);
 }
 
+struct dwarves_error *debug_file_check_unchanged(const struct debug_file *file)
+{
+	const struct debug_backing *backing = file->backing;
+	struct dwarves_error *error = image_check_unchanged(&backing->object.image, file->path);
+
+	if (!error && file->supplement)
+		return error_prefix(debug_file_check_unchanged(file->supplement), "shared dwz file %s",
+				    file->supplement->path);
+	return backing->stripped.elf ? error_prefix(error, "debug file %s", file->path) : error;
+}
+
 void debug_file_close(struct debug_file *file)
 {
 	if (!file)
@@ -33,6 +44,8 @@ void debug_file_close(struct debug_file *file)
 	debug_file_close(file->supplement);
 	for (size_t i = 0; backing->contents && i < backing->object.section_count; i++)
 		image_close(&backing->contents[i]);
+	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
+		image_close(&backing->joined[i]);
 	free(backing->contents);
 	free(file->unit_sections);
 	object_close(&backing->object);

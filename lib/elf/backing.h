@@ -9,6 +9,7 @@ struct debug_backing {
 	struct object stripped; /* the file that led to a separate debug file; otherwise closed */
 	struct source source;	/* what the caller opened, without its name */
 	struct image *contents; /* of the sections that were read, by ELF index */
+	struct image joined[DEBUG_SECTION_COUNT]; /* of the kinds that have several sections */
 	struct arena paths;
 };
 

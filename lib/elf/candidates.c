@@ -4,10 +4,18 @@
 
 void candidates_note_error(struct candidates *candidates, struct dwarves_error *error)
 {
-	if (candidates->error)
+	if (candidates->error && error->code != DWARVES_ERROR_NO_MEMORY) {
 		error_free(error);
-	else
-		candidates->error = error;
+		return;
+	}
+	error_free(candidates->error);
+	candidates->error = error;
+}
+
+struct dwarves_error *debug_file_refuse_stale(void)
+{
+	return error_with_code(DWARVES_ERROR_NO_DEBUG_INFO,
+			       "does not match, being from another build: rebuild or reinstall both");
 }
 
 static struct dwarves_error *load_candidate(const struct candidates *candidates,
@@ -21,9 +29,7 @@ static struct dwarves_error *load_candidate(const struct candidates *candidates,
 	if (candidates->family == FAMILY_SPLIT && !dwarf_sections_present(&backing->object, FAMILY_SPLIT))
 		return error_new("holds no split DWARF: rebuild it");
 	error = dwarf_sections_load(backing, candidates->family, candidates->opts);
-	if (!error && candidates->is_wanted && !candidates->is_wanted(&backing->file, candidates->context))
-		return error_new("does not match, being from another build: rebuild or reinstall both");
-	return error;
+	return error || !candidates->check ? error : candidates->check(&backing->file, candidates->context);
 }
 
 void candidates_try_source(struct candidates *candidates, const struct source *source)

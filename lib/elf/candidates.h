@@ -7,7 +7,7 @@
 struct candidates {
 	enum dwarf_family family;
 	const struct debug_open_opts *opts;
-	bool (*is_wanted)(const struct debug_file *, void *); /* NULL accepts any */
+	debug_file_check *check; /* NULL accepts any */
 	void *context;
 
 	struct arena arena; /* for building paths */
@@ -19,7 +19,7 @@ struct candidates {
 void candidates_try_path(struct candidates *candidates, const char *path);
 void candidates_try_source(struct candidates *candidates, const struct source *source);
 
-/* Takes over @error, which is kept if it is the first. */
+/* Takes over @error, which is kept if it is the first. Lack of memory comes before all others. */
 void candidates_note_error(struct candidates *candidates, struct dwarves_error *error);
 
 /* Free the search. If no place held a file at all, succeed with *@out NULL. */

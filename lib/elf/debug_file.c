@@ -30,7 +30,8 @@ static struct dwarves_error *read_debug_link(const struct object *object, struct
 	request->link = path_base(name);
 	request->crc = cursor_unsigned(&cursor, 4);
 	if (cursor.overrun || packed.format || !*request->link)
-		return error_new("no debug info, and section .gnu_debuglink is damaged");
+		return error_with_code(DWARVES_ERROR_NO_DEBUG_INFO,
+				       "no debug info, and section .gnu_debuglink is damaged");
 	return NULL;
 }
 
@@ -41,28 +42,36 @@ static struct dwarves_error *explain_absence(const struct debug_request *request
 	for (size_t i = 0; i < request->build_id.size; i++)
 		snprintf(id + 2 * i, 3, "%02x", request->build_id.data[i]);
 	if (!request->link)
-		return error_new("no debug info: compile with -g; or, for build ID %s, " PACKAGE_CURE, id);
+		return error_with_code(DWARVES_ERROR_NO_DEBUG_INFO,
+				       "no debug info: compile with -g; or, for build ID %s, " PACKAGE_CURE,
+				       id);
 
 	const char *neighbour = path_beside(arena, request->origin, request->link);
 
+	if (!neighbour)
+		return error_no_memory();
 	if (path_exists(neighbour) && strcmp(request->link, path_base(request->origin)) != 0)
-		return error_new("no debug info: debug file %s does not match, being damaged or from another "
-				 "build: rebuild or reinstall both",
-				 neighbour);
+		return error_with_code(
+			DWARVES_ERROR_NO_DEBUG_INFO,
+			"no debug info: debug file %s does not match, being damaged or from another "
+			"build: rebuild or reinstall both",
+			neighbour);
 	if (!*id)
-		return error_new(
+		return error_with_code(
+			DWARVES_ERROR_NO_DEBUG_INFO,
 			"no debug info: debug file %s is missing: put it beside this file, or install its "
 			"-dbg or debuginfo package",
 			request->link);
-	return error_new("no debug info: debug file %s (build ID %s) is missing: put it beside this "
-			 "file, " PACKAGE_CURE,
-			 request->link, id);
+	return error_with_code(DWARVES_ERROR_NO_DEBUG_INFO,
+			       "no debug info: debug file %s (build ID %s) is missing: put it beside this "
+			       "file, " PACKAGE_CURE,
+			       request->link, id);
 }
 
 /* Replace backing->object, which has no DWARF, by the debug file that it leads to. */
 static struct dwarves_error *open_separate_file(struct debug_backing *backing, bool *lacks_dwarf)
 {
-	struct debug_request request = { backing->source.path, object_build_id(&backing->object) };
+	struct debug_request request = { backing->source.path, backing->object.build_id };
 	struct dwarves_error *error = read_debug_link(&backing->object, &request);
 	struct image image = { 0 };
 	const char *path = NULL;
@@ -73,14 +82,16 @@ static struct dwarves_error *open_separate_file(struct debug_backing *backing, b
 		return error;
 	if (!path) {
 		*lacks_dwarf = !request.link;
-		return request.link || request.build_id.size ? explain_absence(&request, &backing->paths)
-							     : error_new("no debug info: compile with -g");
+		return request.link || request.build_id.size
+			       ? explain_absence(&request, &backing->paths)
+			       : error_with_code(DWARVES_ERROR_NO_DEBUG_INFO,
+						 "no debug info: compile with -g");
 	}
 	backing->file.path = path;
 	backing->stripped = backing->object;
 	error = object_open(&image, &backing->object);
 	if (!error && !dwarf_sections_best(&backing->object))
-		return error_new("no debug info: compile with -g");
+		return error_with_code(DWARVES_ERROR_NO_DEBUG_INFO, "no debug info: compile with -g");
 	return error;
 }
 

@@ -43,6 +43,8 @@ struct debug_open_opts {
 /* A .debug_info or .debug_types section. An unlinked object has one more for each type unit. */
 struct unit_section {
 	struct span bytes;
+	uint64_t
+		base; /* where it starts for DW_FORM_ref_addr, as if the sections were linked in this order */
 	bool is_debug_types;
 };
 
@@ -58,7 +60,7 @@ struct debug_file {
 	struct elf_target target;
 	bool is_split; /* the sections are those named *.dwo: this is a .dwo file or a .dwp package */
 	struct span sections[DEBUG_SECTION_COUNT]; /* empty if absent */
-	/* In file order, except that the .debug_info which DW_FORM_ref_addr refers to comes first. */
+	/* In file order, except that the .debug_info outside every group comes first. */
 	struct unit_section *unit_sections;
 	size_t unit_section_count;
 	struct debug_file *supplement; /* dwz's shared file (.gnu_debugaltlink, .debug_sup), or NULL */
@@ -78,20 +80,28 @@ struct dwarves_error *debug_file_open(const struct source *source, const struct 
 struct dwarves_error *debug_file_open_package(const struct debug_file *file,
 					      const struct debug_open_opts *opts, struct debug_file **out);
 
+/* Tells why a file that was found is not the one that is sought; NULL if it is. */
+typedef struct dwarves_error *debug_file_check(const struct debug_file *candidate, void *context);
+
+/* The usual answer of such a check. */
+struct dwarves_error *debug_file_refuse_stale(void);
+
 /*
  * Open the *.dwo sections that a skeleton unit of @file names. @directory is its DW_AT_comp_dir, or NULL.
- * Places are tried in turn until @is_wanted accepts one, so a stale file does not hide the right one.
+ * Places are tried in turn until @check accepts one, so a stale file does not hide the right one.
  */
 struct dwarves_error *debug_file_open_split(const struct debug_file *file, const char *name,
 					    const char *directory, const struct debug_open_opts *opts,
-					    bool (*is_wanted)(const struct debug_file *, void *),
-					    void *context, struct debug_file **out);
+					    debug_file_check *check, void *context, struct debug_file **out);
 
 /*
  * Say that @bytes of @file will not be needed soon. They stay readable: this only gives back the memory of
  * clean, file-backed pages, and does nothing for bytes that were relocated or decompressed.
  */
 void debug_file_release(const struct debug_file *file, struct span bytes);
+
+/* Fails if someone has written to the file since it was opened, so that what was read cannot be trusted. */
+struct dwarves_error *debug_file_check_unchanged(const struct debug_file *file);
 
 /* Accepts NULL. */
 void debug_file_close(struct debug_file *file);

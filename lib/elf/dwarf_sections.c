@@ -40,6 +40,7 @@ static const struct kind {
 struct task {
 	const struct section *section, *relocations;
 	unsigned kind;
+	uint64_t size; /* once decompressed */
 	struct dwarves_error *error;
 };
 
@@ -49,6 +50,7 @@ struct plan {
 	VECTOR(struct task) tasks;
 	atomic_size_t next_task;
 	uint64_t total_size, compressed_size;
+	uint64_t kind_sizes[KIND_COUNT]; /* of all sections of each kind */
 };
 
 static bool skip_prefix(const char **text, const char *prefix)
@@ -103,7 +105,7 @@ enum dwarf_family dwarf_sections_best(const struct object *object)
 }
 
 /* The limit holds for all sections together, since any number of them may claim the same bytes. */
-static struct dwarves_error *count_size(struct plan *plan, const struct section *section)
+static struct dwarves_error *count_size(struct plan *plan, const struct section *section, uint64_t *size)
 {
 	const struct object *object = &plan->backing->object;
 	struct packed_section packed;
@@ -111,6 +113,7 @@ static struct dwarves_error *count_size(struct plan *plan, const struct section 
 
 	if (error)
 		return error;
+	*size = packed.size;
 	plan->total_size += packed.size;
 	plan->compressed_size += packed.format ? packed.bytes.size : 0;
 	return plan->total_size > object->size_limit ? inflate_refuse_size() : NULL;
@@ -126,11 +129,13 @@ static struct dwarves_error *choose_sections(struct plan *plan, enum dwarf_famil
 
 		if (classify(task.section, &task.kind) != family || (kinds[task.kind].needs & ~wants))
 			continue;
-		if (seen[task.kind] && task.kind < KIND_INFO)
-			return error_new("has several %s sections: link it first", task.section->name);
+		/* Without relocations, nothing tells which of them an offset is into. */
+		if (seen[task.kind] && task.kind < KIND_INFO && !object->is_relocatable)
+			return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+					       "is linked, but has several %s sections", task.section->name);
 		seen[task.kind] = true;
 
-		struct dwarves_error *error = count_size(plan, task.section);
+		struct dwarves_error *error = count_size(plan, task.section, &task.size);
 
 		if (error)
 			return error;
@@ -187,7 +192,7 @@ static struct dwarves_error *attach_relocations(struct plan *plan, const struct 
 	if (task->relocations)
 		return error_new("section %s has several relocation sections", task->section->name);
 	task->relocations = relocations;
-	return count_size(plan, relocations);
+	return count_size(plan, relocations, &(uint64_t){ 0 });
 }
 
 /* The name counts too, so that neither damage nor LLVM's compact encoding goes unnoticed. */
@@ -272,27 +277,68 @@ static const struct task *find_main_units(const struct plan *plan)
 	return NULL;
 }
 
-static void publish_section(const struct plan *plan, const struct task *task)
+static void place_after_namesakes(struct plan *plan, const struct task *task)
 {
-	struct debug_file *file = &plan->backing->file;
-	struct span bytes = contents_of(plan, task)->bytes;
+	struct object *object = &plan->backing->object;
 
-	if (task->kind < KIND_INFO)
-		file->sections[task->kind] = bytes;
-	else
-		file->unit_sections[file->unit_section_count++] =
-			(struct unit_section){ bytes, task->kind == KIND_TYPES };
+	if (object->is_relocatable)
+		object->sections[task->section - object->sections].address = plan->kind_sizes[task->kind];
+	plan->kind_sizes[task->kind] += task->size;
 }
 
-static void publish_sections(const struct plan *plan)
+static void place_sections(struct plan *plan)
 {
 	const struct task *main_units = find_main_units(plan);
 
 	if (main_units)
-		publish_section(plan, main_units);
+		place_after_namesakes(plan, main_units);
 	for (size_t i = 0; i < plan->tasks.count; i++)
 		if (&plan->tasks.items[i] != main_units)
-			publish_section(plan, &plan->tasks.items[i]);
+			place_after_namesakes(plan, &plan->tasks.items[i]);
+}
+
+/* Copy a section to its place among those of its name. False when out of memory. */
+static bool join_section(const struct plan *plan, const struct task *task)
+{
+	struct image *joined = &plan->backing->joined[task->kind], *part = contents_of(plan, task);
+	size_t size = plan->kind_sizes[task->kind];
+
+	if (!joined->heap && !(joined->heap = malloc(size)))
+		return false;
+	if (task->size)
+		memcpy((uint8_t *)joined->heap + task->section->address, part->bytes.data, task->size);
+	image_close(part);
+	plan->backing->file.sections[task->kind] = joined->bytes = (struct span){ joined->heap, size };
+	return true;
+}
+
+static bool publish_section(const struct plan *plan, const struct task *task)
+{
+	struct debug_file *file = &plan->backing->file;
+	struct span bytes = contents_of(plan, task)->bytes;
+
+	if (task->kind >= KIND_INFO)
+		file->unit_sections[file->unit_section_count++] = (struct unit_section){
+			.bytes = bytes,
+			.base = plan->backing->object.is_relocatable ? task->section->address : 0,
+			.is_debug_types = task->kind == KIND_TYPES,
+		};
+	else if (task->size == plan->kind_sizes[task->kind])
+		file->sections[task->kind] = bytes;
+	else
+		return join_section(plan, task);
+	return true;
+}
+
+static bool publish_sections(const struct plan *plan)
+{
+	const struct task *main_units = find_main_units(plan);
+	bool published = !main_units || publish_section(plan, main_units);
+
+	for (size_t i = 0; published && i < plan->tasks.count; i++)
+		published =
+			&plan->tasks.items[i] == main_units || publish_section(plan, &plan->tasks.items[i]);
+	return published;
 }
 
 static struct dwarves_error *load_chosen(struct plan *plan, unsigned jobs)
@@ -303,14 +349,13 @@ static struct dwarves_error *load_chosen(struct plan *plan, unsigned jobs)
 	backing->file.unit_sections = calloc(plan->tasks.count, sizeof(*backing->file.unit_sections));
 	if (!backing->contents || !backing->file.unit_sections)
 		return error_no_memory();
+	place_sections(plan);
 
 	struct dwarves_error *error = backing->object.is_relocatable ? prepare_relocation(plan) : NULL;
 
 	if (!error)
 		error = run_plan(plan, jobs);
-	if (!error)
-		publish_sections(plan);
-	return error;
+	return error || publish_sections(plan) ? error : error_no_memory();
 }
 
 struct dwarves_error *dwarf_sections_load(struct debug_backing *backing, enum dwarf_family family,

@@ -1,6 +1,9 @@
 /*
  * Choosing an object's DWARF sections, and making their bytes ready. libdw would ignore those in COMDAT
  * groups and all but one of each name, which is where an unlinked object keeps its type units.
+ *
+ * armcc gives each function its own .debug_info, .debug_line, .debug_loc and so on. We treat such sections as
+ * a linker would: each gets the offset at which it follows its namesakes, before relocations are applied.
  */
 #pragma once
 

@@ -82,7 +82,8 @@ enum format format_of(struct span bytes)
 
 static struct dwarves_error *refuse_other_system(const char *kind)
 {
-	return error_new("is a %s file, and only ELF is read: compile for an ELF target", kind);
+	return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+			       "is a %s file, and only ELF is read: compile for an ELF target", kind);
 }
 
 struct dwarves_error *format_refuse(enum format format)
@@ -97,12 +98,14 @@ struct dwarves_error *format_refuse(enum format format)
 	case FORMAT_WASM:
 		return refuse_other_system("WebAssembly (wasm)");
 	case FORMAT_BITCODE:
-		return error_new("is LLVM bitcode, not ELF: link it first, or compile without -flto");
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+				       "is LLVM bitcode, not ELF: link it first, or compile without -flto");
 	case FORMAT_LINUX_BOOT_IMAGE:
 		return error_new("is a Linux boot image, not ELF: use the kernel's vmlinux");
 	case FORMAT_ARCHIVE:
 	case FORMAT_THIN_ARCHIVE:
-		return error_new("holds an archive, not an ELF file: unpack it first");
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+				       "holds an archive, not an ELF file: unpack it first");
 	default:
 		return error_new("not an ELF file");
 	}

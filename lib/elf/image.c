@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,10 +22,19 @@ static size_t page_size(void)
 	return sysconf(_SC_PAGESIZE);
 }
 
-/* O_NONBLOCK, or opening a named pipe would wait for a writer. */
+/* O_NONBLOCK, or a named pipe where only a regular file will do would wait for a writer. */
 static int open_input(const char *path)
 {
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+static struct file_stamp stamp_of(const struct stat *status)
+{
+	return (struct file_stamp){ .device = status->st_dev,
+				    .inode = status->st_ino,
+				    .size = status->st_size,
+				    .modified_seconds = status->st_mtim.tv_sec,
+				    .modified_nanoseconds = status->st_mtim.tv_nsec };
 }
 
 static struct dwarves_error *map_range(int descriptor, uint64_t offset, uint64_t size, struct image *image)
@@ -55,7 +65,10 @@ static struct dwarves_error *map_range(int descriptor, uint64_t offset, uint64_t
 
 	if (mapping == MAP_FAILED)
 		return error_prefix(error_from_errno(errno), "cannot map the file");
-	*image = (struct image){ { mapping + lead, size }, mapping, lead + size };
+	*image = (struct image){ .bytes = { mapping + lead, size },
+				 .mapping = mapping,
+				 .mapping_size = lead + size,
+				 .stamp = stamp_of(&status) };
 	return NULL;
 }
 
@@ -77,15 +90,32 @@ struct dwarves_error *image_map(const char *path, uint64_t offset, uint64_t size
 	return error;
 }
 
+/* Like cat, wait for the writer of a named pipe, which may come later. Until then, reading finds an end. */
+static struct dwarves_error *await_writer(int descriptor)
+{
+	struct pollfd request = { .fd = descriptor, .events = POLLIN };
+
+	while (poll(&request, 1, -1) < 0)
+		if (errno != EINTR)
+			return error_from_errno(errno);
+	return fcntl(descriptor, F_SETFL, 0) ? error_from_errno(errno) : NULL;
+}
+
+static bool may_be_read(struct span start)
+{
+	bool is_btf = !memcmp(start.data, "\x9f\xeb", 2) || !memcmp(start.data, "\xeb\x9f", 2);
+
+	return is_btf || format_of(start) != FORMAT_UNKNOWN;
+}
+
 /* Stops early at bytes of no known format, which are refused anyway and might never end. */
 static struct dwarves_error *drain_pipe(int descriptor, byte_vector *bytes)
 {
-	if (fcntl(descriptor, F_SETFL, 0))
-		return error_from_errno(errno);
-	while (bytes->count < PIPE_CHUNK ||
-	       format_of((struct span){ bytes->items, bytes->count }) != FORMAT_UNKNOWN) {
+	while (bytes->count < PIPE_CHUNK || may_be_read((struct span){ bytes->items, bytes->count })) {
 		if (bytes->count >> 30 >= MOST_PIPE_GIB)
-			return error_new("the pipe holds over %d GiB: save it to a file", MOST_PIPE_GIB);
+			return error_with_code(DWARVES_ERROR_LIMIT,
+					       "the pipe holds over %d GiB: save it to a file",
+					       MOST_PIPE_GIB);
 		if (!vector_reserve(bytes, bytes->count + PIPE_CHUNK))
 			return error_no_memory();
 
@@ -98,13 +128,13 @@ static struct dwarves_error *drain_pipe(int descriptor, byte_vector *bytes)
 		else if (errno != EINTR)
 			return error_from_errno(errno);
 	}
-	return bytes->count ? NULL : error_new("the pipe is empty, and nothing is writing to it");
+	return bytes->count ? NULL : error_new("the pipe is empty");
 }
 
 static struct dwarves_error *read_pipe(int descriptor, struct image *image)
 {
 	byte_vector bytes = { 0 };
-	struct dwarves_error *error = drain_pipe(descriptor, &bytes);
+	struct dwarves_error *error = await_writer(descriptor) ?: drain_pipe(descriptor, &bytes);
 
 	if (error)
 		vector_free(&bytes);
@@ -129,6 +159,21 @@ struct dwarves_error *image_map_or_read(const char *path, struct image *image)
 	return error;
 }
 
+struct dwarves_error *image_check_unchanged(const struct image *image, const char *path)
+{
+	struct stat status;
+
+	if (!image->stamp.size || stat(path, &status))
+		return NULL;
+
+	struct file_stamp now = stamp_of(&status);
+
+	if (now.device != image->stamp.device || now.inode != image->stamp.inode ||
+	    !memcmp(&now, &image->stamp, sizeof(now)))
+		return NULL;
+	return error_new("the file changed while it was read: try again once nothing is writing to it");
+}
+
 void image_release(const struct image *image, struct span bytes)
 {
 	uintptr_t offset = (uintptr_t)bytes.data - (uintptr_t)image->mapping;
@@ -143,10 +188,25 @@ void image_release(const struct image *image, struct span bytes)
 		madvise((char *)image->mapping + start, end - start, MADV_DONTNEED);
 }
 
+/*
+ * AddressSanitizer does not watch mappings, and the next file tends to get the same addresses. So under it
+ * they stay reserved, and a pointer into a closed file faults every time.
+ */
+static void unmap(void *mapping, size_t size)
+{
+#ifdef __SANITIZE_ADDRESS__
+	const int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+	if (mmap(mapping, size, PROT_NONE, flags, -1, 0) != MAP_FAILED)
+		return;
+#endif
+	munmap(mapping, size);
+}
+
 void image_close(struct image *image)
 {
 	if (image->mapping)
-		munmap(image->mapping, image->mapping_size);
+		unmap(image->mapping, image->mapping_size);
 	free(image->heap);
 	*image = (struct image){ 0 };
 }

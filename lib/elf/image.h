@@ -4,12 +4,19 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
+/* What tells one state of a file from another. Zero for bytes that are not mapped. */
+struct file_stamp {
+	uint64_t device, inode, size;
+	int64_t modified_seconds, modified_nanoseconds;
+};
+
 /* A zeroed image is empty. It holds no descriptor. */
 struct image {
 	struct span bytes;
 	void *mapping; /* read-only, and starts at the page that holds the first byte */
 	size_t mapping_size;
 	void *heap;
+	struct file_stamp stamp; /* from when it was mapped */
 };
 
 /* Map @size bytes at @offset of a regular file; a size of 0 means all of it. */
@@ -20,6 +27,12 @@ struct dwarves_error *image_map_descriptor(int descriptor, struct image *image);
 
 /* Map all of a regular file, or read all of a pipe. */
 struct dwarves_error *image_map_or_read(const char *path, struct image *image);
+
+/*
+ * A mapping shows what is written to its file later, so what was read from it may be a mixture. Fails if the
+ * mapped file, which is at @path, has changed. One that was removed or renamed over has not.
+ */
+struct dwarves_error *image_check_unchanged(const struct image *image, const char *path);
 
 /* Give back the pages that lie wholly inside @bytes, if they are in the mapping. They stay readable. */
 void image_release(const struct image *image, struct span bytes);

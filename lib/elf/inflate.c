@@ -129,9 +129,11 @@ uint64_t inflate_limit(uint64_t size)
 
 struct dwarves_error *inflate_refuse_size(void)
 {
-	return error_new("expands to over %d times the size of the file: if it is not damaged, decompress it "
-			 "first",
-			 MOST_RATIO);
+	return error_with_code(
+		DWARVES_ERROR_LIMIT,
+		"expands to over %d times the size of the file: if it is not damaged, decompress it "
+		"first",
+		MOST_RATIO);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): written through the transfer */

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
+#include "base/pages.h"
 #include "elf/inflate.h"
 
 enum {
@@ -39,7 +39,8 @@ static struct dwarves_error *read_compression_header(const struct object *object
 	if (!cursor_skip(&cursor, word))
 		return error_new("the compression header is truncated");
 	if (type != ELFCOMPRESS_ZLIB && type != COMPRESSION_ZSTD)
-		return error_new("compression type %" PRIu32 " is not known", type);
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED, "compression type %" PRIu32 " is not known",
+				       type);
 	out->format = type == ELFCOMPRESS_ZLIB ? FORMAT_ZLIB : FORMAT_ZSTD;
 	out->bytes = (struct span){ cursor.at, cursor_left(&cursor) };
 	return NULL;
@@ -93,26 +94,10 @@ struct dwarves_error *object_locate_section(const struct object *object, const s
 	return blame_section(locate(object, section, out), object, section);
 }
 
-/* Huge pages spare a large section most of its page faults. All of it gets written, so none is wasted. */
-static void *allocate_contents(size_t size)
-{
-	enum {
-		HUGE_PAGE = 2 << 20
-	};
-	void *memory;
-
-	if (size < HUGE_PAGE)
-		return malloc(size);
-	if (posix_memalign(&memory, HUGE_PAGE, size))
-		return NULL;
-	madvise(memory, size - size % HUGE_PAGE, MADV_HUGEPAGE);
-	return memory;
-}
-
 static struct dwarves_error *unpack(const struct object *object, const struct packed_section *packed,
 				    struct image *out)
 {
-	uint8_t *copy = allocate_contents(packed->size);
+	uint8_t *copy = pages_alloc(packed->size);
 	struct dwarves_error *error = NULL;
 
 	if (!copy)
@@ -241,6 +226,30 @@ static struct dwarves_error *read_headers(struct object *object)
 	return count ? read_section_headers(object, count) : NULL;
 }
 
+static void read_build_id(struct object *object)
+{
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(object->elf, &bytes);
+
+	if (size > 0)
+		object->build_id = (struct span){ bytes, size };
+}
+
+/* Some failed allocations of libelf show only as a section or a note that is missing, and in errno. */
+static struct dwarves_error *read_elf(struct object *object)
+{
+	errno = 0;
+
+	struct dwarves_error *error = read_headers(object);
+
+	if (!error)
+		read_build_id(object);
+	if (errno != ENOMEM)
+		return error;
+	error_free(error);
+	return error_no_memory();
+}
+
 struct dwarves_error *object_open(struct image *image, struct object *object)
 {
 	*object = (struct object){ .size_limit = inflate_limit(image->bytes.size) };
@@ -257,7 +266,7 @@ struct dwarves_error *object_open(struct image *image, struct object *object)
 
 	enum format format = format_of(object->image.bytes);
 
-	return format == FORMAT_ELF ? read_headers(object) : format_refuse(format);
+	return format == FORMAT_ELF ? read_elf(object) : format_refuse(format);
 }
 
 struct dwarves_error *object_open_source(const struct source *source, struct object *object)
@@ -292,12 +301,4 @@ const struct section *object_section_of_type(const struct object *object, uint32
 		if (object->sections[i].type == type)
 			return &object->sections[i];
 	return NULL;
-}
-
-struct span object_build_id(const struct object *object)
-{
-	const void *bytes = NULL;
-	ssize_t size = dwelf_elf_gnu_build_id(object->elf, &bytes);
-
-	return size > 0 ? (struct span){ bytes, size } : (struct span){ 0 };
 }

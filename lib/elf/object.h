@@ -11,7 +11,10 @@ struct section {
 	const char *name;
 	uint32_t type, link, info;
 	uint64_t flags, offset, size;
-	/* In a relocatable object it is invented: distinct and nonzero if SHF_ALLOC, otherwise 0. */
+	/*
+	 * In a relocatable object it is invented: distinct and nonzero if SHF_ALLOC. A debug section has the
+	 * offset at which it follows others of its name.
+	 */
 	uint64_t address;
 };
 
@@ -21,6 +24,7 @@ struct object {
 	Elf *elf;
 	struct elf_target target;
 	bool is_relocatable;
+	struct span build_id;	  /* empty if there is none */
 	struct section *sections; /* by ELF index */
 	size_t section_count;
 	uint64_t end_address; /* past every invented address */
@@ -42,9 +46,6 @@ void object_close(struct object *object);
 /* The first section with contents that has this name, or this type; or NULL. */
 const struct section *object_section_named(const struct object *object, const char *name);
 const struct section *object_section_of_type(const struct object *object, uint32_t type);
-
-/* Empty if there is none. */
-struct span object_build_id(const struct object *object);
 
 struct dwarves_error *object_locate_section(const struct object *object, const struct section *section,
 					    struct packed_section *out);

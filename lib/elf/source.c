@@ -119,8 +119,9 @@ static void add_members(struct listing *listing, const struct item *item)
 
 	/* Give up altogether: an archive that names itself twice would double the work at each level. */
 	if (item->depth > DEEPEST_NESTING)
-		abandon(listing,
-			error_new("archives are nested over %d deep, or hold each other", DEEPEST_NESTING));
+		abandon(listing, error_with_code(DWARVES_ERROR_LIMIT,
+						 "archives are nested over %d deep, or hold each other",
+						 DEEPEST_NESTING));
 	while (!listing->abandoned && archive_has_more(&archive)) {
 		struct archive_member member;
 		struct dwarves_error *error = archive_next(&archive, &member);

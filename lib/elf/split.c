@@ -37,14 +37,15 @@ static void try_near(struct candidates *candidates, const char *neighbour, const
 
 struct dwarves_error *debug_file_open_split(const struct debug_file *file, const char *name,
 					    const char *directory, const struct debug_open_opts *opts,
-					    bool (*is_wanted)(const struct debug_file *, void *),
-					    void *context, struct debug_file **out)
+					    debug_file_check *check, void *context, struct debug_file **out)
 {
 	const struct debug_backing *backing = file->backing;
-	struct candidates candidates = { FAMILY_SPLIT, opts, is_wanted, context };
+	struct candidates candidates = { FAMILY_SPLIT, opts, check, context };
 	bool is_relative = *name != '/' && directory && *directory;
 	const char *recorded = is_relative ? path_format(&candidates.arena, "%s/%s", directory, name) : name;
 
+	if (!recorded)
+		return error_no_memory();
 	/* -gsplit-dwarf=single leaves the sections in the object, wherever that is now. */
 	if (backing->object.is_relocatable && dwarf_sections_present(&backing->object, FAMILY_SPLIT))
 		candidates_try_source(&candidates, &backing->source);
@@ -54,9 +55,10 @@ struct dwarves_error *debug_file_open_split(const struct debug_file *file, const
 	if (!candidates.found)
 		try_near(&candidates, path_resolve(&candidates.arena, file->path), name, recorded);
 	if (!candidates.found && !candidates.error)
-		candidates.error =
-			error_new("split debug file %s is missing: restore it, put it or a .dwp package "
-				  "beside this file, or compile without -gsplit-dwarf",
-				  recorded);
+		candidates.error = error_with_code(
+			DWARVES_ERROR_NO_DEBUG_INFO,
+			"split debug file %s is missing: restore it, put it or a .dwp package "
+			"beside this file, or compile without -gsplit-dwarf",
+			recorded);
 	return candidates_finish(&candidates, out);
 }

@@ -44,21 +44,21 @@ static bool same_bytes(struct span a, struct span b)
 	return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
 }
 
-static bool matches_link(const struct debug_file *candidate, void *context)
+static struct dwarves_error *check_link(const struct debug_file *candidate, void *context)
 {
 	const struct object *object = &candidate->backing->object;
 	const struct link *link = context;
 	struct link own;
 
 	if (!link->is_standard)
-		return same_bytes(object_build_id(object), link->id);
+		return same_bytes(object->build_id, link->id) ? NULL : debug_file_refuse_stale();
 
 	struct dwarves_error *error = read_link(object, &own);
-	bool matches = !error && own.is_supplement && same_bytes(own.id, link->id);
 
-	error_free(error);
+	if (!error && !(own.is_supplement && same_bytes(own.id, link->id)))
+		error = debug_file_refuse_stale();
 	image_close(&own.section);
-	return matches;
+	return error;
 }
 
 static void try_recorded_name(struct candidates *candidates, const char *path, const char *name)
@@ -93,7 +93,7 @@ static void try_build_id(struct candidates *candidates, const char *origin, stru
 static struct dwarves_error *follow_link(struct debug_file *file, struct link *link,
 					 const struct debug_open_opts *opts)
 {
-	struct candidates candidates = { FAMILY_PLAIN, opts, matches_link, link };
+	struct candidates candidates = { FAMILY_PLAIN, opts, check_link, link };
 
 	try_recorded_name(&candidates, file->path, link->name);
 	if (!candidates.found && link->id.size)
@@ -103,7 +103,8 @@ static struct dwarves_error *follow_link(struct debug_file *file, struct link *l
 
 	if (error || file->supplement)
 		return error_prefix(error, "shared dwz file");
-	return error_new(
+	return error_with_code(
+		DWARVES_ERROR_NO_DEBUG_INFO,
 		"shared dwz file %s is missing: restore it, install the -dbg or debuginfo package that "
 		"has it, or set DEBUGINFOD_URLS",
 		link->name);

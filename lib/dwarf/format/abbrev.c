@@ -78,7 +78,8 @@ static struct dwarves_error *compile_attributes(struct compiler *compiler, struc
 		if (unlikely(encoding.class == VALUE_ABSENT))
 			return error_new("unknown form %#" PRIx64, form);
 		if (unlikely(count == MOST_ATTRIBUTES || cursor.at - start > UINT16_MAX))
-			return error_new("more than %d attributes in one entry", MOST_ATTRIBUTES);
+			return error_with_code(DWARVES_ERROR_LIMIT, "more than %d attributes in one entry",
+					       MOST_ATTRIBUTES);
 		if (attribute >= 0 && abbrev->places[attribute].encoding.class == VALUE_ABSENT) {
 			if (segment == UNUSED_SEGMENT)
 				segment = compiler->steps[step_count - 1].segment = ++used_segments;

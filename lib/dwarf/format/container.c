@@ -31,6 +31,7 @@ static void container_release(struct container *container)
 	map_free(&container->type_units);
 	map_free(&container->split_units);
 	vector_free(&container->units);
+	vector_free(&container->referable);
 	arena_free(&container->arena);
 	pthread_mutex_destroy(&container->lock);
 	free(container);
@@ -72,7 +73,8 @@ static struct dwarves_error *read_header_fields(struct cursor *cursor, bool in_d
 	uint64_t type_die = 0;
 
 	if (version < 2 || version > 5)
-		return error_new("DWARF version %u is not supported", version);
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED, "DWARF version %u is not supported",
+				       version);
 	format->version = version;
 	if (version == 5) {
 		unit->type = cursor_unsigned(cursor, 1);
@@ -90,9 +92,11 @@ static struct dwarves_error *read_header_fields(struct cursor *cursor, bool in_d
 	if (cursor->overrun || type_die >= unit->bytes.size)
 		return error_new("its header is damaged");
 	if (unit->type < DW_UT_compile || unit->type > DW_UT_split_type)
-		return error_new("unit type %#x is not supported", unit->type);
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED, "unit type %#x is not supported",
+				       unit->type);
 	if (format->address_size != 2 && format->address_size != 4 && format->address_size != 8)
-		return error_new("addresses of %u bytes are not supported", format->address_size);
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED, "addresses of %u bytes are not supported",
+				       format->address_size);
 	unit->type_die = type_die;
 	unit->first_die = cursor->at - unit->bytes.data;
 	return NULL;
@@ -120,6 +124,7 @@ static struct dwarves_error *read_header(struct container *container, struct uni
 		.container = container,
 		.bytes = { start, cursor.end - start },
 		.offset = walk->offset,
+		.linked_offset = section->base + walk->offset,
 		.section = walk->section,
 		.id = row ? row->id : 0,
 		.format = { .offset_size = is_dwarf64 ? 8 : 4, .big_endian = cursor.big_endian },
@@ -127,7 +132,7 @@ static struct dwarves_error *read_header(struct container *container, struct uni
 	};
 	walk->offset += unit->bytes.size;
 	if (unit->bytes.size >= UINT32_MAX)
-		return error_new("units of 4 GiB or more are not supported");
+		return error_with_code(DWARVES_ERROR_LIMIT, "units of 4 GiB or more are not supported");
 
 	struct dwarves_error *error = read_header_fields(&cursor, section->is_debug_types, unit);
 
@@ -153,6 +158,15 @@ struct dwarves_error *container_next_unit(struct container *container, struct un
 	return error_prefix(error, "unit at %#" PRIx64, offset);
 }
 
+bool container_has_more(const struct container *container, const struct unit_walk *walk)
+{
+	const struct debug_file *file = container->file;
+
+	return walk->section + 1 < file->unit_section_count ||
+	       (walk->section < file->unit_section_count &&
+		walk->offset < file->unit_sections[walk->section].bytes.size);
+}
+
 /* Damaged units are left out: the walk that loads them reports them. */
 static bool list_units(struct container *container)
 {
@@ -171,14 +185,11 @@ static bool list_units(struct container *container)
 	}
 }
 
-static void make_directory(struct container *container)
+static bool index_units(struct container *container)
 {
-	if (likely(__atomic_load_n(&container->has_directory, __ATOMIC_ACQUIRE)))
-		return;
-	pthread_mutex_lock(&container->lock);
+	bool sound = true;
 
-	bool sound = !container->has_directory && list_units(container);
-
+	/* Backwards, so that the first of several units with one ID stays. */
 	for (size_t i = container->units.count; sound && i--;) {
 		const struct unit *unit = &container->units.items[i];
 
@@ -187,27 +198,56 @@ static void make_directory(struct container *container)
 		else if (unit->id)
 			sound = map_put(&container->split_units, unit->id, unit);
 	}
+	for (size_t i = 0; sound && i < container->units.count; i++) {
+		const struct unit *unit = &container->units.items[i];
+		const struct unit_section *section = &container->file->unit_sections[unit->section];
+
+		if (!unit->section || (section->base && !section->is_debug_types))
+			sound = vector_push(&container->referable, unit);
+	}
+	return sound;
+}
+
+static void make_directory(struct container *container)
+{
+	if (likely(__atomic_load_n(&container->has_directory, __ATOMIC_ACQUIRE)))
+		return;
+	pthread_mutex_lock(&container->lock);
+	if (!container->has_directory)
+		container->lacked_memory = !list_units(container) || !index_units(container);
 	__atomic_store_n(&container->has_directory, true, __ATOMIC_RELEASE);
 	pthread_mutex_unlock(&container->lock);
+}
+
+bool container_lacked_memory(const struct container *container)
+{
+	if (!container)
+		return false;
+	return (__atomic_load_n(&container->has_directory, __ATOMIC_ACQUIRE) && container->lacked_memory) ||
+	       container_lacked_memory(container->supplement);
 }
 
 static int compare_offset_to_unit(const void *key, const void *element)
 {
 	uint64_t offset = *(const uint64_t *)key;
-	const struct unit *unit = element;
+	const struct unit *unit = *(const struct unit *const *)element;
 
-	if (unit->section > 0 || offset < unit->offset)
+	if (offset < unit->linked_offset)
 		return -1;
-	return offset - unit->offset >= unit->bytes.size;
+	return offset - unit->linked_offset >= unit->bytes.size;
 }
 
 const struct unit *container_unit_at(struct container *container, uint64_t info_offset)
 {
 	make_directory(container);
-	if (!container->units.count)
+	if (!container->referable.count)
 		return NULL;
-	return bsearch(&info_offset, container->units.items, container->units.count, sizeof(struct unit),
-		       compare_offset_to_unit);
+
+	const struct unit *const *found =
+		bsearch(&info_offset, container->referable.items, container->referable.count, sizeof(void *),
+			compare_offset_to_unit);
+
+	return found ? *found : NULL;
 }
 
 const struct unit *container_type_unit(struct container *container, uint64_t signature)

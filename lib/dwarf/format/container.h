@@ -9,8 +9,9 @@
 
 struct unit {
 	struct container *container;
-	struct span bytes; /* from its header on; less than 4 GiB */
-	uint64_t offset;   /* in its section */
+	struct span bytes;	/* from its header on; less than 4 GiB */
+	uint64_t offset;	/* in its section */
+	uint64_t linked_offset; /* as DW_FORM_ref_addr counts, which in an object may be across sections */
 	uint64_t abbrev_offset;
 	uint64_t id;	    /* a type unit's signature, or a split unit's ID if the header has it */
 	uint32_t first_die; /* these two count from the header */
@@ -31,8 +32,10 @@ struct container {
 	/* The directory, made when the first reference leaves its unit. Most files never need one. */
 	pthread_mutex_t lock;
 	bool has_directory;
+	bool lacked_memory; /* so the directory is incomplete */
 	VECTOR(struct unit) units;
-	struct map type_units, split_units; /* by ID */
+	VECTOR(const struct unit *) referable; /* those that DW_FORM_ref_addr can mean, by linked_offset */
+	struct map type_units, split_units;    /* by ID */
 };
 
 /* How far a walk over the units has come. Start zeroed. */
@@ -58,5 +61,11 @@ struct dwarves_error *container_next_unit(struct container *container, struct un
 const struct unit *container_unit_at(struct container *container, uint64_t info_offset);
 const struct unit *container_type_unit(struct container *container, uint64_t signature);
 const struct unit *container_split_unit(struct container *container, uint64_t id);
+
+/* Whether one of those may have failed for want of memory, here or in the supplement. */
+bool container_lacked_memory(const struct container *container);
+
+/* Whether container_next_unit() has more to read. */
+bool container_has_more(const struct container *container, const struct unit_walk *walk);
 
 bool unit_is_type_unit(const struct unit *unit);

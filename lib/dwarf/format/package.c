@@ -70,7 +70,8 @@ static struct dwarves_error *read_index(struct span bytes, bool big_endian, stru
 		return NULL;
 	index.is_dwarf5 = number_at(&index, 0, 2) == 5;
 	if (!index.is_dwarf5 && number_at(&index, 0, 4) != 2)
-		return error_new("the version of the package's index is not supported");
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+				       "the version of the package's index is not supported");
 	index.columns = number_at(&index, 4, 4);
 	index.rows = number_at(&index, 8, 4);
 	index.slots = number_at(&index, 12, 4);
