@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/vector.h"
+#include "cut_inputs.h"
 #include "unused_options.h"
 
 #define EXIT_GATE_TRIPPED 2
@@ -99,6 +100,7 @@ void command_start(const struct argp *argp, int argc, char **argv, void *input)
 
 	/* getopt names the program by argv[0], path and all. */
 	argv[0] = program_invocation_short_name;
+	cut_inputs_watch();
 	if (!isatty(STDOUT_FILENO))
 		setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	/* A limit on the size of files is then an error like a full disk. */

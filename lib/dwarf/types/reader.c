@@ -38,6 +38,7 @@ void reader_forget_files(struct reader *reader)
 	drop_kept(reader);
 	repeats_forget(&reader->repeats);
 	reader->home = NULL;
+	reader->fallback_producer = NULL;
 	reader->home_table_key = 0;
 	reader->string_generation += GENERATION_STEP;
 	if (!reader->string_generation) {
@@ -253,7 +254,7 @@ struct die_ref reader_follow_far(struct reader *reader, struct view *view, const
 		reader->last_kept = other;
 	return (struct die_ref){ other, reference.class == VALUE_SIGNATURE
 						? unit->type_die
-						: reference.number - unit->offset };
+						: reference.number - unit->linked_offset };
 }
 
 bool reader_die(struct reader *reader, struct die_ref place, struct die *die)
