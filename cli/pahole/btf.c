@@ -1,6 +1,5 @@
 #include "pahole/btf.h"
 
-#include <signal.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -30,6 +29,8 @@ static const struct feature {
 	{ "attributes", DWARVES_BTF_ATTRIBUTES },
 	{ "layout", DWARVES_BTF_LAYOUT },
 };
+
+#define SURPRISES_SHOWN 5
 
 enum {
 	KEY_DETACHED = 0xb00,
@@ -113,9 +114,59 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 const struct argp btf_argp = { options, parse };
 
-static void tell_left_out(void *context, const char *name, const char *reason)
+/* What the library said of one file. */
+struct tally {
+	const char *path;
+	bool verbose;
+	size_t symbols[DWARVES_BTF_TYPE], described[DWARVES_BTF_TYPE]; /* by enum dwarves_btf_subject */
+	size_t losses;						       /* in types */
+	size_t surprises;
+};
+
+/*
+ * What a user would not expect to be missing. A kernel's build runs us on thousands of modules, and must not
+ * get a line for each because of the padding, thunks and start-up code that its tools add.
+ */
+static bool is_surprise(const struct dwarves_btf_item *item)
 {
-	remark("%s: left out %s: %s", (const char *)context, name, reason);
+	bool is_own_function = item->subject == DWARVES_BTF_FUNCTION && item->size && item->name[0] != '_';
+
+	return item->outcome == DWARVES_BTF_INEXPRESSIBLE ||
+	       (item->outcome == DWARVES_BTF_NO_DEBUG_INFO && is_own_function);
+}
+
+static void count_item(void *context, const struct dwarves_btf_item *item)
+{
+	struct tally *tally = context;
+	bool is_shown = is_surprise(item) && ++tally->surprises <= SURPRISES_SHOWN;
+
+	if (item->subject == DWARVES_BTF_TYPE) {
+		tally->losses++;
+	} else {
+		tally->symbols[item->subject]++;
+		tally->described[item->subject] += item->outcome == DWARVES_BTF_DESCRIBED;
+	}
+	if (item->reason && (is_shown || tally->verbose))
+		remark("%s: %s%s: %s", tally->path, item->subject == DWARVES_BTF_TYPE ? "" : "left out ",
+		       item->name, item->reason);
+}
+
+static void pass_on_remark(void *context, const char *text)
+{
+	(void)context;
+	remark("%s", text);
+}
+
+static void sum_up(const struct tally *tally)
+{
+	if (!tally->verbose && !tally->surprises)
+		return;
+	remark("%s: the BTF describes %zu of %zu function symbols and %zu of %zu data symbols, with %zu %s "
+	       "in types%s",
+	       tally->path, tally->described[DWARVES_BTF_FUNCTION], tally->symbols[DWARVES_BTF_FUNCTION],
+	       tally->described[DWARVES_BTF_VARIABLE], tally->symbols[DWARVES_BTF_VARIABLE], tally->losses,
+	       tally->losses == 1 ? "loss" : "losses",
+	       tally->verbose ? "" : "; -V lists all that is missing");
 }
 
 void btf_request_run(const struct btf_request *request, struct inputs *inputs, const char *const *paths,
@@ -127,18 +178,21 @@ void btf_request_run(const struct btf_request *request, struct inputs *inputs, c
 		.features = (request->added | (request->has_feature_list ? 0 : PLAIN_FEATURES)) &
 			    ~request->removed,
 		.detached = request->detached,
-		.left_out = verbose ? tell_left_out : NULL,
+		.account = count_item,
+		.remark = pass_on_remark,
 	};
 
-	/* A limit on the size of files is then an error like a full disk. */
-	signal(SIGXFSZ, SIG_IGN);
 	for (size_t i = 0; i < count; i++) {
-		opts.context = (void *)paths[i];
+		struct tally tally = { .path = paths[i], .verbose = verbose };
+
+		opts.context = &tally;
 
 		struct dwarves_error *error = dwarves_btf_encode(paths[i], &load_opts, &opts);
 
 		if (error)
 			complain("%s", dwarves_error_message(error));
+		else
+			sum_up(&tally);
 		dwarves_error_free(error);
 	}
 }

@@ -259,6 +259,19 @@ bool blob_add_string(struct blob *blob, const char *text, uint32_t *offset)
 	return bytes_add(&blob->strings, text, strlen(text) + 1);
 }
 
+void blob_close_gaps(struct blob *blob)
+{
+	blob->words.count = 0;
+	for (size_t i = 0; i < blob->starts.count; i++) {
+		const uint32_t *record = &blob->words.items[blob->starts.items[i]];
+		size_t length = record_words((const struct btf_type *)record);
+
+		memmove(&blob->words.items[blob->words.count], record, length * sizeof(*record));
+		blob->starts.items[i] = blob->words.count;
+		blob->words.count += length;
+	}
+}
+
 /* There is room already. */
 static void put_number(byte_list *out, uint32_t number, unsigned size, bool big_endian)
 {

@@ -87,5 +87,8 @@ bool record_visit(uint32_t *record, bool (*visit)(void *context, uint32_t *word,
 bool blob_add_record(struct blob *blob, const uint32_t *record);
 bool blob_add_string(struct blob *blob, const char *text, uint32_t *offset);
 
+/* Move the records together, after some of them were made shorter in place. */
+void blob_close_gaps(struct blob *blob);
+
 /* Fill the empty @out with the stored form. @with_layout adds the table of record sizes. */
 bool blob_store(const struct blob *blob, bool big_endian, bool with_layout, byte_list *out);

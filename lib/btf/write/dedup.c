@@ -55,6 +55,12 @@ static struct dwarves_error *dedup_split(const struct btf *module, const struct 
 
 struct dwarves_error *dedup(const struct blob *whole, const struct blob *base, struct blob *out)
 {
+	/* libbpf cannot add nothing. */
+	if (!whole->starts.count) {
+		out->base = base;
+		return NULL;
+	}
+
 	struct btf *btf = hand_over(whole);
 	struct excerpt excerpt = { 0 };
 	struct dwarves_error *error;

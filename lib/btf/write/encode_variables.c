@@ -1,4 +1,5 @@
 #include "btf/write/encoder.h"
+#include "model/program.h"
 
 /* What the kernel's macros define for the linker's sake, by the thousand. */
 static const char *const scaffolding[] = { "__UNIQUE_ID", "__tpstrtab_", "__exitcall_",
@@ -9,22 +10,24 @@ struct placed {
 	size_t order;
 };
 
-static bool is_wanted(const struct encoder *encoder, const struct dwarves_variable *variable)
+/* Why @variable, which has a place and a symbol, is not to get a record; or NULL. */
+static const char *exclusion_of(const struct encoder *encoder, const struct dwarves_variable *variable)
 {
 	const struct dwarves_place *place = variable->place;
 	const char *name = variable->entity->name;
 
-	/* A variable that the linker discarded is left at address 0, where the per-CPU section may start. */
-	if (!place || !place->section || !place->size || !symbol_has_stem(variable->symbol, name))
-		return false;
-	if (place->flags & DWARVES_PLACE_PER_CPU)
-		return true;
-	if (!encoder_has(encoder, DWARVES_BTF_GLOBAL_VAR))
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(scaffolding); i++)
+	if (!encoder_has(encoder, DWARVES_BTF_VAR | DWARVES_BTF_GLOBAL_VAR))
+		return "variables were not asked for";
+	if (!(place->flags & DWARVES_PLACE_PER_CPU) && !encoder_has(encoder, DWARVES_BTF_GLOBAL_VAR))
+		return "only per-CPU variables were asked for";
+	if (!place->section || !place->size)
+		return "it has no bytes in a section";
+	if (!symbol_has_stem(variable->symbol, name))
+		return "its name in the source is another";
+	for (size_t i = 0; !(place->flags & DWARVES_PLACE_PER_CPU) && i < ARRAY_SIZE(scaffolding); i++)
 		if (strncmp(name, scaffolding[i], strlen(scaffolding[i])) == 0)
-			return false;
-	return true;
+			return "it is only there for the kernel's build";
+	return NULL;
 }
 
 static int compare_places(const void *left, const void *right)
@@ -35,69 +38,120 @@ static int compare_places(const void *left, const void *right)
 	return strcmp(one->section, other->section) ?: COMPARE(one->offset, other->offset) ?: COMPARE(a->order, b->order);
 }
 
-static uint32_t encode_variable(struct encoder *encoder, const struct dwarves_entity *entity)
+static bool has_tags(const struct dwarves_entity *entity)
 {
-	const struct dwarves_type *type = entity->type;
-	bool has_tags = type->key.kind == DWARVES_TYPEDEF && !type->key.name;
-	uint32_t id =
-		encode_type(encoder, has_tags ? type->key.target : type, encoder_unit(encoder, entity->unit));
-	size_t start = record_start(encoder, entity->name, RECORD_INFO(BTF_KIND_VAR, 0, false), id);
+	return entity->type->key.kind == DWARVES_TYPEDEF && !entity->type->key.name;
+}
+
+static uint32_t encode_type_of(struct encoder *encoder, const struct dwarves_entity *entity)
+{
+	encoder->subject = entity->name;
+	return encode_type(encoder, has_tags(entity) ? entity->type->key.target : entity->type,
+			   encoder_unit(encoder, entity->unit));
+}
+
+/* A section's record, while it is on the stack. */
+struct section_record {
+	size_t count;
+	uint64_t end; /* of its last variable */
+};
+
+static struct verdict add_variable(struct encoder *encoder, const struct dwarves_variable *variable,
+				   struct section_record *section)
+{
+	const struct dwarves_entity *entity = variable->entity;
+	const struct dwarves_place *place = variable->place;
+	uint32_t type = encode_type_of(encoder, entity);
+	uint64_t size;
+
+	if (place->offset < section->end)
+		return (struct verdict){ DWARVES_BTF_EXCLUDED, "it shares its bytes with another variable" };
+	if (!encoder_accepts_name(encoder, entity->name))
+		return (struct verdict){ DWARVES_BTF_EXCLUDED, INVALID_NAME };
+	if (!section_name_is_valid(place->section))
+		return (struct verdict){ DWARVES_BTF_INEXPRESSIBLE,
+					 "the name of its section is not valid in BTF" };
+	if (section->count == RECORD_ITEM_LIMIT || place->offset + place->size > UINT32_MAX)
+		return (struct verdict){
+			DWARVES_BTF_INEXPRESSIBLE,
+			"it lies beyond the first 65,535 variables, or 4 GiB, of its section"
+		};
+	if (!encoded_size(encoder, type, &size))
+		return (struct verdict){ DWARVES_BTF_INEXPRESSIBLE, "the size of its type is not known" };
+	if (size > place->size)
+		return (struct verdict){ DWARVES_BTF_INEXPRESSIBLE,
+					 "the compiler gave it fewer bytes than its type has" };
+
+	size_t start = record_start(encoder, entity->name, RECORD_INFO(BTF_KIND_VAR, 0, false), type);
 
 	record_push(encoder, entity->flags & DWARVES_EXTERNAL ? BTF_VAR_GLOBAL_ALLOCATED : BTF_VAR_STATIC);
-	id = record_finish(encoder, start, true);
-	if (has_tags)
-		encode_decl_tags(encoder, type, id);
-	return id;
+
+	uint32_t id = record_finish(encoder, start, true);
+
+	if (has_tags(entity))
+		encode_decl_tags(encoder, entity->type, id);
+	record_push(encoder, id);
+	record_push(encoder, place->offset);
+	record_push(encoder, place->size);
+	section->end = place->offset + place->size;
+	section->count++;
+	return (struct verdict){ DWARVES_BTF_DESCRIBED };
+}
+
+static uint64_t section_size(const struct object *object, const char *name)
+{
+	for (size_t i = 1; i < object->section_count; i++)
+		if (strcmp(object->sections[i].name, name) == 0)
+			return object->sections[i].size;
+	return 0;
 }
 
 /* The variables of one section, by offset. The kernel lets none overlap. */
 static void encode_section(struct encoder *encoder, const struct placed *first, size_t count)
 {
 	const char *name = first->variable->place->section;
-	const struct section *section = NULL;
-	size_t start = record_start(encoder, name, 0, 0), kept = 0;
-	uint64_t end = 0;
+	size_t start = record_start(encoder, name, 0, 0);
+	struct section_record section = { 0 };
 
-	for (size_t i = 1; i < encoder->object->section_count && !section; i++)
-		if (strcmp(encoder->object->sections[i].name, name) == 0)
-			section = &encoder->object->sections[i];
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && !encoder->error; i++) {
 		const struct dwarves_variable *variable = first[i].variable;
 
-		encoder->subject = variable->entity->name;
-		if (variable->place->offset < end) {
-			encoder_leave_out(encoder, variable->entity->name,
-					  "it shares its bytes with another variable");
-		} else if (encoder_accepts_name(encoder, variable->entity->name)) {
-			record_push(encoder, encode_variable(encoder, variable->entity));
-			record_push(encoder, variable->place->offset);
-			record_push(encoder, variable->place->size);
-			end = variable->place->offset + variable->place->size;
-			kept++;
-		}
+		encoder_settle(encoder, variable->symbol, variable->place->address,
+			       add_variable(encoder, variable, &section));
 	}
-	end = max_u64(end, section ? section->size : 0);
-	if (kept > RECORD_ITEM_LIMIT || end > UINT32_MAX)
-		encoder_fail(encoder,
-			     error_new("section %s: BTF cannot express more than 65,535 variables or 4 GiB",
-				       name));
-	if (encoder->error || !kept) {
+	if (encoder->error || !section.count) {
 		encoder->stack.count = start;
 		return;
 	}
-	encoder->stack.items[start + 1] = RECORD_INFO(BTF_KIND_DATASEC, kept, false);
-	encoder->stack.items[start + 2] = end;
+	encoder->stack.items[start + 1] = RECORD_INFO(BTF_KIND_DATASEC, section.count, false);
+	encoder->stack.items[start + 2] =
+		min_u64(max_u64(section.end, section_size(encoder->object, name)), UINT32_MAX);
 	record_finish(encoder, start, true);
 }
 
 void encode_variables(struct encoder *encoder)
 {
+	const struct program *program = encoder->model->program;
 	VECTOR(struct placed) wanted = { 0 };
-	const struct dwarves_variable *variable;
 
-	for (size_t i = 0; (variable = dwarves_model_variable(encoder->model, i)); i++)
-		if (is_wanted(encoder, variable))
+	for (size_t i = 0; i < program->variables.count && !encoder->error; i++) {
+		const struct dwarves_variable *variable = &program->variables.items[i]->info;
+
+		/* A variable that the linker discarded is left at address 0, where the per-CPU section may
+		 * start. */
+		if (!variable->place || !variable->symbol)
+			continue;
+		/* With or without a record, a program may ask for its type by number. */
+		encode_type_of(encoder, variable->entity);
+
+		const char *exclusion = exclusion_of(encoder, variable);
+
+		if (exclusion)
+			encoder_settle(encoder, variable->symbol, variable->place->address,
+				       (struct verdict){ DWARVES_BTF_EXCLUDED, exclusion });
+		else
 			encoder_check_memory(encoder, vector_push(&wanted, (struct placed){ variable, i }));
+	}
 	vector_sort(&wanted, compare_places);
 	for (size_t first = 0, end = 0; first < wanted.count && !encoder->error; first = end) {
 		const char *section = wanted.items[first].variable->place->section;

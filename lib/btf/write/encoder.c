@@ -1,8 +1,9 @@
 #include "btf/write/encoder.h"
 
+#include "base/workers.h"
+
 enum {
 	/* The kernel's limits. */
-	LONGEST_NAME = 511,
 	LAST_ID = 0xfffff,
 	LAST_STRING = 0xffffff,
 };
@@ -22,6 +23,41 @@ void encoder_check_memory(struct encoder *encoder, bool succeeded)
 		encoder_fail(encoder, error_no_memory());
 }
 
+void encoder_note(struct encoder *encoder, const char *format, ...)
+{
+	char *reason = NULL;
+	va_list arguments;
+
+	if (encoder->error)
+		return;
+	va_start(arguments, format);
+	if (vasprintf(&reason, format, arguments) < 0)
+		reason = NULL;
+	va_end(arguments);
+
+	struct verdict verdict = { .outcome = DWARVES_BTF_INEXPRESSIBLE, .reason = reason };
+
+	encoder_check_memory(encoder, reason && account_note(encoder->account,
+							     encoder->subject ?: "(anonymous)", verdict));
+	free(reason);
+}
+
+void encoder_settle(struct encoder *encoder, const char *symbol, uint64_t address, struct verdict verdict)
+{
+	encoder_check_memory(encoder, !symbol || account_settle(encoder->account, symbol, address, verdict));
+}
+
+struct dwarves_error *check_limits(const struct blob *blob)
+{
+	if (blob_end_id(blob) - 1 > LAST_ID)
+		return error_with_code(DWARVES_ERROR_LIMIT,
+				       "it has more types than the 1,048,575 that BTF has room for");
+	if (blob->strings.count + (blob->base ? blob->base->strings.count : 0) > LAST_STRING)
+		return error_with_code(DWARVES_ERROR_LIMIT,
+				       "its names take more than the 16 MiB that BTF has room for");
+	return NULL;
+}
+
 uint32_t encode_string(struct encoder *encoder, const char *text)
 {
 	if (!text || !*text)
@@ -33,10 +69,7 @@ uint32_t encode_string(struct encoder *encoder, const char *text)
 		encoder_check_memory(encoder,
 				     blob_add_string(encoder->blob, text, &offset) &&
 					     map_put_number(&encoder->strings, (uintptr_t)text, offset));
-	if (offset > LAST_STRING)
-		return encoder_fail(encoder,
-				    error_new("its names take more than the 16 MiB that BTF has room for"));
-	return offset;
+	return offset > LAST_STRING ? encoder_fail(encoder, check_limits(encoder->blob)) : offset;
 }
 
 void record_push(struct encoder *encoder, uint32_t word)
@@ -70,18 +103,37 @@ uint32_t record_finish(struct encoder *encoder, size_t start, bool is_distinct)
 	    !memcmp(blob_record(encoder->blob, id), record, size))
 		return id;
 	id = blob_end_id(encoder->blob);
-	if (id > LAST_ID)
-		return encoder_fail(encoder,
-				    error_new("it has more types than the 1,048,575 that BTF has room for"));
 	encoder_check_memory(encoder,
 			     blob_add_record(encoder->blob, record) &&
 				     (is_distinct || map_put_number(&encoder->by_content, hash, id)));
+	if (id > LAST_ID)
+		encoder_fail(encoder, check_limits(encoder->blob));
 	return encoder->error ? 0 : id;
 }
 
 uint32_t encode_head(struct encoder *encoder, const char *name, uint32_t info, uint32_t size_or_type)
 {
 	return record_finish(encoder, record_start(encoder, name, info, size_or_type), false);
+}
+
+const struct btf_type *encoded_bare(const struct encoder *encoder, uint32_t id)
+{
+	const struct btf_type *record = blob_record(encoder->blob, id);
+
+	while (btf_is_mod(record) || btf_is_typedef(record))
+		record = blob_record(encoder->blob, record->type);
+	return record;
+}
+
+bool encoded_size(const struct encoder *encoder, uint32_t id, uint64_t *size)
+{
+	const struct btf_type *record = encoded_bare(encoder, id);
+	uint64_t count = 1;
+
+	for (; btf_is_array(record); record = encoded_bare(encoder, btf_array(record)->type))
+		count *= btf_array(record)->nelems;
+	*size = count * (btf_is_ptr(record) ? encoder->pointer_size : record->size);
+	return !btf_is_void(record) && !btf_is_fwd(record) && !btf_is_func_proto(record);
 }
 
 void encode_decl_tag(struct encoder *encoder, const char *text, uint32_t id, uint32_t component)
@@ -92,44 +144,26 @@ void encode_decl_tag(struct encoder *encoder, const char *text, uint32_t id, uin
 	record_finish(encoder, start, false);
 }
 
+void encode_own_tag(struct encoder *encoder, const struct dwarves_enumerator *tag, uint32_t id)
+{
+	if (tag->value == ANNOTATES_WHOLE && encoder_has(encoder, DWARVES_BTF_DECL_TAG))
+		encode_decl_tag(encoder, tag->name, id, ANNOTATES_WHOLE);
+	if (tag->value == ANNOTATES_TARGET && encoder_has(encoder, DWARVES_BTF_TYPE_TAG))
+		encoder_note(encoder, "the type tag '%s' is left out: only a pointer can have one",
+			     tag->name);
+}
+
 void encode_decl_tags(struct encoder *encoder, const struct dwarves_type *annotated, uint32_t id)
 {
-	if (!encoder_has(encoder, DWARVES_BTF_DECL_TAG) || annotated->key.kind == DWARVES_ENUM)
-		return;
 	for (uint32_t i = 0; i < annotated->key.enumerator_count; i++) {
 		const struct dwarves_enumerator *tag = &annotated->enumerators[i];
 
-		if (tag->value == ANNOTATES_WHOLE || tag->value < annotated->key.field_count)
+		if (tag->value >= ANNOTATES_TARGET)
+			encode_own_tag(encoder, tag, id);
+		else if (tag->value < annotated->key.field_count &&
+			 encoder_has(encoder, DWARVES_BTF_DECL_TAG))
 			encode_decl_tag(encoder, tag->name, id, tag->value);
 	}
-}
-
-void encoder_leave_out(const struct encoder *encoder, const char *name, const char *reason)
-{
-	if (encoder->opts->left_out)
-		encoder->opts->left_out(encoder->opts->context, name, reason);
-}
-
-bool encoder_accepts_name(struct encoder *encoder, const char *name)
-{
-	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.");
-
-	if (!name[length] && length <= LONGEST_NAME && (*name < '0' || *name > '9'))
-		return true;
-	if (encoder_has(encoder, DWARVES_BTF_ENCODE_FORCE))
-		encoder_leave_out(encoder, name, "its name is not valid in BTF");
-	else
-		encoder_fail(encoder, error_new("the name '%s' is not valid in BTF: leave such symbols out "
-						"with --btf_encode_force",
-						name));
-	return false;
-}
-
-bool symbol_has_stem(const char *symbol, const char *name)
-{
-	size_t length = strlen(name);
-
-	return symbol && strncmp(symbol, name, length) == 0 && (!symbol[length] || symbol[length] == '.');
 }
 
 static bool start(struct encoder *encoder)
@@ -137,6 +171,9 @@ static bool start(struct encoder *encoder)
 	size_t count = encoder->model->units.count;
 	uint32_t empty;
 
+	/* That of the types, which is not the ELF class on AVR or x32. */
+	encoder->pointer_size =
+		encoder->model->all.count ? encoder->model->all.items[0]->key.machine->pointer_size : 8;
 	encoder->lone_units = calloc(count + 1, sizeof(*encoder->lone_units));
 	if (!encoder->lone_units)
 		return false;
@@ -146,25 +183,38 @@ static bool start(struct encoder *encoder)
 	       variants_find(&encoder->variants, encoder->model);
 }
 
-struct dwarves_error *encode_model(const struct dwarves_model *model, const struct object *object,
-				   const struct blob *base, const struct dwarves_btf_opts *opts,
-				   struct blob *out)
+static void *encode_all(void *context)
 {
-	struct encoder encoder = { model, object, opts, out };
+	struct encoder *encoder = context;
 
-	encoder_check_memory(&encoder, start(&encoder));
-	if (!encoder.error) {
-		encode_listed_types(&encoder);
-		encode_functions(&encoder, base);
-		encode_variables(&encoder);
-		keep_promises(&encoder);
-	}
-	variants_free(&encoder.variants);
-	free(encoder.lone_units);
-	map_free(&encoder.strings);
-	map_free(&encoder.ids);
-	map_free(&encoder.by_content);
-	vector_free(&encoder.stack);
-	vector_free(&encoder.promises);
-	return encoder.error;
+	encoder_check_memory(encoder, start(encoder));
+	if (encoder->error)
+		return NULL;
+	encode_listed_types(encoder);
+	encode_functions(encoder);
+	encode_variables(encoder);
+	keep_promises(encoder);
+	/* Only split BTF may be without types. */
+	if (!encoder->base && !encoder->blob->starts.count)
+		encode_integer(encoder, "int", 4, BTF_INT_SIGNED);
+	encoder_check_memory(encoder, account_close(encoder->account, encoder->model));
+	return NULL;
+}
+
+struct dwarves_error *encoder_run(struct encoder *encoder)
+{
+	/* The caller's stack may be too small for the deepest type. */
+	encoder_fail(encoder, workers_run(1, encode_all, encoder));
+	variants_free(&encoder->variants);
+	free(encoder->lone_units);
+	map_free(&encoder->strings);
+	map_free(&encoder->ids);
+	map_free(&encoder->by_content);
+	map_free(&encoder->made_names);
+	map_free(&encoder->searched);
+	arena_free(&encoder->arena);
+	vector_free(&encoder->stack);
+	vector_free(&encoder->members);
+	vector_free(&encoder->promises);
+	return encoder->error;
 }

@@ -6,6 +6,7 @@
 #include "btf/write/kfuncs.h"
 
 #include "btf/format/file.h"
+#include "model/program.h"
 
 #define SECTION ".BTF_ids"
 #define SET_PREFIX "__BTF_ID__set8__"
@@ -32,9 +33,8 @@ static bool has_prefix(const char *text, const char *prefix)
 
 static bool find_symbols(struct finder *finder, const struct dwarves_model *model)
 {
-	const struct dwarves_symbol *symbol;
-
-	for (size_t i = 0; (symbol = dwarves_model_symbol(model, i)); i++) {
+	for (size_t i = 0; i < model->program->symbols.count; i++) {
+		const struct dwarves_symbol *symbol = &model->program->symbols.items[i]->info;
 		const struct dwarves_place *place = symbol->place;
 
 		if (!place->section || strcmp(place->section, SECTION) != 0)
@@ -103,7 +103,7 @@ static void read_old_btf(struct blob *old, const struct object *object, const st
 	struct dwarves_error *error = btf_section_parse(object, ".BTF", old);
 
 	if (!error)
-		error = blob_link(old, blob_is_split(old) && base->strings.count ? base : NULL);
+		error = blob_link(old, blob_is_split(old) ? base : NULL);
 	if (error)
 		blob_free(old);
 	error_free(error);
@@ -113,7 +113,7 @@ struct dwarves_error *kfuncs_find(const struct dwarves_model *model, const struc
 				  const struct blob *base, struct map *flags)
 {
 	const struct section *section = object_section_named(object, SECTION);
-	struct finder finder = { flags, .big_endian = object->target.big_endian };
+	struct finder finder = { .flags = flags, .big_endian = object->target.big_endian };
 
 	if (!section)
 		return NULL;

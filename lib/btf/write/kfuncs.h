@@ -10,6 +10,6 @@ enum {
 	KFUNC_LISTED = 1 << 30, /* ours, so that no kfunc is without flags */
 };
 
-/* Fill the empty @flags, by name_key(). */
+/* Fill the empty @flags, by name_key(). @base, which may be NULL, serves the BTF that the file has so far. */
 struct dwarves_error *kfuncs_find(const struct dwarves_model *model, const struct object *object,
 				  const struct blob *base, struct map *flags);

@@ -16,6 +16,7 @@ enum {
 
 struct rewrite {
 	const struct object *object;
+	const struct stat *as_read;
 	GElf_Ehdr header;
 	size_t names_index;
 	bool *is_rewritten; /* by section */
@@ -32,23 +33,16 @@ struct rewrite {
 					      : sizeof((Elf32_##type){ 0 }.field),                           \
 		       (object)->target.big_endian, value)
 
-struct dwarves_error *store_raw(const char *path, struct span btf)
-{
-	struct replacement file;
-
-	replacement_start(&file, path);
-	replacement_write(&file, btf);
-	return replacement_finish(&file);
-}
-
 struct dwarves_error *store_check_object(const struct object *object)
 {
 	if (!object->image.mapping)
-		return error_new("is compressed: unpack it, or use --btf_encode_detached");
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+				       "is compressed: unpack it, or use --btf_encode_detached");
 	if (object_section_named(object, ".BTF.ext") || object_section_named(object, ".rel.BTF") ||
 	    object_section_named(object, ".rela.BTF"))
-		return error_new("has BTF from its compiler, on which other sections depend: use "
-				 "--btf_encode_detached");
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+				       "has BTF from its compiler, on which other sections depend: use "
+				       "--btf_encode_detached");
 	return NULL;
 }
 
@@ -200,7 +194,7 @@ static struct dwarves_error *write_file(struct rewrite *rewrite, const char *pat
 	if (!btf_index || (touches_outline && !outline_index))
 		return error_no_memory();
 	rewrite->size = kept_size(rewrite);
-	replacement_start(&rewrite->file, path);
+	replacement_start_rewrite(&rewrite->file, path, rewrite->as_read);
 	replacement_keep(&rewrite->file, (struct span){ object->image.bytes.data, rewrite->size });
 	append_section(rewrite, btf_index, btf);
 	if (outline.size)
@@ -213,10 +207,10 @@ static struct dwarves_error *write_file(struct rewrite *rewrite, const char *pat
 	return replacement_finish(&rewrite->file);
 }
 
-struct dwarves_error *store_sections(const char *path, const struct object *object, struct span btf,
-				     struct span outline)
+struct dwarves_error *store_sections(const char *path, const struct stat *as_read,
+				     const struct object *object, struct span btf, struct span outline)
 {
-	struct rewrite rewrite = { object };
+	struct rewrite rewrite = { .object = object, .as_read = as_read };
 	struct dwarves_error *error = copy_tables(&rewrite) ?: write_file(&rewrite, path, btf, outline);
 
 	free(rewrite.is_rewritten);

@@ -1,0 +1,101 @@
+#include "btf/write/account.h"
+
+#include <elf.h>
+
+#include "base/path.h"
+#include "btf/format/numbers.h"
+#include "model/program.h"
+
+static uint64_t symbol_key(uint64_t name_hash, uint64_t address)
+{
+	return name_hash + address;
+}
+
+bool account_settle(struct account *account, const char *symbol, uint64_t address, struct verdict verdict)
+{
+	uint64_t key = symbol_key(name_key(symbol, strlen(symbol)), address);
+	const struct verdict *known = map_get(&account->by_symbol, key);
+
+	/* Several units may describe one symbol, as they do a common variable. */
+	if (known && known->outcome == DWARVES_BTF_DESCRIBED)
+		return true;
+
+	const struct verdict *copy = arena_copy(&account->arena, &verdict, sizeof(verdict));
+
+	if (!copy || !map_put(&account->by_symbol, key, copy))
+		return false;
+	return address == ANY_ADDRESS || map_get(&account->by_address, address) ||
+	       map_put(&account->by_address, address, symbol);
+}
+
+bool account_note(struct account *account, const char *name, struct verdict verdict)
+{
+	size_t length = strlen(verdict.reason);
+	uint64_t key = name_key(verdict.reason, length) + (uintptr_t)name;
+
+	if (map_get(&account->noted, key))
+		return true;
+
+	struct dwarves_btf_item item = { .name = name,
+					 .reason = arena_copy(&account->arena, verdict.reason, length + 1),
+					 .subject = DWARVES_BTF_TYPE,
+					 .outcome = verdict.outcome };
+
+	return item.reason && map_put(&account->noted, key, item.reason) &&
+	       vector_push(&account->items, item);
+}
+
+/* Its reason is NULL, although it is not described, if memory ran out. */
+static struct verdict verdict_on(struct account *account, const struct dwarves_symbol *symbol,
+				 bool is_function)
+{
+	uint64_t hash = name_key(symbol->name, strlen(symbol->name)), address = symbol->place->address;
+	const struct verdict *settled = map_get(&account->by_symbol, symbol_key(hash, address));
+
+	if (!settled && is_function)
+		settled = map_get(&account->by_symbol, symbol_key(hash, ANY_ADDRESS));
+	if (settled)
+		return *settled;
+
+	const char *other = map_get(&account->by_address, address);
+
+	if (other)
+		return (struct verdict){ DWARVES_BTF_EXCLUDED,
+					 path_format(&account->arena, "it is another name for %s", other) };
+	return (struct verdict){ DWARVES_BTF_NO_DEBUG_INFO,
+				 "no debug information that was read describes it" };
+}
+
+bool account_close(struct account *account, const struct dwarves_model *model)
+{
+	for (size_t i = 0; i < model->program->symbols.count; i++) {
+		const struct dwarves_symbol *symbol = &model->program->symbols.items[i]->info;
+		bool is_function = symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
+
+		if (!is_function && symbol->type != STT_OBJECT && symbol->type != STT_TLS &&
+		    symbol->type != STT_COMMON)
+			continue;
+
+		struct verdict verdict = verdict_on(account, symbol, is_function);
+		struct dwarves_btf_item item = { .name = symbol->name,
+						 .reason = verdict.reason,
+						 .size = symbol->place->size,
+						 .subject = is_function ? DWARVES_BTF_FUNCTION
+									: DWARVES_BTF_VARIABLE,
+						 .outcome = verdict.outcome };
+
+		if ((!item.reason && item.outcome != DWARVES_BTF_DESCRIBED) ||
+		    !vector_push(&account->items, item))
+			return false;
+	}
+	return true;
+}
+
+void account_free(struct account *account)
+{
+	vector_free(&account->items);
+	arena_free(&account->arena);
+	map_free(&account->by_symbol);
+	map_free(&account->by_address);
+	map_free(&account->noted);
+}
