@@ -1,10 +1,12 @@
 """Writing BTF. bpftool reads it; the compiler, its own BTF and Debian's kernel say what is right."""
 
 import os
+import re
 import resource
 import shutil
 import signal
 import struct
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pytest
 
 from support import BUILD, Elf, build, command, layout, measure, pahole, real_input, run
 from support.btf import TAGGED, Btf, section_bytes
+from support.btf_rules import kernel_faults
 
 KERNEL_FEATURES = ("--btf_features=encode_force,var,float,enum64,decl_tag,type_tag,optimized_func,"
                    "consistent_func,decl_tag_kfuncs")
@@ -73,6 +76,38 @@ def test_it_is_the_btf_that_clang_makes():
     assert tags(ours) == tags(theirs) and len(tags(ours)) == 7
     untagged = encode("input.o", "--skip_encoding_btf_decl_tag", "--skip_encoding_btf_type_tag")
     assert not untagged.all("DECL_TAG") and not untagged.all("TYPE_TAG")
+
+
+@pytest.mark.new_compilers
+def test_the_tags_are_those_of_the_btf_that_gcc_makes():
+    source = """
+        #define D(text) __attribute__((btf_decl_tag(text)))
+        #define T(text) __attribute__((btf_type_tag(text)))
+        struct tagged { int *bare; const int *T("one") T("two") *T("three") deep D("on member") D("again"); };
+        int take(int first, struct tagged *T("rcu") second D("on parameter")) D("on function");
+        int take(int first, struct tagged *T("rcu") second D("on parameter")) { return first; }
+        struct tagged variable D("on variable");
+    """
+    theirs = Btf(build(source, f"{os.environ['NEW_GCC']} -gbtf"))
+    ours = encode("input.o", "--btf_features=default,global_var")
+    kinds = "STRUCT", "FUNC", "TYPE_TAG", "VAR"
+    assert ours.shapes(*kinds) == theirs.shapes(*kinds)
+    assert tags(ours) == tags(theirs) and len(tags(ours)) == 5
+
+
+@pytest.mark.new_compilers
+def test_a_type_tag_that_is_not_on_a_pointer_is_left_out():
+    path = build('typedef int *t; t __attribute__((btf_type_tag("user"))) v;', os.environ["NEW_GCC"])
+    assert "'user' is left out" in command("pahole", "--btf_encode_detached=out.btf", path).stderr
+    assert kernel_faults(Path("out.btf").read_bytes()) == []
+
+
+def test_the_type_of_a_variable_is_there_without_its_record():
+    source = 'struct s { int a; } __attribute__((btf_type_tag("user"))) *current, **index, table[12];'
+    theirs = Btf(build(source, "clang --target=bpfel"))
+    ours = encode("input.o")
+    assert not ours.all("VAR") and len(theirs.all("VAR")) == 3
+    assert ours.shapes("PTR", "ARRAY", "TYPE_TAG") >= theirs.shapes("PTR", "ARRAY", "TYPE_TAG")
 
 
 @pytest.mark.parametrize("options, kinds", [
@@ -143,6 +178,46 @@ def test_which_functions_are_described():
     assert btf.names("FUNC") == always
     assert btf.target(btf.one("FUNC", "overridden"))["params"][0]["name"] == "strong"
     assert "left out differs" in command("pahole", "-JV", KERNEL_FEATURES, path).stderr
+
+
+def test_a_packed_struct_on_the_stack_puts_its_function_in_doubt():
+    path = build("""
+        struct __attribute__((packed)) tight { char tag; long value; };
+        struct loose { char tag; long value; };
+        #define SIX long a, long b, long c, long d, long e, long f
+        long first(struct tight t) { return t.value; }
+        long spilled(SIX, char g, struct tight t) { return t.value; }
+        long plain(SIX, char g, struct loose l) { return l.value; }
+    """, "gcc -O2")
+    assert encode(path, KERNEL_FEATURES).names("FUNC") == ["plain"]
+    assert encode(path).names("FUNC") == ["first", "plain", "spilled"]
+
+
+def test_every_symbol_is_described_or_listed():
+    path = link("""
+        static __attribute__((noinline)) int loses(int unused, int b) { return b * b; }
+        int described(int a) { if (a > 9) __builtin_abort(); return loses(a, a + 1) + loses(1, a); }
+        int twin(int) __attribute__((alias("described")));
+        asm(".text; .type handwritten, @function; handwritten: ret; .size handwritten, 1");
+        asm(".data; .type table, @object; table: .long 1; .size table, 4");
+        __attribute__((section(".data..percpu"))) int counter = 1;
+        int plain = 2;
+        __thread int own;
+    """, compiler="gcc -O2")
+    symbols = {kind: {row[7] for row in map(str.split, run("readelf", "-sW", path).stdout.splitlines())
+                      if len(row) == 8 and row[3] in types and row[6] != "UND"}
+               for kind, types in (("FUNC", ["FUNC"]), ("VAR", ["OBJECT", "TLS"]))}
+    said = command("pahole", "-JV", path).stderr
+    reasons = dict(re.findall(r"left out (\S+): (.*)", said))
+    btf = Btf(path)
+    assert btf.names("FUNC") == ["described"] and btf.names("VAR") == ["counter"]
+    assert sorted([*reasons, "described", "counter"]) == sorted(symbols["FUNC"] | symbols["VAR"])
+    assert "described" in reasons["twin"] and "piece" in reasons["described.cold"]
+    assert "no debug information" in reasons["table"] and "per-CPU" in reasons["plain"]
+    count = f"1 of {len(symbols['FUNC'])} function symbols and 1 of {len(symbols['VAR'])} data symbols"
+    assert count in said
+    unasked = command("pahole", "-J", path).stderr.splitlines()
+    assert len(unasked) == 2 and "handwritten" in unasked[0] and count in unasked[1]
 
 
 def test_an_invalid_name_fails_unless_forced():
@@ -267,9 +342,10 @@ def assert_untouched_by(attempt):
 @pytest.mark.parametrize("room", [100, -1, 200])
 @pytest.mark.parametrize("option", ["-J", "--btf_encode_detached=old.btf"])
 def test_a_failed_write_changes_nothing(option, room):
-    pahole("-J", shutil.copy(build(SOURCE), "old.btf"))
+    pahole("-J", shutil.copy(build(SOURCE), "whole.o"))
+    Path("old.btf").write_bytes(section_bytes("whole.o", ".BTF"))
     if room < 0:
-        room += os.path.getsize("old.btf") if option == "-J" else len(section_bytes("old.btf", ".BTF"))
+        room += os.path.getsize("whole.o" if option == "-J" else "old.btf")
     assert "File too large" in assert_untouched_by(lambda: command(
         "pahole", option, "input.o", status=1,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))))
@@ -289,8 +365,6 @@ def test_a_kill_or_a_full_disk_at_any_step_changes_nothing(call):
 
 
 @pytest.mark.parametrize("source, compiler, cause", [
-    ("struct s { int &r; }; int f(s *p) { return p->r; }", "g++", "references"),
-    ("struct s { char gap[3 << 20]; int bit : 1; } *p;", "gcc", "2 MiB"),
     ("int v;", "gcc -g0", "no debug info"),
     ("int f(void) { return 0; }", "clang --target=bpfel", "--btf_encode_detached"),
 ])
@@ -298,6 +372,36 @@ def test_what_cannot_be_encoded_is_refused(source, compiler, cause):
     path = build(source, compiler)
     message = assert_untouched_by(lambda: command("pahole", "-J", path, status=1))
     assert path in message and cause in message
+
+
+@pytest.mark.parametrize("output", ["other.o", "notes.txt", "input.o", "base.btf"])
+def test_a_detached_file_replaces_neither_an_input_nor_a_file_of_another_kind(output):
+    shutil.copy(build(SOURCE), "other.o")
+    Path("notes.txt").write_text("to be kept")
+    pahole("--btf_encode_detached=base.btf", "input.o")
+    assert output in assert_untouched_by(lambda: command(
+        "pahole", "--btf_base=base.btf", "--btf_encode_detached", output, "input.o", status=1))
+
+
+def test_an_input_that_is_replaced_meanwhile_stays():
+    """The base is read after the input is opened. It is a pipe here, and so holds the command up."""
+    pahole("--btf_encode_detached=base.btf", build(SOURCE))
+    relinked = Path(build(MODULE, "gcc", "relinked.o")).read_bytes()
+    os.mkfifo("base")
+    with subprocess.Popen([BUILD / "pahole", "-J", "--btf_base=base", "input.o"], stderr=subprocess.PIPE,
+                          text=True) as process:
+        with open("base", "wb") as base:
+            os.rename("relinked.o", "input.o")
+            base.write(Path("base.btf").read_bytes())
+        assert "input.o" in process.stderr.read()
+    assert process.returncode == 1 and Path("input.o").read_bytes() == relinked
+
+
+def test_a_pipe_gives_the_same_detached_btf():
+    expected = Path(encode(build(SOURCE)).path).read_bytes()
+    run("bash", "-c", '"$0" --btf_encode_detached=piped.btf <(cat input.o)', BUILD / "pahole")
+    assert Path("piped.btf").read_bytes() == expected
+    assert "is a pipe" in run("bash", "-c", '"$0" -J <(cat input.o)', BUILD / "pahole", status=1).stderr
 
 
 def test_a_language_can_be_left_out():
@@ -324,7 +428,7 @@ def assert_holds_all_of(ours, shipped, path):
 def test_the_kernel_and_a_module_match_what_debian_ships():
     vmlinux, xfs = real_input("vmlinux"), real_input("xfs.ko")
     shipped = Btf(vmlinux)
-    pahole("--btf_gen_floats", "--btf_encode_detached=vmlinux.btf", vmlinux)
+    command("pahole", "--btf_gen_floats", "--btf_encode_detached=vmlinux.btf", vmlinux)
     assert_holds_all_of(Btf("vmlinux.btf"), shipped, vmlinux)
     pahole("--btf_gen_floats", "--btf_encode_detached=xfs.btf", "--btf_base", vmlinux, xfs)
     assert_holds_all_of(Btf("xfs.btf", shipped), Btf(xfs, shipped), xfs)

@@ -3,6 +3,15 @@
 #include "btf/write/writer.h"
 #include "dwarf/load.h"
 
+/* The model is then fit only to be freed. */
+static struct dwarves_error *take_first_problem(struct dwarves_model *model)
+{
+	struct dwarves_error *error = model->problems.items[0].error;
+
+	model->problems.items[0].error = NULL;
+	return error;
+}
+
 static struct dwarves_error *load_and_write(struct btf_writer *writer, struct dwarves_load_opts *load_opts)
 {
 	struct dwarves_model *model = model_new();
@@ -14,6 +23,9 @@ static struct dwarves_error *load_and_write(struct btf_writer *writer, struct dw
 	struct dwarves_error *error =
 		dwarf_load_source(model, &writer->source, load_opts) ?: model_finish(model);
 
+	/* BTF made from part of a file would pass for the whole. */
+	if (!error && model->problems.count)
+		error = take_first_problem(model);
 	if (!error)
 		error = btf_writer_write(writer, model);
 	model_free(model);

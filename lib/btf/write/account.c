@@ -36,7 +36,7 @@ bool account_note(struct account *account, const char *name, struct verdict verd
 	if (map_get(&account->noted, key))
 		return true;
 
-	struct dwarves_btf_item item = { .name = name,
+	struct dwarves_btf_item item = { .name = name ?: "(anonymous)",
 					 .reason = arena_copy(&account->arena, verdict.reason, length + 1),
 					 .subject = DWARVES_BTF_TYPE,
 					 .outcome = verdict.outcome };
@@ -60,10 +60,9 @@ static struct verdict verdict_on(struct account *account, const struct dwarves_s
 	const char *other = map_get(&account->by_address, address);
 
 	if (other)
-		return (struct verdict){ DWARVES_BTF_EXCLUDED,
-					 path_format(&account->arena, "it is another name for %s", other) };
-	return (struct verdict){ DWARVES_BTF_NO_DEBUG_INFO,
-				 "no debug information that was read describes it" };
+		return excluded(path_format(&account->arena, "it is another name for %s", other));
+	return (struct verdict){ .outcome = DWARVES_BTF_NO_DEBUG_INFO,
+				 .reason = "no debug information that was read describes it" };
 }
 
 bool account_close(struct account *account, const struct dwarves_model *model)

@@ -13,6 +13,16 @@ struct verdict {
 	const char *reason; /* NULL if it is described */
 };
 
+static inline struct verdict excluded(const char *reason)
+{
+	return (struct verdict){ .outcome = DWARVES_BTF_EXCLUDED, .reason = reason };
+}
+
+static inline struct verdict inexpressible(const char *reason)
+{
+	return (struct verdict){ .outcome = DWARVES_BTF_INEXPRESSIBLE, .reason = reason };
+}
+
 /* A zeroed account is empty. Its functions return false when memory runs out. */
 struct account {
 	VECTOR(struct dwarves_btf_item) items;
@@ -28,7 +38,8 @@ struct account {
 /* The strings that these are given must last until the items have been read. */
 bool account_settle(struct account *account, const char *symbol, uint64_t address, struct verdict verdict);
 
-/* Add an item about the type @name, unless an equal one is there. verdict.reason is copied. */
+/* Add an item about the type @name, which may be NULL, unless an equal one is there. verdict.reason is
+ * copied. */
 bool account_note(struct account *account, const char *name, struct verdict verdict);
 
 /* Add an item for each function and data symbol of @model. */

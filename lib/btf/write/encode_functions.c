@@ -214,19 +214,18 @@ static struct verdict encode_function(struct encoder *encoder, const struct cand
 	struct signature signature = { .is_definition = true, .names = candidate->function->parameter_names };
 
 	if (candidate->flaw && encoder_has(encoder, DWARVES_BTF_CONSISTENT_FUNC))
-		return (struct verdict){ DWARVES_BTF_EXCLUDED, candidate->flaw };
+		return excluded(candidate->flaw);
 	if (!encoder_accepts_name(encoder, entity->name))
-		return (struct verdict){ DWARVES_BTF_EXCLUDED, INVALID_NAME };
+		return excluded(INVALID_NAME);
 	if (encoder_has(encoder, DWARVES_BTF_ATTRIBUTES))
 		signature.in_arena = flags >> KFUNC_ARENA_SHIFT;
 
 	uint32_t prototype = encode_prototype(encoder, entity->type, units, &signature);
 
 	if (!prototype)
-		return (struct verdict){ DWARVES_BTF_INEXPRESSIBLE, BAD_PROTOTYPE };
+		return inexpressible(BAD_PROTOTYPE);
 	if (passes_opaque(encoder, entity->type, units))
-		return (struct verdict){ DWARVES_BTF_INEXPRESSIBLE,
-					 "it passes a type that BTF has no kind for" };
+		return inexpressible("it passes a type that BTF has no kind for");
 
 	/* Kernels before 5.6 know no other linkage, and later ones do not look. */
 	uint32_t id = encode_head(encoder, entity->name, RECORD_INFO(BTF_KIND_FUNC, BTF_FUNC_STATIC, false),
@@ -238,7 +237,7 @@ static struct verdict encode_function(struct encoder *encoder, const struct cand
 		if (flags & KFUNC_FASTCALL)
 			encode_decl_tag(encoder, "bpf_fastcall", id, ANNOTATES_WHOLE);
 	}
-	return (struct verdict){ DWARVES_BTF_DESCRIBED };
+	return (struct verdict){ .outcome = DWARVES_BTF_DESCRIBED };
 }
 
 /* Of the symbol of @copy, given the function that was @chosen for its name, which may be NULL. */
@@ -248,19 +247,19 @@ static struct verdict verdict_on_copy(const struct dwarves_copy *copy, const str
 	enum claim claim = claim_of(copy, entity->name);
 
 	if (copy->flags & (DWARVES_COPY_PART | DWARVES_COPY_COLD))
-		return (struct verdict){ DWARVES_BTF_EXCLUDED, "it is a piece of another function" };
+		return excluded("it is a piece of another function");
+	if (claim == CLAIM_NONE && entity->linkage_name &&
+	    symbol_has_stem(copy->symbol, entity->linkage_name))
+		return inexpressible("its name in the source is not that of its symbol");
 	if (claim == CLAIM_NONE)
-		return (struct verdict){ DWARVES_BTF_EXCLUDED, "its name in the source is another" };
+		return excluded("its name in the source is another");
 	if (!chosen)
-		return (struct verdict){ DWARVES_BTF_EXCLUDED,
-					 "it is a clone, and those were not asked for" };
+		return excluded("it is a clone, and those were not asked for");
 	if (claim < chosen->claim)
-		return (struct verdict){ DWARVES_BTF_EXCLUDED,
-					 "it is a clone, and its name stands for the original" };
+		return excluded("it is a clone, and its name stands for the original");
 	if (chosen->verdict.outcome == DWARVES_BTF_DESCRIBED &&
 	    !are_alike(chosen->function->entity->type, entity->type))
-		return (struct verdict){ DWARVES_BTF_EXCLUDED,
-					 "its name stands for a function with another prototype" };
+		return excluded("its name stands for a function with another prototype");
 	return chosen->verdict;
 }
 

@@ -287,8 +287,9 @@ static uint32_t encode_enum(struct encoder *encoder, const struct dwarves_type *
 			continue;
 		}
 		if (!is_wide && key->size > 4 && !fits_32_bits(constant))
-			encoder_note(encoder,
-				     "its constants are cut to 32 bits, as enums of 64 were not asked for");
+			encoder_note_exclusion(
+				encoder,
+				"its constants are cut to 32 bits, as enums of 64 were not asked for");
 		record_push(encoder, encode_string(encoder, valid_name(encoder, constant->name)));
 		record_push(encoder, constant->value);
 		if (is_wide)
@@ -439,16 +440,6 @@ uint32_t encode_type(struct encoder *encoder, const struct dwarves_type *type, c
 	return id;
 }
 
-/* clang lists types such as DW_ATE_unsigned_192 for its own expressions: see test_btf_kernel.py. */
-static void pass_over_number(struct encoder *encoder, const struct dwarves_type *type)
-{
-	struct verdict verdict = { .outcome = DWARVES_BTF_EXCLUDED,
-				   .reason = "it is left out: BTF has no number of its size" };
-
-	encoder_check_memory(encoder,
-			     account_note(encoder->account, type->key.name ?: "(anonymous)", verdict));
-}
-
 void encode_listed_types(struct encoder *encoder)
 {
 	const type_list *listed = &encoder->model->listed;
@@ -461,8 +452,10 @@ void encode_listed_types(struct encoder *encoder)
 		if (!type->key.name && variants_matter(&encoder->variants, type))
 			continue;
 		encoder->subject = type->key.name;
+		/* clang 14 lists types such as DW_ATE_unsigned_192 for its own expressions: see
+		 * test_btf_kernel.py. */
 		if (type->key.kind == DWARVES_BASE && !number_fits(&type->key))
-			pass_over_number(encoder, type);
+			encoder_note_exclusion(encoder, "it is left out: BTF has no number of its size");
 		else if (!variant)
 			encode_type(encoder, type, type->listing->units);
 		for (; variant; variant = variant->next)

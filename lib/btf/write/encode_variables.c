@@ -65,22 +65,15 @@ static struct verdict add_variable(struct encoder *encoder, const struct dwarves
 	uint64_t size;
 
 	if (place->offset < section->end)
-		return (struct verdict){ DWARVES_BTF_EXCLUDED, "it shares its bytes with another variable" };
+		return excluded("it shares its bytes with another variable");
 	if (!encoder_accepts_name(encoder, entity->name))
-		return (struct verdict){ DWARVES_BTF_EXCLUDED, INVALID_NAME };
-	if (!section_name_is_valid(place->section))
-		return (struct verdict){ DWARVES_BTF_INEXPRESSIBLE,
-					 "the name of its section is not valid in BTF" };
+		return excluded(INVALID_NAME);
 	if (section->count == RECORD_ITEM_LIMIT || place->offset + place->size > UINT32_MAX)
-		return (struct verdict){
-			DWARVES_BTF_INEXPRESSIBLE,
-			"it lies beyond the first 65,535 variables, or 4 GiB, of its section"
-		};
+		return inexpressible("it lies beyond the first 65,535 variables, or 4 GiB, of its section");
 	if (!encoded_size(encoder, type, &size))
-		return (struct verdict){ DWARVES_BTF_INEXPRESSIBLE, "the size of its type is not known" };
+		return inexpressible("the size of its type is not known");
 	if (size > place->size)
-		return (struct verdict){ DWARVES_BTF_INEXPRESSIBLE,
-					 "the compiler gave it fewer bytes than its type has" };
+		return inexpressible("the compiler gave it fewer bytes than its type has");
 
 	size_t start = record_start(encoder, entity->name, RECORD_INFO(BTF_KIND_VAR, 0, false), type);
 
@@ -95,7 +88,7 @@ static struct verdict add_variable(struct encoder *encoder, const struct dwarves
 	record_push(encoder, place->size);
 	section->end = place->offset + place->size;
 	section->count++;
-	return (struct verdict){ DWARVES_BTF_DESCRIBED };
+	return (struct verdict){ .outcome = DWARVES_BTF_DESCRIBED };
 }
 
 static uint64_t section_size(const struct object *object, const char *name)
@@ -110,7 +103,10 @@ static uint64_t section_size(const struct object *object, const char *name)
 static void encode_section(struct encoder *encoder, const struct placed *first, size_t count)
 {
 	const char *name = first->variable->place->section;
-	size_t start = record_start(encoder, name, 0, 0);
+
+	encoder->subject = name;
+
+	size_t start = record_start(encoder, valid_name(encoder, name), 0, 0);
 	struct section_record section = { 0 };
 
 	for (size_t i = 0; i < count && !encoder->error; i++) {
@@ -148,7 +144,7 @@ void encode_variables(struct encoder *encoder)
 
 		if (exclusion)
 			encoder_settle(encoder, variable->symbol, variable->place->address,
-				       (struct verdict){ DWARVES_BTF_EXCLUDED, exclusion });
+				       excluded(exclusion));
 		else
 			encoder_check_memory(encoder, vector_push(&wanted, (struct placed){ variable, i }));
 	}

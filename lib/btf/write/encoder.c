@@ -34,12 +34,14 @@ void encoder_note(struct encoder *encoder, const char *format, ...)
 	if (vasprintf(&reason, format, arguments) < 0)
 		reason = NULL;
 	va_end(arguments);
-
-	struct verdict verdict = { .outcome = DWARVES_BTF_INEXPRESSIBLE, .reason = reason };
-
-	encoder_check_memory(encoder, reason && account_note(encoder->account,
-							     encoder->subject ?: "(anonymous)", verdict));
+	encoder_check_memory(
+		encoder, reason && account_note(encoder->account, encoder->subject, inexpressible(reason)));
 	free(reason);
+}
+
+void encoder_note_exclusion(struct encoder *encoder, const char *reason)
+{
+	encoder_check_memory(encoder, account_note(encoder->account, encoder->subject, excluded(reason)));
 }
 
 void encoder_settle(struct encoder *encoder, const char *symbol, uint64_t address, struct verdict verdict)

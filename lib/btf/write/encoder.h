@@ -82,6 +82,8 @@ void encoder_check_memory(struct encoder *encoder, bool succeeded);
 
 /* Put in the account what was lost of the subject. */
 void encoder_note(struct encoder *encoder, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same for a loss that the user has asked for, or that nothing in the program suffers from. */
+void encoder_note_exclusion(struct encoder *encoder, const char *reason);
 /* Put in the account what became of a symbol. */
 void encoder_settle(struct encoder *encoder, const char *symbol, uint64_t address, struct verdict verdict);
 
@@ -115,12 +117,6 @@ void encode_decl_tags(struct encoder *encoder, const struct dwarves_type *annota
 
 /* names.c */
 
-enum {
-	LONGEST_NAME = 511
-};
-
-bool name_is_valid(const char *name);
-bool section_name_is_valid(const char *name);
 /* @name, which may be NULL, or if the kernel would not take it one that is made from it. */
 const char *valid_name(struct encoder *encoder, const char *name);
 /* The same for the parameter of a function, which must have one: the first is arg1 if need be. */

@@ -1,9 +1,11 @@
-/* The kernel takes only C identifiers, with dots, as the names of types, members, constants and symbols. */
+/* The kernel takes only C identifiers, with dots, as the names of types, members, constants, symbols and
+ * sections. */
 #include <inttypes.h>
 
 #include "btf/write/encoder.h"
 
 enum {
+	LONGEST_NAME = 511,
 	ESCAPE_LENGTH = sizeof("_24_") - 1,
 	HASH_LENGTH = sizeof("_0123456789abcdef") - 1,
 };
@@ -16,7 +18,7 @@ static bool is_name_character(char character, bool is_first)
 	       (!is_first && character >= '0' && character <= '9');
 }
 
-bool name_is_valid(const char *name)
+static bool name_is_valid(const char *name)
 {
 	size_t length = 0;
 
@@ -75,15 +77,6 @@ const char *parameter_name(struct encoder *encoder, const char *name, uint32_t i
 		return valid_name(encoder, name);
 	snprintf(made, sizeof(made), "arg%" PRIu32, index + 1);
 	return keep_name(encoder, made);
-}
-
-bool section_name_is_valid(const char *name)
-{
-	size_t length = 0;
-
-	while (name[length] >= ' ' && name[length] <= '~')
-		length++;
-	return length && !name[length] && length <= LONGEST_NAME;
 }
 
 bool encoder_accepts_name(struct encoder *encoder, const char *name)

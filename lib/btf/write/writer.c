@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/path.h"
 #include "base/replacement.h"
 #include "btf/write/dedup.h"
 #include "btf/write/distill.h"
@@ -16,7 +17,7 @@ static bool is_distilled(const struct btf_writer *writer)
 /* The kernel's build calls its file NAME.BTF.1; a damaged one from an earlier run may be replaced too. */
 static bool is_btf_file(const char *path, struct span start)
 {
-	return bytes_are_btf(start) || (strcasestr(basename(path), ".btf") && !format_of(start));
+	return bytes_are_btf(start) || (strcasestr(path_base(path), ".btf") && !format_of(start));
 }
 
 static struct dwarves_error *check_detached(const struct btf_writer *writer)
@@ -147,10 +148,6 @@ static void tell(const struct dwarves_btf_opts *opts, const struct dwarves_model
 
 struct dwarves_error *btf_writer_write(struct btf_writer *writer, const struct dwarves_model *model)
 {
-	/* BTF made from part of a file would pass for the whole. */
-	if (model->problems.count)
-		return error_copy(model->problems.items[0].error);
-
 	struct blob encoded = { 0 }, btf = { 0 }, outline = { 0 };
 	struct account account = { 0 };
 	struct encoder encoder = { .model = model,
