@@ -103,7 +103,7 @@ def test_a_type_tag_that_is_not_on_a_pointer_is_left_out():
 
 
 def test_the_type_of_a_variable_is_there_without_its_record():
-    source = 'struct s { int a; } __attribute__((btf_type_tag("user"))) *current, **index, table[12];'
+    source = 'struct s { int a; } __attribute__((btf_type_tag("user"))) *current, **rows, table[12];'
     theirs = Btf(build(source, "clang --target=bpfel"))
     ours = encode("input.o")
     assert not ours.all("VAR") and len(theirs.all("VAR")) == 3
@@ -193,13 +193,31 @@ def test_a_packed_struct_on_the_stack_puts_its_function_in_doubt():
     assert encode(path).names("FUNC") == ["first", "plain", "spilled"]
 
 
+@pytest.mark.new_compilers
+def test_a_function_that_clang_marks_nocall_is_in_doubt():
+    path = build("""
+        long sink(long);
+        static __attribute__((noinline)) long shortened(long n, char *unused) { return sink(n) + 2; }
+        long entry(char *p, long n) { return shortened(n, p) + 1; }
+    """, f"{os.environ['NEW_CLANG']} -O2")
+    assert "nocall" in run("readelf", "--debug-dump=info", path).stdout
+    assert encode(path, KERNEL_FEATURES).names("FUNC") == ["entry"]
+
+
+def test_a_function_of_a_unit_without_types_gets_no_made_up_prototype():
+    path = build("long thin(int a) { return a; }", "gcc -g1")
+    assert "left out thin" in command("pahole", "-J", path).stderr
+    assert not Btf(path).all("FUNC")
+
+
 def test_every_symbol_is_described_or_listed():
     path = link("""
         static __attribute__((noinline)) int loses(int unused, int b) { return b * b; }
         int described(int a) { if (a > 9) __builtin_abort(); return loses(a, a + 1) + loses(1, a); }
         int twin(int) __attribute__((alias("described")));
-        asm(".text; .type handwritten, @function; handwritten: ret; .size handwritten, 1");
-        asm(".data; .type table, @object; table: .long 1; .size table, 4");
+        asm(".pushsection .text; .type handwritten, @function; handwritten: ret;"
+            ".size handwritten, 1; .popsection");
+        asm(".pushsection .data; .type table, @object; table: .long 1; .size table, 4; .popsection");
         __attribute__((section(".data..percpu"))) int counter = 1;
         int plain = 2;
         __thread int own;

@@ -9,9 +9,9 @@
 
 #include "model/type.h"
 
-/* Beside enum dwarves_load_part. */
-#define LOAD_FUNCTION_TAGS (1U << 20) /* those of functions and their parameters */
-#define LOAD_ANNOTATIONS (1U << 30)   /* all of them, from DWARF: only for the BTF encoder's own model */
+/* Beside enum dwarves_load_part: not just those of functions, but all. Only for the BTF encoder's own model.
+ */
+#define LOAD_ANNOTATIONS (1U << 30)
 
 /* The `value` of an annotation is the index of a member or parameter, or one of these. */
 #define ANNOTATES_WHOLE UINT32_MAX

@@ -165,7 +165,7 @@ void decode_program(struct decoder *decoder)
 					 .variables = calloc(blob->starts.count + 1, sizeof(void *)) };
 
 	if (!state.variables || (!decoder->model->program && !program_start(decoder->model)) ||
-	    ((parts & LOAD_FUNCTION_TAGS) && !link_tags(&state)))
+	    ((parts & DWARVES_LOAD_DECL_TAGS) && !link_tags(&state)))
 		decoder_out_of_memory(decoder);
 	for (uint32_t id = blob_first_id(blob); id < blob_end_id(blob) && !decoder->error; id++) {
 		if (btf_is_func(blob_record(blob, id)) && (parts & DWARVES_LOAD_FUNCTIONS))

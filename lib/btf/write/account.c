@@ -22,10 +22,7 @@ bool account_settle(struct account *account, const char *symbol, uint64_t addres
 
 	const struct verdict *copy = arena_copy(&account->arena, &verdict, sizeof(verdict));
 
-	if (!copy || !map_put(&account->by_symbol, key, copy))
-		return false;
-	return address == ANY_ADDRESS || map_get(&account->by_address, address) ||
-	       map_put(&account->by_address, address, symbol);
+	return copy && map_put(&account->by_symbol, key, copy);
 }
 
 bool account_note(struct account *account, const char *name, struct verdict verdict)
@@ -45,6 +42,31 @@ bool account_note(struct account *account, const char *name, struct verdict verd
 	       vector_push(&account->items, item);
 }
 
+/* Of a symbol that the encoder did not meet. */
+static struct verdict verdict_by_status(struct account *account, const struct dwarves_symbol *symbol)
+{
+	const struct dwarves_entity *entity = symbol->variable ? symbol->variable->entity : NULL;
+
+	if (symbol->function)
+		entity = symbol->function->entity;
+	if (entity && symbol->status == DWARVES_SYMBOL_INSIDE)
+		return excluded(path_format(&account->arena, "it is a piece of %s", entity->name));
+	if (entity)
+		return excluded(path_format(&account->arena, "it is another name for %s", entity->name));
+	switch (symbol->status) {
+	case DWARVES_SYMBOL_IMPORTED:
+		return excluded("a shared library defines it");
+	case DWARVES_SYMBOL_INDIRECT:
+		return excluded("its code is chosen at run time");
+	case DWARVES_SYMBOL_GENERATED:
+		return excluded("the compiler or the linker made it up");
+	case DWARVES_SYMBOL_ASSEMBLY:
+		return undescribed("it is written in assembly, and has no debug information");
+	default:
+		return undescribed("no debug information that was read describes it");
+	}
+}
+
 /* Its reason is NULL, although it is not described, if memory ran out. */
 static struct verdict verdict_on(struct account *account, const struct dwarves_symbol *symbol,
 				 bool is_function)
@@ -54,15 +76,7 @@ static struct verdict verdict_on(struct account *account, const struct dwarves_s
 
 	if (!settled && is_function)
 		settled = map_get(&account->by_symbol, symbol_key(hash, ANY_ADDRESS));
-	if (settled)
-		return *settled;
-
-	const char *other = map_get(&account->by_address, address);
-
-	if (other)
-		return excluded(path_format(&account->arena, "it is another name for %s", other));
-	return (struct verdict){ .outcome = DWARVES_BTF_NO_DEBUG_INFO,
-				 .reason = "no debug information that was read describes it" };
+	return settled ? *settled : verdict_by_status(account, symbol);
 }
 
 bool account_close(struct account *account, const struct dwarves_model *model)
@@ -95,6 +109,5 @@ void account_free(struct account *account)
 	vector_free(&account->items);
 	arena_free(&account->arena);
 	map_free(&account->by_symbol);
-	map_free(&account->by_address);
 	map_free(&account->noted);
 }

@@ -23,13 +23,17 @@ static inline struct verdict inexpressible(const char *reason)
 	return (struct verdict){ .outcome = DWARVES_BTF_INEXPRESSIBLE, .reason = reason };
 }
 
+static inline struct verdict undescribed(const char *reason)
+{
+	return (struct verdict){ .outcome = DWARVES_BTF_NO_DEBUG_INFO, .reason = reason };
+}
+
 /* A zeroed account is empty. Its functions return false when memory runs out. */
 struct account {
 	VECTOR(struct dwarves_btf_item) items;
 	struct arena arena;
-	struct map by_symbol;  /* hash of a name and an address -> struct verdict */
-	struct map by_address; /* -> the name of the first symbol that was settled there */
-	struct map noted;      /* hashes of what account_note() was told */
+	struct map by_symbol; /* hash of a name and an address -> struct verdict */
+	struct map noted;     /* hashes of what account_note() was told */
 };
 
 /* For account_settle(): the verdict holds for each function symbol of that name which has none of its own. */

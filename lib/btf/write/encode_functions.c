@@ -137,6 +137,8 @@ static const char *flaw_of(const struct copy *whole, enum claim claim)
 	bool may_differ = claim == CLAIM_CLONE ||
 			  (!(entity->flags & DWARVES_EXTERNAL) && (entity->type->notes & NOTE_CLANG));
 
+	if (copy->flags & DWARVES_COPY_NOCALL)
+		return "the compiler has changed its parameters or its result";
 	if (may_differ && (copy->flags & DWARVES_COPY_PARAMETER_MOVED))
 		return "a parameter is not in the register that the ABI gives it";
 	if (claim == CLAIM_CLONE && (copy->flags & DWARVES_COPY_PARAMETER_MISSING))
@@ -213,6 +215,8 @@ static struct verdict encode_function(struct encoder *encoder, const struct cand
 		kfuncs->count ? map_get_number(kfuncs, name_key(entity->name, strlen(entity->name))) : 0;
 	struct signature signature = { .is_definition = true, .names = candidate->function->parameter_names };
 
+	if (entity->flags & DWARVES_UNTYPED)
+		return undescribed("its unit's debug information has no types");
 	if (candidate->flaw && encoder_has(encoder, DWARVES_BTF_CONSISTENT_FUNC))
 		return excluded(candidate->flaw);
 	if (!encoder_accepts_name(encoder, entity->name))

@@ -70,6 +70,8 @@ static struct verdict add_variable(struct encoder *encoder, const struct dwarves
 		return excluded(INVALID_NAME);
 	if (section->count == RECORD_ITEM_LIMIT || place->offset + place->size > UINT32_MAX)
 		return inexpressible("it lies beyond the first 65,535 variables, or 4 GiB, of its section");
+	if (entity->flags & DWARVES_UNTYPED)
+		return undescribed("its unit's debug information has no types");
 	if (!encoded_size(encoder, type, &size))
 		return inexpressible("the size of its type is not known");
 	if (size > place->size)

@@ -12,7 +12,7 @@ static inline bool annotations_are_wanted(const struct reader *reader, const str
 {
 	unsigned parts = reader->opts->parts;
 
-	if (likely(!(parts & (LOAD_ANNOTATIONS | LOAD_FUNCTION_TAGS))))
+	if (likely(!(parts & (LOAD_ANNOTATIONS | DWARVES_LOAD_DECL_TAGS))))
 		return false;
 	return key_takes_annotations(key) &&
 	       ((parts & LOAD_ANNOTATIONS) || die->abbrev->tag == DW_TAG_subprogram);
