@@ -632,6 +632,30 @@ enum dwarves_btf_feature {
 	DWARVES_BTF_LAYOUT = 1 << 12,	     /**< a table of the size of each kind of record */
 };
 
+enum dwarves_btf_subject {
+	DWARVES_BTF_FUNCTION,
+	DWARVES_BTF_VARIABLE,
+	DWARVES_BTF_TYPE,
+};
+
+/** More may be added. */
+enum dwarves_btf_outcome {
+	DWARVES_BTF_DESCRIBED,
+	DWARVES_BTF_EXCLUDED, /**< by the features, or as an alias, clone or piece of something else */
+	DWARVES_BTF_NO_DEBUG_INFO,
+	DWARVES_BTF_INEXPRESSIBLE, /**< left out, or of a type: written in a plainer form */
+};
+
+/** What became of a function or data symbol; or one thing that a type has lost. */
+struct dwarves_btf_item {
+	const char *name;   /**< for a type without one, that of something which uses it */
+	const char *reason; /**< NULL if it is described */
+	uint64_t size;	    /**< of a symbol */
+	enum dwarves_btf_subject subject;
+	enum dwarves_btf_outcome outcome;
+};
+
+/** The callbacks run on the caller's thread, once the BTF is stored. Their strings last for the call. */
 struct dwarves_btf_opts {
 	size_t size;
 	unsigned features;    /**< enum dwarves_btf_feature */
@@ -639,12 +663,17 @@ struct dwarves_btf_opts {
 	/** Told of each function or variable that has a symbol but is left out. May be NULL. */
 	void (*left_out)(void *context, const char *name, const char *reason);
 	void *context;
+	/** Told of each loss in a type, and then of every function and data symbol. May be NULL. */
+	void (*account)(void *context, const struct dwarves_btf_item *item);
+	/** Told of each line that dwarves_model_remark() would give. May be NULL. */
+	void (*remark)(void *context, const char *text);
 };
 
 /**
  * Turn the DWARF of the ELF file @path into BTF, and store that as its .BTF section.
  *
  * With load_opts->btf_base the result is split BTF. The parts and formats of @load_opts are not used.
+ * What BTF cannot express is left out, so that the kernel takes the rest.
  * The same input always gives the same bytes. The file is replaced whole or not at all.
  */
 DWARVES_API struct dwarves_error *dwarves_btf_encode(const char *path,

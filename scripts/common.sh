@@ -44,7 +44,7 @@ install_packages() {
 # Fetch the tests' real inputs in the background, until finish_downloads.
 start_downloads() {
 	scripts/fetch-input --have-all && return
-	echo "Downloading real inputs (450 MB, once)"
+	echo "Downloading real inputs (700 MB, once)"
 	update_package_lists
 	scripts/fetch-input --all &
 	downloads=$!

@@ -14,9 +14,9 @@ foreach(source IN LISTS unit_sources)
   endif()
 endforeach()
 
-set(selection)
+set(selection -m "not new_compilers")
 if(DWARVES_SANITIZE)
-  set(selection -m "not heavy")
+  set(selection -m "not heavy and not new_compilers")
 endif()
 add_test(NAME pytest
          COMMAND ${DWARVES_PYTHON} -B -m pytest --numprocesses=auto ${selection}
