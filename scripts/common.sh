@@ -64,5 +64,5 @@ build() {
 }
 
 run_tests() {
-	ctest --test-dir "$1" --output-on-failure --no-tests=error
+	ctest --test-dir "$1" --output-on-failure --no-tests=error "${@:2}"
 }

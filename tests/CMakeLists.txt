@@ -14,12 +14,16 @@ foreach(source IN LISTS unit_sources)
   endif()
 endforeach()
 
-set(selection -m "not new_compilers")
-if(DWARVES_SANITIZE)
-  set(selection -m "not heavy and not new_compilers")
+set(selection "not new_compilers")
+if(DWARVES_SANITIZE STREQUAL thread)
+  set(selection "threads")
+  # gcc 12's ThreadSanitizer cannot start under the address randomization of recent kernels.
+  set(launcher setarch --addr-no-randomize)
+elseif(DWARVES_SANITIZE)
+  string(APPEND selection " and not heavy")
 endif()
 add_test(NAME pytest
-         COMMAND ${DWARVES_PYTHON} -B -m pytest --numprocesses=auto ${selection}
+         COMMAND ${launcher} ${DWARVES_PYTHON} -B -m pytest --numprocesses=auto -m "${selection}"
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(pytest PROPERTIES
                      ENVIRONMENT "DWARVES_BUILD=${PROJECT_BINARY_DIR};DWARVES_SANITIZE=${DWARVES_SANITIZE}")
