@@ -1,52 +1,54 @@
 #include "diff/passing.h"
 
-#include <dwarf.h>
-
 #include "layout/layout.h"
+#include "model/registers.h"
 
-enum {
-	MOST_BYTES_MIXED = 16, /* x86-64 picks a kind of register for each word of this much */
-	MOST_BYTES_FLOAT = 64, /* AArch64 passes this much in registers if all is floating-point */
-	MOST_PARTS = 10000,
-};
-
-struct survey {
-	uint64_t integer_words; /* a bit for each 8 bytes that hold anything but floating point */
-	unsigned parts;
-	bool has_union;
-};
-
-static void survey_type(struct survey *survey, const struct dwarves_type *type, uint64_t offset)
+struct passing passing_of(const struct dwarves_type *type, bool is_result)
 {
-	type = type_strip(type);
+	struct call_abi abi = machine_call_abi(type->key.machine, type_abi_options(type));
+	const struct layout *layout = layout_behind(type);
+	struct passed_value value = { .is_nontrivial = true };
 
-	const struct type_key *key = &type->key;
+	if (layout && layout->is_nontrivial_for_calls)
+		return passing_classify(&abi, &value, is_result);
+	return passing_classify(&abi, type_as_passed_value(type, &value), is_result);
+}
 
-	if (!key->size || offset >= MOST_BYTES_FLOAT || ++survey->parts > MOST_PARTS ||
-	    type_has(type, TRAIT_VECTOR))
-		return;
-	survey->has_union |= key->kind == DWARVES_UNION;
-	if (type->layout) {
-		for (uint32_t i = 0; i < type->layout->count; i++)
-			survey_type(survey, type->layout->members[i].info.type,
-				    offset + type->layout->members[i].info.bit_offset / 8);
-	} else if (key->kind == DWARVES_ARRAY) {
-		for (uint64_t i = 0; i < min_u64(key->length, MOST_BYTES_FLOAT); i++)
-			survey_type(survey, key->target, offset + i * key->target->key.size);
-	} else if (key->encoding != DW_ATE_float && key->encoding != DW_ATE_complex_float) {
-		survey->integer_words |= (key->size > 8 ? UINT64_C(3) : 1) << offset / 8;
-	}
+enum passing_change passing_compare(const struct dwarves_type *old, const struct dwarves_type *new,
+				    bool is_result)
+{
+	struct passing before = passing_of(old, is_result), after = passing_of(new, is_result);
+
+	if (before.way != PASSING_UNKNOWN && after.way != PASSING_UNKNOWN)
+		return passing_equal(before, after) ? PASSING_SAME : PASSING_CHANGED;
+	return PASSING_CANNOT_TELL;
+}
+
+static bool has_union(const struct dwarves_type *type)
+{
+	struct passed_value value;
+
+	return type_as_passed_value(type, &value) && value.has_union;
 }
 
 bool passing_differs(const struct dwarves_type *old, const struct dwarves_type *new)
 {
-	struct survey before = { 0 }, after = { 0 };
-	uint64_t size = old->key.size;
-
-	if (!type_strip(old)->layout || size != new->key.size || size > MOST_BYTES_FLOAT)
+	if (old->key.size != new->key.size || (!has_union(old) && !has_union(new)))
 		return false;
-	survey_type(&before, old, 0);
-	survey_type(&after, new, 0);
-	return (before.has_union || after.has_union) && before.integer_words != after.integer_words &&
-	       (size <= MOST_BYTES_MIXED || !before.integer_words || !after.integer_words);
+	return passing_compare(old, new, false) == PASSING_CHANGED;
+}
+
+const char *passing_describe(const struct dwarves_type *type, bool is_result)
+{
+	struct passing passing = passing_of(type, is_result);
+
+	if (passing.way == PASSING_MEMORY)
+		return is_result ? "in memory" : "on the stack";
+	if (passing.way == PASSING_REFERENCE)
+		return "by reference";
+	if (passing.way != PASSING_REGISTERS)
+		return passing.way == PASSING_NOTHING ? "in no place at all" : "in a way that is not known";
+	if (passing.floats && passing.integers)
+		return "in integer and floating-point registers";
+	return passing.floats ? "in floating-point registers" : "in integer registers";
 }

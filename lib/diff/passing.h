@@ -1,10 +1,27 @@
-/* Which registers a small struct or union travels in, when it is passed by value. */
+/* Whether a value travels between functions as it did. The types are definitions, with their layouts. */
 #pragma once
 
+#include "arch/passing.h"
 #include "model/type.h"
 
+/* How a parameter or a result of @type travels, with the machine's usual calling convention. */
+struct passing passing_of(const struct dwarves_type *type, bool is_result);
+
+enum passing_change {
+	PASSING_SAME,
+	PASSING_CHANGED,
+	PASSING_CANNOT_TELL, /* for one side, we do not know the rules or the whole type */
+};
+
+/* It compares kinds and numbers of registers. Whether the bytes in them still mean the same is not asked. */
+enum passing_change passing_compare(const struct dwarves_type *old, const struct dwarves_type *new,
+				    bool is_result);
+
 /*
- * Whether a change in a union, which leaves the size of @old as it was, moves it between floating-point and
- * integer registers. Changes in anything else show in a member's type.
+ * Whether a change in a union, which leaves the size of @old as it was, moves it to other registers. Changes
+ * in anything else show in a member's type.
  */
 bool passing_differs(const struct dwarves_type *old, const struct dwarves_type *new);
+
+/* Such as "in floating-point registers", to follow "is passed" or "is returned". */
+const char *passing_describe(const struct dwarves_type *type, bool is_result);

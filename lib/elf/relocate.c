@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "elf/relocation_types.h"
+#include "arch/arch.h"
 
 /* Entries are read in batches of about this many bytes, and each batch's pages are then given back. */
 enum {
@@ -16,17 +16,18 @@ struct relocation {
 
 /* How a relocation section is encoded. */
 struct encoding {
-	bool is_64, big_endian, has_addend, is_mips;
+	bool is_64, big_endian, has_addend, has_three_types;
 };
 
 /* The state of applying one relocation section. Neighbours mostly share their type and their symbol. */
 struct pass {
 	const struct relocator *relocator;
+	const struct arch *arch;
 	uint8_t *data;
 	size_t size;
 	const struct relocation_type *type;
 	uint32_t symbol;
-	uint64_t symbol_address;
+	struct symbol_entry symbol_entry;
 };
 
 static ALWAYS_INLINE size_t entry_size(struct encoding encoding)
@@ -48,7 +49,7 @@ static ALWAYS_INLINE struct relocation decode_entry(const uint8_t *at, struct en
 	if (!encoding.is_64)
 		entry.addend = (uint64_t)(int32_t)entry.addend;
 	/* 64-bit MIPS stores the symbol and then four type bytes, whatever the byte order. */
-	if (encoding.is_64 && encoding.is_mips) {
+	if (encoding.is_64 && encoding.has_three_types) {
 		entry.symbol = load_unsigned(at + 8, 4, encoding.big_endian);
 		entry.type = load_unsigned(at + 12, 4, true);
 	}
@@ -100,7 +101,7 @@ static ALWAYS_INLINE bool patch(const struct pass *pass, struct relocation entry
 
 	uint8_t *at = pass->data + entry.offset;
 	size_t room = pass->size - entry.offset;
-	uint64_t value = pass->symbol_address + entry.addend - pass->type->bias;
+	uint64_t value = pass->symbol_entry.address + entry.addend - pass->type->bias;
 	unsigned action = pass->type->action;
 
 	/* Without an addend of its own, the entry takes the one in the field. */
@@ -123,14 +124,12 @@ static ALWAYS_INLINE bool patch(const struct pass *pass, struct relocation entry
 
 static struct dwarves_error *select_type(struct pass *pass, uint32_t number)
 {
-	unsigned machine = pass->relocator->object->target.machine;
-
-	pass->type = relocation_type_find(machine, number);
+	pass->type = arch_relocation_type(pass->arch, number);
 	if (pass->type)
 		return NULL;
 	return error_new("relocation type %" PRIu32
 			 " of ELF machine %u is not supported: link the object first",
-			 number, machine);
+			 number, pass->relocator->object->target.machine);
 }
 
 static struct dwarves_error *select_symbol(struct pass *pass, uint32_t index)
@@ -142,7 +141,23 @@ static struct dwarves_error *select_symbol(struct pass *pass, uint32_t index)
 		return error_new("a relocation refers to symbol %" PRIu32 ", which is missing or damaged",
 				 index);
 	pass->symbol = index;
-	pass->symbol_address = symbol.address;
+	pass->symbol_entry = symbol;
+	return NULL;
+}
+
+static ALWAYS_INLINE struct dwarves_error *apply_entry(struct pass *pass, struct relocation entry,
+						       struct encoding encoding)
+{
+	struct dwarves_error *error;
+
+	if (entry.type != pass->type->number && (error = select_type(pass, entry.type)))
+		return error;
+	if (pass->type->action == RELOCATION_IGNORE)
+		return NULL;
+	if (entry.symbol != pass->symbol && (error = select_symbol(pass, entry.symbol)))
+		return error;
+	if (!patch(pass, entry, encoding))
+		return error_new("a relocation at %#" PRIx64 " lies outside its section", entry.offset);
 	return NULL;
 }
 
@@ -150,61 +165,148 @@ static ALWAYS_INLINE struct dwarves_error *apply_entries(struct pass *pass, stru
 							 struct encoding encoding)
 {
 	for (size_t at = 0; at < entries.size; at += entry_size(encoding)) {
-		struct relocation entry = decode_entry(entries.data + at, encoding);
-		struct dwarves_error *error;
+		struct dwarves_error *error =
+			apply_entry(pass, decode_entry(entries.data + at, encoding), encoding);
 
-		if (entry.type != pass->type->number && (error = select_type(pass, entry.type)))
+		if (error)
 			return error;
-		if (pass->type->action == RELOCATION_IGNORE)
-			continue;
-		if (entry.symbol != pass->symbol && (error = select_symbol(pass, entry.symbol)))
-			return error;
-		if (!patch(pass, entry, encoding))
-			return error_new("a relocation at %#" PRIx64 " lies outside its section",
-					 entry.offset);
 	}
 	return NULL;
+}
+
+/*
+ * On a machine that we do not know, the symbol tells what the type does not: one in a debug section stands
+ * for a DWARF offset of four bytes, and any other for an address. A field that holds a number already,
+ * although the entry has an addend, is a difference that the assembler has worked out, and stays as it is.
+ */
+static struct dwarves_error *apply_by_symbol(struct pass *pass, struct relocation entry,
+					     struct encoding encoding)
+{
+	struct dwarves_error *error = entry.type ? select_symbol(pass, entry.symbol) : NULL;
+
+	if (error || !entry.type || !entry.symbol)
+		return error;
+
+	const struct section *section = pass->symbol_entry.section;
+	bool is_offset = section && !(section->flags & SHF_ALLOC);
+	unsigned size = is_offset || !encoding.is_64 ? 4 : 8;
+	struct cursor field = cursor_at((struct span){ pass->data, pass->size }, entry.offset, false);
+	bool is_filled = cursor_unsigned(&field, size) && encoding.has_addend;
+	uint64_t value = pass->symbol_entry.address + entry.addend;
+
+	if (field.overrun && is_offset)
+		return error_new("a relocation at %#" PRIx64 " lies outside its section", entry.offset);
+	if (!field.overrun && (is_offset || !is_filled))
+		patch_bytes(pass->data + entry.offset, size, size,
+			    encoding.has_addend && entry.addend ? RELOCATION_SET : RELOCATION_ADD, value,
+			    encoding.big_endian);
+	return NULL;
+}
+
+static struct dwarves_error *apply_all_by_symbol(struct pass *pass, struct span entries,
+						 struct encoding encoding)
+{
+	size_t step = entry_size(encoding);
+	struct dwarves_error *error = NULL;
+
+	for (size_t at = 0; !error && at < entries.size; at += step) {
+		struct relocation entry = decode_entry(entries.data + at, encoding);
+		bool is_pair = at + step < entries.size &&
+			       decode_entry(entries.data + at + step, encoding).offset == entry.offset;
+
+		/* Two entries for one field add and subtract, in a width that we cannot know. */
+		if (is_pair)
+			at += step;
+		else
+			error = apply_by_symbol(pass, entry, encoding);
+	}
+	return error;
 }
 
 /* A kernel's modules hold tens of millions of entries, so their encoding gets a loop of its own. */
 static struct dwarves_error *apply_batch(struct pass *pass, struct span entries, struct encoding encoding)
 {
-	if (encoding.is_64 && encoding.has_addend && !encoding.big_endian && !encoding.is_mips)
+	if (encoding.is_64 && encoding.has_addend && !encoding.big_endian && !encoding.has_three_types)
 		return apply_entries(pass, entries, (struct encoding){ .is_64 = true, .has_addend = true });
 	return apply_entries(pass, entries, encoding);
 }
 
-static struct dwarves_error *apply_all(struct pass *pass, struct span entries, bool has_addend)
+static struct dwarves_error *apply_table(struct pass *pass, struct span entries, struct encoding encoding)
 {
-	const struct object *object = pass->relocator->object;
-	struct encoding encoding = { object->target.is_64, object->target.big_endian, has_addend,
-				     object->target.machine == EM_MIPS };
 	size_t step = BATCH_SIZE - BATCH_SIZE % entry_size(encoding);
+	struct dwarves_error *error = NULL;
 
 	if (entries.size % entry_size(encoding))
 		return error_new("ends inside a relocation");
-
-	struct dwarves_error *error = select_type(pass, 0);
-
+	if (!pass->arch->relocations)
+		return apply_all_by_symbol(pass, entries, encoding);
 	for (size_t at = 0; !error && at < entries.size; at += step) {
 		struct span batch = { entries.data + at, min_u64(step, entries.size - at) };
 
 		error = apply_batch(pass, batch, encoding);
-		image_release(&object->image, batch);
+		image_release(&pass->relocator->object->image, batch);
 	}
 	return error;
+}
+
+/*
+ * CREL starts with a number: 8 * count + 4 * has_addend + shift. Each entry then tells how it differs from
+ * the one before. Its first number holds the step of the offset, shifted right, above a bit each for the
+ * symbol, the type and the addend; a signed step follows for each bit that is set.
+ */
+static struct dwarves_error *apply_compact(struct pass *pass, struct span entries, struct encoding encoding)
+{
+	struct cursor cursor = cursor_at(entries, 0, false);
+	uint64_t header = cursor_uleb(&cursor);
+	unsigned shift = header & 3, flag_bits = header & 4 ? 3 : 2;
+	struct relocation entry = { 0 };
+	struct dwarves_error *error = NULL;
+
+	encoding.has_addend = header & 4;
+	for (uint64_t left = header / 8; left && !error && !cursor.overrun; left--) {
+		/* With its flags, the first number can be wider than 64 bits. */
+		unsigned first = cursor_unsigned(&cursor, 1);
+		uint64_t high = first & 0x80 ? cursor_uleb(&cursor) : 0;
+
+		entry.offset += (high << (7 - flag_bits) | (first & 0x7f) >> flag_bits) << shift;
+		entry.offset &= encoding.is_64 ? UINT64_MAX : UINT32_MAX;
+		entry.symbol += first & 1 ? cursor_sleb(&cursor) : 0;
+		entry.type += first & 2 ? cursor_sleb(&cursor) : 0;
+		entry.addend += first & header & 4 ? cursor_sleb(&cursor) : 0;
+		if (!cursor.overrun)
+			error = pass->arch->relocations ? apply_entry(pass, entry, encoding)
+							: apply_by_symbol(pass, entry, encoding);
+	}
+	return !error && cursor.overrun ? error_new("ends inside a relocation") : error;
 }
 
 struct dwarves_error *relocator_apply(const struct relocator *relocator, const struct section *relocations,
 				      struct image *contents)
 {
-	struct pass pass = { relocator, contents->heap, contents->bytes.size };
+	const struct elf_target *target = &relocator->object->target;
+	const struct arch *arch = arch_of(target->machine);
+	struct pass pass = {
+		.relocator = relocator,
+		.arch = arch,
+		.data = contents->heap,
+		.size = contents->bytes.size,
+		.type = arch_relocation_type(arch, 0),
+	};
+	struct encoding encoding = {
+		.is_64 = target->is_64,
+		.big_endian = target->big_endian,
+		.has_addend = relocations->type == SHT_RELA,
+		.has_three_types = arch->has_three_relocation_types,
+	};
 	struct image entries;
 	struct dwarves_error *error = object_read_section(relocator->object, relocations, false, &entries);
 
 	if (error)
 		return error;
-	error = apply_all(&pass, entries.bytes, relocations->type == SHT_RELA);
+	if (relocations->type == SECTION_TYPE_CREL)
+		error = apply_compact(&pass, entries.bytes, encoding);
+	else
+		error = apply_table(&pass, entries.bytes, encoding);
 	image_close(&entries);
 	return error_prefix(error, "section %s", relocations->name);
 }

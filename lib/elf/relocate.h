@@ -20,6 +20,14 @@ struct relocator {
 struct dwarves_error *relocator_open(const struct object *object, struct relocator *relocator);
 void relocator_close(struct relocator *relocator);
 
-/* Apply the SHT_REL or SHT_RELA section @relocations to @contents, which is on the heap. */
+/* LLVM's compact encoding, which `clang -Wa,--crel` writes. */
+#define SECTION_TYPE_CREL 0x40000014
+
+static inline bool section_is_relocations(const struct section *section)
+{
+	return section->type == SHT_REL || section->type == SHT_RELA || section->type == SECTION_TYPE_CREL;
+}
+
+/* Apply the section @relocations to @contents, which is on the heap. */
 struct dwarves_error *relocator_apply(const struct relocator *relocator, const struct section *relocations,
 				      struct image *contents);

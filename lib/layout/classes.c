@@ -218,6 +218,31 @@ static bool find_weightless(struct layout *layout)
 	return true;
 }
 
+/* Whether a base or a member of @layout cannot be copied as bytes, which keeps the whole from it too. */
+static bool has_nontrivial_part(const struct layout *layout)
+{
+	for (uint32_t i = 0; i < layout->count; i++) {
+		const struct layout *inner = type_element(layout->members[i].info.type)->layout;
+
+		if (inner && inner->is_nontrivial_for_calls)
+			return true;
+	}
+	return layout->is_dynamic;
+}
+
+static void describe_passing(const struct dwarves_type *type, struct layout *layout)
+{
+	bool is_uncopyable = (type->notes & NOTE_COPY_DELETED) && !(type->notes & NOTE_COPY_DEFAULTED);
+	bool has_other_cause = is_uncopyable || has_nontrivial_part(layout);
+
+	layout->is_nontrivial_for_calls = (type->notes & NOTE_PASSED_BY_REFERENCE) ||
+					  (has_other_cause && !(type->notes & NOTE_PASSED_BY_VALUE));
+	/* clang does not say whether `~Base()` has a body. If nothing else sends Base through memory, it has.
+	 */
+	if (layout->is_nontrivial_for_calls && (type->notes & NOTE_MAY_PROVIDE_COPY) && !has_other_cause)
+		layout->is_pod = false;
+}
+
 bool classes_describe(const struct dwarves_type *type, struct layout *layout)
 {
 	bool is_union = type->key.kind == DWARVES_UNION;
@@ -226,6 +251,8 @@ bool classes_describe(const struct dwarves_type *type, struct layout *layout)
 	layout->is_dataless = (type->notes & NOTE_CXX) && type->key.size;
 	for (uint32_t i = 0; i < layout->count; i++)
 		take_in(layout, &layout->members[i]);
+	if (type->notes & NOTE_CXX)
+		describe_passing(type, layout);
 	if (layout->holds_empty && !is_union && !find_weightless(layout))
 		return false;
 	layout->is_empty = layout->is_dataless;

@@ -1,6 +1,8 @@
 #include "layout/explain.h"
 
+#include "arch/options.h"
 #include "layout/abi.h"
+#include "layout/doubts.h"
 #include "layout/placer.h"
 
 /* Besides the packs 1, 2, 4 and so on, a hypothesis can be one of these. */
@@ -15,6 +17,7 @@ struct trial {
 	const struct member *first_early, *first_late, *first_overlap;
 	bool ends_early, ends_late;
 	bool gave_up, out_of_memory;
+	uint32_t ceiling; /* layout->alignment_ceiling */
 	uint32_t alignment, base_alignment, assumed_alignment;
 	uint64_t base_size;
 };
@@ -30,13 +33,15 @@ static bool is_exact(const struct trial *trial)
 }
 
 /*
- * An alignment that went unrecorded and would explain why @member is at its offset, or 0. Of several we take
- * the largest, since advice that spells it out then holds whichever is the real one.
+ * An alignment that went unrecorded and would explain why @member is at its offset, or 0. In
+ * `struct { char c; long l; }` of 128 bytes with l at 64, only 64 does. With c at 40, 32 does too. Of several
+ * we take the largest up to @ceiling, since advice that spells it out then holds whichever is the real one.
  */
-static uint32_t unrecorded_alignment(const struct placer *placer, const struct member *member)
+static uint32_t unrecorded_alignment(const struct placer *placer, const struct member *member,
+				     uint32_t ceiling)
 {
 	const struct dwarves_type *type = placer->holder;
-	uint64_t alignment = lowest_bit(member->info.bit_offset / 8 | type->key.size);
+	uint64_t alignment = min_u64(lowest_bit(member->info.bit_offset / 8 | type->key.size), ceiling);
 	uint64_t element_size = type_element(member->info.type)->key.size;
 
 	if (member_has(member, DWARVES_MEMBER_BITFIELD))
@@ -47,7 +52,7 @@ static uint32_t unrecorded_alignment(const struct placer *placer, const struct m
 			return 0;
 		alignment = element_size;
 	}
-	if (!alignment || alignment > TYPE_ALIGNMENT_LIMIT)
+	if (!alignment)
 		return 0;
 	return round_up(placer->next_bit, 8 * alignment) == member->info.bit_offset ? alignment : 0;
 }
@@ -89,8 +94,9 @@ static void try_data_member(struct placer *placer, struct member *member, unsign
 			    struct trial *trial)
 {
 	uint64_t offset = member->info.bit_offset, expected = placer_propose(placer, member);
-	uint32_t assumed =
-		offset > expected && hypothesis == NOT_PACKED ? unrecorded_alignment(placer, member) : 0;
+	uint32_t assumed = offset > expected && hypothesis == NOT_PACKED
+				   ? unrecorded_alignment(placer, member, trial->ceiling)
+				   : 0;
 
 	member->starts_unit = hypothesis == NOT_PACKED && starts_unit(placer, member, expected);
 	if (member->starts_unit)
@@ -143,14 +149,15 @@ static void try_size(const struct dwarves_type *type, const struct placer *place
 		     struct trial *trial)
 {
 	uint64_t recorded = type->key.alignment, size = type->key.size;
+	uint64_t largest = min_u64(lowest_bit(size), trial->ceiling);
 
 	trial->alignment = max_u64(max_u64(placer->alignment, recorded), 1);
 	trial->ends_early = size < placer_size(placer, trial->alignment) || size % trial->alignment ||
 			    (recorded && recorded < placer->alignment && !(type->notes & NOTE_CLANG));
 	trial->ends_late = !trial->ends_early && size > placer_size(placer, trial->alignment);
 	if (trial->ends_late && !hypothesis && (type->notes & NOTE_ALIGNMENT_UNRECORDED) &&
-	    lowest_bit(size) <= TYPE_ALIGNMENT_LIMIT && placer_size(placer, lowest_bit(size)) == size) {
-		trial->alignment = trial->assumed_alignment = lowest_bit(size);
+	    placer_size(placer, largest) == size) {
+		trial->alignment = trial->assumed_alignment = largest;
 		trial->ends_late = false;
 	}
 }
@@ -159,7 +166,7 @@ static struct trial try_hypothesis(const struct dwarves_type *type, struct layou
 				   unsigned hypothesis)
 {
 	struct placer placer = { .holder = type, .pack = hypothesis == SOME_MEMBERS_PACKED ? 0 : hypothesis };
-	struct trial trial = { 0 };
+	struct trial trial = { .ceiling = layout->alignment_ceiling };
 
 	try_members(&placer, layout, hypothesis, &trial);
 	trial.base_size = divide_up(placer.extent, 8);
@@ -251,7 +258,8 @@ static struct trial judge(const struct dwarves_type *type, struct layout *layout
 /* Their offsets are our own work, so they are shown only if they account for the size of the class. */
 static void settle_virtual_bases(struct layout *layout, const struct trial *trial)
 {
-	bool is_certain = (layout->verdict == VERDICT_REPRODUCED || layout->verdict == VERDICT_GAP) &&
+	bool is_certain = (layout->verdict == VERDICT_REPRODUCED || layout->verdict == VERDICT_GAP ||
+			   layout->verdict == VERDICT_OTHER_RULES) &&
 			  !trial->ends_late;
 
 	for (uint32_t i = layout->data_end; i < layout->count; i++) {
@@ -262,6 +270,20 @@ static void settle_virtual_bases(struct layout *layout, const struct trial *tria
 		else
 			base->bit_offset = 0;
 	}
+}
+
+/* Offsets that fit our rules by chance say nothing of where the compiler would put members in another order.
+ */
+static void heed_compiler_flags(struct dwarves_type *type, struct layout *layout)
+{
+	unsigned pack = abi_options_pack(type_abi_options(type));
+
+	if (!abi_other_rules(type))
+		return;
+	if (layout->verdict == VERDICT_REPRODUCED)
+		layout->verdict = VERDICT_OTHER_RULES;
+	if (pack)
+		type->alignment = min_u64(type->alignment, max_u64(pack, type->key.alignment));
 }
 
 bool explain(struct dwarves_type *type, struct layout *layout)
@@ -277,6 +299,7 @@ bool explain(struct dwarves_type *type, struct layout *layout)
 		type->alignment = lowest_bit(type->key.size);
 	if (type_has(type, TRAIT_FOREIGN) && type->key.alignment)
 		type->alignment = type->key.alignment;
+	heed_compiler_flags(type, layout);
 	layout->base_alignment = min_u64(trial.base_alignment, type->alignment);
 	layout->base_size = trial.base_size;
 	layout->assumed_alignment = trial.assumed_alignment;
@@ -288,13 +311,12 @@ bool explain(struct dwarves_type *type, struct layout *layout)
 		layout->base_size = type->key.size;
 	for (uint32_t i = 0; i < layout->count; i++) {
 		struct member *member = &layout->members[i];
-		const struct layout *inner = type_element(member->info.type)->layout;
 
 		member->displaced = (member->displaced && gaps_are_meant) ||
 				    (member->starts_unit && !type_has(type, TRAIT_FOREIGN));
 		layout->alignment_in_doubt |=
 			member_has(member, DWARVES_MEMBER_ASSUMED_ALIGNMENT) ||
-			(inner && inner->alignment_in_doubt && member->info.alignment >= type->alignment);
+			(member_alignment_is_guess(member) && member->info.alignment >= type->alignment);
 	}
 	settle_virtual_bases(layout, &trial);
 	return !trial.out_of_memory;

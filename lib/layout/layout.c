@@ -1,6 +1,8 @@
 #include "layout/layout.h"
 
+#include "arch/arch.h"
 #include "layout/abi.h"
+#include "layout/ceilings.h"
 #include "layout/classes.h"
 #include "layout/explain.h"
 #include "layout/holes.h"
@@ -61,8 +63,10 @@ static struct member member_from(const struct dwarves_type *holder, const struct
 		},
 		.field = field - holder->fields,
 		.recorded_alignment = field->alignment,
+		.raised_alignment = abi_raised_alignment(holder, field->type),
 	};
 
+	member.info.alignment = max_u64(member.info.alignment, member.raised_alignment);
 	/* rustc records the alignment of everything. */
 	if (field->alignment && !type_has(holder, TRAIT_FOREIGN) &&
 	    !member_has(&member, DWARVES_MEMBER_ASSUMED_ALIGNMENT))
@@ -120,20 +124,72 @@ static bool list_members(const struct dwarves_type *type, struct layout *layout,
 	       members_sort_by_offset(layout->members, layout->count);
 }
 
-bool layout_analyze(struct dwarves_type *type, struct arena *arena)
+static uint32_t largest_member_alignment(const struct layout *layout)
+{
+	uint32_t largest = 1;
+
+	for (uint32_t i = 0; i < layout->count; i++)
+		largest = max_u64(largest, layout->members[i].info.alignment);
+	return largest;
+}
+
+static bool analyze(struct dwarves_type *type, uint32_t ceilings, struct arena *arena)
 {
 	if (!kind_is_aggregate(type->key.kind) || type_has(type, TRAIT_DECLARATION)) {
-		type->alignment = abi_alignment(type);
+		uint32_t lesser = ceilings ? abi_lesser_alignment(type) : 0;
+
+		type->alignment = lesser && (ceilings & lesser) ? lesser : abi_alignment(type);
 		return true;
 	}
 
 	struct layout *layout = arena_zalloc(arena, sizeof(*layout));
 
-	if (!layout || !list_members(type, layout, arena) || !classes_describe(type, layout) ||
-	    !explain(type, layout))
+	if (!layout || !list_members(type, layout, arena) || !classes_describe(type, layout))
+		return false;
+	layout->alignment_ceiling = ceiling_from(ceilings, largest_member_alignment(layout));
+	if (!explain(type, layout))
 		return false;
 	classes_add_hosted_bases(type, layout);
 	note_flexible_arrays(type, layout);
 	type->layout = layout;
 	return holes_count(type, layout);
+}
+
+bool layout_analyze(struct dwarves_type *type, struct arena *arena)
+{
+	return analyze(type, 0, arena);
+}
+
+static bool remark_on_machine(struct dwarves_model *model, const struct machine *machine)
+{
+	/* Raw BTF names no machine. */
+	if (abi_is_known(machine) || !machine->elf_machine)
+		return true;
+	if (machine->arch->name)
+		return model_add_remark(model,
+					"the alignment rules of %s are not known: alignments are guesses, "
+					"and there is no advice",
+					machine->arch->name);
+	return model_add_remark(model,
+				"the ABI of ELF machine %u is not known: alignments are guesses, as are "
+				"addresses in an unlinked object, and there is no advice",
+				machine->elf_machine);
+}
+
+bool layout_analyze_model(struct dwarves_model *model)
+{
+	const struct machine *last_machine = NULL;
+	struct map ceilings = { 0 };
+	bool has_memory = ceilings_collect(model, &ceilings);
+
+	for (size_t i = 0; i < model->all.count && has_memory; i++) {
+		struct dwarves_type *type = model->all.items[i];
+
+		has_memory =
+			analyze(type, ceilings_of(&ceilings, type), &model->arena) &&
+			(type->key.machine == last_machine || remark_on_machine(model, type->key.machine));
+		last_machine = type->key.machine;
+	}
+	map_free(&ceilings);
+	return has_memory;
 }

@@ -9,10 +9,11 @@ struct member {
 	struct dwarves_member info;
 	uint32_t field; /* the index of its source among the fields, unless it is a virtual base */
 	uint32_t recorded_alignment;
-	bool weightless;  /* an empty class that takes no bytes of its own here */
-	bool displaced;	  /* lies further on than the compiler would put it unasked */
-	bool starts_unit; /* a bit-field that is displaced just as by an unnamed one of width 0 */
-	bool packed;	  /* lies too early for its type, in a struct that is not packed as a whole */
+	uint32_t raised_alignment; /* see abi_raised_alignment() */
+	bool weightless;	   /* an empty class that takes no bytes of its own here */
+	bool displaced;		   /* lies further on than the compiler would put it unasked */
+	bool starts_unit;	   /* a bit-field that is displaced just as by an unnamed one of width 0 */
+	bool packed; /* lies too early for its type, in a struct that is not packed as a whole */
 
 	uint64_t reserved_bits; /* how far it makes the next member keep away */
 };
@@ -27,6 +28,7 @@ enum verdict {
 	VERDICT_PACKED,
 	VERDICT_PACKED_MEMBER,
 	VERDICT_GAP,
+	VERDICT_OTHER_RULES,   /* it fits ours by chance: see abi_other_rules() */
 	VERDICT_VIRTUAL_BASES, /* their places cannot be worked out */
 };
 
@@ -49,6 +51,7 @@ struct layout {
 
 	enum verdict verdict;
 	const struct member *culprit; /* what the verdict is about; NULL for the end of the type */
+	uint32_t alignment_ceiling;   /* no alignment that we assume is above this: see ceilings.h */
 	uint32_t assumed_alignment;   /* of the type, if only that explains its size */
 	bool alignment_in_doubt;      /* the type may have another than we think */
 	bool padded_on_purpose;	      /* it ends later than the compiler would end it unasked */
@@ -56,6 +59,7 @@ struct layout {
 
 	/* For the Itanium C++ ABI. */
 	bool is_pod, is_dynamic;
+	bool is_nontrivial_for_calls; /* it is passed by reference, and returned in memory */
 	bool is_empty;
 	bool is_dataless; /* holds nothing but empty classes, so it is empty if they are [[no_unique_address]]
 			   */
@@ -69,6 +73,9 @@ struct layout {
 /* Set the alignment of @type, and its layout if it has members. Its parts have theirs. False without memory.
  */
 bool layout_analyze(struct dwarves_type *type, struct arena *arena);
+
+/* Do that for every type of @model, which is finished. Machines whose rules we do not know get a remark. */
+bool layout_analyze_model(struct dwarves_model *model);
 
 /* The layout of @type behind typedefs and qualifiers, or NULL. */
 static inline const struct layout *layout_behind(const struct dwarves_type *type)

@@ -11,7 +11,8 @@ bool member_resize(struct member *member)
 
 	if (type_has(type, TRAIT_SIZE_UNKNOWN))
 		return false;
-	member->info.alignment = max_u64(member->recorded_alignment, type->alignment);
+	member->info.alignment =
+		max_u64(max_u64(member->recorded_alignment, member->raised_alignment), type->alignment);
 	if (member_has(member, DWARVES_MEMBER_BASE) && inner)
 		classes_describe_base(member, inner);
 	else if (!member_has(member, DWARVES_MEMBER_BITFIELD))

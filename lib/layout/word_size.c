@@ -1,25 +1,14 @@
 #include "layout/word_size.h"
 
 #include <dwarf.h>
-#include <elf.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "layout/relayout.h"
-
-/* Each pair is for words of 4 and of 8 bytes. */
-static const struct family {
-	uint16_t machines[2];
-	uint8_t long_double[2];
-} families[] = {
-	{ { EM_386, EM_X86_64 }, { 12, 16 } },	{ { EM_ARM, EM_AARCH64 }, { 8, 16 } },
-	{ { EM_PPC, EM_PPC64 }, { 16, 16 } },	{ { EM_S390, EM_S390 }, { 16, 16 } },
-	{ { EM_RISCV, EM_RISCV }, { 16, 16 } }, { { EM_MIPS, EM_MIPS }, { 8, 16 } },
-};
 
 struct simulation {
 	struct dwarves_model *model;
 	unsigned word_size;
-	const struct family *family;
 	const struct machine *from, *to;
 	struct map changed; /* the types whose size or alignment did */
 };
@@ -37,7 +26,7 @@ static void resize_base(const struct simulation *simulation, struct type_key *ke
 	static const char *const words[] = {
 		"long", "long int", "unsigned long", "long unsigned int", "decltype(nullptr)", NULL
 	};
-	uint64_t long_double = simulation->family->long_double[simulation->word_size == 8];
+	uint64_t long_double = simulation->to->arch->long_double_size[arch_width(simulation->word_size)];
 
 	if (is_among(key->name, words))
 		key->size = simulation->word_size;
@@ -105,7 +94,7 @@ static bool simulate_type(struct simulation *simulation, struct dwarves_type *ty
 	    (has_changed && !lay_out_again(type, resize_members(type))))
 		return false;
 	if (kind_wraps_target(key->kind)) {
-		type_key_derive_size(key, type->notes & NOTE_CLANG);
+		type_key_derive_size(key, type->notes);
 		has_changed = kind_is_aggregate(type_element(type)->key.kind) &&
 			      map_get(&simulation->changed, (uintptr_t)key->target);
 	}
@@ -119,15 +108,11 @@ static struct dwarves_error *choose_sibling(struct simulation *simulation, const
 {
 	struct machine sibling = *machine;
 
-	simulation->family = NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
-		if (families[i].machines[0] == machine->elf_machine ||
-		    families[i].machines[1] == machine->elf_machine)
-			simulation->family = &families[i];
-	if (!simulation->family || (simulation->word_size != 4 && simulation->word_size != 8))
+	sibling.elf_machine = machine->arch->sibling[arch_width(simulation->word_size)];
+	if (!sibling.elf_machine || (simulation->word_size != 4 && simulation->word_size != 8))
 		return error_new("ELF machine %u has no sibling with words of %u bytes", machine->elf_machine,
 				 simulation->word_size);
-	sibling.elf_machine = simulation->family->machines[simulation->word_size == 8];
+	sibling.arch = arch_of(sibling.elf_machine);
 	sibling.pointer_size = simulation->word_size;
 	simulation->from = machine;
 	simulation->to = arena_copy(&simulation->model->arena, &sibling, sizeof(sibling));

@@ -1,177 +1,171 @@
 #include "model/registers.h"
 
 #include <dwarf.h>
-#include <elf.h>
 #include <string.h>
 
-/* Older C libraries do not name it. */
-#define MACHINE_LOONGARCH 258
+/* Unions of unions can have exponentially many paths to their scalars. */
+#define MOST_STEPS 4096
 
-/* Registers from number `first` on: either a name for each, or `count` that share a prefix. */
-static const struct bank {
-	uint16_t machine, first, count, first_suffix;
-	const char *names;
-} banks[] = {
-	{ EM_X86_64, 0, .names = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip" },
-	{ EM_X86_64, 17, 16, 0, "xmm" },
-	{ EM_X86_64, 33, 8, 0, "st" },
-	{ EM_X86_64, 41, 8, 0, "mm" },
-	{ EM_X86_64, 67, 16, 16, "xmm" },
-	{ EM_X86_64, 118, 8, 0, "k" },
-	{ EM_386, 0, .names = "eax ecx edx ebx esp ebp esi edi eip" },
-	{ EM_386, 11, 8, 0, "st" },
-	{ EM_386, 21, 8, 0, "xmm" },
-	{ EM_AARCH64, 0, 31, 0, "x" },
-	{ EM_AARCH64, 31, .names = "sp" },
-	{ EM_AARCH64, 64, 32, 0, "v" },
-	{ EM_ARM, 0, 13, 0, "r" },
-	{ EM_ARM, 13, .names = "sp lr pc" },
-	{ EM_ARM, 64, 32, 0, "s" },
-	{ EM_ARM, 256, 32, 0, "d" },
-	{ EM_RISCV, 0, .names = "zero ra sp gp tp t0 t1 t2 s0 s1" },
-	{ EM_RISCV, 10, 8, 0, "a" },
-	{ EM_RISCV, 18, 10, 2, "s" },
-	{ EM_RISCV, 28, 4, 3, "t" },
-	{ EM_RISCV, 32, 32, 0, "f" },
-	{ EM_PPC, 0, 32, 0, "r" },
-	{ EM_PPC, 32, 32, 0, "f" },
-	{ EM_PPC64, 0, 32, 0, "r" },
-	{ EM_PPC64, 32, 32, 0, "f" },
-	{ EM_S390, 0, 16, 0, "r" },
-	{ EM_S390, 16, .names = "f0 f2 f4 f6 f1 f3 f5 f7 f8 f10 f12 f14 f9 f11 f13 f15" },
-	{ EM_MIPS, 0, 32, 0, "r" },
-	{ EM_MIPS, 32, 32, 0, "f" },
-	{ MACHINE_LOONGARCH, 0, 32, 0, "r" },
-	{ MACHINE_LOONGARCH, 32, 32, 0, "f" },
-	{ EM_BPF, 0, 11, 0, "r" },
+struct flattening {
+	struct passed_value *value;
+	unsigned steps;
 };
 
-static bool name_in_bank(const struct bank *bank, unsigned index, char name[LONGEST_REGISTER_NAME])
+static void add_part(struct passed_value *value, enum part_kind kind, uint64_t offset, uint64_t size)
 {
-	const char *word = bank->names;
+	struct value_part part = { .kind = kind, .offset = offset, .size = size };
 
-	if (bank->count)
-		return index < bank->count && snprintf(name, LONGEST_REGISTER_NAME, "%s%u", word,
-						       (uint8_t)(bank->first_suffix + index)) > 0;
-	for (; index && word; index--)
-		word = strchr(word, ' ') ? strchr(word, ' ') + 1 : NULL;
-	return word && snprintf(name, LONGEST_REGISTER_NAME, "%.*s", (int)strcspn(word, " "), word) > 0;
+	for (unsigned i = 0; i < value->count; i++)
+		if (memcmp(&value->parts[i], &part, sizeof(part)) == 0)
+			return;
+	if (value->count == MOST_VALUE_PARTS || offset + size > min_u64(value->size, MOST_BYTES_IN_REGISTERS))
+		value->has_many_parts = true;
+	else
+		value->parts[value->count++] = part;
 }
 
-bool register_name(const struct machine *machine, unsigned number, char name[LONGEST_REGISTER_NAME])
+static enum part_kind part_kind_of(const struct dwarves_type *type, uint64_t size)
 {
-	for (const struct bank *bank = banks; bank < banks + ARRAY_SIZE(banks); bank++)
-		if (bank->machine == machine->elf_machine && number >= bank->first &&
-		    name_in_bank(bank, number - bank->first, name))
-			return true;
-	return false;
+	const struct type_key *key = &type->key;
+
+	if (type_has(type, TRAIT_VECTOR))
+		return PART_VECTOR;
+	if (kind_is_pointer(key->kind))
+		return PART_POINTER;
+	if (key->kind == DWARVES_BASE && key->encoding == DW_ATE_decimal_float)
+		return PART_DECIMAL;
+	if (key->kind != DWARVES_BASE ||
+	    (key->encoding != DW_ATE_float && key->encoding != DW_ATE_complex_float))
+		return PART_INTEGER;
+
+	bool is_quad = key->name && strstr(key->name, "loat128");
+	bool is_own_format = key->machine->arch->long_double_format != LONG_DOUBLE_IEEE;
+
+	return size > 8 && is_own_format && !is_quad ? PART_LONG_DOUBLE : PART_FLOAT;
 }
 
-enum convention_flag {
-	FLOATS_APART = 1 << 0,	 /* a float or double takes no integer register */
-	PAIRS = 1 << 1,		 /* up to two words of integers go in registers */
-	LARGE_ON_STACK = 1 << 2, /* more than that goes on the stack, and not by reference */
-	RESULT_APART = 1 << 3,	 /* the address for a large result has a register of its own */
-};
-
-static const struct convention {
-	uint16_t machine;
-	uint8_t flags, count, registers[8];
-} conventions[] = {
-	{ EM_X86_64, FLOATS_APART | PAIRS | LARGE_ON_STACK, 6, { 5, 4, 1, 2, 8, 9 } },
-	{ EM_AARCH64, FLOATS_APART | PAIRS | RESULT_APART, 8, { 0, 1, 2, 3, 4, 5, 6, 7 } },
-	{ EM_RISCV, PAIRS, 8, { 10, 11, 12, 13, 14, 15, 16, 17 } },
-	{ MACHINE_LOONGARCH, PAIRS, 8, { 4, 5, 6, 7, 8, 9, 10, 11 } },
-	{ EM_S390, FLOATS_APART, 5, { 2, 3, 4, 5, 6 } },
-	{ EM_PPC64, 0, 8, { 3, 4, 5, 6, 7, 8, 9, 10 } },
-	{ EM_PPC, 0, 8, { 3, 4, 5, 6, 7, 8, 9, 10 } },
-	{ EM_ARM, 0, 4, { 0, 1, 2, 3 } },
-	{ EM_MIPS, 0, 4, { 4, 5, 6, 7 } },
-	{ EM_BPF, 0, 5, { 1, 2, 3, 4, 5 } },
-};
-
-static bool is_float(const struct dwarves_type *type)
+static bool is_complex(const struct dwarves_type *type)
 {
 	return type->key.kind == DWARVES_BASE &&
-	       (type->key.encoding == DW_ATE_float || type->key.encoding == DW_ATE_complex_float ||
-		type->key.encoding == DW_ATE_decimal_float);
+	       (type->key.encoding == DW_ATE_complex_float || type->key.encoding == DW_ATE_lo_user);
 }
 
-/*
- * Whether @type is surely made of integers and pointers alone, none out of its alignment. A C++ class is
- * never sure, since its constructors may send it through memory.
- */
-static bool holds_only_integers(const struct dwarves_type *type, unsigned *steps_left)
+static void add_scalar(struct passed_value *value, const struct dwarves_type *type, uint64_t offset)
 {
-	for (; kind_wraps_target(type->key.kind); type = type->key.target)
-		if (type_has(type, TRAIT_VECTOR))
-			return false;
-	if (!*steps_left || type_has(type, TRAIT_SIZE_UNKNOWN | TRAIT_FOREIGN))
-		return false;
-	--*steps_left;
-	if (!kind_is_aggregate(type->key.kind))
-		return !is_float(type) && type->key.kind != DWARVES_OTHER;
+	const struct machine *machine = type->key.machine;
+	unsigned count = is_complex(type) ? 2 : 1;
+	uint64_t size = type->key.size / count;
+	enum part_kind kind = part_kind_of(type, size);
+	uint64_t alignment = min_u64(lowest_bit(size), machine->arch->alignment.scalar_limit);
+
+	if (!size)
+		return;
+	if (kind == PART_POINTER)
+		alignment = min_u64(alignment, machine->pointer_size);
+	if (kind == PART_INTEGER && type->key.name && strstr(type->key.name, "_BitInt"))
+		alignment = min_u64(alignment, machine->arch->alignment.bit_int_limit ?: alignment);
+	value->alignment = max_u64(value->alignment, alignment);
+	value->has_misaligned_part |= alignment && offset % alignment;
+	for (unsigned i = 0; i < count; i++)
+		add_part(value, kind, offset + i * size, size);
+}
+
+static bool flatten(struct flattening *flattening, const struct dwarves_type *type, uint64_t offset);
+
+static bool flatten_members(struct flattening *flattening, const struct dwarves_type *type, uint64_t offset)
+{
+	struct passed_value *value = flattening->value;
+
+	value->has_union |= type->key.kind == DWARVES_UNION;
 	for (uint32_t i = 0; i < type->key.field_count; i++) {
 		const struct field *field = &type->fields[i];
-		const struct dwarves_type *element = type_element(field->type);
+		uint64_t start = offset + field->bit_offset / 8;
 
-		if (!holds_only_integers(field->type, steps_left) ||
-		    (!field->bit_size && !kind_is_aggregate(element->key.kind) &&
-		     field->bit_offset % (8 * max_u64(element->key.size, 1))))
+		if (field->flags & DWARVES_MEMBER_OFFSET_UNKNOWN)
 			return false;
+		value->alignment = max_u64(value->alignment,
+					   max_u64(field->alignment, type_strip(field->type)->key.alignment));
+		if (!field->bit_size && !flatten(flattening, field->type, start))
+			return false;
+		if (field->bit_size) {
+			value->alignment =
+				max_u64(value->alignment, min_u64(lowest_bit(field->type->key.size), 16));
+			add_part(value, PART_INTEGER, start,
+				 divide_up(field->bit_offset % 8 + field->bit_size, 8));
+		}
 	}
 	return true;
 }
 
-/* How many words of integers @type is; UINT64_MAX if it is something else. */
-static uint64_t integer_words(const struct argument_walk *walk, const struct dwarves_type *type)
+static bool flatten(struct flattening *flattening, const struct dwarves_type *type, uint64_t offset)
 {
-	unsigned steps_left = 256;
-	uint64_t words = divide_up(type->key.size, type->key.machine->pointer_size);
-	bool is_aggregate = kind_is_aggregate(type_strip(type)->key.kind);
+	struct passed_value *value = flattening->value;
 
-	if ((is_aggregate && walk->is_cxx) || !holds_only_integers(type, &steps_left))
-		return UINT64_MAX;
-	return (walk->convention->flags & PAIRS) || (words == 1 && !is_aggregate) ? words : UINT64_MAX;
-}
-
-struct argument_walk arguments_start(const struct dwarves_type *result, bool is_cxx)
-{
-	struct argument_walk walk = { .is_cxx = is_cxx };
-
-	for (size_t i = 0; i < ARRAY_SIZE(conventions); i++)
-		if (conventions[i].machine == result->key.machine->elf_machine)
-			walk.convention = &conventions[i];
-	if (!walk.convention || (walk.convention->flags & RESULT_APART) ||
-	    (!kind_is_aggregate(type_strip(result)->key.kind) && result->key.size <= 8))
-		return walk;
-
-	uint64_t words = integer_words(&walk, result);
-
-	walk.used = words > 2;
-	walk.convention = words == UINT64_MAX ? NULL : walk.convention;
-	return walk;
-}
-
-int arguments_next(struct argument_walk *walk, const struct dwarves_type *parameter)
-{
-	const struct convention *convention = walk->convention;
-
-	if (!convention || (is_float(type_strip(parameter)) && parameter->key.size <= 8 &&
-			    (convention->flags & FLOATS_APART)))
-		return -1;
-
-	uint64_t words = integer_words(walk, parameter);
-	unsigned first = walk->used;
-
-	if (!words || (words > 2 && words != UINT64_MAX && (convention->flags & LARGE_ON_STACK)))
-		return -1;
-	/* ABIs differ on a pair that does not fit, and on where an integer of two words starts. */
-	if (words == UINT64_MAX || first + (words == 2) >= convention->count ||
-	    (words == 2 && first % 2 && !kind_is_aggregate(type_strip(parameter)->key.kind))) {
-		walk->convention = NULL;
-		return -1;
+	type = type_strip(type);
+	if (type_has(type, TRAIT_SIZE_UNKNOWN | TRAIT_FOREIGN) || type->key.kind == DWARVES_OTHER ||
+	    ++flattening->steps > MOST_STEPS)
+		return false;
+	if (kind_is_aggregate(type->key.kind))
+		return flatten_members(flattening, type, offset);
+	if (type->key.kind != DWARVES_ARRAY || type_has(type, TRAIT_VECTOR)) {
+		add_scalar(value, type, offset);
+		return true;
 	}
-	walk->used += words == 2 ? 2 : 1;
-	return convention->registers[first];
+	value->has_array = true;
+	for (uint64_t i = 0; i < type->key.length && type->key.size && !value->has_many_parts; i++)
+		if (!flatten(flattening, type->key.target, offset + i * type->key.target->key.size))
+			return false;
+	return true;
+}
+
+struct passed_value *type_as_passed_value(const struct dwarves_type *type, struct passed_value *out)
+{
+	const struct dwarves_type *bare = type_strip(type);
+	struct flattening flattening = { .value = out };
+
+	*out = (struct passed_value){
+		.size = type->key.size,
+		.forced_alignment = bare->key.alignment,
+		.is_aggregate = kind_is_aggregate(bare->key.kind),
+		.is_complex = is_complex(bare),
+	};
+	return bare->key.kind == DWARVES_VOID || flatten(&flattening, type, 0) ? out : NULL;
+}
+
+struct call_abi machine_call_abi(const struct machine *machine, unsigned options)
+{
+	const struct arch *arch = machine->arch;
+
+	return (struct call_abi){
+		.convention = options & ABI_OTHER_CONVENTION ? arch->other_convention : arch->convention,
+		.pointer_size = machine->pointer_size,
+		.options = options,
+	};
+}
+
+/* A C++ class is never sure here, since its constructors may send it through memory. */
+static const struct passed_value *sure_value(const struct dwarves_type *type, bool is_cxx,
+					     struct passed_value *out)
+{
+	if (is_cxx && kind_is_aggregate(type_strip(type)->key.kind))
+		return NULL;
+	return type_as_passed_value(type, out);
+}
+
+struct arguments arguments_start(const struct dwarves_type *result, unsigned options, bool is_cxx)
+{
+	struct call_abi abi = machine_call_abi(result->key.machine, options);
+	struct passed_value value;
+
+	return (struct arguments){ .walk = argument_walk_start(abi, sure_value(result, is_cxx, &value)),
+				   .is_cxx = is_cxx };
+}
+
+int arguments_next(struct arguments *arguments, const struct dwarves_type *parameter)
+{
+	struct passed_value value;
+
+	if (!arguments->walk.abi.convention)
+		return -1;
+	return argument_walk_next(&arguments->walk, sure_value(parameter, arguments->is_cxx, &value));
 }

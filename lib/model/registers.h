@@ -1,24 +1,26 @@
-/* The registers of each machine, by their DWARF numbers: what they are called, and which carry parameters. */
+/* Types as lib/arch needs to see them, to tell how they are passed to a function. */
 #pragma once
 
+#include "arch/arch.h"
 #include "model/type.h"
 
-enum {
-	LONGEST_REGISTER_NAME = 8
-};
+/*
+ * Break @type, which was reached by value, into its scalars. Returns @out, or NULL if a part of it is not
+ * known. Whether a C++ class is trivial is left to the caller: that is known only once all units are read.
+ */
+struct passed_value *type_as_passed_value(const struct dwarves_type *type, struct passed_value *out);
 
-/* False if the machine or the register is not known. */
-bool register_name(const struct machine *machine, unsigned number, char name[LONGEST_REGISTER_NAME]);
+/* @options are enum abi_option. */
+struct call_abi machine_call_abi(const struct machine *machine, unsigned options);
 
-/* How far the passing of a function's parameters has come. */
-struct argument_walk {
-	const struct convention *convention; /* NULL once it cannot be told where the rest goes */
-	unsigned used;
+/* Where the parameters of one function arrive. It can be used while units are still being read. */
+struct arguments {
+	struct argument_walk walk;
 	bool is_cxx;
 };
 
-/* @result and each @parameter are reached by value. */
-struct argument_walk arguments_start(const struct dwarves_type *result, bool is_cxx);
+/* @result and each @parameter are reached by value. A zeroed struct arguments knows no register. */
+struct arguments arguments_start(const struct dwarves_type *result, unsigned options, bool is_cxx);
 
-/* The integer register that the next parameter, or its start, arrives in; -1 if none, or not known. */
-int arguments_next(struct argument_walk *walk, const struct dwarves_type *parameter);
+/* See argument_walk_next(). */
+int arguments_next(struct arguments *arguments, const struct dwarves_type *parameter);

@@ -1,10 +1,11 @@
 #include "records/scalars.h"
 
 #include <dwarf.h>
-#include <elf.h>
 #include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
+
+#include "arch/arch.h"
 
 static void out_hexadecimal(struct out *out, struct number number)
 {
@@ -79,18 +80,15 @@ static void out_wide_float(struct out *out, unsigned top, unsigned integer, stru
 
 static bool out_long_double(struct out *out, const struct dwarves_type *type, struct number number)
 {
-	unsigned machine = type->key.machine->elf_machine;
+	enum long_double_format format = type->key.machine->arch->long_double_format;
 	bool is_quad = type->key.name && strstr(type->key.name, "loat128");
 
-	if (!is_quad && (machine == EM_X86_64 || machine == EM_386)) {
+	if (!is_quad && format == LONG_DOUBLE_X87) {
 		out_wide_float(out, number.high & 0xffff, number.low >> 63,
 			       (struct number){ 0, number.low << 1 }, 64);
 		return true;
 	}
-	/* PowerPC has two formats, which debug information does not tell apart. Raw BTF may name no machine.
-	 */
-	if (type->key.size % 16 ||
-	    (!is_quad && (machine == EM_PPC || machine == EM_PPC64 || machine == EM_NONE)))
+	if (type->key.size % 16 || (!is_quad && format == LONG_DOUBLE_AMBIGUOUS))
 		return false;
 	out_wide_float(out, number.high >> 48, (number.high >> 48 & 0x7fff) != 0,
 		       (struct number){ number.low << 16, number.high << 16 | number.low >> 48 }, 113);

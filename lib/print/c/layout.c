@@ -220,7 +220,7 @@ static const char *complete(struct c_source *source, struct c_type *type)
 			return refusal;
 		if (key->kind == DWARVES_ARRAY && key->target->key.size % key->target->alignment)
 			return "it has an array whose elements are smaller than their alignment";
-		type_key_derive_size(key, type->spelled.notes & NOTE_CLANG);
+		type_key_derive_size(key, type->spelled.notes);
 		if (type_has(&type->spelled, TRAIT_SIZE_UNKNOWN))
 			return "it has an array that is too large";
 	}

@@ -1,7 +1,7 @@
 /* Base types and enums in C. */
 #include <dwarf.h>
-#include <elf.h>
 
+#include "arch/arch.h"
 #include "print/c/source.h"
 
 static uint64_t int_size(const struct machine *machine)
@@ -63,7 +63,7 @@ static const char *integer_name(const struct type_key *key)
 
 static const char *float_name(const struct type_key *key, const char *name)
 {
-	bool is_x86 = key->machine->elf_machine == EM_X86_64 || key->machine->elf_machine == EM_386;
+	bool is_x86 = key->machine->arch->long_double_format == LONG_DOUBLE_X87;
 
 	/* Of the two names that gcc has for it, clang knows one. */
 	if (is_x86 && strcmp(name, "_Float128") == 0)

@@ -1,0 +1,72 @@
+#include "layout/doubts.h"
+
+#include "layout/abi.h"
+
+bool member_alignment_is_guess(const struct member *member)
+{
+	const struct dwarves_type *core = abi_aligned_core(member->info.type);
+	const struct layout *inner = type_element(member->info.type)->layout;
+	uint32_t lesser = abi_lesser_alignment(core);
+
+	if (member_has(member, DWARVES_MEMBER_ASSUMED_ALIGNMENT))
+		return true;
+	return !member->recorded_alignment &&
+	       ((inner && inner->alignment_in_doubt) || (lesser && lesser < core->alignment));
+}
+
+const struct member *layout_doubtful_base(const struct dwarves_type *type)
+{
+	const struct layout *layout = type->layout;
+	const struct member *base = NULL;
+
+	for (uint32_t i = 0; i < layout->first_data; i++)
+		if (!layout->members[i].weightless)
+			base = &layout->members[i];
+	if (!base || base->reserved_bits <= base->info.bit_size)
+		return NULL;
+	for (uint32_t i = layout->first_data; i < layout->data_end; i++) {
+		const struct member *next = &layout->members[i];
+
+		if (next->weightless)
+			continue;
+
+		/* If it could have moved up and did not, the base is POD. */
+		uint64_t earliest = round_up(member_end(base), UINT64_C(8) * next->info.alignment);
+
+		return earliest < next->info.bit_offset ? NULL : base;
+	}
+	return NULL;
+}
+
+/* The bytes that @type would take without any hole, if its data could start at @first_bit. */
+static uint64_t size_without_holes(const struct dwarves_type *type, uint64_t first_bit)
+{
+	const struct layout *layout = type->layout;
+	uint64_t bits = first_bit;
+
+	for (uint32_t i = layout->first_data; i < layout->placed_end; i++)
+		bits += layout->members[i].weightless ? 0 : layout->members[i].info.bit_size;
+	return divide_up(bits, 8);
+}
+
+bool layout_base_may_save(const struct dwarves_type *type, uint64_t size)
+{
+	const struct member *base = layout_doubtful_base(type);
+
+	return base && round_up(size_without_holes(type, member_end(base)), type->alignment) < size;
+}
+
+bool layout_guess_may_save(const struct dwarves_type *type, uint64_t size)
+{
+	const struct layout *layout = type->layout;
+	bool guesses_alignment = layout->assumed_alignment;
+	uint64_t bases_end = 0;
+
+	for (uint32_t i = 0; i < layout->placed_end; i++) {
+		guesses_alignment |= member_alignment_is_guess(&layout->members[i]);
+		if (i < layout->first_data)
+			bases_end = max_u64(bases_end, member_end(&layout->members[i]));
+	}
+	return (guesses_alignment && size_without_holes(type, bases_end) < size) ||
+	       layout_base_may_save(type, size);
+}
