@@ -42,14 +42,6 @@ void dwarves_error_free(struct dwarves_error *error)
 	error_free(error);
 }
 
-static struct dwarves_error *analyze(struct dwarves_model *model)
-{
-	for (size_t i = 0; i < model->all.count; i++)
-		if (!layout_analyze(model->all.items[i], &model->arena))
-			return error_no_memory();
-	return NULL;
-}
-
 /* Hand each file to the loader of its format. */
 static struct dwarves_error *load_files(struct dwarves_model *model, const char *const *paths, size_t count,
 					const struct dwarves_load_opts *opts)
@@ -95,8 +87,8 @@ struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
 
 	if (!error)
 		error = model_finish(model);
-	if (!error)
-		error = analyze(model);
+	if (!error && !layout_analyze_model(model))
+		error = error_no_memory();
 	if (!error && options.word_size)
 		error = word_size_simulate(model, options.word_size);
 	if (error)

@@ -219,8 +219,9 @@ def test_relocation_that_cannot_be_applied(field, data, cause):
     assert assert_refused(path, cause) == ""
 
 
-def test_object_of_unknown_machine():
-    assert assert_refused(patched(build(SOURCE), 18, struct.pack("<H", 0x7777)), "relocation type") == ""
+def test_unknown_relocation_of_a_known_machine():
+    msp430 = struct.pack("<H", 105)
+    assert assert_refused(patched(build(SOURCE), 18, msp430), "relocation type") == ""
 
 
 @pytest.mark.parametrize("method", ["zlib", "zstd"])

@@ -53,6 +53,7 @@ struct elf_target {
 	uint16_t machine;
 	uint32_t flags;
 	bool is_64, big_endian;
+	uint32_t abi_options; /* enum abi_option, from the flags and the build attributes */
 };
 
 struct debug_file {

@@ -162,8 +162,7 @@ static int compare_largest_first(const void *first, const void *second)
 /* The section that @relocations is for, or NULL if its header contradicts its name. */
 static const struct section *relocation_target(const struct object *object, const struct section *relocations)
 {
-	if ((relocations->type != SHT_REL && relocations->type != SHT_RELA) ||
-	    relocations->info >= object->section_count)
+	if (!section_is_relocations(relocations) || relocations->info >= object->section_count)
 		return NULL;
 
 	const struct section *target = &object->sections[relocations->info];
@@ -195,12 +194,12 @@ static struct dwarves_error *attach_relocations(struct plan *plan, const struct 
 	return count_size(plan, relocations, &(uint64_t){ 0 });
 }
 
-/* The name counts too, so that neither damage nor LLVM's compact encoding goes unnoticed. */
+/* The name counts too, so that damage does not go unnoticed. */
 static bool holds_relocations(const struct section *section)
 {
 	const char *name = section->name;
 
-	return section->type == SHT_REL || section->type == SHT_RELA || skip_prefix(&name, ".rel.") ||
+	return section_is_relocations(section) || skip_prefix(&name, ".rel.") ||
 	       skip_prefix(&name, ".rela.") || skip_prefix(&name, ".crel.");
 }
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "arch/arch.h"
 #include "base/pages.h"
 #include "elf/inflate.h"
 
@@ -198,6 +199,20 @@ static void start_libelf(void)
 	elf_version(EV_CURRENT);
 }
 
+static void read_abi_options(struct object *object)
+{
+	const struct arch *arch = arch_of(object->target.machine);
+	const struct section *section =
+		arch->attributes_section ? object_section_named(object, arch->attributes_section) : NULL;
+	struct abi_marks marks = { .elf_flags = object->target.flags,
+				   .big_endian = object->target.big_endian };
+	struct cursor cursor = cursor_at(object->image.bytes, section ? section->offset : 0, false);
+
+	if (section && section->size <= cursor_left(&cursor))
+		marks.attributes = (struct span){ cursor.at, section->size };
+	object->target.abi_options = arch->options_of_file ? arch->options_of_file(&marks) : 0;
+}
+
 static struct dwarves_error *read_headers(struct object *object)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -223,7 +238,12 @@ static struct dwarves_error *read_headers(struct object *object)
 	/* libelf reports no sections when their headers are cut off. */
 	if (!count && header.e_shoff)
 		return error_new("the file is truncated or damaged: its section headers lie past its end");
-	return count ? read_section_headers(object, count) : NULL;
+
+	struct dwarves_error *error = count ? read_section_headers(object, count) : NULL;
+
+	if (!error)
+		read_abi_options(object);
+	return error;
 }
 
 static void read_build_id(struct object *object)

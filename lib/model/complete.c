@@ -38,7 +38,7 @@ static struct dwarves_type *rebuild(struct completer *completer, const struct dw
 	if (kind_wraps_target(key.kind)) {
 		key.target = complete(completer, key.target);
 		if (key.target != type->key.target)
-			type_key_derive_size(&key, type->notes & NOTE_CLANG);
+			type_key_derive_size(&key, type->notes);
 	}
 	for (uint32_t i = 0; i < key.field_count; i++) {
 		fields[i] = type->fields[i];

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "arch/arch.h"
 #include "base/hash.h"
 
 #include "model/program.h"
@@ -108,8 +109,13 @@ const struct machine *model_machine(struct dwarves_model *model, uint16_t elf_ma
 				    bool big_endian)
 {
 	const uint32_t content[] = { elf_machine, pointer_size, big_endian };
-	struct machine machine = { identity_of(content, sizeof(content), SEED_MACHINE), elf_machine,
-				   pointer_size, big_endian };
+	struct machine machine = {
+		.identity = identity_of(content, sizeof(content), SEED_MACHINE),
+		.arch = arch_of(elf_machine),
+		.elf_machine = elf_machine,
+		.pointer_size = pointer_size,
+		.big_endian = big_endian,
+	};
 
 	return intern_other(model, &machine.identity, sizeof(machine));
 }

@@ -64,7 +64,7 @@ struct type_key declaration_key(const struct type_key *key);
 /* The type with this key and no fields, if there is one. */
 struct dwarves_type *model_lookup(const struct dwarves_model *model, const struct type_key *key);
 
-static inline void type_add_notes(struct dwarves_type *type, unsigned notes)
+static inline void type_add_notes(struct dwarves_type *type, uint64_t notes)
 {
 	/* Mostly they are there already, and a write would take the cache line from other threads. */
 	if (unlikely(notes & ~__atomic_load_n(&type->notes, __ATOMIC_RELAXED)))

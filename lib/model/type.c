@@ -1,8 +1,8 @@
 #include "model/type.h"
 
 #include <dwarf.h>
-#include <elf.h>
 
+#include "arch/arch.h"
 #include "base/out.h"
 
 bool type_is_signed(const struct dwarves_type *type)
@@ -46,35 +46,18 @@ const struct dwarves_type *type_definition(const struct dwarves_type *type, cons
 	return found;
 }
 
-uint64_t machine_clang_atomic_limit(const struct machine *machine)
+static uint64_t clang_atomic_size(const struct machine *machine, uint64_t size, uint64_t notes)
 {
-	switch (machine->elf_machine) {
-	case EM_AVR:
-	case EM_MSP430:
-		return 0;
-	case EM_X86_64:
-	case EM_RISCV:
-		return 16;
-	case EM_PPC:
-	case EM_MIPS:
-	case EM_S390:
-	case EM_BPF:
-		return machine->pointer_size;
-	default:
-		return UINT64_C(2) * machine->pointer_size;
-	}
-}
-
-static uint64_t clang_atomic_size(const struct machine *machine, uint64_t size)
-{
+	uint64_t limit =
+		arch_clang_atomic_limit(machine->arch, machine->pointer_size, notes_abi_options(notes));
 	uint64_t rounded = 1;
 
 	while (rounded < size)
 		rounded *= 2;
-	return rounded <= machine_clang_atomic_limit(machine) ? rounded : size;
+	return rounded <= limit ? rounded : size;
 }
 
-void type_key_derive_size(struct type_key *key, bool from_clang)
+void type_key_derive_size(struct type_key *key, uint64_t notes)
 {
 	const struct dwarves_type *target = key->target;
 	bool known = !type_has(target, TRAIT_SIZE_UNKNOWN) && !(key->traits & TRAIT_VARIABLE_LENGTH);
@@ -87,8 +70,8 @@ void type_key_derive_size(struct type_key *key, bool from_clang)
 		/* Arrays that no memory could hold do occur, behind pointers. */
 		known &= !__builtin_mul_overflow(key->size, key->length, &key->size) &&
 			 key->size < TYPE_SIZE_LIMIT;
-	} else if (key->kind == DWARVES_ATOMIC && from_clang) {
-		key->size = clang_atomic_size(key->machine, key->size);
+	} else if (key->kind == DWARVES_ATOMIC && (notes & NOTE_CLANG)) {
+		key->size = clang_atomic_size(key->machine, key->size, notes);
 	}
 	key->size = known ? key->size : 0;
 	key->traits = known ? key->traits & ~TRAIT_SIZE_UNKNOWN : key->traits | TRAIT_SIZE_UNKNOWN;

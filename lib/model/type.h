@@ -18,13 +18,11 @@
 /* What a type was compiled for. Types of different machines never merge. */
 struct machine {
 	struct identity identity;
+	const struct arch *arch;
 	uint16_t elf_machine;
 	uint8_t pointer_size;
 	bool big_endian;
 };
-
-/* Up to this size, clang rounds an _Atomic type up to a power of two and aligns it to its size. */
-uint64_t machine_clang_atomic_limit(const struct machine *machine);
 
 enum scope_kind {
 	SCOPE_NAMESPACE,
@@ -87,7 +85,26 @@ enum type_note {
 	NOTE_VARIANT_PAYLOAD = 1 << 8, /* holds the fields of a variant, and means nothing alone */
 	NOTE_HOLDS_DECLARATION = 1 << 9,
 	NOTE_FROM_BTF = 1 << 15,
+	/* Of a C++ class, from dialect_method_notes() and dialect_class_notes(). lib/layout draws the
+	 * conclusions. */
+	NOTE_PASSED_BY_REFERENCE = 1 << 16,
+	NOTE_PASSED_BY_VALUE = 1 << 17,
+	NOTE_COPY_DELETED = 1 << 18, /* a copy or move constructor is */
+	NOTE_COPY_DEFAULTED = 1 << 19,
+	NOTE_MAY_PROVIDE_COPY =
+		1 << 20, /* it declares such a constructor, or a destructor, perhaps as defaulted */
 };
+
+/* The upper half of the notes is enum abi_option. */
+static inline uint64_t notes_of_abi_options(unsigned options)
+{
+	return (uint64_t)options << 32;
+}
+
+static inline unsigned notes_abi_options(uint64_t notes)
+{
+	return notes >> 32;
+}
 
 /* The identity of a type, apart from its fields and enumerators. Hashed whole: no padding. */
 struct type_key {
@@ -150,7 +167,7 @@ struct dwarves_type {
 	/* A type that is met again costs one cache line: all that merging reads is at the start. */
 	struct identity identity;
 	uint64_t first_unit;
-	uint16_t notes;	    /* enum type_note */
+	uint64_t notes;	    /* enum type_note */
 	uint16_t depth;	    /* the longest chain of types below it */
 	uint32_t alignment; /* set by lib/layout, as is `layout` */
 	struct type_key key;
@@ -163,6 +180,11 @@ struct dwarves_type {
 	struct dwarves_type
 		*completed; /* the same type, with definitions for the declarations that it holds */
 };
+
+static inline unsigned type_abi_options(const struct dwarves_type *type)
+{
+	return notes_abi_options(type->notes);
+}
 
 static inline bool kind_is_aggregate(unsigned kind)
 {
@@ -225,10 +247,10 @@ const struct dwarves_type *type_definition(const struct dwarves_type *type,
 					   const struct dwarves_type *holder);
 
 /*
- * Give a typedef, qualifier or array the size that follows from its target. @from_clang matters for _Atomic,
+ * Give a typedef, qualifier or array the size that follows from its target. Its @notes matter for _Atomic,
  * which clang pads. A vector keeps a size that it has.
  */
-void type_key_derive_size(struct type_key *key, bool from_clang);
+void type_key_derive_size(struct type_key *key, uint64_t notes);
 
 struct out;
 

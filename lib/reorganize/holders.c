@@ -16,7 +16,7 @@ static const struct dwarves_type *rewrap(struct plan *plan, const struct dwarves
 	if (!copy)
 		return NULL;
 	copy->key.target = target;
-	type_key_derive_size(&copy->key, type->notes & NOTE_CLANG);
+	type_key_derive_size(&copy->key, type->notes);
 	return layout_analyze(copy, &plan->arena) ? copy : NULL;
 }
 

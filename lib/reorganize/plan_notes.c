@@ -1,6 +1,8 @@
 #include "reorganize/plan_notes.h"
 
 #include "base/out.h"
+#include "layout/abi.h"
+#include "layout/doubts.h"
 
 /* Move what was written to @out into the plan. NULL without memory. */
 static const char *keep(struct plan *plan, struct out *out)
@@ -63,6 +65,7 @@ static void explain_verdict(struct out *out, const struct dwarves_type *type)
 
 	switch (type->layout->verdict) {
 	case VERDICT_REPRODUCED:
+	case VERDICT_OTHER_RULES:
 		break;
 	case VERDICT_FOREIGN:
 		out_text(out, type_has(type, TRAIT_RUST) ? "rustc chose this layout, unless the type is "
@@ -119,6 +122,8 @@ bool caveats_refuse(struct plan *plan)
 		out_text(&out, "it is not a struct or class");
 	else if (type->key.kind == DWARVES_UNION)
 		out_text(&out, "the order of a union's members makes no difference");
+	else if (abi_other_rules(type))
+		out_text(&out, abi_other_rules(type));
 	else if (type->layout->verdict != VERDICT_REPRODUCED)
 		explain_verdict(&out, type);
 	else
@@ -136,7 +141,6 @@ static bool add_note(struct plan *plan, struct out *out)
 
 static bool note_alignment(struct plan *plan, const struct member *member)
 {
-	const struct layout *inner = type_element(member->info.type)->layout;
 	struct out out = { 0 };
 
 	if (member->starts_unit) {
@@ -145,12 +149,25 @@ static bool note_alignment(struct plan *plan, const struct member *member)
 			  "together.");
 		return add_note(plan, &out);
 	}
-	if (!member_has(member, DWARVES_MEMBER_ASSUMED_ALIGNMENT) &&
-	    (!inner || !inner->alignment_in_doubt || member->recorded_alignment))
+	if (!member_alignment_is_guess(member))
 		return true;
 	out_about(&out, "This assumes that ", member, " is aligned to ");
 	out_count(&out, member->info.alignment, "byte");
 	out_text(&out, ", which the debug info does not record.");
+	return add_note(plan, &out);
+}
+
+static bool note_doubtful_base(struct plan *plan)
+{
+	const struct dwarves_type *type = plan->info.original;
+	const struct member *base = layout_doubtful_base(type);
+	struct out out = { 0 };
+
+	if (!base || (plan->info.result == type && !layout_base_may_save(type, type->key.size)))
+		return true;
+	out_about(&out, "This assumes that ", base,
+		  " is POD, which the debug info does not tell. If it is not, small members that come first "
+		  "move into its tail padding.");
 	return add_note(plan, &out);
 }
 
@@ -241,11 +258,15 @@ bool caveats_add_notes(struct plan *plan, const char *fence_hint)
 		return false;
 	if (!note_last_array(plan))
 		return false;
-	if (plan->info.result == type)
+	if (plan->info.result == type && plan->info.proven)
 		return true;
 	for (uint32_t i = 0; i < type->layout->count; i++)
 		if (!note_alignment(plan, &type->layout->members[i]))
 			return false;
+	if (!note_doubtful_base(plan))
+		return false;
+	if (plan->info.result == type)
+		return true;
 	for (size_t i = 0; i < plan->steps.count; i++)
 		moves |= !plan->steps.items[i].new_type;
 	return note_fence(plan, fence_hint) &&

@@ -2,6 +2,7 @@
 #include "reorganize/reorganize.h"
 
 #include "base/options.h"
+#include "layout/doubts.h"
 #include "reorganize/constraints.h"
 #include "reorganize/demote.h"
 #include "reorganize/plan_notes.h"
@@ -215,7 +216,8 @@ static struct dwarves_error *fill_plan(struct plan *plan, const struct dwarves_r
 
 	struct dwarves_error *error = advise(plan, opts);
 
-	plan->info.proven &= !plan->info.refusal;
+	plan->info.proven &= !plan->info.refusal &&
+			     !layout_guess_may_save(plan->info.original, plan->info.result->key.size);
 	if (error || plan->info.refusal)
 		return error;
 	if (!caveats_add_notes(plan, opts->keep_cachelines_hint))

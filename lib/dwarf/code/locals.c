@@ -30,7 +30,7 @@ static void name_register(struct body *body, struct dwarves_location *location)
 		memset(entities->register_names, 0, sizeof(entities->register_names));
 	}
 	location->register_name = number < CACHED_REGISTER_NAMES ? entities->register_names[number] : NULL;
-	if (location->register_name || !register_name(body->view->machine, number, name))
+	if (location->register_name || !arch_register_name(body->view->machine->arch, number, name))
 		return;
 	location->register_name =
 		model_string(body->reader->model, name, strlen(name)) ?: reader_out_of_memory(body->reader);
@@ -252,10 +252,11 @@ static bool add_parameters(struct body *body, const struct origin_chain *functio
 	struct reader *reader = body->reader;
 	const struct dialect *dialect = &origin_chain_definition(function)->view->dialect;
 	const struct dwarves_type *result = origin_chain_type(reader, function, BY_VALUE);
-	struct argument_walk arguments = { 0 };
+	struct arguments arguments = { 0 };
 
 	if (result && !dialect->traits)
-		arguments = arguments_start(result, dialect->notes & NOTE_CXX);
+		arguments =
+			arguments_start(result, notes_abi_options(dialect->notes), dialect->notes & NOTE_CXX);
 	for (size_t i = 0; i < body->parameter_count; i++) {
 		struct local local = { .info.name = body->entities->parameter_names.items[i] };
 		struct origin_chain chain;

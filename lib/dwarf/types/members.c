@@ -231,7 +231,7 @@ static bool ends_pod(struct reader *reader, struct view *view, const struct die 
 
 	if (!name || !holder->key.name)
 		return false;
-	if (!view->dialect.declaring_ends_pod &&
+	if (view->dialect.pod_rule < POD_UNTIL_CONSTRUCTOR &&
 	    (die_number(&view->scanner, method, AT_defaulted, 0) == DW_DEFAULTED_in_class ||
 	     die_flag(&view->scanner, method, AT_deleted)))
 		return false;

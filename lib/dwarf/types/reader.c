@@ -1,8 +1,8 @@
 #include "dwarf/types/reader.h"
 
-#include <elf.h>
 #include <inttypes.h>
 
+#include "arch/arch.h"
 #include "dwarf/types/nodes.h"
 #include "dwarf/types/repeats.h"
 #include "elf/symbols.h"
@@ -133,9 +133,8 @@ static const struct abbrev_table *table_for(struct reader *reader, const struct 
 static const struct machine *machine_of(struct reader *reader, const struct unit *unit)
 {
 	const struct elf_target *target = &unit->container->file->target;
-	/* For these two, compilers write addresses that are wider than the pointers. */
-	bool is_16_bit = target->machine == EM_AVR || target->machine == EM_MSP430;
-	unsigned pointer_size = is_16_bit ? 2 : min_u64(unit->format.address_size, target->is_64 ? 8 : 4);
+	unsigned address_size = min_u64(unit->format.address_size, target->is_64 ? 8 : 4);
+	unsigned pointer_size = arch_of(target->machine)->pointer_size ?: address_size;
 
 	return model_machine(reader->model, target->machine, pointer_size, target->big_endian);
 }
@@ -164,7 +163,8 @@ static struct view *open_view(struct reader *reader, const struct unit *unit, bo
 		!unit->container->file->is_split && !debug_file_is_relocatable(unit->container->file);
 	view->borrows_dialect = view->root.abbrev->tag == DW_TAG_partial_unit;
 	view->dialect = dialect_of(die_number(scanner, &view->root, AT_language, 0),
-				   producer ? producer : reader->fallback_producer, unit->format.version);
+				   producer ? producer : reader->fallback_producer, unit->format.version,
+				   &unit->container->file->target);
 	view->directory = die_string(scanner, &view->root, AT_comp_dir);
 	view->line_table = line_table.class == VALUE_ABSENT ? UINT64_MAX : line_table.number;
 	return view;
@@ -186,9 +186,7 @@ struct view *reader_open_home(struct reader *reader, const struct unit *unit)
 /* What a partial unit has resolved holds only for the dialect in which it was read. */
 static void lend_dialect(struct view *view, const struct dialect *dialect)
 {
-	if (view->dialect.traits == dialect->traits && view->dialect.notes == dialect->notes &&
-	    view->dialect.first_index == dialect->first_index &&
-	    view->dialect.declaring_ends_pod == dialect->declaring_ends_pod)
+	if (dialect_equal(&view->dialect, dialect))
 		return;
 	view->dialect = *dialect;
 	view->imported_by = 0;

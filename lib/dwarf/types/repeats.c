@@ -116,8 +116,7 @@ static ALWAYS_INLINE struct repeat *look_up_words(struct reader *reader, const s
 		return NULL;
 
 	/* All else that the same values could mean something different under. */
-	uint64_t context = (uint64_t)view->dialect.clang_version << 32 | (uint64_t)view->dialect.notes << 16 |
-			   view->machine->pointer_size << 8 | mode;
+	uint64_t context = dialect_key(&view->dialect) | view->machine->pointer_size << 8 | mode;
 
 	repeats->words.items[first] += context;
 	return look_up(reader, hash_bytes(repeats->words.items + first, count * sizeof(uint64_t)));

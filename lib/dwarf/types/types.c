@@ -1,7 +1,6 @@
 #include "dwarf/types/types.h"
 
-#include <elf.h>
-
+#include "arch/arch.h"
 #include "dwarf/types/annotations.h"
 #include "dwarf/types/members.h"
 #include "dwarf/types/repeats.h"
@@ -117,7 +116,7 @@ static struct dwarves_type *build_base(struct reader *reader, struct view *view,
 	    (view->machine->big_endian ? DW_END_little : DW_END_big))
 		draft.key.traits |= TRAIT_REVERSED;
 	/* Before version 15, clang aligns short, and nothing else, on AVR: see test_random_advice.py. */
-	if (view->machine->elf_machine == EM_AVR && view->dialect.clang_version &&
+	if (view->machine->arch->alignment.old_clang_aligns_short && view->dialect.clang_version &&
 	    view->dialect.clang_version < 15 && draft.key.name && strstr(draft.key.name, "short"))
 		draft.key.alignment = 2;
 	if (draft.key.name && !view->dialect.traits &&
@@ -192,7 +191,7 @@ static struct dwarves_type *build_wrapper(struct reader *reader, struct view *vi
 	if (unlikely(!draft.key.target || (kind == DWARVES_TYPEDEF && !draft.key.name)))
 		return reader->error ? NULL : (struct dwarves_type *)draft.key.target;
 	draft.key.alignment = read_alignment(reader, view, die);
-	type_key_derive_size(&draft.key, view->dialect.notes & NOTE_CLANG);
+	type_key_derive_size(&draft.key, view->dialect.notes);
 	return draft_finish(reader, view, die, &draft);
 }
 

@@ -36,7 +36,7 @@ static void tally_member(struct tally *tally, const struct member *member, bool 
 		tally->with_padding += inner->padding != 0;
 		tally->padding += inner->padding;
 	}
-	if (type->layout->is_flexible)
+	if (type->layout->is_flexible || type->layout->embeds_flexible)
 		*(is_last ? &tally->flexible_at_end : &tally->flexible_inside) += 1;
 }
 
