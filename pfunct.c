@@ -8,6 +8,7 @@ int main(int argc, char **argv)
 	struct selection selection;
 
 	options_parse(&options, argc, argv);
+	remark_unused_by_report(&options);
 	selection_load(&selection, &options, report_parts(&options));
 	report_run(&options, &selection);
 	selection_free(&selection);

@@ -2,6 +2,13 @@
 #include "command.h"
 #include "pglobal/reports.h"
 
+static void (*const reports[])(const struct options *, const struct dwarves_model *) = {
+	[REPORT_GLOBALS] = report_globals,
+	[REPORT_CACHELINES] = report_cachelines,
+	[REPORT_SYMBOLS] = report_global_symbols,
+	[REPORT_UNDESCRIBED] = report_global_symbols,
+};
+
 int main(int argc, char **argv)
 {
 	struct options options;
@@ -11,7 +18,7 @@ int main(int argc, char **argv)
 	struct dwarves_model *model = inputs_load(&options.inputs, options.files.items, options.files.count,
 						  options_parts(&options));
 
-	(options.shared_cachelines ? report_cachelines : report_globals)(&options, model);
+	reports[options.report](&options, model);
 	dwarves_model_free(model);
 	options_free(&options);
 	return command_status();

@@ -71,6 +71,8 @@ static void json_open_entity(struct out *out, const struct dwarves_entity *entit
 		json_string(out, "exported", NULL);
 	else
 		json_boolean(out, "exported", is_exported);
+	json_boolean(out, "typed", !(entity->flags & DWARVES_UNTYPED));
+	json_boolean(out, "from_declaration", entity->flags & DWARVES_FROM_DECLARATION);
 	free(declaration);
 }
 
@@ -88,6 +90,25 @@ void json_open_variable(struct out *out, const struct dwarves_variable *variable
 	json_number(out, "declarations", entity->declarations);
 }
 
+/* Those of the parameter with the index @owner, or for -1 of the function itself; nothing if there are none.
+ */
+static void json_tags(struct out *out, const struct dwarves_function *function, int owner)
+{
+	const char *tag;
+	size_t count = 0;
+	int parameter;
+
+	for (size_t i = 0; (tag = dwarves_function_tag(function, i, &parameter)); i++) {
+		if (parameter != owner)
+			continue;
+		if (!count++)
+			json_open_array(out, "tags");
+		json_string(out, NULL, tag);
+	}
+	if (count)
+		json_close_array(out);
+}
+
 void json_open_function(struct out *out, const struct dwarves_function *function, unsigned flags)
 {
 	json_open_entity(out, function->entity, "function", prototype_line(function, flags));
@@ -95,17 +116,20 @@ void json_open_function(struct out *out, const struct dwarves_function *function
 	json_number(out, "definitions", function->definitions);
 	json_boolean(out, "declared_inline", function->entity->flags & DWARVES_DECLARED_INLINE);
 	json_boolean(out, "inlined", function->entity->flags & DWARVES_INLINED);
-	out_text(out, ",\"parameters\":[");
+	json_number_or_null(out, "calling_convention", function->calling_convention,
+			    function->calling_convention);
+	json_tags(out, function, -1);
+	json_open_array(out, "parameters");
 	for (size_t i = 0; i < function->parameter_count; i++) {
 		char *type = declaration_line(dwarves_type_parameter(function->entity->type, i), NULL);
 
-		out_text(out, i ? "," : "");
 		json_open_named(out, function->parameter_names[i]);
 		json_string(out, "type", type);
-		out_char(out, '}');
+		json_tags(out, function, (int)i);
+		json_close_object(out);
 		free(type);
 	}
-	out_char(out, ']');
+	json_close_array(out);
 }
 
 void json_open_copy(struct out *out, const struct dwarves_copy *copy)
@@ -123,11 +147,19 @@ void json_copies(struct out *out, const struct dwarves_function *function)
 {
 	const struct dwarves_copy *copy;
 
-	out_text(out, ",\"copies\":[");
+	json_open_array(out, "copies");
 	for (size_t i = 0; (copy = dwarves_function_copy(function, i)); i++) {
-		out_text(out, i ? "," : "");
 		json_open_copy(out, copy);
-		out_char(out, '}');
+		json_close_object(out);
 	}
-	out_char(out, ']');
+	json_close_array(out);
+}
+
+void remark_untyped(size_t count)
+{
+	if (count)
+		remark("the types shown for %zu of these mean nothing, since the debug info has none: "
+		       "compile with -g, "
+		       "not -g1 or -gline-tables-only",
+		       count);
 }

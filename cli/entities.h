@@ -1,4 +1,4 @@
-/* What pglobal and pfunct both tell of functions and variables. docs/functions.md has the JSON. */
+/* What pglobal and pfunct both tell of functions and variables. docs/json.md has the JSON. */
 #pragma once
 
 #include "base/json_out.h"
@@ -23,3 +23,6 @@ void json_open_copy(struct out *out, const struct dwarves_copy *copy);
 
 /* Add "copies" to a function. */
 void json_copies(struct out *out, const struct dwarves_function *function);
+
+/* Say that @count of the things in a report are DWARVES_UNTYPED, unless that is 0. */
+void remark_untyped(size_t count);

@@ -298,3 +298,65 @@ def test_the_kernel():
     assert len(by_name["dst_output"]["copies"]) > 1 and by_name["tcp_v4_connect"]["exported"]
     [connect] = items("--locations", "-f", "tcp_v4_connect", path)
     assert [local["location"]["register"] for local in connect["locals"][:3]] == ["rdi", "rsi", "rdx"]
+
+
+TAGGED = """
+#define TAG(text) __attribute__((btf_decl_tag(text)))
+TAG("hot") TAG("safe") int both(int plain, void (*callback)(int) TAG("nullable")) { return plain; }
+void old_style() {}
+void none(void) {}"""
+
+
+@pytest.mark.parametrize("format_name", ["dwarf", "btf"])
+def test_tags_and_empty_lists_read_alike_from_dwarf_and_btf(format_name):
+    path = build(TAGGED, clang_for("bpfel") + " -O2")
+    assert pfunct("-P", "-F", format_name, path).splitlines() == [
+        "hot safe int both(int plain, nullable void (*callback)(int));", "void old_style(void);", "void none(void);"]
+    [both] = items("-F", format_name, "-f", "both", path)
+    assert (both["tags"], [each.get("tags") for each in both["parameters"]]) == (["hot", "safe"], [None, ["nullable"]])
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_constructors_have_no_result(compiler):
+    path = build("""template <class T> struct base { base(int) {} ~base() {} operator T() { return 0; } };
+                    struct PCI1 : base<int> { using base::base; void PCI1_reset() {}
+                                              void operator delete(void *) {} };
+                    int f() { PCI1 *p = new PCI1(1); p->PCI1_reset(); int n = *p; delete p; return n; }""", compiler)
+    starts = {line.removeprefix("inline ").partition("(")[0] for line in pfunct("-P", path).splitlines()}
+    assert {"base<int>::base", "base<int>::~base", "base<int>::operator int"} <= starts
+    assert {start for start in starts if start.startswith("void ")} == {
+        "void PCI1::PCI1_reset", "void PCI1::operator delete"}
+
+
+def test_results_of_go_are_not_parameters():
+    Path("main.go").write_text("""package main
+        func one(n int) int { return n }
+        func two(n int, s byte) (sum int, ok bool) { return n + int(s), true }
+        func main() { println(one(1)); println(two(1, 2)) }""")
+    run("go", "build", "-gcflags=-l", "-o", "program", "main.go",
+        env={"GOCACHE": str(Path.cwd() / "cache"), "GOFLAGS": "", "CGO_ENABLED": "0"})
+    assert pfunct("-f", "main.one,main.two", "program") == (
+        "int main.one(int n);\n(int, bool) main.two(int n, uint8 s);\n")
+
+
+def test_calling_conventions():
+    path = build("__attribute__((ms_abi)) int win(int a) { return a; } int usual(int a) { return a; }", "clang")
+    recorded = re.search(r"DW_AT_calling_convention *: (\d+)", run("readelf", "-wi", path).stdout)[1]
+    assert [item["calling_convention"] for item in items(path)] == [int(recorded), None]
+
+
+def test_filters_repeat_and_take_globs():
+    path = build(SOURCE, output="program")
+    assert sorted(pfunct("-y", "m", "-y", "*ce", "-x", "mai", "-x", "x*", path).split()) == ["many", "twice"]
+    assert sorted(item["name"] for item in items("-f", "ma*", "-f", "?se", path)) == ["main", "many", "use"]
+    assert sorted(pfunct("-c", "*ic_t", "-c", "look*", path).split()) == ["bump", "other"]
+    assert sorted(item["name"] for item in items("-a", "area+1", "-a", "many", path)) == ["area", "many"]
+    assert [item["name"] for item in items("--symtab", "-f", "tw*", path)] == ["twice"]
+    assert "not found" in command("pfunct", "-f", "zz*", path, status=1).stderr
+
+
+def test_an_option_without_effect_gets_a_remark():
+    path = build(SOURCE)
+    result = command("pfunct", "-s", "-T", path)
+    assert (result.stdout, result.stderr) == (pfunct("-s", path), "pfunct: --variables has no effect on --sizes\n")
+    assert "--cacheline_size has no effect" in command("pglobal", "-c", "32", path).stderr

@@ -133,13 +133,11 @@ void text_body(struct out *out, const struct dwarves_function *function, bool wi
 	out_text(out, " */\n");
 }
 
-static void json_open_local(struct out *out, const struct dwarves_local *local, bool *is_first)
+static void json_open_local(struct out *out, const struct dwarves_local *local)
 {
 	static const char *const kinds[] = { "parameter", "variable", "label", "block", "inlined_call" };
 	char *type = local->type ? declaration_line(local->type, NULL) : NULL;
 
-	out_text(out, *is_first ? "" : ",");
-	*is_first = false;
 	json_open_named(out, local->name);
 	json_string(out, "kind", kinds[local->kind]);
 	json_number(out, "depth", local->depth);
@@ -153,16 +151,14 @@ static void json_open_local(struct out *out, const struct dwarves_local *local, 
 
 void json_body(struct out *out, const struct dwarves_function *function, bool with_inlined_calls)
 {
-	bool is_first = true;
-
-	out_text(out, ",\"locals\":[");
+	json_open_array(out, "locals");
 	for (struct walk walk = { main_copy(function) }; walk_next_own(&walk);) {
 		if (!is_outlined(walk.local, with_inlined_calls))
 			continue;
-		json_open_local(out, walk.local, &is_first);
-		out_char(out, '}');
+		json_open_local(out, walk.local);
+		json_close_object(out);
 	}
-	out_char(out, ']');
+	json_close_array(out);
 }
 
 static void out_register(struct out *out, const struct dwarves_location *location)
@@ -229,12 +225,13 @@ static void out_location(struct out *out, const struct dwarves_copy *copy,
 	}
 }
 
-static void json_location(struct out *out, const struct dwarves_copy *copy,
+static void json_location(struct out *out, const char *key, const struct dwarves_copy *copy,
 			  const struct dwarves_location *location)
 {
 	const struct location_kind *kind = &location_kinds[location->kind];
 
-	out_format(out, "{\"kind\":\"%s\"", kind->key);
+	json_open_object(out, key);
+	json_string(out, "kind", kind->key);
 	if (kind->has_register) {
 		json_string(out, "register", location->register_name);
 		json_number(out, "register_number", location->register_number);
@@ -242,18 +239,17 @@ static void json_location(struct out *out, const struct dwarves_copy *copy,
 	if (kind->value == ADDRESS)
 		json_number_or_null(out, "address", location->value, has_value(copy, location));
 	else if (kind->value != NO_VALUE)
-		out_format(out, ",\"%s\":%" PRId64, kind->value == OFFSET ? "offset" : "value",
-			   location->value);
+		json_signed(out, kind->value == OFFSET ? "offset" : "value", location->value);
 	if (location->piece_bits)
 		json_number(out, "bit_size", location->piece_bits);
-	for (const struct dwarves_location *piece = location->kind == DWARVES_IN_PIECES ? location->next_piece
-											: NULL;
-	     piece; piece = piece->next_piece) {
-		out_text(out, piece == location->next_piece ? ",\"pieces\":[" : ",");
-		json_location(out, copy, piece);
-		out_text(out, piece->next_piece ? "" : "]");
+	if (location->kind == DWARVES_IN_PIECES && location->next_piece) {
+		json_open_array(out, "pieces");
+		for (const struct dwarves_location *piece = location->next_piece; piece;
+		     piece = piece->next_piece)
+			json_location(out, NULL, copy, piece);
+		json_close_array(out);
 	}
-	out_char(out, '}');
+	json_close_object(out);
 }
 
 void text_locations(struct out *out, const struct dwarves_copy *copy, uint64_t address)
@@ -270,16 +266,12 @@ void text_locations(struct out *out, const struct dwarves_copy *copy, uint64_t a
 
 void json_locations(struct out *out, const struct dwarves_copy *copy, uint64_t address)
 {
-	bool is_first = true;
-
-	out_text(out, ",\"locals\":[");
+	json_open_array(out, "locals");
 	for (struct walk walk = { copy }; walk_next_at(&walk, address);) {
-		json_open_local(out, walk.local, &is_first);
-		if (walk.local->kind != DWARVES_LOCAL_INLINED_CALL) {
-			json_key(out, "location");
-			json_location(out, copy, dwarves_local_location(walk.local, address));
-		}
-		out_char(out, '}');
+		json_open_local(out, walk.local);
+		if (walk.local->kind != DWARVES_LOCAL_INLINED_CALL)
+			json_location(out, "location", copy, dwarves_local_location(walk.local, address));
+		json_close_object(out);
 	}
-	out_char(out, ']');
+	json_close_array(out);
 }

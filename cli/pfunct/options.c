@@ -9,7 +9,7 @@
 
 static const struct argp_option own_options[] = {
 	{ .doc = "Which functions:", .group = 1 },
-	{ "function", 'f', "NAMES", 0, "Those with these names" },
+	{ "function", 'f', "NAMES", 0, "Those with these names, which may be globs" },
 	{ "all", 'A', NULL, 0, "Every function that has a name, and not just the first" },
 	{ "class", 'c', "TYPES", 0, "Those that take a pointer to one of these types" },
 	{ "addr", 'a', "ADDRESS", 0, "The one at ADDRESS, which may be SYMBOL+OFFSET" },
@@ -29,6 +29,9 @@ static const struct argp_option own_options[] = {
 	{ "total_inline_stats", 't', NULL, 0, "How often each was inlined, and into how many bytes" },
 	{ "symtab", KEY_SYMTAB, "TABLE", OPTION_ARG_OPTIONAL,
 	  "The function symbols instead: all, or with .dynsym the exported ones" },
+	{ "symbols", KEY_SYMBOLS, NULL, 0, "Each symbol of code instead, and what describes it" },
+	{ "undescribed", KEY_UNDESCRIBED, NULL, 0,
+	  "Those symbols that the debug info lacks, with the reason" },
 	{ "compile", KEY_COMPILE, "NAMES", OPTION_ARG_OPTIONAL,
 	  "C that compiles: stubs, after the types that they need" },
 	{ .doc = "What to add to prototypes:", .group = 3 },
@@ -58,8 +61,7 @@ static void parse_address(struct argp_state *state, const char *text, struct add
 {
 	const char *plus = strchrnul(text, '+');
 
-	free(address->symbol);
-	*address = (struct address){ text };
+	*address = (struct address){ .text = text };
 	if (parse_bare_hexadecimal(text, &address->number))
 		return;
 	if (isdigit((unsigned char)*text) || plus == text) {
@@ -78,8 +80,8 @@ static void parse_address(struct argp_state *state, const char *text, struct add
 static void choose_report(struct options *options, struct argp_state *state, int key)
 {
 	if (options->report && options->report != key)
-		argp_error(state, "only one of -s, -p, -S, -g, -N, -I, -t, --locations, --symtab and "
-				  "--compile can be given");
+		argp_error(state, "only one of -s, -p, -S, -g, -N, -I, -t, --locations, --symtab, "
+				  "--symbols, --undescribed and --compile can be given");
 	options->report = key;
 }
 
@@ -123,16 +125,17 @@ static void finish(struct options *options, struct argp_state *state)
 	if (count && !options->files.count)
 		exit_on(error_prefix(error_from_errno(ENOENT), "%s",
 				     options->names.count ? options->names.items[0] : ""));
-	if (options->report == KEY_SYMTAB &&
-	    (options->classes.count || options->uninlined || options->inlined || options->address.text))
-		argp_error(state, "--symtab cannot be combined with -c, -a, -G or -H");
+	if (options_list_symbols(options) &&
+	    (options->classes.count || options->uninlined || options->inlined || options->addresses.count))
+		argp_error(state, "%s cannot be combined with -c, -a, -G or -H",
+			   options->report == KEY_SYMTAB ? "--symtab" : "a list of symbols");
 	if (options->report == KEY_COMPILE &&
 	    (options->json || options->variables || options->inlined_calls || options->verbose ||
 	     options->position || options->print_flags))
 		argp_error(state,
 			   "--compile cannot be combined with --json, -T, -i, -V, -l or --no_parm_names");
 	options->variables |= options->inlined_calls;
-	options->prototypes |= options->names.count || options->address.text || options->verbose ||
+	options->prototypes |= options->names.count || options->addresses.count || options->verbose ||
 			       options->variables || options->expand_types || options->position ||
 			       options->print_flags;
 }
@@ -144,6 +147,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->inputs;
+		state->child_inputs[1] = &options->filter;
 		break;
 	case 'f':
 	case 'c':
@@ -152,7 +156,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		names_add(key == 'f' ? &options->names : &options->classes, argument);
 		break;
 	case 'a':
-		parse_address(state, argument, &options->address);
+		require_memory(vector_push(&options->addresses, (struct address){ 0 }));
+		parse_address(state, argument, &options->addresses.items[options->addresses.count - 1]);
 		break;
 	case KEY_SYMTAB:
 		options->only_exported_symbols = argument && strcmp(argument, ".dynsym") == 0;
@@ -172,6 +177,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case 'I':
 	case 't':
 	case KEY_LOCATIONS:
+	case KEY_SYMBOLS:
+	case KEY_UNDESCRIBED:
 		choose_report(options, state, key);
 		break;
 	case KEY_NO_PARM_NAMES:
@@ -195,6 +202,7 @@ void options_parse(struct options *options, int argc, char **argv)
 {
 	static const struct argp_child children[] = {
 		{ &inputs_argp, 0, "How to read the files:", 5 },
+		{ &name_filter_argp, 0, NULL, 1 },
 		{ &version_argp },
 		{ 0 },
 	};
@@ -219,6 +227,9 @@ void options_free(struct options *options)
 	inputs_free(&options->inputs);
 	names_free(&options->names);
 	names_free(&options->classes);
-	free(options->address.symbol);
+	for (size_t i = 0; i < options->addresses.count; i++)
+		free(options->addresses.items[i].symbol);
+	vector_free(&options->addresses);
+	name_filter_free(&options->filter);
 	vector_free(&options->files);
 }

@@ -10,6 +10,8 @@
 #include "pfunct/body.h"
 #include "pfunct/compile.h"
 #include "report.h"
+#include "symbol_report.h"
+#include "unused_options.h"
 
 struct run {
 	const struct options *options;
@@ -34,6 +36,7 @@ static void show_type(struct run *run, const struct dwarves_type *type)
 {
 	const struct dwarves_print_opts opts = { sizeof(opts), run->options->json ? DWARVES_PRINT_JSON : 0 };
 
+	/* The library writes to the stream itself, so the JSON writer cannot know of the type before. */
 	out_text(run->out, run->options->json && run->shown_type_count++ ? "," : "");
 	report_flush(&run->report);
 	exit_on(dwarves_type_print(type, &opts, stdout));
@@ -66,12 +69,12 @@ static void json_function(struct run *run, const struct dwarves_function *functi
 	if (run->options->variables)
 		json_body(run->out, function, run->options->inlined_calls);
 	if (run->options->expand_types) {
-		out_text(run->out, ",\"types\":[");
+		json_open_array(run->out, "types");
 		run->shown_type_count = 0;
 		show_types_in(run, function->entity->type, function->entity->unit);
-		out_char(run->out, ']');
+		json_close_array(run->out);
 	}
-	out_char(run->out, '}');
+	json_close_object(run->out);
 }
 
 static void text_function(struct run *run, const struct dwarves_function *function)
@@ -132,7 +135,7 @@ static void show_numbers(struct run *run, const struct dwarves_function *functio
 		json_number(run->out, key, value);
 		if (second_key)
 			json_number(run->out, second_key, second);
-		out_char(run->out, '}');
+		json_close_object(run->out);
 		return;
 	}
 	out_name(run->out, function->entity->qualified_name);
@@ -223,6 +226,23 @@ static void text_copy(struct run *run, const struct dwarves_copy *copy, uint64_t
 	text_locations(run->out, copy, address);
 }
 
+/* Counts in *@shown the copies of the function that have been shown. */
+static void show_copy(struct run *run, const struct dwarves_copy *copy, uint64_t address, size_t *shown)
+{
+	report_item(&run->report);
+	if (run->options->json) {
+		json_open_copy(run->out, copy);
+		json_string(run->out, "function", copy->function->entity->qualified_name);
+		json_number(run->out, "at", address - copy->place->address);
+		json_locations(run->out, copy, address);
+		json_close_object(run->out);
+		return;
+	}
+	if (!(*shown)++)
+		out_prototype(run, copy->function);
+	text_copy(run, copy, address);
+}
+
 static void show_locations(struct run *run, const struct dwarves_function *function)
 {
 	const struct options *options = run->options;
@@ -233,36 +253,32 @@ static void show_locations(struct run *run, const struct dwarves_function *funct
 		remark("'%s' has no code of its own; --addr shows it where it was inlined",
 		       function->entity->qualified_name);
 	for (size_t i = 0; (copy = dwarves_function_copy(function, i)); i++) {
-		uint64_t address = copy->place->address;
+		uint64_t address;
 
-		if (options->address.text ? !copy_holds(copy, &options->address, &address)
-					  : copy->flags & DWARVES_COPY_COLD)
-			continue;
-		report_item(&run->report);
-		if (options->json) {
-			json_open_copy(run->out, copy);
-			json_string(run->out, "function", function->entity->qualified_name);
-			json_number(run->out, "at", address - copy->place->address);
-			json_locations(run->out, copy, address);
-			out_char(run->out, '}');
-			continue;
-		}
-		if (!shown++)
-			out_prototype(run, function);
-		text_copy(run, copy, address);
+		if (!options->addresses.count && !(copy->flags & DWARVES_COPY_COLD))
+			show_copy(run, copy, copy->place->address, &shown);
+		for (size_t j = 0; j < options->addresses.count; j++)
+			if (copy_holds(copy, &options->addresses.items[j], &address))
+				show_copy(run, copy, address, &shown);
 	}
 	out_text(run->out, shown ? "\n" : "");
 }
 
-static bool is_listed_symbol(const struct options *options, const struct dwarves_symbol *symbol)
+static bool is_wanted_symbol(const void *context, const struct dwarves_symbol *symbol)
 {
+	const struct options *options = context;
 	bool is_named = !options->names.count;
 
 	for (size_t i = 0; i < options->names.count; i++)
-		is_named |= strcmp(symbol->name, options->names.items[i]) == 0;
-	return is_named && (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC) &&
-	       (!options->externals || symbol->binding != STB_LOCAL) &&
-	       (!options->only_exported_symbols || symbol->is_exported);
+		is_named |= symbol_is_called(symbol->name, options->names.items[i]);
+	return is_named && symbol->is_code && filter_keeps_symbol(&options->filter, symbol) &&
+	       (!options->externals || symbol->binding != STB_LOCAL);
+}
+
+static bool is_in_symtab(const struct options *options, const struct dwarves_symbol *symbol)
+{
+	return (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC) &&
+	       is_wanted_symbol(options, symbol) && (!options->only_exported_symbols || symbol->is_exported);
 }
 
 static void show_symbol(struct run *run, const struct dwarves_symbol *symbol)
@@ -275,7 +291,7 @@ static void show_symbol(struct run *run, const struct dwarves_symbol *symbol)
 		json_number(run->out, "index", symbol->index);
 		json_string(run->out, "input", place->input);
 		json_place(run->out, place);
-		out_char(run->out, '}');
+		json_close_object(run->out);
 		return;
 	}
 	out_format(run->out, "%2" PRIu32 ": ", symbol->index);
@@ -301,8 +317,17 @@ static const struct report_kind {
 	{ 'I', WITH_BODIES, "inline_expansions_stats", show_inlined_into },
 	{ 't', WITH_BODIES, "total_inline_stats", show_inlined_totals },
 	{ KEY_LOCATIONS, WITH_BODIES | DWARVES_LOAD_LOCATIONS, "locations", show_locations },
-	{ KEY_SYMTAB, DWARVES_LOAD_SYMBOLS, "symtab" },
+	{ KEY_SYMTAB, DWARVES_LOAD_SYMBOLS | DWARVES_LOAD_WITHOUT_DWARF, "symtab" },
+	{ KEY_SYMBOLS, SYMBOL_REPORT_PARTS, "symbols" },
+	{ KEY_UNDESCRIBED, SYMBOL_REPORT_PARTS, "undescribed" },
 	{ KEY_COMPILE, DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_UNITS, "compile" },
+};
+
+/* The modes are the names of the kinds. */
+static const struct option_scope scopes[] = {
+	{ "verbose variables inline_expansions decl_info", "functions" },
+	{ "prototypes no_parm_names", "functions locations" },
+	{ "expand_types", "functions compile" },
 };
 
 static const struct report_kind *kind_of(const struct options *options)
@@ -314,11 +339,40 @@ static const struct report_kind *kind_of(const struct options *options)
 	return kind;
 }
 
+void remark_unused_by_report(const struct options *options)
+{
+	char option[64];
+
+	snprintf(option, sizeof(option), "--%s", kind_of(options)->name);
+	remark_unused_options(scopes, ARRAY_SIZE(scopes), kind_of(options)->name, option);
+}
+
+static bool shows_prototypes(const struct options *options)
+{
+	return options->report ? options->report == KEY_LOCATIONS : options->prototypes || options->json;
+}
+
 unsigned report_parts(const struct options *options)
 {
 	/* Only declarations tell the prototypes of functions in assembly. */
-	return kind_of(options)->parts | (options->variables ? DWARVES_LOAD_BODIES : 0) |
-	       (options->expand_types ? DWARVES_LOAD_UNITS : 0) | DWARVES_LOAD_DECLARATIONS;
+	unsigned parts = kind_of(options)->parts | DWARVES_LOAD_DECLARATIONS;
+
+	if (shows_prototypes(options))
+		parts |= DWARVES_LOAD_DECL_TAGS;
+	if (!options->report && options->variables)
+		parts |= DWARVES_LOAD_BODIES;
+	if (!options->report && options->expand_types)
+		parts |= DWARVES_LOAD_UNITS;
+	return parts;
+}
+
+static size_t count_untyped(const struct selection *selection)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < selection->functions.count; i++)
+		count += (selection->functions.items[i]->entity->flags & DWARVES_UNTYPED) != 0;
+	return count;
 }
 
 static void keep_name(void *name __attribute__((unused)))
@@ -331,6 +385,18 @@ void report_run(const struct options *options, const struct selection *selection
 	const struct dwarves_symbol *symbol;
 	struct run run = { options, .out = &run.report.out };
 
+	if (shows_prototypes(options) || options->report == 'p' || options->report == KEY_COMPILE)
+		remark_untyped(count_untyped(selection));
+	if (options->report == KEY_SYMBOLS || options->report == KEY_UNDESCRIBED) {
+		report_symbols(
+			&(struct symbol_report){ .command = "pfunct",
+						 .is_json = options->json,
+						 .only_undescribed = options->report == KEY_UNDESCRIBED,
+						 .is_wanted = is_wanted_symbol,
+						 .options = options },
+			selection->model);
+		return;
+	}
 	if (options->report == KEY_COMPILE) {
 		compile_functions(options, selection);
 		return;
@@ -340,8 +406,9 @@ void report_run(const struct options *options, const struct selection *selection
 		out_format(run.out, "%-32s %6s / %5s = %5s %5s\n", "name", "totsz", "exp#", "avgsz", "src#");
 	for (size_t i = 0; i < selection->functions.count; i++)
 		kind->show(&run, selection->functions.items[i]);
-	for (size_t i = 0; (symbol = dwarves_model_symbol(selection->model, i)); i++)
-		if (is_listed_symbol(options, symbol))
+	for (size_t i = 0;
+	     options->report == KEY_SYMTAB && (symbol = dwarves_model_symbol(selection->model, i)); i++)
+		if (is_in_symtab(options, symbol))
 			show_symbol(&run, symbol);
 	report_end(&run.report);
 	map_free(&run.shown_types);

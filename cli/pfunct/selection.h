@@ -14,3 +14,6 @@ void selection_free(struct selection *selection);
 
 /* Whether @copy holds --addr. If so, *@address is that in the terms of its place. */
 bool copy_holds(const struct dwarves_copy *copy, const struct address *wanted, uint64_t *address);
+
+/* Whether @wanted, which may be a glob, is the name of @symbol with or without its version. */
+bool symbol_is_called(const char *symbol, const char *wanted);

@@ -2,12 +2,17 @@
 
 #include <string.h>
 
+#include "base/util.h"
 #include "command.h"
+#include "symbol_report.h"
+#include "unused_options.h"
 
 enum {
 	KEY_SORT = 0x300,
 	KEY_SHARED_CACHELINES,
 	KEY_JSON,
+	KEY_SYMBOLS,
+	KEY_UNDESCRIBED,
 };
 
 static const struct argp_option own_options[] = {
@@ -16,9 +21,13 @@ static const struct argp_option own_options[] = {
 	{ "functions", 'f', NULL, 0, "Global functions" },
 	{ "static", 's', NULL, 0, "Also those that are local to a file or a function" },
 	{ "undefined", 'u', NULL, 0, "Also those that are only declared" },
+	{ .doc = "Other reports:", .group = 3 },
+	{ "symbols", KEY_SYMBOLS, NULL, 0, "Each symbol of data, or with -f of code, and what describes it" },
+	{ "undescribed", KEY_UNDESCRIBED, NULL, 0,
+	  "Those symbols that the debug info lacks, with the reason" },
 	{ "shared_cachelines", KEY_SHARED_CACHELINES, NULL, 0,
-	  "Instead, each cacheline that holds several writable variables" },
-	{ .doc = "How to print it:", .group = 2 },
+	  "Each cacheline that holds several writable variables" },
+	{ .doc = "How to print it:", .group = 4 },
 	{ "verbose", 'V', NULL, 0, "Add size, section, address and source position" },
 	{ "sort", KEY_SORT, "KEY", 0, "Sort by name (the default), size or address" },
 	{ "cacheline_size", 'c', "N", 0, "Take cachelines to have N bytes (default: 64)" },
@@ -39,11 +48,35 @@ static enum order parse_order(struct argp_state *state, const char *key)
 	return BY_NAME;
 }
 
+/* By enum report_kind. */
+static const struct {
+	const char *mode, *words;
+} report_names[] = {
+	[REPORT_GLOBALS] = { "globals", "a list of variables or functions" },
+	[REPORT_CACHELINES] = { "shared_cachelines", "--shared_cachelines" },
+	[REPORT_SYMBOLS] = { "symbols", "--symbols" },
+	[REPORT_UNDESCRIBED] = { "symbols", "--undescribed" },
+};
+
+static const struct option_scope scopes[] = {
+	{ "static undefined sort", "globals" },
+	{ "verbose", "globals shared_cachelines" },
+	{ "cacheline_size", "shared_cachelines" },
+};
+
+static void choose_report(struct options *options, struct argp_state *state, enum report_kind report)
+{
+	if (options->report && options->report != report)
+		argp_error(state, "%s cannot be combined with %s", report_names[report].words,
+			   report_names[options->report].words);
+	options->report = report;
+}
+
 static void check(struct options *options, struct argp_state *state)
 {
 	if (!options->files.count)
 		argp_error(state, "no input file");
-	if (options->shared_cachelines &&
+	if (options->report == REPORT_CACHELINES &&
 	    (options->functions || options->undefined || options->order == BY_SIZE))
 		argp_error(state, "--shared_cachelines cannot be combined with -f, -u or --sort=size");
 	options->variables |= !options->functions;
@@ -56,6 +89,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->inputs;
+		state->child_inputs[1] = &options->filter;
 		break;
 	case 'v':
 		options->variables = true;
@@ -79,7 +113,13 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		options->order = parse_order(state, argument);
 		break;
 	case KEY_SHARED_CACHELINES:
-		options->shared_cachelines = true;
+		choose_report(options, state, REPORT_CACHELINES);
+		break;
+	case KEY_SYMBOLS:
+		choose_report(options, state, REPORT_SYMBOLS);
+		break;
+	case KEY_UNDESCRIBED:
+		choose_report(options, state, REPORT_UNDESCRIBED);
 		break;
 	case KEY_JSON:
 		options->json = true;
@@ -99,7 +139,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 void options_parse(struct options *options, int argc, char **argv)
 {
 	static const struct argp_child children[] = {
-		{ &inputs_argp, 0, "How to read the files:", 3 },
+		{ &inputs_argp, 0, "How to read the files:", 5 },
+		{ &name_filter_argp, 0, "Which names:", 2 },
 		{ &version_argp },
 		{ 0 },
 	};
@@ -111,16 +152,21 @@ void options_parse(struct options *options, int argc, char **argv)
 		"Examples:\n"
 		"  pglobal prog                        every global variable\n"
 		"  pglobal -sV --sort=size prog        what takes the space, statics included\n"
+		"  pglobal -vf --undescribed prog      the symbols that have no debug info\n"
 		"  pglobal --shared_cachelines prog    candidates for false sharing",
 		children,
 	};
 
 	*options = (struct options){ .cacheline_size = 64 };
 	command_start(&argp, argc, argv, options);
+	remark_unused_options(scopes, ARRAY_SIZE(scopes), report_names[options->report].mode,
+			      report_names[options->report].words);
 }
 
 unsigned options_parts(const struct options *options)
 {
+	if (options->report == REPORT_SYMBOLS || options->report == REPORT_UNDESCRIBED)
+		return SYMBOL_REPORT_PARTS;
 	return (options->variables ? DWARVES_LOAD_VARIABLES : 0) |
 	       (options->functions ? DWARVES_LOAD_FUNCTIONS : 0) | DWARVES_LOAD_DECLARATIONS;
 }
@@ -128,5 +174,6 @@ unsigned options_parts(const struct options *options)
 void options_free(struct options *options)
 {
 	inputs_free(&options->inputs);
+	name_filter_free(&options->filter);
 	vector_free(&options->files);
 }

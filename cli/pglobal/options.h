@@ -2,6 +2,14 @@
 #pragma once
 
 #include "inputs.h"
+#include "symbol_filter.h"
+
+enum report_kind {
+	REPORT_GLOBALS,
+	REPORT_CACHELINES,
+	REPORT_SYMBOLS,
+	REPORT_UNDESCRIBED,
+};
 
 enum order {
 	BY_NAME,
@@ -13,7 +21,9 @@ struct options {
 	struct inputs inputs;
 	VECTOR(const char *) files;
 	bool variables, functions, statics, undefined;
-	bool verbose, json, shared_cachelines;
+	struct name_filter filter;
+	enum report_kind report;
+	bool verbose, json;
 	enum order order;
 	uint64_t cacheline_size;
 };

@@ -5,6 +5,7 @@
 #include "command.h"
 #include "entities.h"
 #include "report.h"
+#include "symbol_report.h"
 
 /* A variable or a function. */
 struct global {
@@ -65,6 +66,19 @@ static int compare_addresses(const void *left, const void *right)
 
 /* What has no place was left out by the compiler or the linker, unless the input tells of no places at all.
  */
+static bool is_listed(const struct options *options, const struct global *global, bool has_places)
+{
+	unsigned flags = global->entity->flags;
+	bool is_global = (flags & DWARVES_EXTERNAL) && !(flags & DWARVES_IN_FUNCTION);
+
+	if (!filter_keeps_entity(&options->filter, global->entity))
+		return false;
+	if (flags & DWARVES_UNDEFINED)
+		return options->undefined;
+	return (is_global || options->statics) &&
+	       (global->place || (!has_places && (flags & DWARVES_EXTERNAL)));
+}
+
 static void narrow(const struct options *options, global_list *list)
 {
 	bool has_places = false;
@@ -72,18 +86,9 @@ static void narrow(const struct options *options, global_list *list)
 
 	for (size_t i = 0; i < list->count; i++)
 		has_places |= list->items[i].place != NULL;
-	for (size_t i = 0; i < list->count; i++) {
-		const struct global *global = &list->items[i];
-		unsigned flags = global->entity->flags;
-		bool is_in_scope = (flags & DWARVES_EXTERNAL)
-					   ? options->statics || !(flags & DWARVES_IN_FUNCTION)
-					   : options->statics;
-
-		if (flags & DWARVES_UNDEFINED
-			    ? options->undefined
-			    : is_in_scope && (global->place || (!has_places && (flags & DWARVES_EXTERNAL))))
-			list->items[kept++] = *global;
-	}
+	for (size_t i = 0; i < list->count; i++)
+		if (is_listed(options, &list->items[i], has_places))
+			list->items[kept++] = list->items[i];
 	list->count = kept;
 }
 
@@ -99,6 +104,8 @@ static void out_details(struct out *out, const struct options *options, const st
 			      : place->flags & DWARVES_PLACE_PER_CPU	? ", per-CPU, "
 									: ", ");
 	}
+	if (global->entity->flags & DWARVES_FROM_DECLARATION)
+		out_text(out, "defined without debug info, declared at ");
 	out_source(out, &global->entity->position);
 	if (options->files.count > 1 || strcmp(global->entity->input, options->files.items[0]) != 0) {
 		out_text(out, ", in ");
@@ -141,17 +148,20 @@ static void json_global(struct out *out, const struct global *global)
 		json_open_function(out, global->function, 0);
 		json_copies(out, global->function);
 	}
-	out_char(out, '}');
+	json_close_object(out);
 }
 
-/* Empties @list. */
-static void report_list(struct report *report, const struct options *options, global_list *list)
+/* Empties @list. Returns how many of those that it shows have no type. */
+static size_t report_list(struct report *report, const struct options *options, global_list *list)
 {
+	size_t untyped = 0;
+
 	narrow(options, list);
 	vector_sort(list, options->order == BY_SIZE	 ? compare_sizes
 			  : options->order == BY_ADDRESS ? compare_addresses
 							 : compare_names);
 	for (size_t i = 0; i < list->count; i++) {
+		untyped += (list->items[i].entity->flags & DWARVES_UNTYPED) != 0;
 		report_item(report);
 		if (options->json)
 			json_global(&report->out, &list->items[i]);
@@ -159,21 +169,42 @@ static void report_list(struct report *report, const struct options *options, gl
 			out_global(&report->out, options, &list->items[i]);
 	}
 	vector_free(list);
+	return untyped;
 }
 
 void report_globals(const struct options *options, const struct dwarves_model *model)
 {
 	global_list list = { 0 };
 	struct report report;
+	size_t untyped = 0;
 
 	report_start(&report, options->json, "pglobal", "globals");
 	for (size_t i = 0; options->variables && dwarves_model_variable(model, i); i++)
 		require_memory(vector_push(&list, variable_global(dwarves_model_variable(model, i), i)));
-	report_list(&report, options, &list);
+	untyped += report_list(&report, options, &list);
 	for (size_t i = 0; options->functions && dwarves_model_function(model, i); i++)
 		require_memory(vector_push(&list, function_global(dwarves_model_function(model, i), i)));
-	report_list(&report, options, &list);
+	untyped += report_list(&report, options, &list);
 	report_end(&report);
+	remark_untyped(untyped);
+}
+
+static bool is_wanted_symbol(const void *context, const struct dwarves_symbol *symbol)
+{
+	const struct options *options = context;
+
+	return (symbol->is_code ? options->functions : options->variables) &&
+	       filter_keeps_symbol(&options->filter, symbol);
+}
+
+void report_global_symbols(const struct options *options, const struct dwarves_model *model)
+{
+	report_symbols(&(struct symbol_report){ .command = "pglobal",
+						.is_json = options->json,
+						.only_undescribed = options->report == REPORT_UNDESCRIBED,
+						.is_wanted = is_wanted_symbol,
+						.options = options },
+		       model);
 }
 
 /* Whether several CPUs can write to it while the program runs. */
@@ -238,14 +269,14 @@ static void text_cacheline(struct out *out, const struct options *options, const
 static void json_cacheline(struct out *out, const struct dwarves_place *line, const struct global *first,
 			   const struct global *end)
 {
-	out_text(out, "{\"input\":");
-	out_json_string(out, line->input);
+	json_open_object(out, NULL);
+	json_string(out, "input", line->input);
 	json_place(out, line);
-	for (const struct global *each = first; each < end; each++) {
-		out_text(out, each == first ? ",\"variables\":[" : ",");
+	json_open_array(out, "variables");
+	for (const struct global *each = first; each < end; each++)
 		json_global(out, each);
-	}
-	out_text(out, "]}");
+	json_close_array(out);
+	json_close_object(out);
 }
 
 void report_cachelines(const struct options *options, const struct dwarves_model *model)
@@ -255,7 +286,8 @@ void report_cachelines(const struct options *options, const struct dwarves_model
 	struct report report;
 
 	for (size_t i = 0; (variable = dwarves_model_variable(model, i)); i++)
-		if (can_be_contended(variable->place))
+		if (can_be_contended(variable->place) &&
+		    filter_keeps_entity(&options->filter, variable->entity))
 			require_memory(vector_push(&list, variable_global(variable, i)));
 	vector_sort(&list, compare_addresses);
 	report_start(&report, options->json, "pglobal", "shared_cachelines");

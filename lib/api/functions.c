@@ -1,6 +1,7 @@
 /* The library's entry for reading functions, variables and symbols. */
 #include "dwarves.h"
 
+#include "model/annotation.h"
 #include "model/program.h"
 #include "print/declarator.h"
 #include "print/text/text.h"
@@ -121,6 +122,56 @@ struct dwarves_error *dwarves_type_declaration(const struct dwarves_type *type, 
 	return take_text(&printer, type, out);
 }
 
+/* `operator int`, unlike `operator new` and `operator+`, has its result in its name. */
+static bool is_conversion(const char *name)
+{
+	static const char *const others[] = { "new", "delete", "co_await", "\"\"" };
+
+	if (strncmp(name, "operator ", strlen("operator ")) != 0)
+		return false;
+	name += strlen("operator ");
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (strncmp(name, others[i], strlen(others[i])) == 0 &&
+		    strchr(" [<", name[strlen(others[i])]))
+			return false;
+	return true;
+}
+
+/* `using Base::Base` in Derived makes one with the name of the base, and the symbol _ZN7DerivedCI24BaseEi. */
+static bool is_inherited_constructor(const char *symbol, const char *class)
+{
+	size_t length = strcspn(class, "<");
+
+	for (const char *at = symbol; at && (at = strstr(at, "CI")); at++) {
+		bool follows_class = class[length] ? at > symbol && at[-1] == 'E'
+						   : (size_t)(at - symbol) > length &&
+							     !strncmp(at - length, class, length);
+
+		if (follows_class && at[2] >= '1' && at[2] <= '5')
+			return true;
+	}
+	return false;
+}
+
+/* Whether @function is a constructor, a destructor or a conversion, which C++ writes without a result. */
+static bool has_no_result(const struct function *function)
+{
+	const struct dwarves_entity *entity = &function->entity.info;
+	const struct scope *class = function->entity.scope;
+	const struct dwarves_type *prototype = entity->type;
+	bool takes_this = prototype->key.field_count && (prototype->fields[0].flags & FIELD_ARTIFICIAL);
+
+	if (!takes_this || !class)
+		return false;
+
+	size_t length = strcspn(entity->name, "<");
+	bool is_named_like_class =
+		length == strcspn(class->name, "<") && !strncmp(entity->name, class->name, length);
+
+	return *entity->name == '~' || is_named_like_class || is_conversion(entity->name) ||
+	       is_inherited_constructor(entity->linkage_name, class->name);
+}
+
 struct dwarves_error *dwarves_function_declaration(const struct dwarves_function *function,
 						   const struct dwarves_print_opts *opts, char **out)
 {
@@ -136,9 +187,18 @@ struct dwarves_error *dwarves_function_declaration(const struct dwarves_function
 		if (!printer_wants(&printer, DWARVES_PRINT_NO_PARAMETER_NAMES))
 			parameters[i].name = function->parameter_names[i];
 	}
-	print_declaration(
-		&printer,
-		&(struct declaration){ entity->type, entity->qualified_name, .parameters = parameters }, 0);
+
+	struct declaration declaration = { .type = entity->type,
+					   .name = entity->qualified_name,
+					   .parameters = parameters };
+
+	print_tags(&printer, entity->type, ANNOTATES_WHOLE);
+	if (has_no_result((const struct function *)function)) {
+		out_name(&printer.out, entity->qualified_name);
+		print_parameters(&printer, entity->type, parameters);
+	} else {
+		print_declaration(&printer, &declaration, 0);
+	}
 	free(parameters);
 	return take_text(&printer, entity->type, out);
 }

@@ -57,6 +57,11 @@ static inline bool symbol_is_function(const struct elf_symbol *symbol)
 	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
 }
 
+static inline bool symbol_names_a_place(const struct elf_symbol *symbol)
+{
+	return symbol->is_defined && *symbol->name && symbol->type != STT_SECTION && symbol->type != STT_FILE;
+}
+
 struct symbol_list {
 	VECTOR(struct elf_symbol) symbols; /* in the table's order, without its null entry */
 	bool exports_unknown; /* a separate debug file was opened without the file that has .dynsym */

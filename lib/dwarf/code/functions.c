@@ -1,120 +1,7 @@
-/* A function: its prototype, and the copies that were made of it. */
+/* A function, and the machine code that was made of it. */
 #include "dwarf/code/locals.h"
+#include "dwarf/code/prototypes.h"
 #include "dwarf/types/repeats.h"
-#include "dwarf/types/types.h"
-
-/* Other languages name their pointers, and a type that is reached by name would be nothing but that name. */
-static const struct dwarves_type *prototype_part(struct reader *reader, const struct origin_chain *chain)
-{
-	const struct dwarves_type *whole =
-		chain->links->view->dialect.traits ? origin_chain_type(reader, chain, BY_VALUE) : NULL;
-
-	return whole && kind_is_pointer(whole->key.kind) ? whole : origin_chain_type(reader, chain, BY_NAME);
-}
-
-static void read_parameters(struct reader *reader, struct view *view, const struct die *parent,
-			    struct draft *draft)
-{
-	struct entity_reader *entities = reader->entities;
-	struct children children;
-
-	for (children_start(&children, parent); children_next(reader, view, &children);) {
-		unsigned tag = children.die.abbrev->tag;
-		struct origin_chain chain;
-
-		if (tag == DW_TAG_unspecified_parameters) {
-			draft->key.traits |= TRAIT_VARIADIC;
-		} else if (tag == DW_TAG_GNU_formal_parameter_pack &&
-			   reader_descend(reader, view, children.die.offset)) {
-			read_parameters(reader, view, &children.die, draft);
-			reader_ascend(reader);
-		} else if (tag == DW_TAG_formal_parameter &&
-			   origin_chain_read(reader, view, &children.die, &chain)) {
-			struct field field = { .type = prototype_part(reader, &chain),
-					       .flags = origin_chain_number(&chain, AT_artificial)
-								? FIELD_ARTIFICIAL
-								: 0 };
-			struct die_ref place = { view, children.die.offset };
-			const char *name = origin_chain_name(reader, &chain);
-
-			if (!vector_push(&reader->fields, field) ||
-			    !vector_push(&entities->parameter_names, name) ||
-			    !vector_push(&entities->parameter_dies, place))
-				reader_out_of_memory(reader);
-		}
-	}
-}
-
-/* Leaves the names and DIEs of the parameters in reader->entities. */
-static const struct dwarves_type *read_prototype(struct reader *reader, const struct origin_chain *chain)
-{
-	const struct origin_link *definition = origin_chain_definition(chain);
-	struct view *view = definition->view;
-	struct draft draft = draft_start(reader, view, DWARVES_FUNCTION);
-	uint64_t convention = origin_chain_number(chain, AT_calling_convention);
-
-	reader->entities->parameter_names.count = reader->entities->parameter_dies.count = 0;
-	draft.key.traits = TRAIT_SIZE_UNKNOWN;
-	draft.key.target = prototype_part(reader, chain);
-	/* The lower values say who may call a function, and not how. */
-	if (convention > DW_CC_nocall)
-		draft.key.encoding = convention;
-	read_parameters(reader, view, &definition->die, &draft);
-	if (reader->fields.count == draft.first_field && !view->dialect.traits &&
-	    !(view->dialect.notes & NOTE_CXX) && !origin_chain_number(chain, AT_prototyped))
-		draft.key.traits = TRAIT_SIZE_UNKNOWN | TRAIT_UNPROTOTYPED;
-	if (view->dialect.language == DW_LANG_Mips_Assembler)
-		draft.key.traits |= TRAIT_UNPROTOTYPED;
-	return draft_finish(reader, view, &definition->die, &draft);
-}
-
-static bool view_has_types(struct entity_reader *entities, const struct view *view)
-{
-	if (entities->surveyed_view != view) {
-		entities->surveyed_view = view;
-		entities->surveyed_view_has_types = false;
-		for (size_t i = 0; i < view->node_count && !entities->surveyed_view_has_types; i++)
-			entities->surveyed_view_has_types = view->nodes[i].tag != DW_TAG_namespace;
-	}
-	return entities->surveyed_view_has_types;
-}
-
-/* The level of the last -g option in gcc's @producer, such as "GNU C17 12.2.0 -g -g1"; 0 if it has none. */
-static unsigned recorded_debug_level(const char *producer)
-{
-	unsigned level = 0;
-
-	for (const char *option = producer; (option = strstr(option, " -g")); option++) {
-		const char *rest = option + (strncmp(option, " -ggdb", 6) == 0 ? 6 : 3);
-
-		if (*rest >= '1' && *rest <= '3')
-			level = *rest - '0';
-		else if (!*rest || *rest == ' ' || (!level && strncmp(rest, "dwarf", 5) == 0))
-			level = 2;
-	}
-	return level;
-}
-
-/*
- * gcc's -g1 and clang's -gline-tables-only describe every function as if it were `void f()`, in a unit that
- * has no types. A unit that really has nothing else is told from those by its options, or clang's by its
- * lines.
- */
-static bool is_untyped(struct reader *reader, const struct origin_chain *chain,
-		       const struct dwarves_type *prototype)
-{
-	const struct view *view = origin_chain_definition(chain)->view;
-
-	if (prototype->key.field_count || prototype->key.target->key.kind != DWARVES_VOID ||
-	    origin_chain_has(chain, AT_prototyped) || view->dialect.language == DW_LANG_Mips_Assembler ||
-	    view_has_types(reader->entities, view))
-		return false;
-	if (view->dialect.notes & NOTE_CLANG)
-		return !origin_chain_has(chain, AT_decl_line) && !origin_chain_has(chain, AT_artificial);
-	/* A partial unit may hold nothing but declarations. */
-	return !view->borrows_dialect &&
-	       recorded_debug_level(die_string(&view->scanner, &view->root, AT_producer) ?: "") < 2;
-}
 
 /* False if the function is not wanted, but also on failure. */
 static bool describe(struct reader *reader, const struct origin_chain *chain, struct sighting *sighting)
@@ -122,14 +9,14 @@ static bool describe(struct reader *reader, const struct origin_chain *chain, st
 	const struct dwarves_load_opts *opts = reader->opts;
 	struct dwarves_entity *info = &sighting->entity.info;
 	const char *name = origin_chain_name(reader, chain) ?: origin_chain_linkage_name(chain);
-	const struct dwarves_type *prototype = name && *name ? read_prototype(reader, chain) : NULL;
+	unsigned flags = 0;
+	const struct dwarves_type *prototype = name && *name ? prototype_read(reader, chain, &flags) : NULL;
 
 	if (!prototype || (opts->keep_function && !opts->keep_function(opts->context, name, prototype)) ||
 	    !origin_chain_describe(reader, chain, sighting))
 		return false;
 	info->type = prototype;
-	info->flags |= chain->links->view->dialect.language == DW_LANG_Mips_Assembler ? DWARVES_ASSEMBLY : 0;
-	info->flags |= is_untyped(reader, chain, prototype) ? DWARVES_UNTYPED : 0;
+	info->flags |= flags;
 	sighting->is_function = true;
 	sighting->parameter_names = reader->entities->parameter_names.items;
 	return true;

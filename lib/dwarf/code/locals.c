@@ -159,7 +159,8 @@ static void read_named(struct body *body, const struct die *die, enum dwarves_lo
 		locate(body, &chain, own ? own : &local);
 	if (own || !body->wants_all)
 		return;
-	local.info.kind = kind;
+	/* The results of a Go function, which its prototype does not have, are variables to its body. */
+	local.info.kind = origin_chain_is_result(&chain) ? DWARVES_LOCAL_VARIABLE : kind;
 	local.info.name = origin_chain_name(reader, &chain);
 	local.info.type = kind == DWARVES_LOCAL_LABEL ? NULL : origin_chain_type(reader, &chain, BY_VALUE);
 	local.info.line = origin_chain_number(&chain, AT_decl_line);

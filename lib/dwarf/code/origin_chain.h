@@ -36,6 +36,13 @@ static inline bool origin_chain_has(const struct origin_chain *chain, enum attri
 
 uint64_t origin_chain_number(const struct origin_chain *chain, enum attribute attribute);
 
+/* Go's compiler lists the results of a function among its parameters, as ones that the function changes. */
+static inline bool origin_chain_is_result(const struct origin_chain *chain)
+{
+	return chain->links->view->dialect.language == DW_LANG_Go &&
+	       origin_chain_number(chain, AT_variable_parameter);
+}
+
 /* These give NULL if there is none, but also on failure. */
 const char *origin_chain_name(struct reader *reader, const struct origin_chain *chain);
 struct dwarves_type *origin_chain_type(struct reader *reader, const struct origin_chain *chain,

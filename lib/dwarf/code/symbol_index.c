@@ -1,20 +1,5 @@
 #include "dwarf/code/symbol_index.h"
 
-#include "elf/symbol_descriptors.h"
-
-struct symbol_index {
-	const char *input;
-	section_map sections; /* their names are interned */
-	struct symbol_list list;
-	const struct elf_symbol **same_address; /* for each symbol, the next one there */
-	struct map by_address, globals;
-	VECTOR(uint64_t) entries; /* the addresses of the function symbols, sorted */
-	uint64_t tls_origin;
-	struct elf_target target;
-	bool is_relocatable;
-	bool exports_globals; /* a plain object, whose exports the linker has yet to decide */
-};
-
 /* How well a symbol fits what is sought. */
 enum fit {
 	FIT_NONE,
@@ -23,11 +8,6 @@ enum fit {
 	FIT_SUFFIXED, /* name.isra.0, name.1, name@VERSION */
 	FIT_EXACT,
 };
-
-static bool names_a_place(const struct elf_symbol *symbol)
-{
-	return symbol->is_defined && *symbol->name && symbol->type != STT_SECTION && symbol->type != STT_FILE;
-}
 
 /* The default version of a name goes by the name alone. */
 static uint64_t name_key(const char *name)
@@ -51,7 +31,7 @@ static bool index_symbols(struct symbol_index *symbol_index)
 	for (size_t i = symbol_index->list.symbols.count; i--;) {
 		const struct elf_symbol *symbol = &symbol_index->list.symbols.items[i];
 
-		if (!names_a_place(symbol) || !symbol->section)
+		if (!symbol_names_a_place(symbol) || !symbol->section)
 			continue;
 		symbol_index->exports_globals &= !symbol->is_exported;
 		symbol_index->same_address[i] = map_get(&symbol_index->by_address, symbol->address);
@@ -118,15 +98,16 @@ const char *symbol_index_input(const struct symbol_index *symbol_index)
 	return symbol_index->input;
 }
 
-static bool is_exported(const struct symbol_index *symbol_index, const struct elf_symbol *symbol)
+bool symbol_index_exports(const struct symbol_index *symbol_index, const struct elf_symbol *symbol)
 {
 	return symbol->is_exported ||
 	       (symbol_index->exports_globals && symbol->binding != STB_LOCAL &&
 		(symbol->visibility == STV_DEFAULT || symbol->visibility == STV_PROTECTED));
 }
 
-static struct dwarves_place place_in(const struct symbol_index *symbol_index,
-				     const struct memory_section *section, uint64_t address, uint64_t offset)
+struct dwarves_place symbol_index_place(const struct symbol_index *symbol_index,
+					const struct memory_section *section, uint64_t address,
+					uint64_t offset)
 {
 	struct dwarves_place place = { .input = symbol_index->input,
 				       .address = address,
@@ -145,8 +126,8 @@ static struct dwarves_place place_in(const struct symbol_index *symbol_index,
 }
 
 /* What has no size may lie at the very end of its section, where the next one starts. */
-static const struct memory_section *section_of(const struct symbol_index *symbol_index,
-					       const struct elf_symbol *symbol, uint64_t *offset)
+const struct memory_section *symbol_index_section_of(const struct symbol_index *symbol_index,
+						     const struct elf_symbol *symbol, uint64_t *offset)
 {
 	const struct memory_section *section =
 		symbol->section ? section_map_find(&symbol_index->sections, symbol->address,
@@ -160,212 +141,6 @@ static const struct memory_section *section_of(const struct symbol_index *symbol
 		*offset = symbol->address - section[-1].address;
 	}
 	return section;
-}
-
-/* The state of a walk over the symbol table that makes the model's symbols. */
-struct lister {
-	const struct symbol_index *symbol_index;
-	struct dwarves_model *model;
-	struct arena *arena;
-	const struct input_record *input;
-	const char *file;      /* the last STT_FILE, which holds for local symbols; or NULL */
-	const char *only_file; /* of an object that was made from one file; or NULL */
-	bool out_of_memory;
-};
-
-static const char *intern(struct lister *lister, const char *text)
-{
-	const char *interned = text && *text ? model_string(lister->model, text, strlen(text)) : NULL;
-
-	lister->out_of_memory |= text && *text && !interned;
-	return interned;
-}
-
-static void *keep(struct lister *lister, const void *data, size_t size)
-{
-	void *kept = arena_copy(lister->arena, data, size);
-
-	lister->out_of_memory |= !kept;
-	return kept;
-}
-
-static const char *only_file_of(const struct symbol_index *symbol_index)
-{
-	const char *name = NULL;
-
-	for (size_t i = 0; symbol_index->is_relocatable && i < symbol_index->list.symbols.count; i++) {
-		if (symbol_index->list.symbols.items[i].type != STT_FILE)
-			continue;
-		if (name)
-			return NULL;
-		name = symbol_index->list.symbols.items[i].name;
-	}
-	return name;
-}
-
-/*
- * A local symbol is a static one, unless assembly made it, which gives it no type, or it was hidden. lld
- * keeps a hidden symbol's visibility, while GNU ld lists it after an STT_FILE without a name.
- */
-static bool may_be_declared(const struct elf_symbol *symbol, bool is_in_file)
-{
-	return !symbol->is_imported && (symbol->binding != STB_LOCAL || symbol->type == STT_NOTYPE ||
-					symbol->visibility == STV_HIDDEN || !is_in_file);
-}
-
-static void describe_symbol(struct lister *lister, const struct elf_symbol *from, struct symbol *symbol)
-{
-	const struct symbol_index *symbol_index = lister->symbol_index;
-	uint64_t offset = 0;
-	const struct memory_section *section = section_of(symbol_index, from, &offset);
-	bool is_static = from->binding == STB_LOCAL && from->visibility != STV_HIDDEN;
-
-	*symbol = (struct symbol){
-		.info = { .name = keep(lister, from->name, strlen(from->name) + 1),
-			  .place = &symbol->place,
-			  .index = from->index,
-			  .type = from->type,
-			  .binding = from->binding,
-			  .is_exported = is_exported(symbol_index, from),
-			  .version = intern(lister, from->version),
-			  .is_default_version = from->is_default_version,
-			  .is_code = symbol_is_function(from) ||
-				     (from->type == STT_NOTYPE && section && section->is_executable),
-			  .source = is_static ? lister->file : lister->only_file },
-		.place = place_in(symbol_index, section, from->address, offset),
-		.input = lister->input,
-		.is_imported = from->is_imported,
-		.may_be_declared = may_be_declared(from, lister->file),
-	};
-	symbol->place.size = from->size;
-	if (!from->descriptor)
-		return;
-
-	struct elf_symbol descriptor = { .section = DESCRIPTOR_SECTION_NAME, .address = from->descriptor };
-
-	symbol->code = keep(lister, &symbol->place, sizeof(symbol->place));
-	section = section_of(symbol_index, &descriptor, &offset);
-	symbol->place = place_in(symbol_index, section, from->descriptor, offset);
-	symbol->place.size = from->size;
-}
-
-static const struct input_record *describe_input(struct lister *lister, unsigned parts, uint64_t rank)
-{
-	const struct symbol_index *symbol_index = lister->symbol_index;
-	struct input_record input = { .name = symbol_index->input,
-				      .soname = intern(lister, symbol_index->list.soname),
-				      .rank = rank,
-				      .elf_flags = symbol_index->target.flags,
-				      .elf_machine = symbol_index->target.machine,
-				      .is_64 = symbol_index->target.is_64,
-				      .big_endian = symbol_index->target.big_endian,
-				      .is_relocatable = symbol_index->is_relocatable,
-				      .parts = parts };
-
-	return keep(lister, &input, sizeof(input));
-}
-
-/* Store the symbols that @parts needs in @symbols, unless that is NULL, and return how many there are. */
-static size_t list_symbols(struct lister *lister, unsigned parts, struct symbol *symbols)
-{
-	const struct symbol_list *list = &lister->symbol_index->list;
-	size_t count = 0;
-
-	lister->file = NULL;
-	for (size_t i = 0; i < list->symbols.count && !lister->out_of_memory; i++) {
-		const struct elf_symbol *from = &list->symbols.items[i];
-
-		if (from->type == STT_FILE)
-			lister->file = intern(lister, from->name);
-		if (!names_a_place(from) ||
-		    !((parts & DWARVES_LOAD_SYMBOLS) || may_be_declared(from, lister->file)))
-			continue;
-		if (symbols)
-			describe_symbol(lister, from, &symbols[count]);
-		count++;
-	}
-	return count;
-}
-
-bool symbol_index_list_symbols(const struct symbol_index *symbol_index, struct dwarves_model *model,
-			       unsigned parts, uint64_t rank)
-{
-	if (!(parts & (DWARVES_LOAD_SYMBOLS | DWARVES_LOAD_DECLARATIONS)))
-		return true;
-
-	struct program *program = model->program;
-	struct lister lister = { .symbol_index = symbol_index, .model = model, .arena = &program->arena };
-	size_t count = list_symbols(&lister, parts, NULL);
-
-	pthread_mutex_lock(&program->lock);
-
-	struct symbol *symbols = arena_alloc(lister.arena, count * sizeof(*symbols));
-
-	lister.out_of_memory |= !symbols;
-	lister.input = describe_input(&lister, parts, rank);
-	lister.only_file = intern(&lister, only_file_of(symbol_index));
-	list_symbols(&lister, parts, symbols);
-	pthread_mutex_unlock(&program->lock);
-	return !lister.out_of_memory && program_add_input(program, lister.input, symbols, count);
-}
-
-static struct dwarves_error *load_symbols_alone(struct dwarves_model *model, const struct source *source,
-						unsigned parts, uint64_t rank)
-{
-	struct symbol_index *symbol_index = NULL;
-	struct debug_file *file = NULL;
-	struct dwarves_error *error = debug_file_open_for_symbols(source, &file)
-					      ?: symbol_index_open(model, file, source->name, &symbol_index);
-
-	if (!error && !symbol_index_list_symbols(symbol_index, model, parts, rank))
-		error = error_no_memory();
-	symbol_index_free(symbol_index);
-	debug_file_close(file);
-	return error;
-}
-
-struct dwarves_error *symbols_load_without_dwarf(struct dwarves_model *model, const struct source *source,
-						 unsigned parts, uint64_t rank, struct dwarves_error *cause,
-						 bool *lacks_dwarf)
-{
-	bool is_allowed = (parts & DWARVES_LOAD_WITHOUT_DWARF) && (parts & DWARVES_LOAD_SYMBOLS) &&
-			  (*lacks_dwarf || cause->code == DWARVES_ERROR_NO_DEBUG_INFO);
-
-	if (!model->program || !(is_allowed || (*lacks_dwarf && source->in_archive)))
-		return cause;
-
-	struct dwarves_error *error = load_symbols_alone(model, source, parts, rank);
-
-	if (!error && !is_allowed)
-		return cause;
-	if (!error && !source->in_archive && (parts & (DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES)) &&
-	    !model_add_remark(model, "%s: %s", source->name, cause->message))
-		error = error_no_memory();
-	error_free(cause);
-	*lacks_dwarf = false;
-	return error;
-}
-
-struct dwarves_error *symbols_load_beside_btf(struct dwarves_model *model, const char *const *paths,
-					      size_t count, unsigned parts)
-{
-	if (!count || !(parts & DWARVES_LOAD_WITHOUT_DWARF) || !(parts & DWARVES_LOAD_SYMBOLS))
-		return NULL;
-	if (!model->program && !program_start(model))
-		return error_no_memory();
-	for (size_t i = 0; i < count; i++) {
-		struct source source = { .name = paths[i], .path = paths[i] };
-		struct dwarves_error *error =
-			load_symbols_alone(model, &source, parts, UINT64_MAX - count + i);
-		bool has_memory =
-			!error || (error->code != DWARVES_ERROR_NO_MEMORY &&
-				   model_add_remark(model, "%s: has no symbol table to read", paths[i]));
-
-		error_free(error);
-		if (!has_memory)
-			return error_no_memory();
-	}
-	return NULL;
 }
 
 static enum fit fit_of(const struct elf_symbol *symbol, const struct symbol_query *query)
@@ -398,7 +173,7 @@ static enum fit choose_symbol(const struct symbol_index *symbol_index, const str
 		enum fit fit = fit_of(symbol, query);
 
 		/* An exported alias makes it reachable as well. */
-		if (fit && is_exported(symbol_index, symbol))
+		if (fit && symbol_index_exports(symbol_index, symbol))
 			match->flags |= DWARVES_EXPORTED;
 		if (fit > best) {
 			best = fit;
@@ -433,7 +208,7 @@ bool symbol_index_find(const struct symbol_index *symbol_index, const struct sym
 
 	const struct memory_section *section =
 		match->symbol
-			? section_of(symbol_index, match->symbol, &offset)
+			? symbol_index_section_of(symbol_index, match->symbol, &offset)
 			: section_map_find(&symbol_index->sections, query->address, query->is_tls, &offset);
 
 	if (!section || (query->is_code && !section->is_executable))
@@ -442,7 +217,7 @@ bool symbol_index_find(const struct symbol_index *symbol_index, const struct sym
 	if (!section->address && symbol_index->list.symbols.count &&
 	    (query->address ? !fit && !query->is_code : fit < FIT_SUFFIXED && !query->is_tls))
 		return false;
-	match->place = place_in(symbol_index, section, query->address, offset);
+	match->place = symbol_index_place(symbol_index, section, query->address, offset);
 	match->place.size = query->size;
 	return true;
 }

@@ -4,7 +4,18 @@
 #include "elf/symbols.h"
 #include "model/program.h"
 
-struct symbol_index;
+struct symbol_index {
+	const char *input;
+	section_map sections; /* their names are interned */
+	struct symbol_list list;
+	const struct elf_symbol **same_address; /* for each symbol, the next one there */
+	struct map by_address, globals;
+	VECTOR(uint64_t) entries; /* the addresses of the function symbols, sorted */
+	uint64_t tls_origin;
+	struct elf_target target;
+	bool is_relocatable;
+	bool exports_globals; /* a plain object, whose exports the linker has yet to decide */
+};
 
 /* Free the symbol index even if this fails. */
 struct dwarves_error *symbol_index_open(struct dwarves_model *model, const struct debug_file *file,
@@ -16,25 +27,16 @@ void symbol_index_free(struct symbol_index *symbol_index);
 /* The interned name of the input. */
 const char *symbol_index_input(const struct symbol_index *symbol_index);
 
-/*
- * Add the input to the program of @model, with as many of its symbols as @parts needs. That is enum
- * dwarves_load_part. False when out of memory.
- */
-bool symbol_index_list_symbols(const struct symbol_index *symbol_index, struct dwarves_model *model,
-			       unsigned parts, uint64_t rank);
+bool symbol_index_exports(const struct symbol_index *symbol_index, const struct elf_symbol *symbol);
 
-/*
- * The same for a @source whose DWARF could not be opened, with the error @cause and *@lacks_dwarf as
- * debug_file_open() left them. Returns the error that is left: @cause, another one, or none if @parts allows
- * that.
- */
-struct dwarves_error *symbols_load_without_dwarf(struct dwarves_model *model, const struct source *source,
-						 unsigned parts, uint64_t rank, struct dwarves_error *cause,
-						 bool *lacks_dwarf);
+/* The section that holds @symbol, with its offset there in *@offset; or NULL. */
+const struct memory_section *symbol_index_section_of(const struct symbol_index *symbol_index,
+						     const struct elf_symbol *symbol, uint64_t *offset);
 
-/* With DWARVES_LOAD_WITHOUT_DWARF, the same for those of @paths that are ELF files: their types are BTF. */
-struct dwarves_error *symbols_load_beside_btf(struct dwarves_model *model, const char *const *paths,
-					      size_t count, unsigned parts);
+/* A place without a size. @section may be NULL. */
+struct dwarves_place symbol_index_place(const struct symbol_index *symbol_index,
+					const struct memory_section *section, uint64_t address,
+					uint64_t offset);
 
 /* What is looked for: code or data that the debug information puts at an address. */
 struct symbol_query {

@@ -1,0 +1,22 @@
+/* The report of pglobal and pfunct that lists symbols, each with what describes it or why nothing does. */
+#pragma once
+
+#include "base/out.h"
+
+/* What the statuses depend on: enum dwarves_load_part. */
+#define SYMBOL_REPORT_PARTS                                                                                  \
+	(DWARVES_LOAD_SYMBOLS | DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES |                            \
+	 DWARVES_LOAD_DECLARATIONS | DWARVES_LOAD_WITHOUT_DWARF)
+
+struct symbol_report {
+	const char *command;
+	bool is_json;
+	bool only_undescribed; /* the others are still counted */
+	bool (*is_wanted)(const void *options, const struct dwarves_symbol *symbol);
+	const void *options;
+};
+
+void report_symbols(const struct symbol_report *request, const struct dwarves_model *model);
+
+/* Such as "an alias of sys_getpid" or "in assembly, which has no types". */
+void out_symbol_reason(struct out *out, const struct dwarves_symbol *symbol);
