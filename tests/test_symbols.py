@@ -102,6 +102,7 @@ __asm__(".pushsection .text; .globl by_hand; .type by_hand, @function; by_hand: 
 int main(void) { return fputs(__func__, stdout) + table[1] + from_plain((char *)heap_start) + !&absent; }
 """
 ASSEMBLY = """
+.file "table.s"
 .data; .globl table; .type table, @object; table: .quad 1, 2, 3; .size table, 24
 .type own_table, @object; own_table: .quad 4; .size own_table, 8
 .text; spot: ret
@@ -178,6 +179,13 @@ def test_what_cxx_compilers_make_up(compiler):
     assert {statuses[name] for name in ("_ZTV1c", "_ZTI1c", "_ZTS1c")} == {"generated"}
     assert {statuses["_ZN1cC1Ev"], statuses["_ZN1cC2Ev"]} == {"described", "alias"}
     assert "no_debug_info" not in statuses.values()
+
+
+def test_folded_static_functions():
+    body = "(int n) { for (int i = 0; i < n; i++) sink += i * n; }"
+    path = build(f"volatile int sink; static void a{body} static void b{body} void *both[] = {{ a, b }};", "gcc -O2")
+    assert copies(path) == {name: (value, size) for _, name, value, size, kind in readelf_symbols(path)
+                            if kind == "FUNC"} and len(copies(path)) == 2
 
 
 def test_versions():

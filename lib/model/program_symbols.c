@@ -248,7 +248,8 @@ static size_t extents_before(const struct accountant *accountant, const struct d
 static bool is_called(const struct extent *extent, const char *symbol)
 {
 	const char *name = linker_name(extent->entity);
-	size_t length = strcspn(symbol, "@");
+	/* gcc numbers the static variables of functions, as in count.3. */
+	size_t length = strcspn(symbol, extent->variable ? "@." : "@");
 
 	return (extent->symbol && strcmp(extent->symbol, symbol) == 0) ||
 	       (strncmp(name, symbol, length) == 0 && !name[length]);

@@ -150,6 +150,45 @@ static bool consult_linker(struct reader *reader, struct dwarves_entity *info, s
 	return *copies;
 }
 
+static bool code_holds(const struct entity_reader *entities, uint64_t address)
+{
+	for (size_t i = 0; i < entities->code.count; i++)
+		if (address >= entities->code.items[i].start && address < entities->code.items[i].end)
+			return true;
+	return false;
+}
+
+/*
+ * gcc 12 also describes no code for a static function that it folded, although it keeps a copy if the address
+ * is taken (test_folded_static_functions). That is the symbol of its name among the code of the unit. NULL if
+ * there is none, but also on failure.
+ */
+static struct copy *place_folded_static(struct reader *reader, struct view *view,
+					const struct dwarves_entity *info)
+{
+	const struct entity_reader *entities = reader->entities;
+	const char *name = info->linkage_name ?: info->name;
+	const struct elf_symbol *symbol = symbol_index_next_static(entities->symbol_index, name, NULL);
+	struct symbol_match match;
+
+	if (!symbol || !entities->lists.has_addresses || !code_ranges_read(reader, view, &view->root))
+		return NULL;
+	while (symbol && !code_holds(entities, symbol->address))
+		symbol = symbol_index_next_static(entities->symbol_index, name, symbol);
+	if (!symbol)
+		return NULL;
+
+	struct symbol_query query = {
+		.name = name, .address = symbol->address, .size = symbol->size, .is_code = true
+	};
+	struct copy *copy =
+		symbol_index_find(entities->symbol_index, &query, &match) ? copy_new(reader, &match) : NULL;
+
+	if (copy)
+		copy->is_alias = true;
+	return copy;
+}
+
 /* NULL if the function is not wanted, but also on failure. */
 static struct origin *read_anew(struct reader *reader, struct view *view, const struct die *die)
 {
@@ -169,6 +208,8 @@ static struct origin *read_anew(struct reader *reader, struct view *view, const 
 	if ((info->flags & (DWARVES_EXTERNAL | DWARVES_UNDEFINED)) == DWARVES_EXTERNAL && !sighting.is_copy &&
 	    !consult_linker(reader, info, &copies))
 		return NULL;
+	if (!copies && !(info->flags & (DWARVES_EXTERNAL | DWARVES_UNDEFINED)) && !die_has(die, AT_inline))
+		copies = place_folded_static(reader, view, info);
 
 	struct origin *known = reader->error ? NULL : program_add_sighting(reader->model->program, &sighting);
 

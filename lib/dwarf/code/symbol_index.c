@@ -23,22 +23,41 @@ static int compare_addresses(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+/* Put symbol @i at the head of the chain for @key. */
+static bool chain_symbol(struct symbol_index *symbol_index, struct map *heads,
+			 const struct elf_symbol **links, uint64_t key, size_t i)
+{
+	links[i] = map_get(heads, key);
+	return map_put(heads, key, &symbol_index->list.symbols.items[i]);
+}
+
+static bool index_symbol(struct symbol_index *symbol_index, size_t i)
+{
+	const struct elf_symbol *symbol = &symbol_index->list.symbols.items[i];
+
+	symbol_index->exports_globals &= !symbol->is_exported;
+	if (!chain_symbol(symbol_index, &symbol_index->by_address, symbol_index->same_address,
+			  symbol->address, i) ||
+	    (symbol_is_function(symbol) && !vector_push(&symbol_index->entries, symbol->address)))
+		return false;
+	if (symbol->binding != STB_LOCAL)
+		return map_put(&symbol_index->globals, name_key(symbol->name), symbol);
+	return symbol->type != STT_FUNC || chain_symbol(symbol_index, &symbol_index->static_functions,
+							symbol_index->same_name, name_key(symbol->name), i);
+}
+
 static bool index_symbols(struct symbol_index *symbol_index)
 {
-	symbol_index->same_address = calloc(symbol_index->list.symbols.count + 1, sizeof(void *));
-	if (!symbol_index->same_address)
+	size_t count = symbol_index->list.symbols.count;
+
+	symbol_index->same_address = calloc(count + 1, sizeof(void *));
+	symbol_index->same_name = calloc(count + 1, sizeof(void *));
+	if (!symbol_index->same_address || !symbol_index->same_name)
 		return false;
-	for (size_t i = symbol_index->list.symbols.count; i--;) {
+	for (size_t i = count; i--;) {
 		const struct elf_symbol *symbol = &symbol_index->list.symbols.items[i];
 
-		if (!symbol_names_a_place(symbol) || !symbol->section)
-			continue;
-		symbol_index->exports_globals &= !symbol->is_exported;
-		symbol_index->same_address[i] = map_get(&symbol_index->by_address, symbol->address);
-		if (!map_put(&symbol_index->by_address, symbol->address, symbol) ||
-		    (symbol->binding != STB_LOCAL &&
-		     !map_put(&symbol_index->globals, name_key(symbol->name), symbol)) ||
-		    (symbol_is_function(symbol) && !vector_push(&symbol_index->entries, symbol->address)))
+		if (symbol_names_a_place(symbol) && symbol->section && !index_symbol(symbol_index, i))
 			return false;
 	}
 	vector_sort(&symbol_index->entries, compare_addresses);
@@ -89,6 +108,8 @@ void symbol_index_free(struct symbol_index *symbol_index)
 	map_free(&symbol_index->by_address);
 	map_free(&symbol_index->globals);
 	vector_free(&symbol_index->entries);
+	map_free(&symbol_index->static_functions);
+	free(symbol_index->same_name);
 	free(symbol_index->same_address);
 	free(symbol_index);
 }
@@ -307,4 +328,11 @@ bool symbol_index_find_global(const struct symbol_index *symbol_index, const str
 				      symbol->type == STT_TLS };
 
 	return fit_of(symbol, &there) >= FIT_SUFFIXED && symbol_index_find(symbol_index, &there, match);
+}
+
+const struct elf_symbol *symbol_index_next_static(const struct symbol_index *symbol_index, const char *name,
+						  const struct elf_symbol *previous)
+{
+	return previous ? symbol_index->same_name[previous - symbol_index->list.symbols.items]
+			: map_get(&symbol_index->static_functions, name_key(name));
 }

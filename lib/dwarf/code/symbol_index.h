@@ -9,7 +9,8 @@ struct symbol_index {
 	section_map sections; /* their names are interned */
 	struct symbol_list list;
 	const struct elf_symbol **same_address; /* for each symbol, the next one there */
-	struct map by_address, globals;
+	const struct elf_symbol **same_name;	/* for each static function, the next one of its name */
+	struct map by_address, globals, static_functions;
 	VECTOR(uint64_t) entries; /* the addresses of the function symbols, sorted */
 	uint64_t tls_origin;
 	struct elf_target target;
@@ -72,3 +73,7 @@ bool symbol_index_find_function(const struct symbol_index *symbol_index, const s
 /* Likewise for the global symbol that has the name, whatever its address. */
 bool symbol_index_find_global(const struct symbol_index *symbol_index, const struct symbol_query *query,
 			      struct symbol_match *match);
+
+/* The next static function called @name after @previous, which is NULL for the first; or NULL. */
+const struct elf_symbol *symbol_index_next_static(const struct symbol_index *symbol_index, const char *name,
+						  const struct elf_symbol *previous);
