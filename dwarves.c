@@ -5,7 +5,7 @@
 #include "base/out.h"
 #include "btf/format/file.h"
 #include "btf/read/load.h"
-#include "dwarf/code/symbol_index.h"
+#include "dwarf/code/symbol_listing.h"
 #include "dwarf/load.h"
 #include "layout/layout.h"
 #include "layout/word_size.h"

@@ -10,6 +10,7 @@
 
 #include "base/workers.h"
 #include "dwarf/code/entities.h"
+#include "dwarf/code/symbol_listing.h"
 #include "dwarf/units.h"
 
 /* Pages this far behind the newest unit are given back. A thread that still needs one faults it in again. */

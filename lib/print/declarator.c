@@ -229,6 +229,16 @@ static void spell_left(struct speller *speller, const struct dwarves_type *type,
 		spell_pointer(speller, type, qualifiers, path);
 }
 
+void print_tags(struct printer *printer, const struct dwarves_type *function, uint64_t component)
+{
+	for (uint32_t i = 0; i < function->key.enumerator_count; i++) {
+		if (function->enumerators[i].value != component)
+			continue;
+		out_name(&printer->out, function->enumerators[i].name);
+		out_char(&printer->out, ' ');
+	}
+}
+
 /* In a pointer to a method `this` is not a parameter, but says whether the method is const. */
 static void spell_parameters(struct printer *printer, const struct dwarves_type *function,
 			     const struct field *parameters, bool hides_this)
@@ -241,6 +251,7 @@ static void spell_parameters(struct printer *printer, const struct dwarves_type 
 	for (uint32_t i = first; i < count && printer_step(printer); i++) {
 		if (i > first)
 			out_text(out, ", ");
+		print_tags(printer, function, i);
 		print_declaration(
 			printer,
 			&(struct declaration){ .type = parameters[i].type, .name = parameters[i].name }, 0);
@@ -257,6 +268,12 @@ static void spell_parameters(struct printer *printer, const struct dwarves_type 
 		out_char(out, ' ');
 		out_text(out, qualifier_word(object, object->key.kind));
 	}
+}
+
+void print_parameters(struct printer *printer, const struct dwarves_type *function,
+		      const struct field *parameters)
+{
+	spell_parameters(printer, function, parameters, false);
 }
 
 /* Returns the last array that the dimension stands for. */

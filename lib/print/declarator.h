@@ -45,3 +45,10 @@ void print_declaration_json(struct printer *printer, const struct declaration *d
 
 /* "struct", "class", "union" or "enum". */
 const char *type_keyword(const struct printer *printer, const struct dwarves_type *type);
+
+/* The list in parentheses that follows the name of a function. */
+void print_parameters(struct printer *printer, const struct dwarves_type *function,
+		      const struct field *parameters);
+
+/* Each tag of a parameter, or for ANNOTATES_WHOLE of the function itself, and a space. */
+void print_tags(struct printer *printer, const struct dwarves_type *function, uint64_t component);
