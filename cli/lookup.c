@@ -3,6 +3,9 @@
 #include "base/out.h"
 #include "command.h"
 
+/* Suggestions take a pass over all types. Who misses more names than this has a list, and made no typo. */
+#define MOST_NAMES_ADVISED 10
+
 char *qualified_name(const struct dwarves_type *type)
 {
 	char *name = dwarves_type_qualified_name(type);
@@ -50,8 +53,11 @@ bool types_are_namesakes(const struct dwarves_type *a, const struct dwarves_type
 
 static void report_missing(const struct dwarves_model *model, const char *name, bool is_optional)
 {
+	static unsigned reported;
 	const char *near[4];
-	size_t count = dwarves_model_suggest(model, name, near, ARRAY_SIZE(near));
+	size_t count = reported++ < MOST_NAMES_ADVISED
+			       ? dwarves_model_suggest(model, name, near, ARRAY_SIZE(near))
+			       : 0;
 	struct out advice = { 0 };
 
 	for (size_t i = 0; i < count; i++)

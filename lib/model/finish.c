@@ -1,6 +1,7 @@
 /* What is left to do when every unit has been read. */
-#include "model/alike.h"
+#include "model/binding.h"
 #include "model/complete.h"
+#include "model/lost_types.h"
 #include "model/names.h"
 #include "model/program.h"
 
@@ -28,50 +29,74 @@ static int compare_units(const void *left, const void *right)
 
 static int compare_problems(const void *left, const void *right)
 {
-	return COMPARE(((const struct problem *)left)->rank, ((const struct problem *)right)->rank);
+	const struct problem *a = left, *b = right;
+
+	return COMPARE(a->rank, b->rank);
 }
 
-/* Chain the definitions of each name from its declaration, in the order of the input. */
-static bool list_and_bind(struct dwarves_model *model)
+static bool list_in_order(struct dwarves_model *model)
 {
 	model->listed.count = 0;
-	for (size_t i = 0; i < model->all.count; i++) {
-		struct dwarves_type *type = model->all.items[i];
-
-		type->definitions = NULL;
-		if (type->listing && !vector_push(&model->listed, type))
+	for (size_t i = 0; i < model->all.count; i++)
+		if (model->all.items[i]->listing && !vector_push(&model->listed, model->all.items[i]))
 			return false;
-	}
 	vector_sort(&model->listed, compare_types);
-	for (size_t i = model->listed.count; i--;) {
-		struct dwarves_type *type = model->listed.items[i];
-
-		if (!kind_is_tagged(type->key.kind) || !type->key.name || type_has(type, TRAIT_DECLARATION))
-			continue;
-
-		struct type_key key = declaration_key(&type->key);
-		struct dwarves_type *declaration = model_lookup(model, &key);
-
-		if (declaration) {
-			type->definitions = declaration->definitions;
-			declaration->definitions = type;
-		}
-	}
-	/* An enum that is declared with its size is another declaration of the same name. */
-	for (size_t i = 0; i < model->all.count; i++) {
-		struct dwarves_type *type = model->all.items[i];
-
-		if (type_has(type, TRAIT_DECLARATION) && !type_has(type, TRAIT_SIZE_UNKNOWN)) {
-			struct type_key key = declaration_key(&type->key);
-			const struct dwarves_type *declaration = model_lookup(model, &key);
-
-			type->definitions = declaration ? declaration->definitions : NULL;
-		}
-	}
 	return true;
 }
 
-static bool sort_items(struct dwarves_model *model)
+/* Chain the definitions of each name from its declarations, in the order of the input. */
+static bool chain_definitions(struct dwarves_model *model, struct sameness *sameness)
+{
+	struct map firsts = { 0 };
+	bool sound = true;
+
+	for (size_t i = model->listed.count; sound && i--;) {
+		struct dwarves_type *type = model->listed.items[i];
+
+		if (type_is_named_tag(type) && !type_has(type, TRAIT_DECLARATION)) {
+			uint64_t key = sameness_of_name(sameness, type);
+
+			type->definitions = map_get(&firsts, key);
+			sound = map_put(&firsts, key, type);
+		}
+	}
+	for (size_t i = 0; sound && i < model->all.count; i++) {
+		struct dwarves_type *type = model->all.items[i];
+
+		if (type_is_named_tag(type) && type_has(type, TRAIT_DECLARATION))
+			type->definitions = map_get(&firsts, sameness_of_name(sameness, type));
+		else if (!type->listing)
+			type->definitions = NULL;
+	}
+	map_free(&firsts);
+	return sound;
+}
+
+/* Each compiler describes a method in its own words. Of the sorted @items, keep the first description. */
+static bool drop_respelled_items(struct sameness *sameness, struct class_item **items, size_t *count)
+{
+	struct map seen = { 0 };
+	size_t kept = 0;
+	bool sound = true;
+
+	for (size_t i = 0; i < *count && sound; i++) {
+		uint64_t key = sameness_of_item(sameness, items[i]);
+		struct class_item *first = map_get(&seen, key);
+
+		/* Only clang++ tells that a method is pure. */
+		if (first) {
+			first->flags |= items[i]->flags & ITEM_PURE;
+			continue;
+		}
+		sound = map_put(&seen, key, items[i]);
+		items[kept++] = items[i];
+	}
+	*count = kept;
+	map_free(&seen);
+	return sound;
+}
+
+static bool sort_items(struct dwarves_model *model, struct sameness *sameness)
 {
 	VECTOR(struct class_item *) items = { 0 };
 	bool sound = true;
@@ -82,6 +107,8 @@ static bool sort_items(struct dwarves_model *model)
 		for (struct class_item *item = listing->items; item && sound; item = item->next)
 			sound = vector_push(&items, item);
 		vector_sort(&items, compare_items);
+		if (sameness->respells && sound)
+			sound = drop_respelled_items(sameness, items.items, &items.count);
 		for (listing->items = NULL; items.count; items.count--) {
 			items.items[items.count - 1]->next = listing->items;
 			listing->items = items.items[items.count - 1];
@@ -147,17 +174,36 @@ static void hide_parts(struct dwarves_model *model)
 	model->listed.count = kept;
 }
 
-struct dwarves_error *model_finish(struct dwarves_model *model)
+/* Leave one object for each type, and bind the declarations. */
+static bool merge_types(struct dwarves_model *model, struct sameness *sameness)
 {
-	if (!list_and_bind(model) || !model_complete(model) || !list_and_bind(model))
-		return error_no_memory();
+	if (!chain_definitions(model, sameness) || !model_complete(model, sameness) || !list_in_order(model))
+		return false;
+	if (sameness->respells && !(model_merge_compilers(model, sameness) && list_in_order(model)))
+		return false;
+	return chain_definitions(model, sameness);
+}
+
+static bool finish_types(struct dwarves_model *model, struct sameness *sameness)
+{
+	if (!list_in_order(model) || !sameness_start(sameness, model) || !merge_types(model, sameness))
+		return false;
 	for (size_t i = 0; i < model->listed.count; i++)
 		note_uses(model->listed.items[i]);
-	if (!sort_items(model) || !link_units(model) || !names_index(model) ||
+	if (!sort_items(model, sameness) || !link_units(model) || !names_index(model) ||
 	    (model->program && !program_finish(model)))
-		return error_no_memory();
+		return false;
 	hide_parts(model);
-	if (!alike_link(model))
+	sameness_link_alike(sameness, model);
+	return bindings_make(model);
+}
+
+struct dwarves_error *model_finish(struct dwarves_model *model)
+{
+	struct sameness sameness = { 0 };
+	bool sound = finish_types(model, &sameness);
+
+	if (!sameness_finish(&sameness) || !sound || !lost_types_report(model))
 		return error_no_memory();
 	vector_sort(&model->problems, compare_problems);
 	shared_set_free(&model->strings);

@@ -5,10 +5,13 @@
 #include "arch/arch.h"
 #include "base/hash.h"
 
+#include "model/binding.h"
+#include "model/name_index.h"
 #include "model/program.h"
 
 struct interned_string {
 	struct identity identity;
+	uint8_t flags; /* enum name_flag; name_flags() finds it just before the text */
 	char text[];
 };
 
@@ -30,6 +33,9 @@ void model_free(struct dwarves_model *model)
 	for (size_t i = 0; i < model->remarks.count; i++)
 		error_free(model->remarks.items[i]);
 	vector_free(&model->remarks);
+	vector_free(&model->lost);
+	bindings_free(model);
+	name_index_free(model->name_index);
 	program_free(model->program);
 	vector_free(&model->problems);
 	vector_free(&model->units);
@@ -76,6 +82,22 @@ static void *intern_other(struct dwarves_model *model, const struct identity *ob
 	return found;
 }
 
+#define ANONYMOUS_NAMESPACE "(anonymous namespace)"
+
+static unsigned flags_of_name(const char *text, size_t length)
+{
+	const char *arguments = memchr(text, '<', length);
+
+	if (!arguments)
+		return 0;
+
+	const char *bracket = memchr(arguments, '(', text + length - arguments);
+	bool is_per_unit = bracket && memmem(bracket, text + length - bracket, ANONYMOUS_NAMESPACE,
+					     strlen(ANONYMOUS_NAMESPACE));
+
+	return NAME_HAS_ARGUMENTS | (is_per_unit ? NAME_PER_UNIT : 0);
+}
+
 static struct interned_string *add_string(struct dwarves_model *model, struct identity identity,
 					  const char *text, size_t length)
 {
@@ -83,10 +105,11 @@ static struct interned_string *add_string(struct dwarves_model *model, struct id
 
 	if (string)
 		return string;
-	string = arena_alloc(&model->arena, sizeof(*string) + length + 1);
+	string = arena_alloc(&model->arena, offsetof(struct interned_string, text) + length + 1);
 	if (!string)
 		return NULL;
 	string->identity = identity;
+	string->flags = flags_of_name(text, length);
 	memcpy(string->text, text, length);
 	string->text[length] = '\0';
 	return shared_set_insert(&model->strings, &string->identity) ? string : NULL;
@@ -131,6 +154,9 @@ const struct scope *model_scope(struct dwarves_model *model, const struct scope 
 		.kind = kind,
 		.depth = parent ? parent->depth + 1 : 1,
 		.is_local = kind == SCOPE_FUNCTION || (parent && parent->is_local),
+		.is_private = (kind == SCOPE_INLINE_NAMESPACE && strcmp(name, ANONYMOUS_NAMESPACE) == 0) ||
+			      (parent && parent->is_private),
+		.is_per_unit = (name_flags(name) & NAME_PER_UNIT) || (parent && parent->is_per_unit),
 	};
 
 	return intern_other(model, &scope.identity, sizeof(scope));
@@ -205,10 +231,10 @@ struct type_key declaration_key(const struct type_key *key)
 		.machine = key->machine,
 		.name = key->name,
 		.scope = key->scope,
+		.site = { .where = key->site.where },
 		/* C++ lets a class be declared with either keyword. */
 		.kind = key->kind == DWARVES_CLASS ? DWARVES_STRUCT : key->kind,
-		.traits = (key->traits & (TRAIT_LOCAL | TRAIT_RUST | TRAIT_FOREIGN)) | TRAIT_DECLARATION |
-			  TRAIT_SIZE_UNKNOWN,
+		.traits = (key->traits & TRAITS_OF_NAME) | TRAIT_DECLARATION | TRAIT_SIZE_UNKNOWN,
 	};
 }
 
@@ -304,6 +330,16 @@ bool model_add_problem(struct dwarves_model *model, struct dwarves_error *error,
 	pthread_mutex_unlock(&model->lock);
 	if (!added)
 		error_free(error);
+	return added;
+}
+
+bool model_add_lost_type(struct dwarves_model *model, const struct lost_type *lost)
+{
+	pthread_mutex_lock(&model->lock);
+
+	bool added = vector_push(&model->lost, *lost);
+
+	pthread_mutex_unlock(&model->lock);
 	return added;
 }
 

@@ -24,6 +24,13 @@ struct problem {
 	uint64_t rank;
 };
 
+/* A type that could not be read. model_finish() makes one problem of those with the same file and cause. */
+struct lost_type {
+	const char *file, *cause, *name; /* interned; the name may be NULL */
+	uint64_t unit_offset, die_offset;
+	uint64_t rank;
+};
+
 typedef VECTOR(struct dwarves_type *) type_list;
 
 struct dwarves_model {
@@ -39,8 +46,12 @@ struct dwarves_model {
 	VECTOR(struct unit_record) units;
 	VECTOR(struct problem) problems;
 	VECTOR(struct dwarves_error *) remarks; /* sorted by their text */
-	struct map names;			/* hash of a name's stem -> the first type that has it */
-	struct program *program; /* functions, variables and symbols; NULL unless they were asked for */
+	VECTOR(struct lost_type) lost;
+	uint64_t compilers;	       /* a bit for each that built some C or C++: see model_add_compiler() */
+	struct bindings *bindings;     /* see binding.h */
+	struct name_index *name_index; /* see name_index.h */
+	struct map names;	       /* hash of a name's stem -> the first type that has it */
+	struct program *program;       /* functions, variables and symbols; NULL unless they were asked for */
 };
 
 struct dwarves_model *model_new(void);
@@ -49,6 +60,19 @@ void model_free(struct dwarves_model *model);
 struct identity identity_of(const void *content, size_t size, uint64_t seed);
 
 const char *model_string(struct dwarves_model *model, const char *text, size_t length);
+
+/* What an interned string says as the name of a type. */
+enum name_flag {
+	NAME_HAS_ARGUMENTS = 1 << 0, /* a `<` */
+	NAME_PER_UNIT = 1 << 1,	     /* a template argument from an anonymous namespace */
+};
+
+/* The enum name_flag of a result of model_string(). */
+static inline unsigned name_flags(const char *interned)
+{
+	return (unsigned char)interned[-1];
+}
+
 const struct machine *model_machine(struct dwarves_model *model, uint16_t elf_machine, uint8_t pointer_size,
 				    bool big_endian);
 const struct scope *model_scope(struct dwarves_model *model, const struct scope *parent, const char *name,
@@ -90,6 +114,23 @@ bool model_add_unit(struct dwarves_model *model, struct dwarves_unit unit, uint6
 
 /* Take over @error, which tells of input at @rank that could not be loaded. */
 bool model_add_problem(struct dwarves_model *model, struct dwarves_error *error, uint64_t rank);
+
+bool model_add_lost_type(struct dwarves_model *model, const struct lost_type *lost);
+
+/* Record that a unit of C or C++ was built by this major version of clang, or by another compiler if it is 0.
+ */
+static inline void model_add_compiler(struct dwarves_model *model, unsigned clang_version)
+{
+	uint64_t bit = UINT64_C(1) << clang_version % 64;
+
+	if (!(__atomic_load_n(&model->compilers, __ATOMIC_RELAXED) & bit))
+		__atomic_fetch_or(&model->compilers, bit, __ATOMIC_RELAXED);
+}
+
+static inline bool model_has_several_compilers(const struct dwarves_model *model)
+{
+	return model->compilers & (model->compilers - 1);
+}
 
 /* Add a line for dwarves_model_remark(), unless it is there already. It may also follow model_finish(). */
 bool model_add_remark(struct dwarves_model *model, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -3,26 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-/* A stretch of what the user typed. */
-struct words {
-	const char *start, *end;
-};
-
-/* FNV-1a of a name up to its template arguments, without spaces. */
-static uint64_t stem_hash(struct words name)
-{
-	uint64_t hash = 0xcbf29ce484222325;
-
-	for (const char *at = name.start; at < name.end && *at != '<'; at++)
-		if (*at != ' ')
-			hash = (hash ^ (unsigned char)*at) * 0x100000001b3;
-	return hash;
-}
-
-static struct words words_of(const char *text)
-{
-	return (struct words){ text, text + strlen(text) };
-}
+#include "model/name_index.h"
+#include "model/spelling.h"
 
 bool names_index(struct dwarves_model *model)
 {
@@ -33,65 +15,13 @@ bool names_index(struct dwarves_model *model)
 		    (type_has(type, TRAIT_DECLARATION) && type->definitions))
 			continue;
 
-		uint64_t hash = stem_hash(words_of(type->key.name));
+		uint64_t hash = name_stem_hash(words_of(type->key.name));
 
 		type->listing->next_namesake = map_get(&model->names, hash);
 		if (!map_put(&model->names, hash, type))
 			return false;
 	}
 	return true;
-}
-
-/* Remove a leading keyword from @query, and return the kinds of type that it allows, as a bit mask. */
-static unsigned take_keyword(struct words *query)
-{
-	static const struct {
-		const char *word;
-		unsigned kinds;
-	} keywords[] = {
-		{ "struct ", 1 << DWARVES_STRUCT | 1 << DWARVES_CLASS },
-		{ "class ", 1 << DWARVES_STRUCT | 1 << DWARVES_CLASS },
-		{ "union ", 1 << DWARVES_UNION },
-		{ "enum class ", 1 << DWARVES_ENUM },
-		{ "enum ", 1 << DWARVES_ENUM },
-		{ "typedef ", 1 << DWARVES_TYPEDEF },
-	};
-
-	query->start += strspn(query->start, " ");
-	/* g++ gives the struct behind va_list this very name. */
-	if (strcmp(query->start, "typedef __va_list_tag __va_list_tag") == 0)
-		return ~0U;
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
-		size_t length = strlen(keywords[i].word);
-
-		if (strncmp(query->start, keywords[i].word, length) == 0) {
-			query->start += length;
-			query->start += strspn(query->start, " ");
-			return keywords[i].kinds;
-		}
-	}
-	return ~0U;
-}
-
-/* What follows the last "::" outside brackets. */
-static struct words last_part(struct words query)
-{
-	int depth = 0;
-
-	for (const char *at = query.end; at > query.start; at--) {
-		bool is_arrow = at - query.start >= 2 && at[-2] == '-';
-
-		depth += (at[-1] == '>' && !is_arrow) || at[-1] == ')' || at[-1] == ']';
-		depth -= at[-1] == '<' || at[-1] == '(' || at[-1] == '[';
-		if (depth == 0 && at - query.start >= 2 && at[-1] == ':' && at[-2] == ':')
-			return (struct words){ at, query.end };
-	}
-	return query;
-}
-
-static bool is_word_character(char character)
-{
-	return isalnum((unsigned char)character) || character == '_';
 }
 
 /* What people leave out of template arguments: scopes, a trailing `int`, and arguments that have defaults. */
@@ -138,24 +68,54 @@ static bool spells_as(struct words typed, const char *name, bool loosely)
 	}
 }
 
-static bool spells(struct words typed, const char *name)
+/* How strictly a query is compared with a name. */
+enum strictness {
+	AS_TYPED,
+	WITHOUT_OPTIONAL_PARTS, /* see skip_optional() */
+	IN_ANY_SPELLING,	/* see spelling.h */
+};
+
+/* One way to understand a query. */
+struct reading {
+	struct words query; /* all of it, but for a keyword */
+	struct words name;  /* the part after the scopes */
+	enum strictness strictness;
+	unsigned kinds; /* 1 << kind, for each that will do */
+};
+
+static bool is_respelling(struct words typed, const char *name)
 {
-	return spells_as(typed, name, false);
+	struct spellings spellings = { 0 };
+	const char *spelled = spelling_of(&spellings, typed);
+	uint64_t key = identity_of(spelled, strlen(spelled), 0).low;
+	bool is_same = key == spelling_key(&spellings, name) && !spellings_failed(&spellings);
+
+	spellings_free(&spellings);
+	return is_same;
 }
 
-/* Whether @prefix, which is empty or ends in "::", names the innermost scopes of @scope. */
-static bool is_in_scope(struct words prefix, const struct scope *scope)
+static bool spells_scope(const struct reading *reading, struct words typed, const char *name)
 {
+	return spells_as(typed, name, false) ||
+	       (reading->strictness == IN_ANY_SPELLING && is_respelling(typed, name));
+}
+
+/* Whether the scopes in the query name the innermost ones of @scope. */
+static bool is_in_scope(const struct reading *reading, const struct scope *scope)
+{
+	struct words prefix = { .start = reading->query.start, .end = reading->name.start };
+
 	while (prefix.start != prefix.end) {
 		prefix.end -= strlen("::");
 
-		struct words part = last_part(prefix);
+		struct words part = cxx_name_last_part(prefix);
 
-		while (scope && scope->kind == SCOPE_INLINE_NAMESPACE && !spells(part, scope->name))
+		while (scope && scope->kind == SCOPE_INLINE_NAMESPACE &&
+		       !spells_scope(reading, part, scope->name))
 			scope = scope->parent;
 		if (prefix.start == prefix.end)
 			return !scope;
-		if (!scope || !spells(part, scope->name))
+		if (!scope || !spells_scope(reading, part, scope->name))
 			return false;
 		prefix.end = part.start;
 		scope = scope->parent;
@@ -163,45 +123,55 @@ static bool is_in_scope(struct words prefix, const struct scope *scope)
 	return true;
 }
 
-/* One way to understand a query. */
-struct reading {
-	struct words name; /* the part of the query after the scopes */
-	bool loosely;
-};
-
-static const struct dwarves_type *find_from(const struct dwarves_type *candidate, struct words query,
-					    struct reading reading, unsigned kinds)
+static bool matches(const struct reading *reading, const struct dwarves_type *type)
 {
-	for (; candidate; candidate = candidate->listing->next_namesake) {
-		bool is_rust_enum = type_has(candidate, TRAIT_VARIANTS) && (kinds & 1U << DWARVES_ENUM);
+	bool is_rust_enum = type_has(type, TRAIT_VARIANTS) && (reading->kinds & 1U << DWARVES_ENUM);
 
-		if (((kinds & 1U << candidate->key.kind) || is_rust_enum) &&
-		    spells_as(reading.name, candidate->key.name, reading.loosely) &&
-		    is_in_scope((struct words){ query.start, reading.name.start }, candidate->key.scope))
-			return candidate;
-	}
-	return NULL;
+	if (!(reading->kinds & 1U << type->key.kind) && !is_rust_enum)
+		return false;
+	if (reading->strictness == IN_ANY_SPELLING)
+		return spells_scope(reading, reading->name, type->key.name) &&
+		       is_in_scope(reading, type->key.scope);
+	return spells_as(reading->name, type->key.name, reading->strictness == WITHOUT_OPTIONAL_PARTS) &&
+	       is_in_scope(reading, type->key.scope);
+}
+
+static const struct dwarves_type *find_after(const struct dwarves_model *model, const struct reading *reading,
+					     const struct dwarves_type *previous)
+{
+	struct words scopes = { .start = reading->query.start, .end = reading->name.start };
+	struct namesakes walk =
+		namesakes_start(model, scopes, reading->name, reading->strictness == AS_TYPED, previous);
+	const struct dwarves_type *type;
+
+	while ((type = namesakes_next(&walk)) && !matches(reading, type))
+		;
+	return type;
 }
 
 const struct dwarves_type *names_find(const struct dwarves_model *model, const char *name,
 				      const struct dwarves_type *previous)
 {
 	struct words query = words_of(name);
-	unsigned kinds = take_keyword(&query);
-	/* The first that finds anything counts. Rust has names with "::" in them, as in &mut
-	 * alloc::string::String. */
-	const struct reading readings[] = { { last_part(query) }, { query }, { last_part(query), true } };
+	unsigned kinds = cxx_name_take_keyword(&query);
+	struct words last = cxx_name_last_part(query);
+	/* The first that finds anything counts. Rust has names with "::" in them: `&mut
+	 * alloc::string::String`. */
+	const struct reading readings[] = {
+		{ .query = query, .name = last, .strictness = AS_TYPED, .kinds = kinds },
+		{ .query = query, .name = query, .strictness = AS_TYPED, .kinds = kinds },
+		{ .query = query, .name = last, .strictness = WITHOUT_OPTIONAL_PARTS, .kinds = kinds },
+		{ .query = query, .name = last, .strictness = IN_ANY_SPELLING, .kinds = kinds },
+	};
+	size_t count = strchr(name, '<') ? ARRAY_SIZE(readings) : 2;
 
-	for (size_t i = 0; i < ARRAY_SIZE(readings); i++) {
-		const struct dwarves_type *first = find_from(
-			map_get(&model->names, stem_hash(readings[i].name)), query, readings[i], kinds);
+	if (previous && !previous->listing)
+		return NULL;
+	for (size_t i = 0; i < count; i++) {
+		const struct dwarves_type *first = find_after(model, &readings[i], NULL);
 
-		if (first && previous)
-			return previous->listing ? find_from(previous->listing->next_namesake, query,
-							     readings[i], kinds)
-						 : NULL;
 		if (first)
-			return first;
+			return previous ? find_after(model, &readings[i], previous) : first;
 	}
 	return NULL;
 }
@@ -258,9 +228,9 @@ size_t names_suggest(const struct dwarves_model *model, const char *name, const 
 	uint32_t scores[MOST_SUGGESTIONS];
 	size_t count = 0;
 
-	take_keyword(&query);
+	cxx_name_take_keyword(&query);
 
-	const char *typed = last_part(query).start;
+	const char *typed = cxx_name_last_part(query).start;
 	size_t typed_length = min_u64(strcspn(typed, "<"), LONGEST_COMPARED);
 
 	most = min_u64(most, MOST_SUGGESTIONS);

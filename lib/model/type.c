@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "arch/arch.h"
+#include "base/hash.h"
 #include "base/out.h"
 
 bool type_is_signed(const struct dwarves_type *type)
@@ -13,37 +14,21 @@ bool type_is_signed(const struct dwarves_type *type)
 	return type->key.encoding == DW_ATE_signed || type->key.encoding == DW_ATE_signed_char;
 }
 
-static bool share_a_unit(const struct dwarves_type *one, const struct dwarves_type *other)
+uint64_t type_name_key(const struct dwarves_type *type)
 {
-	const struct unit_link *a = one->listing ? one->listing->units : NULL;
-	const struct unit_link *b = other->listing ? other->listing->units : NULL;
+	/* Its definition may be another compiler's, and spelled another way. */
+	if (type_has(type, TRAIT_DECLARATION) && type->definitions)
+		type = type->definitions;
 
-	while (a && b && a->unit != b->unit) {
-		if (a->unit < b->unit)
-			a = a->next;
-		else
-			b = b->next;
-	}
-	return a && b;
-}
+	const struct type_key *key = &type->key;
+	const uint64_t parts[] = {
+		key->name ? (uintptr_t)key->name : (uintptr_t)type,
+		(uintptr_t)key->scope,
+		key->kind == DWARVES_CLASS ? DWARVES_STRUCT : key->kind,
+		kind_is_tagged(key->kind) ? key->site.where : 0,
+	};
 
-const struct dwarves_type *type_definition(const struct dwarves_type *type, const struct dwarves_type *holder)
-{
-	if (!type_has(type, TRAIT_DECLARATION))
-		return type;
-	if (!type->definitions || !type->definitions->definitions)
-		return type->definitions;
-
-	const struct dwarves_type *found = NULL;
-
-	for (const struct dwarves_type *each = type->definitions; holder && each; each = each->definitions) {
-		if (!share_a_unit(each, holder))
-			continue;
-		if (found)
-			return NULL;
-		found = each;
-	}
-	return found;
+	return hash_bytes(parts, sizeof(parts)).low;
 }
 
 static uint64_t clang_atomic_size(const struct machine *machine, uint64_t size, uint64_t notes)

@@ -37,7 +37,9 @@ struct scope {
 	const char *name;
 	uint32_t kind; /* enum scope_kind */
 	uint32_t depth;
-	bool is_local; /* is a function, or lies in one */
+	bool is_local;	  /* is a function, or lies in one */
+	bool is_private;  /* is an anonymous namespace, or lies in one */
+	bool is_per_unit; /* its name, or that of one around it, is NAME_PER_UNIT */
 };
 
 /* A member of an aggregate as the debug information has it, or a parameter. Hashed whole: no padding. */
@@ -70,6 +72,9 @@ enum type_trait {
 	TRAIT_FOREIGN = 1 << 10, /* of a language that is not laid out like C, Rust included */
 	TRAIT_VARIANTS = 1 << 11,
 	TRAIT_REVERSED = 1 << 12, /* a scalar that is stored in the other byte order than its machine's */
+	TRAIT_PER_UNIT = 1 << 13, /* its site is its unit: see struct class_site */
+	/* Those that a declaration shares with its definition. */
+	TRAITS_OF_NAME = TRAIT_LOCAL | TRAIT_RUST | TRAIT_FOREIGN | TRAIT_PER_UNIT,
 };
 
 /* What is learnt about a type from any of its copies. Notes are outside its identity, and only accumulate. */
@@ -84,6 +89,7 @@ enum type_note {
 	NOTE_NESTED = 1 << 7,
 	NOTE_VARIANT_PAYLOAD = 1 << 8, /* holds the fields of a variant, and means nothing alone */
 	NOTE_HOLDS_DECLARATION = 1 << 9,
+	NOTE_DEPENDS_ON_UNIT = 1 << 10, /* see binding.h */
 	NOTE_FROM_BTF = 1 << 15,
 	/* Of a C++ class, from dialect_method_notes() and dialect_class_notes(). lib/layout draws the
 	 * conclusions. */
@@ -106,6 +112,28 @@ static inline unsigned notes_abi_options(uint64_t notes)
 	return notes >> 32;
 }
 
+/* These tell how to read one compiler's description of a type, and do not hold for another's. */
+#define NOTES_OF_DESCRIPTION                                                                                 \
+	(NOTE_CLANG | NOTE_ATOMIC_UNRECORDED | NOTE_ALIGNMENT_UNRECORDED | NOTE_HOLDS_DECLARATION)
+
+/*
+ * What tells C++ classes and enums apart where a name need not be unique in a program: in an anonymous
+ * namespace, in a function, or without any name. It is zero for all other types. Two files may each have
+ *
+ *	namespace { struct Base { long id; }; }
+ *
+ * and only one of them a constructor.
+ */
+struct class_site {
+	/*
+	 * The line of the definition, which the declarations for it have too. Where there is no line of its
+	 * own, as for a class that is only declared or for `List<(anonymous namespace)::Node>`, a hash of the
+	 * unit.
+	 */
+	uint32_t where;
+	uint32_t methods; /* of a definition: a hash of its methods and static members */
+};
+
 /* The identity of a type, apart from its fields and enumerators. Hashed whole: no padding. */
 struct type_key {
 	const struct machine *machine;
@@ -113,13 +141,17 @@ struct type_key {
 	const struct scope *scope;
 	const struct dwarves_type *target;
 	uint64_t size;
-	uint64_t length;      /* of an array */
+	union {
+		uint64_t length;	/* of an array */
+		struct class_site site; /* of a struct, class, union or enum */
+	};
 	uint32_t field_count; /* a member pointer has one field: its class */
 	uint32_t enumerator_count;
 	uint32_t alignment; /* as recorded, or 0 */
 	uint16_t traits;    /* enum type_trait */
 	uint8_t kind;	    /* enum dwarves_kind */
-	uint8_t encoding;   /* of a base type or enum: DW_ATE_* */
+	uint8_t encoding; /* of a base type or enum, DW_ATE_*; of a function, DW_CC_* or 0 for the normal one
+			   */
 };
 
 /* A place in the order of the input. It makes the output the same for any number of threads. */
@@ -133,6 +165,9 @@ enum class_item_flag {
 	ITEM_VIRTUAL = 1 << 1,
 	ITEM_PURE = 1 << 2,
 	ITEM_HAS_SLOT = 1 << 3,
+	ITEM_DEFAULTED = 1 << 4, /* inside its class */
+	ITEM_DELETED = 1 << 5,
+	ITEM_ARTIFICIAL = 1 << 6,
 };
 
 /* A method or static member. Units list different subsets, so these are outside a class's identity. */
@@ -156,6 +191,7 @@ struct listing {
 	const struct dwarves_type *first_alike; /* NULL if this is it */
 	struct dwarves_type *next_namesake;	/* in the index of names */
 	const struct unit_link *units;		/* those that define it, in order; with DWARVES_LOAD_UNITS */
+	struct bindings *bindings;		/* see binding.h */
 };
 
 struct unit_link {
@@ -177,8 +213,7 @@ struct dwarves_type {
 	struct listing *listing;
 	/* Of a declaration, the definitions of its name; of a definition, the next one. */
 	struct dwarves_type *definitions;
-	struct dwarves_type
-		*completed; /* the same type, with definitions for the declarations that it holds */
+	struct dwarves_type *completed; /* what replaces it: see complete.h */
 };
 
 static inline unsigned type_abi_options(const struct dwarves_type *type)
@@ -217,6 +252,12 @@ static inline bool type_has(const struct dwarves_type *type, enum type_trait tra
 	return type->key.traits & traits;
 }
 
+/* A named struct, class, union or enum, or a declaration of one. References stop at these. */
+static inline bool type_is_named_tag(const struct dwarves_type *type)
+{
+	return kind_is_tagged(type->key.kind) && type->key.name;
+}
+
 static inline const struct dwarves_type *type_unqualified(const struct dwarves_type *type)
 {
 	while (kind_is_qualifier(type->key.kind))
@@ -239,10 +280,16 @@ static inline const struct dwarves_type *type_element(const struct dwarves_type 
 	return type;
 }
 
+/* NULL unless @type is listed. */
+static inline const struct dwarves_position *type_position(const struct dwarves_type *type)
+{
+	return type->listing ? &type->listing->position : NULL;
+}
+
 /* Whether an integer or enum type is signed. */
 bool type_is_signed(const struct dwarves_type *type);
 
-/* The definition that a declaration binds to: see dwarves_type_definition(). */
+/* The definition that a declaration means in the units that define @holder: see binding.h. */
 const struct dwarves_type *type_definition(const struct dwarves_type *type,
 					   const struct dwarves_type *holder);
 
@@ -253,6 +300,9 @@ const struct dwarves_type *type_definition(const struct dwarves_type *type,
 void type_key_derive_size(struct type_key *key, uint64_t notes);
 
 struct out;
+
+/* Equal for the declarations and definitions of one name, in one model. */
+uint64_t type_name_key(const struct dwarves_type *type);
 
 /* Write the name of @type with its namespaces and classes. A function ends the chain. */
 void out_qualified_name(struct out *out, const struct dwarves_type *type);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "model/binding.h"
+
 /* Whether the walk from a declaration to its specifier looks through typedefs at this point. */
 struct path {
 	bool open;
@@ -53,22 +55,45 @@ static unsigned qualifiers_into(const struct dwarves_type *type, unsigned qualif
 	return kind_wraps_target(type->key.kind) ? qualifiers : 0;
 }
 
-static bool follow_pointer(struct printer *printer, struct specifier *specifier,
-			   const struct dwarves_type *holder)
+static const struct unit_link *units_of(const struct dwarves_type *type)
 {
-	const struct dwarves_type *definition = type_definition(specifier->type, holder);
+	return type && type->listing ? type->listing->units : NULL;
+}
 
-	if (!definition || !definition->layout || map_get(&printer->expanded, (uintptr_t)definition) ||
-	    printer->depth + definition->depth >= TYPE_DEPTH_LIMIT ||
-	    !map_put(&printer->expanded, (uintptr_t)definition, definition))
-		return false;
+/* Go from the units around a named tag to those for its body. */
+static void enter_definition(struct specifier *specifier, const struct dwarves_type *definition)
+{
+	const struct binding *binding = binding_in(specifier->type, specifier->units);
+
+	specifier->units = binding ? binding->units : units_of(definition);
 	specifier->type = definition;
+	specifier->body = binding && bindings_of(definition)->next ? binding : NULL;
+}
+
+static bool follow_pointer(struct printer *printer, struct specifier *specifier)
+{
+	const struct dwarves_type *definition = type_definition_in(specifier->type, specifier->units);
+	struct specifier inner = *specifier;
+
+	specifier->is_ambiguous = !definition && type_is_ambiguous(specifier->type) &&
+				  specifier->type->key.kind != DWARVES_ENUM;
+	if (!definition || !definition->layout || printer->depth + definition->depth >= TYPE_DEPTH_LIMIT)
+		return false;
+	enter_definition(&inner, definition);
+
+	uintptr_t body = (uintptr_t)(inner.body ?: definition);
+
+	if (map_get(&printer->expanded, body) || !map_put(&printer->expanded, body, definition))
+		return false;
+	*specifier = inner;
 	return true;
 }
 
 struct specifier declaration_specifier(struct printer *printer, const struct declaration *declaration)
 {
-	struct specifier specifier = { .type = declaration->type, .by_value = true };
+	struct specifier specifier = { .type = declaration->type,
+				       .by_value = true,
+				       .units = declaration->units ?: units_of(declaration->holder) };
 	struct path path = path_start(printer, declaration);
 
 	while (is_derived(specifier.type, path)) {
@@ -79,11 +104,13 @@ struct specifier declaration_specifier(struct printer *printer, const struct dec
 	}
 	if (!kind_is_tagged(specifier.type->key.kind))
 		return specifier;
-	if (type_has(specifier.type, TRAIT_DECLARATION))
-		specifier.has_body = path.open && !specifier.by_value &&
-				     follow_pointer(printer, &specifier, declaration->holder);
-	else
-		specifier.has_body = !specifier.type->key.name || path.open;
+	if (type_has(specifier.type, TRAIT_DECLARATION)) {
+		specifier.has_body = path.open && !specifier.by_value && follow_pointer(printer, &specifier);
+		return specifier;
+	}
+	specifier.has_body = !specifier.type->key.name || path.open;
+	if (specifier.type->key.name && path.open)
+		enter_definition(&specifier, specifier.type);
 	return specifier;
 }
 

@@ -10,9 +10,10 @@ struct declaration {
 	const struct dwarves_type *type;
 	const char *name;		   /* may be NULL */
 	const struct dwarves_type *holder; /* the aggregate that it is a member of, or NULL */
-	bool expand;			   /* as far as the printer's flags ask for it */
-	bool may_be_flexible;		   /* [0] can be written as [] here */
-	const struct field *parameters;	   /* for a function: in place of its type's, to give them names */
+	const struct unit_link *units;	/* in which its pointers are understood; NULL for those of `holder` */
+	bool expand;			/* as far as the printer's flags ask for it */
+	bool may_be_flexible;		/* [0] can be written as [] here */
+	const struct field *parameters; /* for a function: in place of its type's, to give them names */
 };
 
 /* The type at the heart of a declaration. */
@@ -21,6 +22,10 @@ struct specifier {
 	unsigned qualifiers; /* 1 << kind, for each */
 	bool by_value;	     /* no pointer or function lies on the way to it */
 	bool has_body;	     /* it has no name to go by, or is to be expanded */
+	bool is_ambiguous;   /* it was to be expanded, but the units do not tell which definition is meant */
+	const struct unit_link *units; /* for the declarations in its body */
+	const void
+		*body; /* what printer->expanded knows that by: its binding, if it has several; else NULL */
 };
 
 struct specifier declaration_specifier(struct printer *printer, const struct declaration *declaration);

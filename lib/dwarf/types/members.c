@@ -1,5 +1,7 @@
 #include "dwarf/types/members.h"
 
+#include "dwarf/types/methods.h"
+
 /* The operand of an expression that is just one of @operation or DW_OP_constu; false for any other. */
 static bool read_lone_operand(struct value expression, unsigned operation, uint64_t *operand)
 {
@@ -77,7 +79,12 @@ static ALWAYS_INLINE void read_position(struct reader *reader, const struct view
 	field->bit_offset = 8 * offset;
 	if (unlikely(die_has(die, AT_bit_size) || die_has(die, AT_data_bit_offset)))
 		read_bit_position(reader, view, die, field);
-	if (unlikely(offset >= TYPE_SIZE_LIMIT || field->bit_offset >= 8 * TYPE_SIZE_LIMIT))
+	/*
+	 * clang 14 starts the storage unit of a padded _Atomic before its struct, at an offset that has
+	 * wrapped around, and DW_AT_bit_offset leads back: see test_odd_types.py.
+	 */
+	if (unlikely((offset >= TYPE_SIZE_LIMIT && !die_has(die, AT_bit_offset)) ||
+		     field->bit_offset >= 8 * TYPE_SIZE_LIMIT))
 		reader_fail(reader, view, die->offset, "the offset of this member is absurd");
 }
 
@@ -104,14 +111,6 @@ static ALWAYS_INLINE void push_member(struct reader *reader, struct view *view, 
 			      DWARVES_MEMBER_VTABLE_POINTER;
 	if (unlikely(!vector_push(&reader->fields, field)))
 		reader_out_of_memory(reader);
-}
-
-/* Before DWARF 5, and with clang after it, a static member is a member that is only declared. */
-static ALWAYS_INLINE bool is_static_member(const struct view *view, const struct die *die)
-{
-	return die->abbrev->tag == DW_TAG_variable ||
-	       (die->abbrev->tag == DW_TAG_member && (die_flag(&view->scanner, die, AT_declaration) ||
-						      die_flag(&view->scanner, die, AT_external)));
 }
 
 /* rustc writes a negative discriminant as the unsigned number with the same bits. */
@@ -151,7 +150,7 @@ static void read_variants(struct reader *reader, struct view *view, const struct
 
 		if (!in_variant)
 			discriminant = pushed->type;
-		else if (pushed->name)
+		else if (pushed->name && die_has(parent, AT_discr_value))
 			push_enumerator(reader, view, pushed->name,
 					discriminant_value(view, parent, discriminant));
 	}
@@ -177,6 +176,8 @@ static void open_unsized_tail(struct reader *reader, struct view *view, const st
 unsigned members_read(struct reader *reader, struct view *view, struct node *node, const struct die *die,
 		      struct draft *draft)
 {
+	const struct class_die class = { .view = view, .die = die, .key = &draft->key };
+	bool is_cxx = view->dialect.notes & NOTE_CXX;
 	unsigned notes = 0, kind = draft->key.kind;
 	struct children children;
 
@@ -192,9 +193,7 @@ unsigned members_read(struct reader *reader, struct view *view, struct node *nod
 				open_unsized_tail(reader, view, child, &draft->key);
 		} else if (tag == DW_TAG_subprogram) {
 			node->flags |= NODE_HAS_METHODS;
-			/* A compiler lists an implicit constructor or assignment only if it is not trivial.
-			 */
-			notes |= die_flag(&view->scanner, child, AT_artificial) ? NOTE_NOT_POD : 0;
+			notes |= is_cxx ? method_notes(reader, &class, child) : 0;
 		} else if (tag == DW_TAG_inheritance) {
 			bool is_virtual = die_flag(&view->scanner, child, AT_virtuality);
 
@@ -205,57 +204,43 @@ unsigned members_read(struct reader *reader, struct view *view, struct node *nod
 			read_variants(reader, view, child, NULL);
 		}
 	}
+
+	if (is_cxx)
+		notes |= dialect_class_notes(die_number(&view->scanner, die, AT_calling_convention, 0));
+
+	bool has_items = is_cxx && (node->flags & (NODE_HAS_METHODS | NODE_HAS_STATICS));
+	bool has_own_site = draft->key.site.where && !(draft->key.traits & TRAIT_PER_UNIT);
+
+	if (unlikely(has_own_site || (has_items && !draft->key.name)))
+		class_site_read_methods(reader, view, die, notes, &draft->key);
 	return notes;
 }
 
-static bool is_copy_assignment(struct reader *reader, struct view *view, const struct die *method,
-			       const struct dwarves_type *holder)
+static unsigned item_flags(const struct view *view, const struct die *die)
 {
-	const struct dwarves_type *prototype = resolve_prototype(reader, view, method);
+	const struct scanner *scanner = &view->scanner;
+	uint64_t virtuality = die_number(scanner, die, AT_virtuality, 0);
 
-	if (!prototype || prototype->key.field_count != 2)
-		return false;
-
-	const struct dwarves_type *source = type_strip(prototype->fields[1].type);
-
-	if (source->key.kind == DWARVES_REFERENCE)
-		source = type_strip(source->key.target);
-	return source->key.name == holder->key.name && source->key.scope == holder->key.scope;
-}
-
-/* The Itanium ABI takes POD from C++03: a class with a constructor, destructor or copy assignment is none. */
-static bool ends_pod(struct reader *reader, struct view *view, const struct die *method,
-		     const struct dwarves_type *holder)
-{
-	const char *name = die_string(&view->scanner, method, AT_name);
-
-	if (!name || !holder->key.name)
-		return false;
-	if (view->dialect.pod_rule < POD_UNTIL_CONSTRUCTOR &&
-	    (die_number(&view->scanner, method, AT_defaulted, 0) == DW_DEFAULTED_in_class ||
-	     die_flag(&view->scanner, method, AT_deleted)))
-		return false;
-	if (strcmp(name, "operator=") == 0)
-		return is_copy_assignment(reader, view, method, holder);
-
-	size_t length = strcspn(holder->key.name, "<");
-
-	return name[0] == '~' || (strncmp(name, holder->key.name, length) == 0 && !name[length]);
+	if (die->abbrev->tag != DW_TAG_subprogram)
+		return ITEM_STATIC_DATA;
+	return (virtuality ? ITEM_VIRTUAL : 0) | (virtuality == DW_VIRTUALITY_pure_virtual ? ITEM_PURE : 0) |
+	       (die_number(scanner, die, AT_defaulted, 0) == DW_DEFAULTED_in_class ? ITEM_DEFAULTED : 0) |
+	       (die_flag(scanner, die, AT_deleted) ? ITEM_DELETED : 0) |
+	       (die_flag(scanner, die, AT_artificial) ? ITEM_ARTIFICIAL : 0);
 }
 
 static void add_item(struct reader *reader, struct view *view, const struct die *die,
 		     struct dwarves_type *holder, uint32_t fields_before)
 {
 	bool is_method = die->abbrev->tag == DW_TAG_subprogram;
-	uint64_t virtuality = die_number(&view->scanner, die, AT_virtuality, 0), slot = 0;
+	uint64_t slot = 0;
 	struct class_item item = {
-		.name = reader_name(reader, view, die),
+		.name = reader_instance_name(reader, view, die),
 		.type = is_method ? resolve_prototype(reader, view, die)
 				  : resolve_type_of(reader, view, die, BY_NAME),
 		.rank = { reader->rank.unit, reader->rank.sequence++ },
 		.fields_before = fields_before,
-		.flags = (is_method ? 0 : ITEM_STATIC_DATA) | (virtuality ? ITEM_VIRTUAL : 0) |
-			 (virtuality == DW_VIRTUALITY_pure_virtual ? ITEM_PURE : 0),
+		.flags = item_flags(view, die),
 		.access = read_access(view, die, holder->key.kind),
 	};
 
@@ -267,18 +252,19 @@ static void add_item(struct reader *reader, struct view *view, const struct die 
 	}
 	if (item.name && item.type && !model_add_item(reader->model, holder, &item))
 		reader_out_of_memory(reader);
+	if (unlikely(reader->error))
+		reader_lose_type(reader, item.name);
 }
 
 bool members_read_items(struct reader *reader, struct view *view, const struct node *node,
-			struct dwarves_type *type, bool is_new)
+			struct dwarves_type *type)
 {
-	bool wants_methods = reader->opts->parts & DWARVES_LOAD_METHODS, may_be_pod = is_new;
+	bool wants_methods = reader->opts->parts & DWARVES_LOAD_METHODS;
 	struct children children;
 	struct die die;
 	uint32_t fields = 0;
 
-	if (!(view->dialect.notes & NOTE_CXX) ||
-	    (!(node->flags & NODE_HAS_STATICS) && !wants_methods && !is_new))
+	if (!(view->dialect.notes & NOTE_CXX) || (!(node->flags & NODE_HAS_STATICS) && !wants_methods))
 		return true;
 	if (!reader_die(reader, (struct die_ref){ view, node->offset }, &die))
 		return false;
@@ -290,10 +276,6 @@ bool members_read_items(struct reader *reader, struct view *view, const struct n
 			add_item(reader, view, child, type, fields);
 		else
 			fields += tag == DW_TAG_member || tag == DW_TAG_inheritance;
-		if (tag == DW_TAG_subprogram && may_be_pod && ends_pod(reader, view, child, type)) {
-			type_add_notes(type, NOTE_NOT_POD);
-			may_be_pod = false;
-		}
 	}
 	return !reader->error;
 }

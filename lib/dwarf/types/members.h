@@ -9,4 +9,4 @@ unsigned members_read(struct reader *reader, struct view *view, struct node *nod
 
 /* Add the static members of the class at @node, and its methods if wanted, to @type, which is listed. */
 bool members_read_items(struct reader *reader, struct view *view, const struct node *node,
-			struct dwarves_type *type, bool is_new);
+			struct dwarves_type *type);

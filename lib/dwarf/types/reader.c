@@ -68,10 +68,37 @@ void reader_free(struct reader *reader)
 void *reader_fail(struct reader *reader, const struct view *view, uint64_t offset, const char *cause)
 {
 	reader->has_failed = true;
-	if (!reader->error)
-		reader->error =
-			error_new("entry at %#" PRIx64 ": %s", view->scanner.unit.offset + offset, cause);
+	if (reader->error)
+		return NULL;
+
+	const struct unit *unit = &view->scanner.unit;
+	const char *path = reader_object_name(reader, view);
+
+	reader->failure = (struct lost_type){
+		.file = model_string(reader->model, path, strlen(path)),
+		.cause = model_string(reader->model, cause, strlen(cause)),
+		.unit_offset = unit->offset,
+		.die_offset = unit->offset + offset,
+		.rank = reader->rank.unit,
+	};
+	if (!reader->failure.file || !reader->failure.cause)
+		return reader_out_of_memory(reader);
+	reader->error = error_new("entry at %#" PRIx64 ": %s", unit->offset + offset, cause);
 	return NULL;
+}
+
+bool reader_lose_type(struct reader *reader, const char *name)
+{
+	if (!reader->failure.cause || reader->error->code != DWARVES_ERROR_BAD_INPUT)
+		return false;
+	error_free(reader->error);
+	reader->error = NULL;
+	reader->failure.name = name;
+
+	bool is_recorded = model_add_lost_type(reader->model, &reader->failure);
+
+	reader->failure.cause = NULL;
+	return is_recorded || reader_out_of_memory(reader);
 }
 
 void *reader_out_of_memory(struct reader *reader)
@@ -83,10 +110,11 @@ void *reader_out_of_memory(struct reader *reader)
 
 bool reader_too_deep(struct reader *reader, const struct view *view, uint64_t offset)
 {
-	char cause[64];
-
-	snprintf(cause, sizeof(cause), "types are nested more than %d deep", TYPE_DEPTH_LIMIT);
-	reader_fail(reader, view, offset, cause);
+	reader->has_failed = true;
+	if (!reader->error)
+		reader->error = error_with_code(DWARVES_ERROR_LIMIT,
+						"entry at %#" PRIx64 ": types are nested more than %d deep",
+						view->scanner.unit.offset + offset, TYPE_DEPTH_LIMIT);
 	return true;
 }
 
@@ -165,6 +193,8 @@ static struct view *open_view(struct reader *reader, const struct unit *unit, bo
 	view->dialect = dialect_of(die_number(scanner, &view->root, AT_language, 0),
 				   producer ? producer : reader->fallback_producer, unit->format.version,
 				   &unit->container->file->target);
+	if (producer && !view->dialect.traits && !view->borrows_dialect)
+		model_add_compiler(reader->model, view->dialect.clang_version);
 	view->directory = die_string(scanner, &view->root, AT_comp_dir);
 	view->line_table = line_table.class == VALUE_ABSENT ? UINT64_MAX : line_table.number;
 	return view;
@@ -178,6 +208,7 @@ struct view *reader_open_home(struct reader *reader, const struct unit *unit)
 	if (reader->has_failed)
 		repeats_forget(&reader->repeats);
 	reader->has_failed = false;
+	reader->failure.cause = NULL;
 	arena_reset(&reader->home_arena);
 	reader->home = open_view(reader, unit, false);
 	return reader->home;

@@ -98,10 +98,13 @@ struct reader {
 	struct dwarves_model *model;
 	const struct dwarves_load_opts *opts;
 	struct dwarves_error *error;
-	bool has_failed;	       /* since the home view was opened */
+	struct lost_type
+		failure; /* what reader_fail() was told; without a cause if one type is not to blame */
+	bool has_failed; /* since the home view was opened */
 	const char *fallback_producer; /* for units that name none */
 
 	struct view *home;
+	const char *object_name; /* the file or archive member that is being loaded */
 	const char *unit_name;
 	struct rank rank;
 	unsigned depth;
@@ -135,10 +138,21 @@ void reader_free(struct reader *reader);
 /* Drop all that points into debug files. Needed after one is closed, before another is read. */
 void reader_forget_files(struct reader *reader);
 
+static inline const char *reader_object_name(const struct reader *reader, const struct view *view)
+{
+	return reader->object_name ?: view->scanner.unit.container->file->path;
+}
+
 /* Record why the DIE at @offset cannot be used, unless a cause is known already. Returns NULL. */
 void *reader_fail(struct reader *reader, const struct view *view, uint64_t offset, const char *cause)
 	__attribute__((cold));
 void *reader_out_of_memory(struct reader *reader) __attribute__((cold));
+
+/*
+ * If the reader's error is the fault of one DIE, record that it has cost the type @name, which may be NULL,
+ * and clear it. False if it has to end the unit.
+ */
+bool reader_lose_type(struct reader *reader, const char *name) __attribute__((cold));
 
 /* Make @unit the home view, with its own DIE read but no nodes yet. The previous one is gone. */
 struct view *reader_open_home(struct reader *reader, const struct unit *unit);

@@ -1,6 +1,7 @@
 #include "dwarf/types/scopes.h"
 
 #include "dwarf/types/nodes.h"
+#include "dwarf/types/template_names.h"
 
 static const struct scope *make_scope(struct reader *reader, struct view *view, const struct node *node)
 {
@@ -64,7 +65,7 @@ static bool name_from_origin(struct reader *reader, struct view *view, const str
 bool scoped_name_of(struct reader *reader, struct view *view, const struct die *die, struct scoped_name *out)
 {
 	static const enum attribute links[] = { AT_specification, AT_abstract_origin, AT_signature };
-	const char *name = reader_name(reader, view, die);
+	const char *name = reader_instance_name(reader, view, die);
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
 		/* A named stand-in for a type unit is in its right scope already. */

@@ -1,8 +1,9 @@
 #include "dwarf/types/types.h"
 
-#include "arch/arch.h"
 #include "dwarf/types/annotations.h"
 #include "dwarf/types/members.h"
+#include "dwarf/types/methods.h"
+#include "dwarf/types/odd_types.h"
 #include "dwarf/types/repeats.h"
 #include "dwarf/types/scopes.h"
 
@@ -44,7 +45,7 @@ uint32_t read_alignment_value(struct reader *reader, const struct view *view, co
 	return 0;
 }
 
-static struct dwarves_type *void_type(struct reader *reader, struct view *view, const struct die *from)
+struct dwarves_type *void_type(struct reader *reader, struct view *view, const struct die *from)
 {
 	if (unlikely(reader->void_machine != view->machine)) {
 		struct draft draft = draft_start(reader, view, DWARVES_VOID);
@@ -56,19 +57,6 @@ static struct dwarves_type *void_type(struct reader *reader, struct view *view, 
 	return reader->void_type;
 }
 
-static ALWAYS_INLINE void read_size(const struct view *view, const struct die *die, struct type_key *key)
-{
-	struct value size = die_value(&view->scanner, die, AT_byte_size);
-
-	/* gcc gives -1 to a type whose size is computed at run time. */
-	if (likely(value_is_number(size) && size.number != UINT64_MAX))
-		key->size = size.number;
-	else if (die_number(&view->scanner, die, AT_bit_size, 0))
-		key->size = divide_up(die_number(&view->scanner, die, AT_bit_size, 0), 8);
-	else
-		key->traits |= TRAIT_SIZE_UNKNOWN;
-}
-
 /* A type without a name has no scope either, so that its copies merge. */
 static ALWAYS_INLINE bool read_name(struct reader *reader, struct view *view, const struct node *node,
 				    const struct die *die, struct type_key *key)
@@ -76,81 +64,13 @@ static ALWAYS_INLINE bool read_name(struct reader *reader, struct view *view, co
 	struct scoped_name named = { 0 };
 
 	if (likely(!node->parent && !die_has(die, AT_specification)))
-		named.name = reader_name(reader, view, die);
+		named.name = reader_instance_name(reader, view, die);
 	else if (!scoped_name_of(reader, view, die, &named))
 		return false;
 	key->name = named.name;
 	key->scope = named.name ? named.scope : NULL;
 	key->traits |= view->dialect.traits | (named.scope && named.scope->is_local ? TRAIT_LOCAL : 0);
 	return true;
-}
-
-/* gcc says "complex double" and clang only "complex"; neither is C without a header. */
-static const char *complex_name(struct reader *reader, const struct type_key *key)
-{
-	const char *part = key->name + strlen("complex");
-	char name[64];
-
-	if (strncmp(key->name, "complex", strlen("complex")) != 0 || strlen(part) > 40)
-		return key->name;
-	if (!*part && key->encoding != DW_ATE_complex_float)
-		part = key->size <= 2	? " char"
-		       : key->size <= 4 ? " short"
-		       : key->size <= 8 ? " int"
-					: " long long";
-	else if (!*part)
-		part = key->size <= 8 ? " float" : key->size <= 16 ? " double" : " long double";
-	return model_string(reader->model, name, snprintf(name, sizeof(name), "_Complex%s", part))
-		       ?: reader_out_of_memory(reader);
-}
-
-static struct dwarves_type *build_base(struct reader *reader, struct view *view, const struct die *die)
-{
-	struct draft draft = draft_start(reader, view, DWARVES_BASE);
-
-	draft.key.name = reader_name(reader, view, die);
-	draft.key.encoding = die_number(&view->scanner, die, AT_encoding, 0);
-	draft.key.alignment = read_alignment(reader, view, die);
-	read_size(view, die, &draft.key);
-	if (die_number(&view->scanner, die, AT_endianity, DW_END_default) ==
-	    (view->machine->big_endian ? DW_END_little : DW_END_big))
-		draft.key.traits |= TRAIT_REVERSED;
-	/* Before version 15, clang aligns short, and nothing else, on AVR: see test_random_advice.py. */
-	if (view->machine->arch->alignment.old_clang_aligns_short && view->dialect.clang_version &&
-	    view->dialect.clang_version < 15 && draft.key.name && strstr(draft.key.name, "short"))
-		draft.key.alignment = 2;
-	if (draft.key.name && !view->dialect.traits &&
-	    (draft.key.encoding == DW_ATE_complex_float || draft.key.encoding == DW_ATE_lo_user))
-		draft.key.name = complex_name(reader, &draft.key);
-	return draft_finish(reader, view, die, &draft);
-}
-
-/* A type of which we keep only the name and size. */
-static struct dwarves_type *build_other(struct reader *reader, struct view *view, const struct die *die)
-{
-	struct draft draft = draft_start(reader, view, DWARVES_OTHER);
-	struct type_key *key = &draft.key;
-
-	key->name = reader_name(reader, view, die);
-	read_size(view, die, key);
-	if (die->abbrev->tag == DW_TAG_unspecified_type && !key->name && !reader->error)
-		return void_type(reader, view, die);
-	if (die->abbrev->tag == DW_TAG_unspecified_type && key->name &&
-	    strcmp(key->name, "decltype(nullptr)") == 0) {
-		*key = (struct type_key){ .machine = key->machine,
-					  .name = key->name,
-					  .kind = DWARVES_BASE,
-					  .encoding = DW_ATE_address,
-					  .size = key->machine->pointer_size };
-	} else if (die->abbrev->tag == DW_TAG_subrange_type &&
-		   (key->target = resolve_type_of(reader, view, die, BY_VALUE))) {
-		key->name = key->name ?: key->target->key.name;
-		if (key->traits & TRAIT_SIZE_UNKNOWN)
-			type_key_derive_size(key, false);
-	} else if (die->abbrev->tag == DW_TAG_string_type && !key->name) {
-		key->name = model_string(reader->model, "string", strlen("string"));
-	}
-	return draft_finish(reader, view, die, &draft);
 }
 
 static struct dwarves_type *build_pointer(struct reader *reader, struct view *view, const struct die *die,
@@ -299,6 +219,8 @@ struct dwarves_type *resolve_prototype(struct reader *reader, struct view *view,
 	struct draft draft = draft_start(reader, view, DWARVES_FUNCTION);
 
 	draft.key.traits = TRAIT_SIZE_UNKNOWN;
+	draft.key.encoding =
+		calling_convention_code(die_number(&view->scanner, die, AT_calling_convention, 0));
 	draft.key.target = resolve_type_of(reader, view, die, BY_NAME);
 	read_parameters(reader, view, die, &draft);
 	if (reader->fields.count == draft.first_field && !view->dialect.traits &&
@@ -324,7 +246,10 @@ bool push_enumerator(struct reader *reader, const struct view *view, const char 
 					low };
 	}
 	if (unlikely(!value_is_number(value)))
-		return true;
+		return model_add_remark(reader->model,
+					"%s: the value of '%s' is left out: it is no number of up to 64 bits",
+					reader_object_name(reader, view), name) ||
+		       reader_out_of_memory(reader);
 	if (unlikely(!vector_reserve(&reader->enumerators, reader->enumerators.count + 1)))
 		return reader_out_of_memory(reader);
 	enumerator = &reader->enumerators.items[reader->enumerators.count++];
@@ -365,6 +290,8 @@ static struct dwarves_type *build_tagged(struct reader *reader, struct view *vie
 
 	if (!read_name(reader, view, node, die, key))
 		return NULL;
+	if ((view->dialect.notes & NOTE_CXX) && key->name)
+		class_site_read(reader, view, die, key);
 	if (is_declaration || (reach == BY_NAME && key->name)) {
 		*key = declaration_key(key);
 		notes = kind == DWARVES_CLASS ? NOTE_CLASS_KEYWORD : 0;
@@ -389,17 +316,6 @@ static struct dwarves_type *build_tagged(struct reader *reader, struct view *vie
 	if (type)
 		type_add_notes(type, notes);
 	return type;
-}
-
-/* Go, for one, has cycles that pass through no struct: `type state func() state`. Any name cuts those. */
-static struct dwarves_type *build_foreign_name(struct reader *reader, struct view *view,
-					       const struct die *die)
-{
-	struct draft draft = draft_start(reader, view, DWARVES_OTHER);
-
-	draft.key.name = reader_name(reader, view, die);
-	draft.key.traits = TRAIT_SIZE_UNKNOWN;
-	return draft_finish(reader, view, die, &draft);
 }
 
 static enum dwarves_kind kind_of_tag(unsigned tag)
@@ -455,6 +371,8 @@ static struct dwarves_type *build(struct reader *reader, struct view *view, stru
 		return build_other(reader, view, die);
 	if (kind_is_pointer(kind))
 		return build_pointer(reader, view, die, kind);
+	if (kind == DWARVES_FUNCTION && unlikely(view->dialect.traits) && die_has(die, AT_byte_size))
+		return build_function_value(reader, view, die);
 	return kind == DWARVES_BASE ? build_base(reader, view, die) : resolve_prototype(reader, view, die);
 }
 
@@ -499,6 +417,8 @@ struct dwarves_type *resolve_new_node(struct reader *reader, struct view *view, 
 {
 	struct die die;
 
+	if (unlikely(reader->error))
+		return NULL;
 	if (unlikely(!die_read(&view->scanner, node->offset, &die) || !die.abbrev))
 		return reader_fail(reader, view, node->offset, "damaged");
 
@@ -513,6 +433,10 @@ struct dwarves_type *resolve_new_node(struct reader *reader, struct view *view, 
 
 	struct dwarves_type *type = recall_or_build(reader, view, node, &die, reach);
 
+	if (unlikely(reader->error)) {
+		type = build_lost_type(reader, view, &die);
+		node->flags |= NODE_STANDS_IN;
+	}
 	node->flags &= ~(NODE_BUSY << reach);
 	reader_ascend(reader);
 	node->types[reach] = type;
@@ -533,17 +457,7 @@ struct dwarves_type *resolve_reference(struct reader *reader, struct view *view,
 		return NULL;
 
 	struct node *node = node_at(place.view, place.offset);
-	struct die die;
 
-	if (likely(node))
-		return resolve_node(reader, place.view, node, reach);
-	/* Other languages have types in odd places, and tags of their own. */
-	if (!view->dialect.traits || !reader_die(reader, place, &die) ||
-	    !reader_descend(reader, view, from->offset))
-		return reader_fail(reader, view, from->offset, "refers to something that is not a type");
-
-	struct dwarves_type *type = build_other(reader, place.view, &die);
-
-	reader_ascend(reader);
-	return type;
+	return likely(node) ? resolve_node(reader, place.view, node, reach)
+			    : resolve_odd_tag(reader, view, from, place, reach);
 }

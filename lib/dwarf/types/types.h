@@ -39,6 +39,13 @@ static inline bool type_defines_name(const struct dwarves_type *type)
 /* The function type of a subroutine type or a subprogram. */
 struct dwarves_type *resolve_prototype(struct reader *reader, struct view *view, const struct die *die);
 
+/* For type_key.encoding. `nocall` says how a compiler changed one copy of a function, not what its type is.
+ */
+static inline uint8_t calling_convention_code(uint64_t convention)
+{
+	return convention >= DW_CC_lo_user && convention <= DW_CC_hi_user ? convention : 0;
+}
+
 /* For the builders of each kind of type: */
 
 /* A type that is being built. Its fields and enumerators are the tops of the reader's stacks. */
@@ -69,3 +76,19 @@ static inline uint32_t read_alignment(struct reader *reader, const struct view *
 
 /* Push a constant on the reader's stack of enumerators. */
 bool push_enumerator(struct reader *reader, const struct view *view, const char *name, struct value value);
+
+static ALWAYS_INLINE void read_size(const struct view *view, const struct die *die, struct type_key *key)
+{
+	struct value size = die_value(&view->scanner, die, AT_byte_size);
+
+	/* gcc gives -1 to a type whose size is computed at run time. */
+	if (likely(value_is_number(size) && size.number != UINT64_MAX))
+		key->size = size.number;
+	else if (die_number(&view->scanner, die, AT_bit_size, 0))
+		key->size = divide_up(die_number(&view->scanner, die, AT_bit_size, 0), 8);
+	else
+		key->traits |= TRAIT_SIZE_UNKNOWN;
+}
+
+/* What stands for `void` on the machine of @view. */
+struct dwarves_type *void_type(struct reader *reader, struct view *view, const struct die *from);

@@ -137,25 +137,23 @@ static const char *prepare_part(struct c_source *source, struct c_type *part)
 }
 
 /* Stands for the unit of a function, which settles what its pointers lead to. NULL without memory. */
-static const struct dwarves_type *holder_in(struct c_source *source, size_t unit)
+static const struct binding *holder_in(struct c_source *source, size_t unit)
 {
 	struct {
-		struct dwarves_type type;
-		struct listing listing;
+		struct binding binding;
 		struct unit_link link;
-	} *holder = map_get(&source->unit_holders, unit);
+	} *holder = map_get(&source->holders, ~unit);
 
 	if (holder)
-		return &holder->type;
+		return &holder->binding;
 	holder = arena_zalloc(&source->arena, sizeof(*holder));
-	if (!holder || !map_put(&source->unit_holders, unit, holder)) {
+	if (!holder || !map_put(&source->holders, ~unit, holder)) {
 		c_out_of_memory(source);
 		return NULL;
 	}
-	holder->type.listing = &holder->listing;
-	holder->listing.units = &holder->link;
+	holder->binding.units = &holder->link;
 	holder->link.unit = unit;
-	return &holder->type;
+	return &holder->binding;
 }
 
 const char *c_order_function(struct c_source *source, const struct dwarves_function *function)

@@ -143,14 +143,14 @@ static bool is_flexible(const struct c_type *holder, const struct c_member *memb
 	return follows_a_name && type_has(type_unqualified(member->field->type), TRAIT_NO_LENGTH);
 }
 
-static void print_member(struct c_source *source, struct c_body body, const struct c_member *member)
+static void print_member_as(struct c_source *source, struct c_body body, const struct c_member *member,
+			    const char *name)
 {
 	const struct declaration declaration = { .type = &member->type->spelled,
-						 .name = member->name,
+						 .name = name,
 						 .may_be_flexible = is_flexible(body.type, member) };
 	struct out *out = &source->printer.out;
 
-	print_padding(source, body, member->padding_from, member->field->bit_offset);
 	out_repeat(out, '\t', body.level);
 
 	uint64_t line_start =
@@ -163,6 +163,27 @@ static void print_member(struct c_source *source, struct c_body body, const stru
 	if (!is_quiet(source))
 		print_place(source, body, member, line_start);
 	out_char(out, '\n');
+}
+
+static bool is_keyword_since_c23(const char *name)
+{
+	return strcmp(name, "bool") == 0 || strcmp(name, "true") == 0 || strcmp(name, "false") == 0;
+}
+
+static void print_member(struct c_source *source, struct c_body body, const struct c_member *member)
+{
+	struct out *out = &source->printer.out;
+
+	print_padding(source, body, member->padding_from, member->field->bit_offset);
+	if (!member->name || !is_keyword_since_c23(member->name)) {
+		print_member_as(source, body, member, member->name);
+		return;
+	}
+	out_text(out, "#if __STDC_VERSION__ < 202311L\n");
+	print_member_as(source, body, member, member->name);
+	out_text(out, "#else\n");
+	print_member_as(source, body, member, c_format(source, "%s___2", member->name));
+	out_text(out, "#endif\n");
 }
 
 /* From the opening brace to the attributes. Returns the position of the closing one. */
@@ -258,7 +279,7 @@ static void print_definition(struct c_source *source, const struct c_step *step)
 	bool is_guarded = defines_booleans(type);
 
 	if (!step->is_forward)
-		text_position(&source->printer, dwarves_type_position(type->source));
+		text_position(&source->printer, type_position(type->source));
 	out_text(out, is_guarded ? "#if __STDC_VERSION__ < 202311L\n" : "");
 	if (type->spelled.key.kind == DWARVES_TYPEDEF) {
 		out_text(out, "typedef ");

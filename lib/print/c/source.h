@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
+#include "model/binding.h"
 #include "print/printer.h"
 
 struct c_member {
@@ -29,10 +30,10 @@ enum c_progress {
 struct c_type {
 	struct dwarves_type spelled; /* for print/declarator.h; every type that it leads to is a c_type */
 	const struct dwarves_type *source;
-	const struct dwarves_type *holder; /* whose units settle what the pointers of a body lead to */
-	const char *refusal;		   /* why it cannot be defined, or NULL */
-	bool is_unspeakable;		   /* nor can it be mentioned */
-	struct c_type *alias;		   /* of a body without a tag: the first typedef of it */
+	const struct binding *holder; /* whose units settle what the pointers of a body lead to */
+	const char *refusal;	      /* why it cannot be defined, or NULL */
+	bool is_unspeakable;	      /* nor can it be mentioned */
+	struct c_type *alias;	      /* of a body without a tag: the first typedef of it */
 
 	struct c_member *members;
 	uint32_t member_count;
@@ -64,7 +65,7 @@ struct c_source {
 	struct printer printer;
 	struct dwarves_emit_opts opts;
 	struct arena arena;
-	struct map translations, interned, names, unit_holders;
+	struct map translations, interned, names, holders;
 	VECTOR(struct c_step) steps;
 	const struct c_type *current; /* the struct whose members are being put in order */
 	uint64_t guesses;	      /* how often a declaration had several definitions */
@@ -113,14 +114,18 @@ const char *c_describe(struct c_source *source, const struct dwarves_type *type)
 const char *c_spell_base(struct type_key *key);
 const char *c_spell_enum(struct c_source *source, struct c_type *type);
 
-/* ---- c_types.c. Neither returns NULL. @holder is the definition that uses @type. */
+/* ---- c_types.c. None returns NULL. @holder is the definition that uses @type. */
+
+/* The first binding of @type, as the holder of its own members. It has others where units disagree on them.
+ */
+const struct binding *c_holder(struct c_source *source, const struct dwarves_type *type);
 
 struct c_type *c_translate(struct c_source *source, const struct dwarves_type *type,
-			   const struct dwarves_type *holder);
+			   const struct binding *holder);
 
 /* The struct or union @type without its tag, for a member that has no name. */
 struct c_type *c_translate_body(struct c_source *source, const struct dwarves_type *type,
-				const struct dwarves_type *holder);
+				const struct binding *holder);
 
 /* ---- c_layout.c */
 

@@ -105,18 +105,27 @@ static uint64_t distance(const struct dwarves_type *a, const struct dwarves_type
 	       min_u64(a->listing->sequence, b->listing->sequence);
 }
 
-/* Where the units do not tell, the first. BTF has no units, but keeps the types of each one together. */
-static const struct dwarves_type *bind_declaration(struct c_source *source,
-						   const struct dwarves_type *declaration,
-						   const struct dwarves_type *holder)
+const struct binding *c_holder(struct c_source *source, const struct dwarves_type *type)
+{
+	static const struct binding nothing;
+	const struct binding *holder = bindings_of(type) ?: map_get(&source->holders, (uintptr_t)type);
+	const struct binding only = { .type = type, .units = type->listing ? type->listing->units : NULL };
+
+	if (holder)
+		return holder;
+	holder = arena_copy(&source->arena, &only, sizeof(only));
+	if (holder && map_put(&source->holders, (uintptr_t)type, holder))
+		return holder;
+	c_out_of_memory(source);
+	return &nothing;
+}
+
+/* BTF has no units, but keeps the types of each one together. */
+static const struct dwarves_type *nearest_definition(const struct dwarves_type *declaration,
+						     const struct dwarves_type *holder)
 {
 	const struct dwarves_type *best = declaration->definitions;
 
-	if (!best || !best->definitions)
-		return best ?: declaration;
-	source->guesses++;
-	if (!holder || !holder->listing || !(holder->notes & NOTE_FROM_BTF))
-		return type_definition(declaration, holder) ?: best;
 	for (const struct dwarves_type *each = best; each; each = each->definitions)
 		if (each->first_unit == holder->first_unit &&
 		    (best->first_unit != holder->first_unit ||
@@ -125,9 +134,26 @@ static const struct dwarves_type *bind_declaration(struct c_source *source,
 	return best;
 }
 
+/* What a named type means to @holder. Where the units do not tell, the first definition. */
+static const struct binding *bind(struct c_source *source, const struct dwarves_type *type,
+				  const struct binding *holder)
+{
+	const struct dwarves_type *user = holder->type;
+
+	source->guesses += type_is_ambiguous(type) || type_depends_on_unit(type);
+	if (type_is_ambiguous(type) && user && user->listing && (user->notes & NOTE_FROM_BTF))
+		return c_holder(source, nearest_definition(type, user));
+	if (user == type)
+		return holder;
+	if (binding_in(type, holder->units))
+		return binding_in(type, holder->units);
+	return c_holder(source,
+			type_has(type, TRAIT_DECLARATION) && type->definitions ? type->definitions : type);
+}
+
 /* A struct, union or enum, with a @tag or without. Members are translated when they are needed. */
 static struct c_type *translate_tagged(struct c_source *source, const struct dwarves_type *type,
-				       const struct dwarves_type *holder, const char *tag)
+				       const struct binding *holder, const char *tag)
 {
 	bool is_new, is_declaration = type_has(type, TRAIT_DECLARATION);
 	bool is_enum = type->key.kind == DWARVES_ENUM;
@@ -137,11 +163,14 @@ static struct c_type *translate_tagged(struct c_source *source, const struct dwa
 	if (is_enum && !type->key.enumerator_count && !type_has(type, TRAIT_SIZE_UNKNOWN))
 		return translate_base(source, type);
 
-	struct c_type *tagged = intern(source, (struct c_key){ type, .detail = tag != NULL }, type, &is_new);
+	/* Each binding of a struct is a type of its own in C. */
+	bool varies = type->key.name ? bindings_of(type) != NULL : type_depends_on_unit(type);
+	struct c_key key = { .origin = type, .target = varies ? holder : NULL, .detail = tag != NULL };
+	struct c_type *tagged = intern(source, key, type, &is_new);
 
 	if (!is_new)
 		return tagged;
-	tagged->holder = type->key.name ? type : holder;
+	tagged->holder = holder;
 	tagged->spelled.key.name = tag ? c_claim_name(source, C_TAGS, tag) : NULL;
 	if (is_declaration) {
 		tagged->refusal = c_format(source, "%s is only declared", c_describe(source, type));
@@ -156,9 +185,9 @@ static struct c_type *translate_tagged(struct c_source *source, const struct dwa
 }
 
 struct c_type *c_translate_body(struct c_source *source, const struct dwarves_type *type,
-				const struct dwarves_type *holder)
+				const struct binding *holder)
 {
-	return translate_tagged(source, type, holder, NULL);
+	return translate_tagged(source, type, type->key.name ? bind(source, type, holder) : holder, NULL);
 }
 
 /* A pointer, qualifier, array or typedef like @type, around @target. */
@@ -181,9 +210,10 @@ static struct c_type *wrap(struct c_source *source, const struct dwarves_type *t
 }
 
 static struct c_type *translate_typedef(struct c_source *source, const struct dwarves_type *type,
-					const struct dwarves_type *holder)
+					const struct binding *holder)
 {
-	struct c_type *target = c_translate(source, type->key.target, type->listing ? type : holder);
+	struct c_type *target =
+		c_translate(source, type->key.target, type->listing ? bind(source, type, holder) : holder);
 	bool is_new;
 
 	if (target->is_unspeakable || !c_is_identifier(type->key.name))
@@ -205,7 +235,7 @@ static struct c_type *translate_typedef(struct c_source *source, const struct dw
 
 /* Only behind a pointer can an array go without a length everywhere. Elsewhere it gets the length 0. */
 static struct c_type *translate_array(struct c_source *source, const struct dwarves_type *type,
-				      const struct dwarves_type *holder, bool is_pointed_to)
+				      const struct binding *holder, bool is_pointed_to)
 {
 	struct c_type *element = c_translate(source, type->key.target, holder);
 	unsigned traits = type->key.traits & TRAIT_VECTOR;
@@ -225,7 +255,7 @@ static struct c_type *translate_array(struct c_source *source, const struct dwar
 
 /* What cannot be mentioned is pointed to as void. */
 static struct c_type *translate_pointer(struct c_source *source, const struct dwarves_type *type,
-					const struct dwarves_type *holder)
+					const struct binding *holder)
 {
 	const struct dwarves_type *pointee = type->key.target;
 	struct c_type *target = pointee->key.kind == DWARVES_ARRAY
@@ -241,7 +271,7 @@ static struct c_type *translate_pointer(struct c_source *source, const struct dw
 }
 
 static struct c_type *translate_qualifier(struct c_source *source, const struct dwarves_type *type,
-					  const struct dwarves_type *holder)
+					  const struct binding *holder)
 {
 	struct c_type *target = c_translate(source, type->key.target, holder);
 	bool is_new;
@@ -275,7 +305,7 @@ static struct c_type *named_for_prototype(struct c_source *source, struct c_type
 }
 
 static struct c_type *translate_function(struct c_source *source, const struct dwarves_type *type,
-					 const struct dwarves_type *holder)
+					 const struct binding *holder)
 {
 	uint32_t count = type->key.field_count;
 	struct field *parts = arena_zalloc(&source->arena, (count + (size_t)1) * sizeof(*parts));
@@ -308,10 +338,14 @@ static struct c_type *translate_function(struct c_source *source, const struct d
 }
 
 static struct c_type *translate(struct c_source *source, const struct dwarves_type *type,
-				const struct dwarves_type *holder)
+				const struct binding *holder)
 {
-	if (type_has(type, TRAIT_DECLARATION))
-		type = bind_declaration(source, type, holder);
+	if (type_is_named_tag(type)) {
+		holder = bind(source, type, holder);
+		type = holder->type ?: type;
+	}
+	/* A body without a name is translated for each holder, if that makes a difference. */
+	source->guesses += type_depends_on_unit(type);
 	if (type_has(type, TRAIT_FOREIGN | TRAIT_VARIANTS))
 		return refuse(source, type,
 			      type_has(type, TRAIT_RUST) ? "is a Rust type" : "is not of C or C++");
@@ -343,7 +377,7 @@ static struct c_type *translate(struct c_source *source, const struct dwarves_ty
 }
 
 struct c_type *c_translate(struct c_source *source, const struct dwarves_type *type,
-			   const struct dwarves_type *holder)
+			   const struct binding *holder)
 {
 	uint64_t key_here = hash_of((struct c_key){ type, holder }), guesses = source->guesses;
 	struct c_type *translated = map_get(&source->translations, (uintptr_t)type);

@@ -8,10 +8,11 @@ struct body {
 	struct printer *printer;
 	const struct dwarves_type *type;
 	const struct layout *layout;
-	unsigned level;		 /* tabs before its members */
-	unsigned comment_column; /* for the outermost body, counted after the tabs */
-	uint64_t offset;	 /* in the outermost type */
-	uint64_t cacheline;	 /* the last one that was announced */
+	const struct unit_link *units; /* in which its pointers are understood */
+	unsigned level;		       /* tabs before its members */
+	unsigned comment_column;       /* for the outermost body, counted after the tabs */
+	uint64_t offset;	       /* in the outermost type */
+	uint64_t cacheline;	       /* the last one that was announced */
 	bool shows_cachelines;
 	bool is_base;		      /* its virtual bases lie elsewhere */
 	const struct member *variant; /* that it holds the fields of, or NULL */

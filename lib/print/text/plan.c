@@ -127,7 +127,7 @@ struct dwarves_error *text_plan(struct printer *printer, const struct plan *plan
 	}
 	for (size_t i = 0; i < plan->notes.count; i++)
 		print_comment(out, "", plan->notes.items[i]);
-	text_position(printer, dwarves_type_position(subject));
+	text_position(printer, type_position(subject));
 	text_type(printer, subject, info->result->layout ? info->result : NULL);
 	print_saving(printer, info->original->key.size, info->result->key.size);
 	out_char(out, '\n');

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "layout/holes.h"
+#include "model/binding.h"
 #include "print/declarator.h"
 #include "print/text/body.h"
 #include "print/text/byte_map.h"
@@ -186,6 +187,7 @@ static uint64_t print_inner(struct body *body, const struct member *member, cons
 		.printer = body->printer,
 		.type = specifier->type,
 		.layout = specifier->type->layout,
+		.units = specifier->units,
 		.level = body->level + 1,
 		.comment_column = body->comment_column,
 		.offset = !is_here ? 0 : body->offset + (is_variant ? 0 : member->info.bit_offset / 8),
@@ -227,8 +229,9 @@ static void print_variant(struct body *body, const struct member *member)
 	body_indent(body);
 	out_text(out, "struct");
 
-	uint64_t line_start =
-		print_inner(body, member, &(struct specifier){ .type = member->info.type, .by_value = true });
+	uint64_t line_start = print_inner(
+		body, member,
+		&(struct specifier){ .type = member->info.type, .by_value = true, .units = body->units });
 
 	out_char(out, ' ');
 	out_name(out, member->info.name ?: "");
@@ -262,6 +265,7 @@ static void print_member(struct body *body, const struct member *member)
 		.type = member->info.type,
 		.name = member->info.name ?: role_name(member),
 		.holder = body->type,
+		.units = body->units,
 		.expand = true,
 		.may_be_flexible = body->type->key.kind != DWARVES_UNION && member != body->layout->members &&
 				   member + 1 == body->layout->members + body->layout->count,
@@ -269,6 +273,12 @@ static void print_member(struct body *body, const struct member *member)
 	struct specifier specifier = declaration_specifier(printer, &declaration);
 	bool is_comment = member_has(member, DWARVES_MEMBER_BASE) && !specifier.has_body;
 
+	if (specifier.is_ambiguous && !body_is_quiet(body)) {
+		body_indent(body);
+		out_text(out, "/* not expanded: there are several definitions of ");
+		out_qualified_name(out, specifier.type);
+		out_text(out, " */\n");
+	}
 	body_indent(body);
 
 	uint64_t line_start = out_position(out), name_position = 0;
@@ -386,6 +396,7 @@ static void print_outermost(struct printer *printer, const struct specifier *spe
 		.printer = printer,
 		.type = type,
 		.layout = type->layout,
+		.units = specifier->units,
 		.level = 1,
 		.comment_column =
 			printer->opts.type_width + NAME_WIDTH -
@@ -394,24 +405,34 @@ static void print_outermost(struct printer *printer, const struct specifier *spe
 		.shows_cachelines = true,
 	};
 
-	if (!map_put(&printer->expanded, (uintptr_t)type, type))
+	if (!map_put(&printer->expanded, (uintptr_t)(specifier->body ?: type), type))
 		printer->out.failure = ENOMEM;
 	print_specifier(printer, specifier);
 	print_braces(&body, true);
 }
 
-static void print_typedef(struct printer *printer, const struct dwarves_type *type,
+static void print_typedef(struct printer *printer, const struct binding *subject,
 			  const struct dwarves_type *body)
 {
-	char *name = dwarves_type_qualified_name(type);
-	const struct declaration declaration = { .type = type->key.target, .name = name, .expand = true };
+	const struct dwarves_type *type = subject->type;
+	struct out name = { 0 };
+
+	out_qualified_name(&name, type);
+
+	const struct declaration declaration = {
+		.type = type->key.target, .name = out_peek(&name), .units = subject->units, .expand = true
+	};
 	struct specifier specifier = declaration_specifier(printer, &declaration);
 
-	if (!name)
+	if (name.failure)
 		printer->out.failure = ENOMEM;
 	out_text(&printer->out, "typedef ");
 	if (body)
-		specifier = (struct specifier){ body, specifier.qualifiers, true, true };
+		specifier = (struct specifier){ .type = body,
+						.qualifiers = specifier.qualifiers,
+						.by_value = true,
+						.has_body = true,
+						.units = subject->units };
 	if (specifier.has_body)
 		print_outermost(printer, &specifier);
 	else
@@ -419,7 +440,7 @@ static void print_typedef(struct printer *printer, const struct dwarves_type *ty
 	print_declarator(printer, &declaration, 0);
 	if (type->key.alignment != type->key.target->key.alignment && !type_has(type, TRAIT_FOREIGN))
 		print_aligned(printer, type->key.alignment);
-	free(name);
+	error_free(out_finish(&name));
 }
 
 void text_position(struct printer *printer, const struct dwarves_position *position)
@@ -435,20 +456,45 @@ void text_position(struct printer *printer, const struct dwarves_position *posit
 	out_format(out, ":%" PRIu64 " */\n", position->line);
 }
 
-void text_type(struct printer *printer, const struct dwarves_type *type, const struct dwarves_type *body)
+static void print_binding(struct printer *printer, const struct binding *subject,
+			  const struct dwarves_type *body)
 {
-	printer_next_layout(printer);
-	if (printer_wants(printer, DWARVES_PRINT_MAP) && layout_behind(type)) {
-		byte_map_print(printer, type, body ?: type_strip(type));
-		return;
-	}
+	const struct dwarves_type *type = subject->type;
+	const struct specifier whole = {
+		.type = body ?: type,
+		.has_body = true,
+		.units = subject->units,
+		.body = bindings_of(type) && bindings_of(type)->next ? subject : NULL,
+	};
+
 	if (type->key.kind == DWARVES_TYPEDEF)
-		print_typedef(printer, type, body);
+		print_typedef(printer, subject, body);
 	else if (kind_is_tagged(type->key.kind) && !type_has(type, TRAIT_DECLARATION))
-		print_outermost(printer, &(struct specifier){ .type = body ? body : type, .has_body = true });
+		print_outermost(printer, &whole);
 	else
 		print_declaration(printer, &(struct declaration){ .type = type }, 0);
 	out_char(&printer->out, ';');
 	if (type->key.kind == DWARVES_BASE && !printer_wants(printer, DWARVES_PRINT_QUIET))
 		out_format(&printer->out, " /* size: %" PRIu64 " */", type->key.size);
+}
+
+void text_type(struct printer *printer, const struct dwarves_type *type, const struct dwarves_type *body)
+{
+	const struct binding only = { .type = type, .units = type->listing ? type->listing->units : NULL };
+	bool shows_targets = printer_wants(printer, DWARVES_PRINT_EXPAND_POINTERS) && !body;
+
+	printer_next_layout(printer);
+	if (printer_wants(printer, DWARVES_PRINT_MAP) && layout_behind(type)) {
+		byte_map_print(printer, type, body ?: type_strip(type));
+		return;
+	}
+	/* Where units disagree on what its pointers lead to, it is shown as each of them has it. */
+	for (const struct binding *each = (shows_targets ? bindings_of(type) : NULL) ?: &only; each;
+	     each = each->next) {
+		print_binding(printer, each, body);
+		if (each->next) {
+			out_text(&printer->out, "\n\n");
+			map_free(&printer->expanded);
+		}
+	}
 }

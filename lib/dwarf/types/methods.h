@@ -1,0 +1,33 @@
+/* The methods and static members of a class. Units list different subsets of them. */
+#pragma once
+
+#include "dwarf/types/template_names.h"
+#include "dwarf/types/types.h"
+
+/* The class that is being read. */
+struct class_die {
+	struct view *view;
+	const struct die *die;
+	const struct type_key *key; /* with its name and scope */
+};
+
+/* What @method says of its class: whether it is POD, and how it is passed. An enum type_note. */
+unsigned method_notes(struct reader *reader, const struct class_die *class, const struct die *method);
+
+/* Set where a named C++ class or enum, or a declaration of one, stands, if that matters: see struct
+ * class_site. */
+void class_site_read(const struct reader *reader, const struct view *view, const struct die *die,
+		     struct type_key *key);
+
+/* Add the methods of a definition to its site, with the @notes that they gave. An unnamed class gets one
+ * here. */
+void class_site_read_methods(struct reader *reader, struct view *view, const struct die *die, unsigned notes,
+			     struct type_key *key);
+
+/* Before DWARF 5, and with clang after it, a static member is a member that is only declared. */
+static ALWAYS_INLINE bool is_static_member(const struct view *view, const struct die *die)
+{
+	return die->abbrev->tag == DW_TAG_variable ||
+	       (die->abbrev->tag == DW_TAG_member && (die_flag(&view->scanner, die, AT_declaration) ||
+						      die_flag(&view->scanner, die, AT_external)));
+}

@@ -1,0 +1,39 @@
+/*
+ * One spelling for the names that compilers write differently. It is for comparing, and never shown.
+ *
+ *	g++ 12		Box<long unsigned int, const char*, 3, (ns::Policy)2, '\012'>
+ *	clang++ 14	Box<unsigned long, const char *, 3UL, ns::atomic, '\n'>
+ *	here		Box<unsigned long,char const*,3,(ns::Policy)2,10>
+ *
+ * Nothing in the result belongs to one model, so the names of two builds can be compared by it.
+ */
+#pragma once
+
+#include "base/cxx_name.h"
+#include "base/out.h"
+#include "model/model.h"
+
+/* What has to be known of a model to respell its names. A zeroed one knows no enumerator. */
+struct spellings {
+	struct map enumerators; /* hash of a qualified name -> "(ns::Policy)2" */
+	struct arena arena;
+	struct out scratch;
+};
+
+/* Learn the enumerators of @model, whose types are listed. False when memory runs out. */
+bool spellings_start(struct spellings *spellings, const struct dwarves_model *model);
+void spellings_free(struct spellings *spellings);
+
+/*
+ * The one spelling of @name, which may be qualified. It lasts until the next call. When memory runs out it is
+ * "", and spellings_failed() is true from then on.
+ */
+const char *spelling_of(struct spellings *spellings, struct words name);
+
+/* A hash of that; 0 for a @name that is NULL. */
+uint64_t spelling_key(struct spellings *spellings, const char *name);
+
+static inline bool spellings_failed(const struct spellings *spellings)
+{
+	return spellings->scratch.failure;
+}
