@@ -14,7 +14,7 @@ static void claim_names(struct c_source *source)
 				     : has_tag			 ? 0
 								 : 1) &&
 			    (type->key.name || type->key.kind == DWARVES_ENUM))
-				c_translate(source, type, type);
+				c_translate(source, type, c_holder(source, type));
 		}
 	}
 }
@@ -44,8 +44,10 @@ static struct dwarves_error *order_all(struct c_source *source)
 	claim_names(source);
 	for (size_t i = 0; i < source->opts.type_count && !error; i++) {
 		const struct dwarves_type *type = source->opts.types[i];
-		const char *refusal = c_order_type(source, c_translate(source, type, type));
+		const char *refusal = NULL;
 
+		for (const struct binding *each = c_holder(source, type); each && !refusal; each = each->next)
+			refusal = c_order_type(source, c_translate(source, type, each));
 		error = refusal ? leave_out(source, c_describe(source, type), refusal) : NULL;
 		printer_next_layout(&source->printer);
 	}
@@ -81,7 +83,7 @@ struct dwarves_error *dwarves_emit(const struct dwarves_emit_opts *opts, FILE *s
 	map_free(&source.translations);
 	map_free(&source.interned);
 	map_free(&source.names);
-	map_free(&source.unit_holders);
+	map_free(&source.holders);
 	vector_free(&source.steps);
 	arena_free(&source.arena);
 	if (error)

@@ -77,7 +77,7 @@ static bool list_type(struct reader *reader, struct view *view, struct node *nod
 	if (type_defines_name(type) && !note_definition(reader, type))
 		return false;
 	return likely(!(node->flags & (NODE_HAS_METHODS | NODE_HAS_STATICS))) ||
-	       members_read_items(reader, view, node, type, is_new);
+	       members_read_items(reader, view, node, type);
 }
 
 static bool list_types(struct reader *reader, struct view *view);
@@ -292,6 +292,7 @@ struct dwarves_error *unit_load(struct reader *reader, const struct unit_context
 {
 	*is_compile_unit = false;
 	reader->rank = (struct rank){ rank };
+	reader->object_name = context->object_name;
 	reader->fallback_producer = context->producer;
 	if (reader->entities)
 		reader->entities->symbol_index = context->symbol_index;

@@ -24,12 +24,6 @@ struct variants {
 	struct map dependent; /* the types whose meaning depends on the unit */
 };
 
-/* A named struct, class, union or enum, or a declaration of one. References stop at these. */
-static inline bool type_is_named_tag(const struct dwarves_type *type)
-{
-	return kind_is_tagged(type->key.kind) && type->key.name;
-}
-
 /* @model was loaded with DWARVES_LOAD_UNITS. False when memory runs out. */
 bool variants_find(struct variants *variants, const struct dwarves_model *model);
 void variants_free(struct variants *variants);
