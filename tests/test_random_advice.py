@@ -6,19 +6,25 @@ from exhaustive searches in a model of the placement rules, which the compiler c
 
 from dataclasses import dataclass, replace
 
-import pytest
-
 from support import Layout, Probe, clang_for, layouts, pahole
+from support.compiler import with_compilers
 from support.orders import Puzzle, Shape, moves_in
 from support.random_c import Field, Maker, Record, build_records, difference, source_of, true_layouts
 from support.seeds import assert_no_faults, each_seed, generator
 
-HOST_COMPILERS = ["gcc -gdwarf-5", "gcc -gdwarf-4", "clang -gdwarf-5", "clang -gdwarf-4"]
+HOST_COMPILERS = ["gcc -gdwarf-5", "gcc -gdwarf-4", "clang -gdwarf-5", "clang -gdwarf-4",
+                  "clang-19", "gcc-16", "clang-22"]
 CROSS_TARGETS = ["i386-linux-gnu", "x86_64-linux-gnux32", "armv7-linux-gnueabihf", "aarch64-linux-gnu",
-                 "powerpc-linux-gnu", "powerpc64-linux-gnu", "powerpc64le-linux-gnu", "s390x-linux-gnu",
+                 "powerpc-linux-gnu", "powerpc64-linux-gnu", "powerpc64le-linux-gnu",
+                 "s390x-linux-gnu -march=z10 -grecord-command-line",
                  "riscv32-unknown-elf", "riscv64-linux-gnu", "mips-linux-gnu", "mips64el-linux-gnuabi64",
-                 "avr", "msp430", "bpfel", "bpfeb"]
-CROSS_COMPILERS = ["gcc -m32", "gcc -mx32", "avr-gcc -gdwarf-4", *map(clang_for, CROSS_TARGETS)]
+                 "avr", "msp430", "bpfel", "bpfeb", "sparc", "sparcv9", "hexagon"]
+NEWER_TARGETS = ["i386-linux-gnu", "aarch64-linux-gnu", "thumbv7em-none-eabi", "loongarch64-linux-gnu",
+                 "s390x-linux-gnu -march=z13 -grecord-command-line", "avr"]
+CROSS_COMPILERS = ["gcc -m32", "gcc -mx32", "avr-gcc -gdwarf-4", "xtensa-lx106-elf-gcc -gdwarf-5",
+                   "gcc -m32 -malign-double", "gcc-16 -m32", *map(clang_for, CROSS_TARGETS),
+                   *(clang_for(target, clang) for clang in ("clang-19", "clang-22")
+                     for target in NEWER_TARGETS)]
 MOST_MEMBERS_FOR_FEWEST_MOVES = 8
 
 
@@ -107,7 +113,9 @@ def faults_in_truth(printed, original, advised):
 
 
 def faults_in_size(printed, original, least):
-    if "No advice" in printed.text or "not proven" in printed.text:
+    # gcc leaves _Atomic out of DWARF 4, and then the gap before such a member is only a hint.
+    is_excused = "This assumes that" in printed.text and "_Atomic" in original.record.source()
+    if "No advice" in printed.text or ("not proven" in printed.text and not is_excused):
         yield "no proven advice"
     if printed.size > least:
         yield f"{least} bytes are possible"
@@ -146,18 +154,18 @@ def check_advice(compiler, seed, count, least_members, most_members):
 
 
 @each_seed
-@pytest.mark.parametrize("compiler", HOST_COMPILERS)
+@with_compilers(HOST_COMPILERS)
 def test_small_structs(compiler, seed):
     check_advice(compiler, seed, count=100, least_members=3, most_members=8)
 
 
 @each_seed
-@pytest.mark.parametrize("compiler", HOST_COMPILERS)
+@with_compilers(HOST_COMPILERS)
 def test_larger_structs(compiler, seed):
     check_advice(compiler, seed, count=30, least_members=9, most_members=12)
 
 
 @each_seed
-@pytest.mark.parametrize("compiler", CROSS_COMPILERS)
+@with_compilers(CROSS_COMPILERS)
 def test_cross_targets(compiler, seed):
     check_advice(compiler, seed, count=40, least_members=3, most_members=7)

@@ -3,6 +3,7 @@
 import pytest
 
 from support import clang_for, layouts, pahole
+from support.compiler import with_compilers
 from support.random_c import Maker, build_records, difference, true_layouts
 from support.seeds import assert_no_faults, each_seed, generator
 
@@ -24,9 +25,19 @@ def faults_of(printed, true, listed_size):
 
 @each_seed
 @pytest.mark.parametrize("version", [2, 4, 5])
-@pytest.mark.parametrize("compiler", ["gcc", "gcc -m32", *map(clang_for, TARGETS)])
+@with_compilers(["gcc", "gcc -m32", *map(clang_for, TARGETS), "gcc-16", "gcc-16 -m32", "clang-22"])
 def test_layouts_are_the_compilers(compiler, version, seed):
-    compiler += f" -gdwarf-{version}"
+    check_layouts(f"{compiler} -gdwarf-{version}", seed)
+
+
+@each_seed
+@with_compilers(["xtensa-lx106-elf-gcc", *(clang_for(target, clang) for clang in ("clang-19", "clang-22")
+                                           for target in [*TARGETS, "loongarch64-linux-gnu", "sparcv9"])])
+def test_newer_compilers_and_more_targets(compiler, seed):
+    check_layouts(compiler, seed)
+
+
+def check_layouts(compiler, seed):
     maker = Maker(generator(seed, compiler), compiler, unrecorded=True)
     records = [maker.record(1, 10, "union" if index % 8 == 7 else "struct") for index in range(RECORDS)]
     path = build_records(records, compiler)

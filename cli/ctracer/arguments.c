@@ -4,26 +4,14 @@
  * Neither source can be trusted alone. The prototype is wrong for clones, whose parameters the compiler
  * drops and reorders. The debug information may name the register to which the prologue moves the value.
  */
-#include <elf.h>
-
+#include "arch/arch.h"
 #include "tracer.h"
-
-static const struct convention {
-	unsigned machine;
-	unsigned count;
-	int registers[8];   /* DWARF's numbers, in the order of the arguments */
-	bool reaches_stack; /* regs_get_kernel_argument() goes on to the words on the stack */
-} conventions[] = {
-	{ EM_X86_64, 6, { 5, 4, 1, 2, 8, 9 }, true },
-	{ EM_AARCH64, 8, { 0, 1, 2, 3, 4, 5, 6, 7 }, false },
-};
 
 static const struct convention *convention_of(unsigned machine)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(conventions); i++)
-		if (conventions[i].machine == machine)
-			return &conventions[i];
-	return NULL;
+	const struct convention *convention = arch_of(machine)->convention;
+
+	return convention && convention->linux_reads_arguments ? convention : NULL;
 }
 
 bool arguments_are_known(unsigned machine)
@@ -42,8 +30,8 @@ bool is_word(const struct dwarves_type *type)
 /* These three give -1 for a place in which no argument arrives. */
 static int register_argument(const struct convention *convention, int number)
 {
-	for (int i = 0; i < (int)convention->count; i++)
-		if (convention->registers[i] == number)
+	for (int i = 0; i < (int)convention->integer_count; i++)
+		if (convention->integer_registers[i] == number)
 			return i;
 	return -1;
 }
@@ -52,9 +40,9 @@ static int recorded_argument(const struct convention *convention, const struct d
 {
 	if (location->kind == DWARVES_IN_REGISTER || location->kind == DWARVES_ENTRY_VALUE)
 		return register_argument(convention, (int)location->register_number);
-	if (location->kind == DWARVES_ON_STACK && convention->reaches_stack && location->value >= 0 &&
-	    location->value < 1024 && location->value % 8 == 0)
-		return (int)(convention->count + location->value / 8);
+	if (location->kind == DWARVES_ON_STACK && convention->linux_reads_stack_arguments &&
+	    location->value >= 0 && location->value < 1024 && location->value % 8 == 0)
+		return (int)(convention->integer_count + location->value / 8);
 	return -1;
 }
 
@@ -64,12 +52,14 @@ static int abi_argument(const struct convention *convention, const struct dwarve
 {
 	int argument = register_argument(convention, dwarves_copy_local(copy, parameter)->abi_register);
 
-	if (argument >= 0 || !convention->reaches_stack || parameter < convention->count)
+	if (argument >= 0 || !convention->linux_reads_stack_arguments ||
+	    parameter < convention->integer_count)
 		return argument;
 	for (size_t i = 0; i <= parameter; i++) {
 		const struct dwarves_local *local = dwarves_copy_local(copy, i);
 
-		if (local->abi_register != (i < convention->count ? convention->registers[i] : -1) ||
+		if (local->abi_register !=
+			    (i < convention->integer_count ? convention->integer_registers[i] : -1) ||
 		    !is_word(local->type))
 			return -1;
 	}

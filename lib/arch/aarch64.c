@@ -52,7 +52,6 @@ const struct arch arch_aarch64 = {
 		       .vector_limit = 16,
 		       .clang_atomic_limit = { 16, 16 },
 		       .unnamed_bitfields_align = true },
-	.malloc_alignment = { 0, 16 },
 	.sibling = { EM_ARM, EM_AARCH64 },
 	.long_double_size = { 8, 16 },
 	.registers = registers,

@@ -37,5 +37,5 @@ const struct arch arch_arcv2 = {
 	.registers = registers,
 	.convention = &convention,
 	.relocations = relocations,
-	.pt_regs_member = "status32",
+	.pt_regs_member = "status32", /* ARCompact has it too, and the same rules */
 };

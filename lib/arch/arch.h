@@ -55,7 +55,7 @@ struct arch {
 	uint8_t pointer_size; /* only where compilers write addresses that are wider than pointers */
 
 	struct alignment_rules alignment;
-	uint8_t malloc_alignment[2]; /* glibc's, by arch_width(); 0 if not known */
+	uint8_t malloc_alignment_32; /* glibc's with 32-bit pointers, or 0 if not known; with 64, it is 16 */
 
 	/* The machine that has the other width of pointer, which may be this one; 0 if there is none. */
 	uint16_t sibling[2];
@@ -69,6 +69,8 @@ struct arch {
 	const struct relocation_type *relocations; /* ends with number 0 */
 	bool has_three_relocation_types;	   /* in each entry of a 64-bit file */
 	bool marks_code_in_bit_0;		   /* of a function's symbol, which is then not its address */
+
+	bool may_have_function_descriptors; /* a function's symbol then points into .opd, and not at code */
 
 	const char *pt_regs_member; /* one that only this machine's struct pt_regs has in Linux */
 

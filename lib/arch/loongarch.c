@@ -86,7 +86,6 @@ const struct arch arch_loongarch = {
 	.alignment = { .scalar_limit = 16,
 		       .vector_limit = ALIGNMENT_UNLIMITED,
 		       .clang_atomic_limit = { 4, 8 } },
-	.malloc_alignment = { 0, 16 },
 	.sibling = { MACHINE_LOONGARCH, MACHINE_LOONGARCH },
 	.long_double_size = { 16, 16 },
 	.registers = registers,

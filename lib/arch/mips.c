@@ -47,7 +47,6 @@ const struct arch arch_mips = {
 		       .vector_limit = ALIGNMENT_UNLIMITED,
 		       .bit_int_limit = 8,
 		       .clang_atomic_limit = { 4, 8 } },
-	.malloc_alignment = { 0, 16 },
 	.sibling = { EM_MIPS, EM_MIPS },
 	.long_double_size = { 8, 16 },
 	.registers = registers,

@@ -247,7 +247,11 @@ bool classes_describe(const struct dwarves_type *type, struct layout *layout)
 {
 	bool is_union = type->key.kind == DWARVES_UNION;
 
-	layout->is_pod = !(type->notes & NOTE_NOT_POD);
+	/* Where the compilers of one program may disagree, advice has to hold for the one that says POD. */
+	bool has_one_rule = is_power_of_two(type->notes & NOTE_POD_RULES);
+
+	layout->is_pod =
+		!(type->notes & NOTE_NOT_POD) && !(has_one_rule && (type->notes & NOTE_NOT_POD_BY_RULE));
 	layout->is_dataless = (type->notes & NOTE_CXX) && type->key.size;
 	for (uint32_t i = 0; i < layout->count; i++)
 		take_in(layout, &layout->members[i]);

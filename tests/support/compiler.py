@@ -4,13 +4,18 @@ A compiler is named by a string with its flags, such as "gcc -m32" or "clang++ -
 Answers are read from the constants of an object file: no code runs, so any target will do.
 """
 
+import os
 from pathlib import Path
 from typing import NamedTuple
+
+import pytest
 
 from .commands import run
 from .elf import Elf
 
-SUFFIXES = {"g++": ".cc", "clang++": ".cc", "rustc": ".rs", "gfortran": ".f90"}
+SUFFIXES = {"rustc": ".rs", "gfortran": ".f90"}
+# Debian 12 lacks these. The variables name C drivers, which compile C++ but do not link it.
+NEW_COMPILERS = {"gcc-16": "NEW_GCC", "g++-16": "NEW_GCC", "clang-22": "NEW_CLANG", "clang++-22": "NEW_CLANG"}
 
 
 class Facts(NamedTuple):
@@ -23,8 +28,22 @@ class Facts(NamedTuple):
         return 8 * self.size - sum(bits for _, bits in self.places.values())
 
 
-def clang_for(target):
-    return f"clang --target={target}"
+def clang_for(target, clang="clang"):
+    return f"{clang} --target={target}"
+
+
+def driver(program):
+    """The words that run a compiler."""
+    if program not in NEW_COMPILERS:
+        return [program]
+    return [os.environ[NEW_COMPILERS[program]], *["--no-default-config"] * program.startswith("clang")]
+
+
+def with_compilers(compilers, name="compiler"):
+    """Parametrize a test. Each string that names gcc 16 or clang 22 gets the marker for those."""
+    def marks(compiler):
+        return [pytest.mark.new_compilers] * any(word in NEW_COMPILERS for word in compiler.split())
+    return pytest.mark.parametrize(name, [pytest.param(each, marks=marks(each)) for each in compilers])
 
 
 def build(source, compiler="gcc", output="input.o"):
@@ -33,11 +52,11 @@ def build(source, compiler="gcc", output="input.o"):
     The text is kept beside it, as input.c, input.cc or input.rs for the default name.
     """
     program, *flags = compiler.split()
-    path = Path(output).with_suffix(SUFFIXES.get(program, ".c"))
+    path = Path(output).with_suffix(".cc" if "++" in program else SUFFIXES.get(program, ".c"))
     path.write_text(source + "\n")
     if str(output).endswith(".o"):
         flags.append("--emit=obj" if program == "rustc" else "-c")
-    run(program, "-g", "-Awarnings" if program == "rustc" else "-w", path, *flags, "-o", output)
+    run(*driver(program), "-g", "-Awarnings" if program == "rustc" else "-w", path, *flags, "-o", output)
     return output
 
 

@@ -32,6 +32,8 @@ UNUSUAL = ["long double @", "wchar_t @", "char16_t @", "decltype(nullptr) @", "i
 REFERENCES = ["int &@ = shared_value", "int &&@ = static_cast<int &&>(shared_value)"]
 BIT_FIELDS = {"unsigned": 31, "int": 31, "unsigned char": 7, "short": 15, "unsigned long": 63, "bool": 1}
 SCOPES = {"": "@", "net::": "namespace net { @ }", "net::wire::": "namespace net { namespace wire { @ } }"}
+ASSIGNMENTS = ["@ &operator=(const @ &) = default;", "@ &operator=(const @ &) = delete;",
+               "@ &operator=(@ &&) { return *this; }"]
 ACCESS = ["public", "protected", "private"]
 
 
@@ -148,8 +150,10 @@ class Maker:
         return self.rng.choice(ACCESS) if self.chance(share) else "public"
 
     def fill(self, made, earlier):
-        offers = [(0.2, "@() {}"), (0.15, f"virtual void {self.name('run')}() {{}}"),
-                  (0.1, self.rng.choice(["~@() {}", "virtual ~@() {}"])),
+        offers = [(0.3, self.rng.choice(["@() {}", "@() {}", "@() = default;"])),
+                  (0.1, self.rng.choice(ASSIGNMENTS)),
+                  (0.15, f"virtual void {self.name('run')}() {{}}"),
+                  (0.1, self.rng.choice(["~@() {}", "virtual ~@() {}", "~@() = default;"])),
                   (0.2, "int plain(char, long) const { return 0; }"),
                   (0.2, "static long instances; static const int limit = 9;")]
         made.extras = [text for share, text in offers if self.chance(share)]
@@ -187,8 +191,8 @@ def build_and_ask(classes, compiler, output):
     defined = dict.fromkeys(need for each in classes for need in each.needs())
     source = "".join([PREAMBLE, *(each.source() for each in defined),
                       "int main() {\n", *(each.reports() for each in classes), "}"])
-    program = build(source, f"{compiler} -std=c++20 -fno-access-control", output)
+    run("g++", build(source, f"{compiler} -std=c++20 -fno-access-control -fPIC", f"{output}.o"), "-o", output)
     told = {each.name: {} for each in classes}
-    for owner, name, first, bits in map(str.split, run(f"./{program}").stdout.splitlines()):
+    for owner, name, first, bits in map(str.split, run(f"./{output}").stdout.splitlines()):
         told[owner.removesuffix("_t")][name] = int(first), int(bits)
     return told

@@ -136,6 +136,7 @@ static void describe_producer(struct dialect *dialect, const char *producer, uns
 		dialect->notes |= NOTE_ALIGNMENT_UNRECORDED;
 	if (dialect->notes & NOTE_CXX) {
 		dialect->pod_rule = pod_rule_of(&compiler);
+		dialect->notes |= NOTE_FIRST_POD_RULE << dialect->pod_rule;
 		dialect->records_defaulted = has_dwarf_5_attributes;
 	}
 }
@@ -186,17 +187,16 @@ static unsigned pod_notes(const struct dialect *dialect, const struct method_fac
 		return NOTE_NOT_POD;
 	if (method->kind == METHOD_OTHER || (method->is_template && !is_constructor(method->kind)))
 		return 0;
-	if (declaring_ends_pod(dialect->pod_rule, method))
-		return NOTE_NOT_POD;
-	if (method->kind == METHOD_MOVE_ASSIGNMENT || method->is_defaulted || method->is_deleted)
-		return 0;
 
+	unsigned by_rule = declaring_ends_pod(dialect->pod_rule, method) ? NOTE_NOT_POD_BY_RULE : 0;
 	bool cannot_be_defaulted = method->is_template || method->has_own_parameters;
 
+	if (method->kind == METHOD_MOVE_ASSIGNMENT || method->is_defaulted || method->is_deleted)
+		return by_rule;
 	if (dialect->records_defaulted || cannot_be_defaulted)
 		return NOTE_NOT_POD;
-	/* It may be defaulted, so the class is taken for POD. See lib/layout/doubts.h. */
-	return decides_passing(method->kind) ? NOTE_MAY_PROVIDE_COPY : 0;
+	/* It may be defaulted, and then the class may be POD. See lib/layout/doubts.h. */
+	return by_rule | (decides_passing(method->kind) ? NOTE_MAY_PROVIDE_COPY : 0);
 }
 
 static unsigned passing_notes(const struct dialect *dialect, const struct method_facts *method)

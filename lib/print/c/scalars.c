@@ -78,6 +78,16 @@ static const char *float_name(const struct type_key *key, const char *name)
 	return NULL;
 }
 
+/* Such as "unsigned _BitInt(200)". Before version 22, clang leaves the width out. */
+static bool names_bit_int(const char *name)
+{
+	int length = 0;
+
+	if (strncmp(name, "unsigned ", strlen("unsigned ")) == 0)
+		name += strlen("unsigned ");
+	return sscanf(name, "_BitInt(%*[0-9])%n", &length) == 0 && length && !name[length];
+}
+
 const char *c_spell_base(struct type_key *key)
 {
 	const char *name = key->name ?: "";
@@ -93,6 +103,9 @@ const char *c_spell_base(struct type_key *key)
 			key->name = NULL;
 		break;
 	default:
+		/* A narrower one is spelled as a plain integer, which compilers before C23 know too. */
+		if (key->size > 8 && names_bit_int(name))
+			break;
 		if (!key->size || integer_size(key->machine, name) != key->size)
 			key->name = integer_name(key);
 	}
