@@ -18,7 +18,8 @@ CROSS_TARGETS = ["i386-linux-gnu", "x86_64-linux-gnux32", "armv7-linux-gnueabihf
                  "powerpc-linux-gnu", "powerpc64-linux-gnu", "powerpc64le-linux-gnu",
                  "s390x-linux-gnu -march=z10 -grecord-command-line",
                  "riscv32-unknown-elf", "riscv64-linux-gnu", "mips-linux-gnu", "mips64el-linux-gnuabi64",
-                 "avr", "msp430", "bpfel", "bpfeb", "sparc", "sparcv9", "hexagon"]
+                 "avr", "msp430", "bpfel", "bpfeb", "hexagon",
+                 "sparc -fintegrated-as", "sparcv9 -fintegrated-as"]
 NEWER_TARGETS = ["i386-linux-gnu", "aarch64-linux-gnu", "thumbv7em-none-eabi", "loongarch64-linux-gnu",
                  "s390x-linux-gnu -march=z13 -grecord-command-line", "avr"]
 CROSS_COMPILERS = ["gcc -m32", "gcc -mx32", "avr-gcc -gdwarf-4", "xtensa-lx106-elf-gcc -gdwarf-5",

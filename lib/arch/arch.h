@@ -25,9 +25,11 @@ struct alignment_rules {
 	uint32_t narrow_vector_limit; /* in place of vector_limit, with ABI_NARROW_VECTORS */
 	/* Up to this size, clang pads an _Atomic to a power of two and aligns it so. By arch_width(). */
 	uint8_t clang_atomic_limit[2];
-	bool unnamed_bitfields_align; /* `int :3` aligns its struct, as a named one does */
-	bool gcc_bitfields_straddle;  /* gcc starts a bit-field at the next bit, wherever that ends it */
-	bool old_clang_aligns_short;  /* before version 15, clang aligns short and nothing else */
+	bool unnamed_bitfields_align;	 /* `int :3` aligns its struct, as a named one does */
+	bool gcc_limits_atomic_wrappers; /* a struct of one _Atomic long long is aligned as a plain long long
+					  */
+	bool gcc_bitfields_straddle;	 /* gcc starts a bit-field at the next bit, wherever that ends it */
+	bool old_clang_aligns_short;	 /* before version 21, clang aligns short and nothing else */
 };
 
 /* Registers from DWARF number `first` on: `count` that share a prefix, or a list of names. */

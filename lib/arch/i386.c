@@ -54,6 +54,7 @@ const struct arch arch_i386 = {
 	.alignment = { .scalar_limit = 4,
 		       .vector_limit = ALIGNMENT_UNLIMITED,
 		       .extension_limit = 16,
+		       .gcc_limits_atomic_wrappers = true,
 		       .clang_atomic_limit = { 8, 8 } },
 	.malloc_alignment_32 = 16,
 	.sibling = { EM_386, EM_X86_64 },

@@ -125,6 +125,25 @@ uint32_t abi_raised_alignment(const struct dwarves_type *holder, const struct dw
 	return is_scalar && !key->alignment && natural_alignment(key) == 8 ? 8 : 0;
 }
 
+/* gcc 12 and 16 hold such a struct in a register, and so take it for a number: see test_machines.py. */
+uint32_t abi_aggregate_alignment(const struct dwarves_type *type, uint32_t alignment)
+{
+	const struct alignment_rules *rules = rules_of(type->key.machine);
+
+	if (likely(!rules->gcc_limits_atomic_wrappers) || alignment != 8 || type->key.size != 8 ||
+	    type->key.alignment || (type->notes & NOTE_CLANG) || (type_abi_options(type) & ABI_ALIGN_DOUBLE))
+		return alignment;
+	for (uint32_t i = 0; i < type->key.field_count; i++) {
+		const struct field *field = &type->fields[i];
+		bool is_atomic = abi_aligned_core(field->type)->key.kind == DWARVES_ATOMIC;
+
+		if (field->alignment || !is_power_of_two(field->type->key.size) ||
+		    (field->type->alignment == 8 && !is_atomic))
+			return alignment;
+	}
+	return rules->scalar_limit;
+}
+
 const char *abi_other_rules(const struct dwarves_type *holder)
 {
 	unsigned options = type_abi_options(holder), pack = abi_options_pack(options);

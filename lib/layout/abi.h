@@ -19,6 +19,9 @@ uint32_t abi_lesser_alignment(const struct dwarves_type *type);
 /* The alignment that a flag of @holder's compiler gives to a member of @type in place of its own, or 0. */
 uint32_t abi_raised_alignment(const struct dwarves_type *holder, const struct dwarves_type *type);
 
+/* The alignment that the struct or union @type has as a member, if its own members need @alignment. */
+uint32_t abi_aggregate_alignment(const struct dwarves_type *type, uint32_t alignment);
+
 /* Why a flag of its compiler puts the members of @holder under rules that we do not follow, or NULL. */
 const char *abi_other_rules(const struct dwarves_type *holder);
 

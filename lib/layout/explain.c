@@ -293,7 +293,7 @@ bool explain(struct dwarves_type *type, struct layout *layout)
 	struct trial trial = judge(type, layout);
 	bool gaps_are_meant = layout->verdict == VERDICT_GAP || layout->verdict == VERDICT_PACKED;
 
-	type->alignment = trial.alignment;
+	type->alignment = abi_aggregate_alignment(type, trial.alignment);
 	/* Whatever the cause, a size is a multiple of the alignment. */
 	if (type->key.size && type->key.size % type->alignment)
 		type->alignment = lowest_bit(type->key.size);
