@@ -57,7 +57,7 @@ set_target_properties(dwarves PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 
 install(TARGETS dwarves EXPORT dwarves INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 # Commands know types through the public header alone, but share the library's containers and text output.
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c lib/base/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c lib/base/*.c lib/arch/*.c)
 add_library(dwarves_cli STATIC ${cli_sources})
 target_include_directories(dwarves_cli PUBLIC cli lib)
 target_link_libraries(dwarves_cli PUBLIC dwarves)

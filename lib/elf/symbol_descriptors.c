@@ -1,5 +1,6 @@
 #include "elf/symbol_descriptors.h"
 
+#include "arch/arch.h"
 #include "elf/symbol_table.h"
 
 /* Store the address of each function's code in @contents, which are those of an unlinked .opd. */
@@ -68,7 +69,7 @@ static const struct section *code_section_at(const struct object *object, uint64
 
 struct dwarves_error *symbol_list_follow_descriptors(const struct object *object, struct symbol_list *list)
 {
-	const struct section *descriptors = object->target.machine == EM_PPC64
+	const struct section *descriptors = arch_of(object->target.machine)->may_have_function_descriptors
 						    ? object_section_named(object, DESCRIPTOR_SECTION_NAME)
 						    : NULL;
 	struct image contents;

@@ -1,5 +1,6 @@
 #include "elf/symbols.h"
 
+#include "arch/arch.h"
 #include "elf/backing.h"
 #include "elf/symbol_descriptors.h"
 #include "elf/symbol_exports.h"
@@ -19,7 +20,7 @@ static struct elf_symbol describe(const struct object *object, const struct symb
 	if (symbol.is_defined && !entry->section && entry->short_index != SHN_ABS)
 		symbol.section = COMMON_SECTION_NAME;
 	/* The lowest bit chooses the instruction set: Thumb, MIPS16 or microMIPS. */
-	if ((object->target.machine == EM_ARM || object->target.machine == EM_MIPS) &&
+	if ((entry->address & 1) && arch_of(object->target.machine)->marks_code_in_bit_0 &&
 	    symbol_is_function(&symbol))
 		symbol.address &= ~UINT64_C(1);
 	return symbol;

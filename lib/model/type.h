@@ -99,6 +99,9 @@ enum type_note {
 	NOTE_COPY_DEFAULTED = 1 << 19,
 	NOTE_MAY_PROVIDE_COPY =
 		1 << 20, /* it declares such a constructor, or a destructor, perhaps as defaulted */
+	NOTE_NOT_POD_BY_RULE = 1 << 21, /* for its compiler, and perhaps not for others */
+	NOTE_FIRST_POD_RULE = 1 << 22,	/* shifted by each enum pod_rule under which it was compiled */
+	NOTE_POD_RULES = 0xf << 22,
 };
 
 /* The upper half of the notes is enum abi_option. */

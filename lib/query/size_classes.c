@@ -1,7 +1,6 @@
 #include "query/size_classes.h"
 
-#include <elf.h>
-
+#include "arch/arch.h"
 #include "base/util.h"
 #include "model/type.h"
 
@@ -28,9 +27,7 @@ static uint64_t kmalloc_class(uint64_t size)
 /* MALLOC_ALIGNMENT, or 0 where we do not know it. */
 static uint64_t glibc_alignment(const struct machine *machine)
 {
-	if (machine->pointer_size == 8 || machine->elf_machine == EM_386)
-		return 16;
-	return machine->elf_machine == EM_ARM ? 8 : 0;
+	return machine->pointer_size == 8 ? 16 : machine->arch->malloc_alignment_32;
 }
 
 /* A chunk has one word before the user's bytes, and at least four in all. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "arch/arch.h"
 #include "base/path.h"
 #include "btf/format/file.h"
 #include "btf/read/decode.h"
@@ -19,17 +20,6 @@ struct loader {
 	const char *base_path;
 	struct btf_file base_file;
 	struct decoder base;
-};
-
-/* A member that only this architecture's struct pt_regs has. */
-static const struct landmark {
-	const char *member;
-	uint16_t machine_32, machine_64;
-} landmarks[] = {
-	{ "orig_ax", EM_386, EM_X86_64 },  { "orig_x0", EM_AARCH64, EM_AARCH64 },
-	{ "uregs", EM_ARM, EM_ARM },	   { "orig_gpr2", EM_S390, EM_S390 },
-	{ "epc", EM_RISCV, EM_RISCV },	   { "cp0_status", EM_MIPS, EM_MIPS },
-	{ "orig_gpr3", EM_PPC, EM_PPC64 },
 };
 
 static bool has_member(const struct blob *blob, const struct btf_type *record, const char *name)
@@ -64,7 +54,7 @@ static bool has_short_pointer(const struct blob *blob, const struct btf_type *re
 static struct elf_target infer_target(const struct blob *blob)
 {
 	struct elf_target target = { .machine = EM_NONE, .is_64 = true };
-	const struct landmark *found = NULL;
+	const struct arch *found = NULL;
 
 	for (uint32_t id = 1; id < blob_end_id(blob); id++) {
 		const struct btf_type *record = blob_record(blob, id);
@@ -75,12 +65,13 @@ static struct elf_target infer_target(const struct blob *blob)
 			target.is_64 = false;
 		if (!btf_is_struct(record) || strcmp(name, "pt_regs") != 0)
 			continue;
-		for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++)
-			if (has_member(blob, record, landmarks[i].member))
-				found = &landmarks[i];
+		for (size_t i = 0; arch_at(i); i++)
+			if (arch_at(i)->pt_regs_member &&
+			    has_member(blob, record, arch_at(i)->pt_regs_member))
+				found = arch_at(i);
 	}
 	if (found)
-		target.machine = target.is_64 ? found->machine_64 : found->machine_32;
+		target.machine = found->sibling[target.is_64] ?: found->elf_machine;
 	return target;
 }
 

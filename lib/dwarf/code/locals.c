@@ -275,21 +275,59 @@ static bool add_parameters(struct body *body, const struct origin_chain *functio
 }
 
 /* enum dwarves_copy_flag. Unoptimized code tells only where a parameter is stored later, which is no sign. */
-static unsigned judge_arrival(const struct dwarves_local *parameter, uint64_t entry_address)
+static unsigned judge_arrival(const struct dwarves_local *parameter, int abi_register, uint64_t entry_address)
 {
 	const struct dwarves_location *location = dwarves_local_location(parameter, entry_address);
 
-	if (parameter->abi_register < 0)
+	if (abi_register < 0)
 		return 0;
 	if (location->kind == DWARVES_IN_PIECES)
 		location = location->next_piece;
 	if (location->kind == DWARVES_IN_REGISTER || location->kind == DWARVES_ENTRY_VALUE)
-		return location->register_number == (unsigned)parameter->abi_register
-			       ? 0
-			       : DWARVES_COPY_PARAMETER_MOVED;
+		return location->register_number == (unsigned)abi_register ? 0 : DWARVES_COPY_PARAMETER_MOVED;
 	return location->kind == DWARVES_ON_STACK || location->kind == DWARVES_AT_REGISTER
 		       ? 0
 		       : DWARVES_COPY_PARAMETER_MISSING;
+}
+
+/*
+ * gcc does not record __attribute__((ms_abi)). If an external function's parameters are not where the usual
+ * convention has them, and all are where the machine's other one does, it follows that one.
+ */
+static void try_other_convention(struct body *body, const struct origin_chain *function, struct copy *copy)
+{
+	const struct dialect *dialect = &origin_chain_definition(function)->view->dialect;
+	const struct dwarves_type *result = origin_chain_type(body->reader, function, BY_VALUE);
+
+	if (!result || !origin_chain_number(function, AT_external))
+		return;
+
+	const struct arguments start = arguments_start(
+		result, notes_abi_options(dialect->notes) ^ ABI_OTHER_CONVENTION, dialect->notes & NOTE_CXX);
+	struct arguments arguments = start;
+	bool has_evidence = false;
+
+	for (size_t i = 0; i < body->parameter_count; i++) {
+		const struct dwarves_local *parameter = &copy->locals[i].info;
+		int other = arguments_next(&arguments, parameter->type);
+		unsigned usual_misfit =
+			judge_arrival(parameter, parameter->abi_register, copy->place.address);
+		unsigned misfit = judge_arrival(parameter, other, copy->place.address);
+
+		if (misfit == DWARVES_COPY_PARAMETER_MOVED)
+			return;
+		has_evidence |= usual_misfit && other >= 0 && !misfit;
+	}
+	if (!has_evidence)
+		return;
+	arguments = start;
+	copy->info.flags &= ~(DWARVES_COPY_PARAMETER_MOVED | DWARVES_COPY_PARAMETER_MISSING);
+	for (size_t i = 0; i < body->parameter_count; i++) {
+		struct dwarves_local *parameter = &copy->locals[i].info;
+
+		parameter->abi_register = arguments_next(&arguments, parameter->type);
+		copy->info.flags |= judge_arrival(parameter, parameter->abi_register, copy->place.address);
+	}
 }
 
 bool locals_read(struct reader *reader, const struct origin_chain *function, struct copy *copy)
@@ -330,7 +368,10 @@ bool locals_read(struct reader *reader, const struct origin_chain *function, str
 
 		local->around = local->around_number ? &copy->locals[local->around_number - 1] : NULL;
 		if (i < count && body.wants_locations)
-			copy->info.flags |= judge_arrival(&local->info, copy->place.address);
+			copy->info.flags |=
+				judge_arrival(&local->info, local->info.abi_register, copy->place.address);
 	}
+	if ((copy->info.flags & ~DWARVES_COPY_PARAMETER_MISSING) == DWARVES_COPY_PARAMETER_MOVED)
+		try_other_convention(&body, function, copy);
 	return true;
 }

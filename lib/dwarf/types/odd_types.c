@@ -43,9 +43,9 @@ struct dwarves_type *build_base(struct reader *reader, struct view *view, const 
 	if (die_number(&view->scanner, die, AT_endianity, DW_END_default) ==
 	    (view->machine->big_endian ? DW_END_little : DW_END_big))
 		draft.key.traits |= TRAIT_REVERSED;
-	/* Before version 15, clang aligns short, and nothing else, on AVR: see test_random_advice.py. */
+	/* Before version 21, clang aligns short, and nothing else, on AVR: see test_random_advice.py. */
 	if (view->machine->arch->alignment.old_clang_aligns_short && view->dialect.clang_version &&
-	    view->dialect.clang_version < 15 && draft.key.name && strstr(draft.key.name, "short"))
+	    view->dialect.clang_version < 21 && draft.key.name && strstr(draft.key.name, "short"))
 		draft.key.alignment = 2;
 	if (draft.key.name && !view->dialect.traits &&
 	    (draft.key.encoding == DW_ATE_complex_float || draft.key.encoding == DW_ATE_lo_user))
