@@ -1,6 +1,7 @@
 #include "inputs.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -197,8 +198,91 @@ struct dwarves_model *inputs_load(struct inputs *inputs, const char *const *path
 	return model;
 }
 
+/* Whether @error is NULL. Only lack of memory is told here; a whole load tells the rest. */
+static bool succeeded(struct dwarves_error *error)
+{
+	if (error && dwarves_error_code(error) == DWARVES_ERROR_NO_MEMORY)
+		give_up(error);
+	dwarves_error_free(error);
+	return !error;
+}
+
+/* A pipe could not be read again for a whole load. */
+static bool open_only_file(struct inputs *inputs, const char *const *paths, size_t count)
+{
+	const struct dwarves_file_opts opts = { .size = sizeof(opts), .jobs = inputs->load.jobs };
+	bool prefers_dwarf =
+		inputs->load.formats == DWARVES_DWARF_THEN_BTF || inputs->load.formats == DWARVES_DWARF_ONLY;
+	struct stat status;
+
+	if (count != 1 || !prefers_dwarf || inputs->load.btf_base || stat(paths[0], &status) != 0 ||
+	    !S_ISREG(status.st_mode))
+		return false;
+	return inputs->file || succeeded(dwarves_file_open(paths[0], &opts, &inputs->file));
+}
+
+static struct dwarves_model *if_sound(struct dwarves_model *model)
+{
+	if (!model || !dwarves_model_error(model, 0))
+		return model;
+	dwarves_model_free(model);
+	return NULL;
+}
+
+struct dwarves_model *inputs_try_excerpt(struct inputs *inputs, const char *const *paths, size_t count,
+					 unsigned parts, const struct dwarves_excerpt_opts *wanted)
+{
+	struct dwarves_load_opts opts = inputs_load_opts(inputs);
+	struct dwarves_model *model = NULL;
+
+	if (!open_only_file(inputs, paths, count))
+		return NULL;
+	opts.parts = parts;
+	inputs_show_progress(inputs, &opts);
+
+	struct dwarves_error *error = dwarves_file_excerpt(inputs->file, wanted, &opts, &model);
+
+	progress_end(&inputs->progress);
+	return succeeded(error) ? if_sound(model) : NULL;
+}
+
+struct dwarves_model *inputs_try_first_type(struct inputs *inputs, const char *const *paths, size_t count,
+					    unsigned parts, const char *name)
+{
+	struct dwarves_load_opts opts = inputs_load_opts(inputs);
+	struct dwarves_model *model = NULL;
+
+	opts.parts = parts;
+	if (!open_only_file(inputs, paths, count) ||
+	    !succeeded(dwarves_file_excerpt_first(inputs->file, name, &opts, &model)))
+		return NULL;
+	return model;
+}
+
+struct dwarves_model *inputs_load_types(struct inputs *inputs, const char *const *paths, size_t count,
+					unsigned parts, const name_list *names)
+{
+	const struct dwarves_excerpt_opts wanted = { .size = sizeof(wanted),
+						     .type_names = (const char *const *)names->items,
+						     .type_name_count = names->count };
+	struct dwarves_model *model = inputs_try_excerpt(inputs, paths, count, parts, &wanted);
+	bool has_all = model && dwarves_model_type(model, 0);
+
+	for (size_t i = 0; has_all && i < names->count; i++)
+		has_all = dwarves_model_find(model, names->items[i], NULL);
+	if (has_all) {
+		complain_of_problems(model);
+		return model;
+	}
+	dwarves_model_free(model);
+	dwarves_file_close(inputs->file);
+	inputs->file = NULL;
+	return inputs_load(inputs, paths, count, parts);
+}
+
 void inputs_free(struct inputs *inputs)
 {
+	dwarves_file_close(inputs->file);
 	free(inputs->running_kernel);
 	vector_free(&inputs->languages);
 	names_free(&inputs->excluded_units);

@@ -26,14 +26,14 @@ struct input {
 
 struct load_job {
 	size_t number;
-	struct container *main;
+	struct open_dwarf dwarf;
 	struct unit_context context;
 	struct load_job *next; /* among those that have units left */
 
 	struct container *walked; /* main, then the package for its type units, then NULL */
 	struct unit_walk walk;
 	uint64_t released;
-	uint32_t units_taken;
+	uint32_t units_taken, units_read;
 	unsigned users;
 	double done; /* the share of it that was reported as progress */
 
@@ -51,6 +51,9 @@ struct loader {
 	struct input *inputs;
 	size_t input_count;
 	struct crew *crew;
+	/* NULL unless the only source is open already, and stays so. */
+	const struct open_dwarf *borrowed;
+	struct unit_choice *choice;
 
 	pthread_mutex_t lock; /* guards the rest, and the objects' counters */
 	pthread_cond_t opened;
@@ -74,7 +77,8 @@ static void add_problem(struct loader *loader, struct dwarves_error *error, cons
 
 static void close_object(struct loader *loader, struct load_job *object)
 {
-	struct dwarves_error *error = object->main ? debug_file_check_unchanged(object->main->file) : NULL;
+	struct dwarves_error *error =
+		object->dwarf.main ? debug_file_check_unchanged(object->dwarf.main->file) : NULL;
 
 	/* A file that changed is the cause of whatever damage was seen. */
 	if (error) {
@@ -89,37 +93,67 @@ static void close_object(struct loader *loader, struct load_job *object)
 	}
 	if (error)
 		add_problem(loader, error, object->context.object_name, object->error_rank);
-	symbol_index_free(object->context.symbol_index);
-	container_free(object->context.package);
-	container_free(object->main);
+	if (loader->borrowed)
+		loader->choice->units_read = object->units_read;
+	else
+		open_dwarf_close(&object->dwarf);
 	free(object);
 }
 
-static struct dwarves_error *open_containers(struct load_job *object, const struct source *source,
-					     bool *lacks_dwarf)
+struct dwarves_error *open_dwarf_start(struct open_dwarf *dwarf, const struct source *source,
+				       const struct debug_open_opts *opts, bool *lacks_dwarf)
 {
 	struct debug_file *file = NULL, *package = NULL;
-	struct dwarves_error *error = debug_file_open(source, &object->context.open_opts, &file, lacks_dwarf);
+	struct dwarves_error *error = debug_file_open(source, opts, &file, lacks_dwarf);
 
 	if (!error)
-		error = container_new(file, &object->main);
+		error = container_new(file, &dwarf->main);
 	if (!error && !file->is_split)
-		error = debug_file_open_package(file, &object->context.open_opts, &package);
+		error = debug_file_open_package(file, opts, &package);
 	if (!error && package)
-		error = container_new(package, &object->context.package);
+		error = container_new(package, &dwarf->package);
 	return error;
 }
 
-static struct dwarves_error *open_symbol_index(struct loader *loader, struct load_job *object)
+void open_dwarf_close(struct open_dwarf *dwarf)
+{
+	symbol_index_free(dwarf->symbol_index);
+	container_free(dwarf->package);
+	container_free(dwarf->main);
+	*dwarf = (struct open_dwarf){ 0 };
+}
+
+static struct dwarves_error *open_or_borrow(struct loader *loader, struct load_job *object,
+					    const struct source *source, bool *lacks_dwarf)
+{
+	struct open_dwarf *dwarf = &object->dwarf;
+
+	if (loader->borrowed) {
+		*dwarf = *loader->borrowed;
+		object->context.depth = loader->choice->depth;
+		object->context.met_partial_unit = &loader->choice->met_partial_unit;
+		return NULL;
+	}
+
+	struct dwarves_error *error = open_dwarf_start(dwarf, source, &loader->open_opts, lacks_dwarf);
+
+	if (error || !(loader->opts->parts & PROGRAM_PARTS))
+		return error;
+	return symbol_index_open(loader->model, dwarf->main->file, source->name, &dwarf->symbol_index);
+}
+
+static struct dwarves_error *prepare_units(struct loader *loader, struct reader *reader,
+					   struct load_job *object)
 {
 	struct unit_context *context = &object->context;
-	struct dwarves_error *error = symbol_index_open(loader->model, object->main->file,
-							context->object_name, &context->symbol_index);
+	unsigned parts = loader->opts->parts;
 
-	if (!error && !symbol_index_list_symbols(context->symbol_index, loader->model, loader->opts->parts,
-						 rank_of(object->number, 0)))
-		error = error_no_memory();
-	return error;
+	context->package = object->dwarf.package;
+	context->symbol_index = object->dwarf.symbol_index;
+	if ((parts & PROGRAM_PARTS) && !symbol_index_list_symbols(context->symbol_index, loader->model, parts,
+								  rank_of(object->number, 0)))
+		return error_no_memory();
+	return unit_context_survey(reader, context->package ?: object->dwarf.main, context);
 }
 
 /* An archive may have members without debug information, as long as it has one with. */
@@ -155,16 +189,12 @@ static struct load_job *open_object(struct loader *loader, struct reader *reader
 	object->context =
 		(struct unit_context){ .object_name = source->name, .open_opts = loader->open_opts };
 
-	struct dwarves_error *error = open_containers(object, source, &lacks_dwarf);
+	struct dwarves_error *error =
+		open_or_borrow(loader, object, source, &lacks_dwarf) ?: prepare_units(loader, reader, object);
 
-	if (!error && (loader->opts->parts & PROGRAM_PARTS))
-		error = open_symbol_index(loader, object);
-	if (!error)
-		error = unit_context_survey(reader, object->context.package ?: object->main,
-					    &object->context);
 	if (error) {
 		reader_forget_files(reader);
-		if (!object->main)
+		if (!object->dwarf.main)
 			error = symbols_load_without_dwarf(loader->model, source, loader->opts->parts,
 							   rank_of(number, 0), error, &lacks_dwarf);
 		if (lacks_dwarf && source->in_archive && !(error && error->code == DWARVES_ERROR_NO_MEMORY))
@@ -174,7 +204,7 @@ static struct load_job *open_object(struct loader *loader, struct reader *reader
 		close_object(loader, object);
 		return NULL;
 	}
-	object->walked = object->main;
+	object->walked = object->dwarf.main;
 	return object;
 }
 
@@ -201,9 +231,9 @@ static void advance_progress(struct loader *loader, struct load_job *object, dou
 /* The bytes that are far enough behind @unit to be given back. */
 static struct span passed_bytes(struct loader *loader, struct load_job *object, const struct unit *unit)
 {
-	struct span section = object->main->file->unit_sections[0].bytes, passed = { 0 };
+	struct span section = object->dwarf.main->file->unit_sections[0].bytes, passed = { 0 };
 
-	if (unit->container != object->main || unit->section)
+	if (unit->container != object->dwarf.main || unit->section)
 		return passed;
 	advance_progress(loader, object, (double)unit->offset / (double)section.size);
 	if (unit->offset >= object->released + 2 * RELEASE_DISTANCE) {
@@ -214,12 +244,34 @@ static struct span passed_bytes(struct loader *loader, struct load_job *object, 
 	return passed;
 }
 
-/* Under the lock. False when the object has no units left. */
-static bool take_unit(struct loader *loader, struct load_job *object, struct unit *unit, uint64_t *rank)
+static bool reads_chosen_units(const struct loader *loader)
 {
+	return loader->choice && !loader->choice->takes_all;
+}
+
+static bool has_more_units(const struct loader *loader, const struct load_job *object)
+{
+	if (reads_chosen_units(loader))
+		return object->units_taken < loader->choice->units.count;
+	return container_has_more(object->walked, &object->walk);
+}
+
+/* Under the lock. False when the object has no units left. */
+static bool take_unit(struct loader *loader, struct load_job *object, struct chosen_unit *taken,
+		      uint64_t *rank)
+{
+	struct unit *unit = &taken->unit;
+
+	if (reads_chosen_units(loader)) {
+		if (!has_more_units(loader, object))
+			return false;
+		*taken = loader->choice->units.items[object->units_taken];
+		*rank = rank_of(object->number, ++object->units_taken);
+		return true;
+	}
 	while (object->walked && !loader->stopped) {
 		struct dwarves_error *error = container_next_unit(object->walked, &object->walk, unit);
-		bool in_main = object->walked == object->main;
+		bool in_main = object->walked == object->dwarf.main;
 
 		*rank = rank_of(object->number, ++object->units_taken);
 		if (error) {
@@ -239,22 +291,25 @@ static bool take_unit(struct loader *loader, struct load_job *object, struct uni
 /* Called and left with the lock held. The last thread to leave closes the object. */
 static void work_on(struct loader *loader, struct reader *reader, struct load_job *object)
 {
-	struct unit unit;
+	struct unit_context context = object->context;
+	struct chosen_unit taken = { 0 };
 	uint64_t rank;
 
+	context.chosen = &taken;
 	object->users++;
-	while (take_unit(loader, object, &unit, &rank)) {
-		struct span passed = passed_bytes(loader, object, &unit);
-		bool leaves_more = container_has_more(object->walked, &object->walk), is_compile_unit;
+	while (take_unit(loader, object, &taken, &rank)) {
+		struct span passed = passed_bytes(loader, object, &taken.unit);
+		bool leaves_more = has_more_units(loader, object), is_compile_unit;
 
+		object->units_read++;
 		pthread_mutex_unlock(&loader->lock);
 		if (leaves_more)
 			crew_grow(loader->crew);
 		if (passed.size)
-			debug_file_release(object->main->file, passed);
+			debug_file_release(object->dwarf.main->file, passed);
 
 		struct dwarves_error *error =
-			unit_load(reader, &object->context, &unit, rank, &is_compile_unit);
+			unit_load(reader, &context, &taken.unit, rank, &is_compile_unit);
 
 		pthread_mutex_lock(&loader->lock);
 		if (error)
@@ -351,12 +406,12 @@ static void report_archives_without_dwarf(struct loader *loader)
 	}
 }
 
-static unsigned wanted_sections(const struct dwarves_load_opts *opts)
+unsigned dwarf_wanted_sections(unsigned parts)
 {
-	if (!(opts->parts & (DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES)))
-		return opts->parts & DWARVES_LOAD_POSITIONS ? DEBUG_WANT_LINES : 0;
+	if (!(parts & (DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES)))
+		return parts & DWARVES_LOAD_POSITIONS ? DEBUG_WANT_LINES : 0;
 	return DEBUG_WANT_LINES | DEBUG_WANT_ADDRESSES |
-	       (opts->parts & DWARVES_LOAD_LOCATIONS ? DEBUG_WANT_LOCATIONS : 0);
+	       (parts & DWARVES_LOAD_LOCATIONS ? DEBUG_WANT_LOCATIONS : 0);
 }
 
 static struct loader loader_for(struct dwarves_model *model, const struct dwarves_load_opts *opts)
@@ -377,7 +432,7 @@ static struct dwarves_error *load_sources(struct loader *loader)
 	if ((opts->parts & PROGRAM_PARTS) && !loader->model->program && !program_start(loader->model))
 		return error_no_memory();
 	loader->open_opts = (struct debug_open_opts){
-		.wants = wanted_sections(opts),
+		.wants = dwarf_wanted_sections(opts->parts),
 		.jobs = max_u64(jobs / max_u64(loader->sources.count, 1), 1),
 	};
 
@@ -414,17 +469,26 @@ struct dwarves_error *dwarf_load(struct dwarves_model *model, const char *const 
 	return error;
 }
 
-struct dwarves_error *dwarf_load_source(struct dwarves_model *model, const struct source *source,
+struct dwarves_error *dwarf_load_chosen(struct dwarves_model *model, const struct source *source,
+					const struct open_dwarf *dwarf, struct unit_choice *choice,
 					const struct dwarves_load_opts *opts)
 {
 	struct loader loader = loader_for(model, opts);
 	struct source alone = *source;
 
 	alone.in_archive = false;
+	loader.borrowed = dwarf;
+	loader.choice = choice;
 
 	struct dwarves_error *error =
 		vector_push(&loader.sources, alone) ? load_sources(&loader) : error_no_memory();
 
 	loader_free(&loader);
 	return error;
+}
+
+struct dwarves_error *dwarf_load_source(struct dwarves_model *model, const struct source *source,
+					const struct dwarves_load_opts *opts)
+{
+	return dwarf_load_chosen(model, source, NULL, NULL, opts);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "dwarf/code/entities.h"
+#include "dwarf/mentioned_nodes.h"
 #include "dwarf/types/members.h"
 #include "dwarf/types/source_files.h"
 
@@ -80,9 +81,10 @@ static bool list_type(struct reader *reader, struct view *view, struct node *nod
 	       members_read_items(reader, view, node, type);
 }
 
-static bool list_types(struct reader *reader, struct view *view);
+static bool list_types(struct reader *reader, struct view *view, enum unit_depth depth);
 
-static bool import_unit(struct reader *reader, struct view *view, const struct node *node)
+static bool import_unit(struct reader *reader, struct view *view, const struct node *node,
+			enum unit_depth depth)
 {
 	struct die die;
 
@@ -110,24 +112,47 @@ static bool import_unit(struct reader *reader, struct view *view, const struct n
 		return false;
 	other->imported_by = reader->rank.unit;
 
-	bool listed = list_types(reader, other);
+	bool listed = list_types(reader, other, depth);
 
 	reader_ascend(reader);
 	other->imported_by = listed ? other->imported_by : 0;
 	return listed;
 }
 
-static bool list_types(struct reader *reader, struct view *view)
+/* List the types that something else has needed. */
+static bool list_resolved_types(struct reader *reader, struct view *view)
 {
 	for (size_t i = 0; i < view->node_count; i++) {
 		struct node *node = &view->nodes[i];
 
-		if (is_listed(node->tag)
-			    ? !list_type(reader, view, node)
-			    : unlikely(node->tag == DW_TAG_imported_unit) && !import_unit(reader, view, node))
+		if (node->types[BY_VALUE] && is_listed(node->tag) && !list_type(reader, view, node))
 			return false;
 	}
-	return !reader->entities || entities_read(reader, view);
+	return true;
+}
+
+static bool list_types(struct reader *reader, struct view *view, enum unit_depth depth)
+{
+	bool lists_all = depth != READ_ENTITIES;
+
+	for (size_t i = 0; i < view->node_count; i++) {
+		struct node *node = &view->nodes[i];
+
+		if (is_listed(node->tag) && lists_all && !list_type(reader, view, node))
+			return false;
+		if (unlikely(node->tag == DW_TAG_imported_unit) && !import_unit(reader, view, node, depth))
+			return false;
+	}
+	if (reader->entities && !entities_read(reader, view))
+		return false;
+	return lists_all || list_resolved_types(reader, view);
+}
+
+static bool read_home(struct reader *reader, const struct unit_context *context, struct view *view)
+{
+	if (context->depth == READ_MENTIONED_TYPES && mentioned_nodes_resolve(reader, view, context->chosen))
+		return list_resolved_types(reader, view);
+	return !reader->error && nodes_make(reader, view) && list_types(reader, view, context->depth);
 }
 
 static bool add_unit(struct reader *reader, const struct view *view)
@@ -153,8 +178,8 @@ static bool load_home(struct reader *reader, const struct unit_context *context,
 		return false;
 	reader->unit_name = model_string(reader->model, name, strlen(name));
 	reader->defined.count = 0;
-	if (!reader->unit_name || (nodes_make(reader, view) && list_types(reader, view) &&
-				   (opts->parts & DWARVES_LOAD_UNITS) && !add_unit(reader, view)))
+	if (!reader->unit_name || (read_home(reader, context, view) && (opts->parts & DWARVES_LOAD_UNITS) &&
+				   !add_unit(reader, view)))
 		reader_out_of_memory(reader);
 	return true;
 }
@@ -287,6 +312,14 @@ static struct dwarves_error *load_other_half(struct reader *reader, const struct
 	return load_dwo(reader, context, &skeleton, dwo_name, id, loaded);
 }
 
+/* It is read with each unit that imports it. */
+static struct dwarves_error *pass_over_partial_unit(const struct unit_context *context)
+{
+	if (context->met_partial_unit)
+		__atomic_store_n(context->met_partial_unit, true, __ATOMIC_RELAXED);
+	return NULL;
+}
+
 struct dwarves_error *unit_load(struct reader *reader, const struct unit_context *context,
 				const struct unit *unit, uint64_t rank, bool *is_compile_unit)
 {
@@ -297,12 +330,14 @@ struct dwarves_error *unit_load(struct reader *reader, const struct unit_context
 	if (reader->entities)
 		reader->entities->symbol_index = context->symbol_index;
 	if (unit->type == DW_UT_partial && !context->has_only_partial_units)
-		return NULL;
+		return pass_over_partial_unit(context);
 
 	struct view *view = reader_open_home(reader, unit);
 
-	if (!view || (view->borrows_dialect && !context->has_only_partial_units))
+	if (!view)
 		return take_error(reader, unit);
+	if (view->borrows_dialect && !context->has_only_partial_units)
+		return pass_over_partial_unit(context);
 
 	const char *dwo_name = die_string(&view->scanner, &view->root, AT_dwo_name)
 				       ?: die_string(&view->scanner, &view->root, AT_GNU_dwo_name);

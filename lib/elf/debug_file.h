@@ -26,6 +26,9 @@ enum debug_section {
 	/* With DEBUG_WANT_LOCATIONS: */
 	DEBUG_LOC,
 	DEBUG_LOCLISTS,
+	/* With DEBUG_WANT_LOOKUP: */
+	DEBUG_ARANGES,
+	DEBUG_FRAME,
 	DEBUG_SECTION_COUNT
 };
 
@@ -33,6 +36,7 @@ enum debug_want {
 	DEBUG_WANT_LINES = 1 << 0,
 	DEBUG_WANT_ADDRESSES = 1 << 1,
 	DEBUG_WANT_LOCATIONS = 1 << 2,
+	DEBUG_WANT_LOOKUP = 1 << 3,
 };
 
 struct debug_open_opts {

@@ -32,6 +32,8 @@ static const struct kind {
 	[DEBUG_RNGLISTS] = { "rnglists", DEBUG_WANT_ADDRESSES },
 	[DEBUG_LOC] = { "loc", DEBUG_WANT_LOCATIONS },
 	[DEBUG_LOCLISTS] = { "loclists", DEBUG_WANT_LOCATIONS },
+	[DEBUG_ARANGES] = { "aranges", DEBUG_WANT_LOOKUP },
+	[DEBUG_FRAME] = { "frame", DEBUG_WANT_LOOKUP },
 	[KIND_INFO] = { "info" },
 	[KIND_TYPES] = { "types" },
 };

@@ -292,9 +292,12 @@ struct dwarves_error *object_open(struct image *image, struct object *object)
 struct dwarves_error *object_open_source(const struct source *source, struct object *object)
 {
 	struct image image = { { source->bytes, source->size } };
-	struct dwarves_error *error =
-		source->bytes ? NULL : image_map(source->path, source->offset, source->size, &image);
+	struct dwarves_error *error = NULL;
 
+	if (source->descriptor)
+		error = image_map_descriptor(*source->descriptor, &image);
+	else if (!source->bytes)
+		error = image_map(source->path, source->offset, source->size, &image);
 	*object = (struct object){ 0 };
 	return error ? error : object_open(&image, object);
 }

@@ -5,12 +5,13 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-/* Where one object is. It holds no descriptor, so there may be any number of them. */
+/* Where one object is. Those of sources_list() hold no descriptor, so there may be any number of them. */
 struct source {
 	const char *name;      /* for messages: "a.o", or "lib.a(a.o)" */
 	const char *path;      /* the file that holds its bytes */
 	uint64_t offset, size; /* in that file; a size of 0 means all of it */
 	bool in_archive;
+	const int *descriptor; /* if set, the file is open as this, and is read from there */
 	const uint8_t
 		*bytes; /* if set, its `size` bytes, read from a pipe: they must outlive its debug_file */
 };

@@ -173,6 +173,28 @@ struct dwarves_error *abbrev_table_compile(struct span section, uint64_t offset,
 	return error_prefix(error, "abbreviations at %#" PRIx64, offset);
 }
 
+bool abbrevs_have_far_origins(struct span section)
+{
+	struct cursor cursor = cursor_at(section, 0, false);
+
+	while (cursor_left(&cursor)) {
+		if (!cursor_uleb(&cursor))
+			continue;
+		cursor_uleb(&cursor); /* the tag */
+		cursor_skip(&cursor, 1);
+		for (uint64_t code = 1, form = 1; code || form;) {
+			code = cursor_uleb(&cursor);
+			form = cursor_uleb(&cursor);
+			if (form == DW_FORM_implicit_const)
+				cursor_sleb(&cursor);
+			else if (unlikely(code == DW_AT_abstract_origin || code == DW_AT_specification) &&
+				 (form < DW_FORM_ref1 || form > DW_FORM_ref_udata))
+				return true;
+		}
+	}
+	return cursor.overrun;
+}
+
 const struct abbrev *abbrev_find_other(const struct abbrev_table *table, uint64_t code)
 {
 	const struct coded_abbrev wanted = { code };

@@ -95,6 +95,12 @@ struct dwarves_error *abbrev_table_compile(struct span section, uint64_t offset,
 					   enum die_role (*role_of)(unsigned tag), struct arena *arena,
 					   struct abbrev_table *table);
 
+/*
+ * Whether an abbreviation of @section lets a DIE take its name from a DIE of another unit, as after link-time
+ * optimization. Damage counts as yes.
+ */
+bool abbrevs_have_far_origins(struct span section);
+
 const struct abbrev *abbrev_find_other(const struct abbrev_table *table, uint64_t code);
 
 static inline const struct abbrev *abbrev_find(const struct abbrev_table *table, uint64_t code)

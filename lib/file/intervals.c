@@ -1,0 +1,66 @@
+#include "file/intervals.h"
+
+bool intervals_add(struct intervals *intervals, uint64_t start, uint64_t end, uint64_t value)
+{
+	return start >= end || vector_push(&intervals->items,
+					   (struct interval){ .start = start, .end = end, .value = value });
+}
+
+static int compare_intervals(const void *left, const void *right)
+{
+	const struct interval *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->value, b->value);
+}
+
+void intervals_make_ready(struct intervals *intervals)
+{
+	uint64_t reach = 0;
+
+	vector_sort(&intervals->items, compare_intervals);
+	for (size_t i = 0; i < intervals->items.count; i++)
+		intervals->items.items[i].reach = reach = max_u64(reach, intervals->items.items[i].end);
+}
+
+void intervals_free(struct intervals *intervals)
+{
+	vector_free(&intervals->items);
+}
+
+/* How many start at or before @address. */
+static size_t count_up_to(const struct intervals *intervals, uint64_t address)
+{
+	size_t low = 0, high = intervals->items.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (intervals->items.items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct interval_walk intervals_overlapping(const struct intervals *intervals, uint64_t first, uint64_t last)
+{
+	return (struct interval_walk){ .items = intervals->items.items,
+				       .left = count_up_to(intervals, last),
+				       .first = first };
+}
+
+const struct interval *interval_next(struct interval_walk *walk)
+{
+	while (walk->left && walk->items[walk->left - 1].reach > walk->first)
+		if (walk->items[--walk->left].end > walk->first)
+			return &walk->items[walk->left];
+	return NULL;
+}
+
+bool intervals_cover_from_zero(const struct intervals *intervals, uint64_t address)
+{
+	size_t count = count_up_to(intervals, 0);
+
+	return count && intervals->items.items[count - 1].reach > address;
+}

@@ -1,0 +1,149 @@
+#include "file/needles.h"
+
+enum {
+	LANES = 16,
+	BLOCK = 4 * LANES,
+};
+
+typedef uint8_t lanes __attribute__((vector_size(LANES)));
+
+bool needles_add(struct needles *needles, struct span bytes)
+{
+	bytes.data = arena_copy(&needles->arena, bytes.data, bytes.size);
+	return bytes.data && vector_push(&needles->strings, bytes);
+}
+
+bool needles_add_offset(struct needles *needles, uint64_t offset, bool big_endian)
+{
+	uint8_t bytes[4];
+
+	for (unsigned i = 0; i < sizeof(bytes); i++)
+		bytes[big_endian ? sizeof(bytes) - 1 - i : i] = offset >> 8 * i;
+	return needles_add(needles, (struct span){ bytes, sizeof(bytes) });
+}
+
+static unsigned pair_at(const uint8_t *at)
+{
+	return at[0] << 8 | at[1];
+}
+
+static int compare_pairs(const void *left, const void *right)
+{
+	return COMPARE(pair_at(((const struct span *)left)->data),
+		       pair_at(((const struct span *)right)->data));
+}
+
+static bool has_pair(const struct needles *needles, unsigned pair)
+{
+	return needles->pair_bits[pair / 8] >> pair % 8 & 1;
+}
+
+void needles_make_ready(struct needles *needles)
+{
+	vector_sort(&needles->strings, compare_pairs);
+	for (size_t i = 0; i < needles->strings.count; i++) {
+		const uint8_t *start = needles->strings.items[i].data;
+		unsigned pair = pair_at(start);
+
+		if (has_pair(needles, pair))
+			continue;
+		needles->pair_bits[pair / 8] |= 1 << pair % 8;
+		if (needles->pair_count < FEW_PAIRS)
+			memcpy(needles->pairs[needles->pair_count], start, 2);
+		needles->pair_count++;
+	}
+}
+
+static bool starts_with_needle(const struct needles *needles, struct span rest)
+{
+	const struct span *strings = needles->strings.items;
+	size_t low = 0, high = needles->strings.count;
+	unsigned pair = pair_at(rest.data);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (pair_at(strings[middle].data) < pair)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < needles->strings.count && pair_at(strings[low].data) == pair; low++)
+		if (strings[low].size <= rest.size &&
+		    !memcmp(strings[low].data, rest.data, strings[low].size))
+			return true;
+	return false;
+}
+
+/* Try each place from @start up to @end. The haystack has a byte at @end. */
+static bool find_by_bitmap(const struct needles *needles, struct span haystack, size_t start, size_t end,
+			   offset_list *found)
+{
+	for (size_t at = start; at < end; at++)
+		if (unlikely(has_pair(needles, pair_at(haystack.data + at))) &&
+		    starts_with_needle(needles, (struct span){ haystack.data + at, haystack.size - at }) &&
+		    !vector_push(found, at))
+			return false;
+	return true;
+}
+
+static ALWAYS_INLINE lanes load_lanes(const uint8_t *at)
+{
+	lanes loaded;
+
+	memcpy(&loaded, at, sizeof(loaded));
+	return loaded;
+}
+
+/* The start of the first block from @at on in which one of the first @count pairs starts, or else @end. */
+static ALWAYS_INLINE size_t skip_blocks(const struct needles *needles, const uint8_t *data, size_t at,
+					size_t end, unsigned count)
+{
+	lanes firsts[FEW_PAIRS], seconds[FEW_PAIRS];
+
+	for (unsigned i = 0; i < count; i++) {
+		firsts[i] = (lanes){ 0 } + needles->pairs[i % needles->pair_count][0];
+		seconds[i] = (lanes){ 0 } + needles->pairs[i % needles->pair_count][1];
+	}
+	for (; at < end; at += BLOCK) {
+		lanes matches = { 0 };
+		uint64_t halves[2];
+
+		for (size_t lane = at; lane < at + BLOCK; lane += LANES) {
+			lanes here = load_lanes(data + lane), next = load_lanes(data + lane + 1);
+
+			for (unsigned i = 0; i < count; i++)
+				matches |= (lanes)((here == firsts[i]) & (next == seconds[i]));
+		}
+		memcpy(halves, &matches, sizeof(halves));
+		if (halves[0] | halves[1])
+			break;
+	}
+	return at;
+}
+
+bool needles_find(const struct needles *needles, struct span haystack, offset_list *found)
+{
+	if (!needles->pair_count || haystack.size < 2)
+		return true;
+
+	size_t last = haystack.size - 1,
+	       blocks_end = needles->pair_count <= FEW_PAIRS ? last - last % BLOCK : 0;
+
+	for (size_t at = 0; at < blocks_end; at += BLOCK) {
+		/* With constant counts, the loops are unrolled. One name makes two pairs. */
+		at = needles->pair_count <= 2
+			     ? skip_blocks(needles, haystack.data, at, blocks_end, 2)
+			     : skip_blocks(needles, haystack.data, at, blocks_end, FEW_PAIRS);
+		if (at < blocks_end && !find_by_bitmap(needles, haystack, at, at + BLOCK, found))
+			return false;
+	}
+	return find_by_bitmap(needles, haystack, blocks_end, last, found);
+}
+
+void needles_free(struct needles *needles)
+{
+	vector_free(&needles->strings);
+	arena_free(&needles->arena);
+	memset(needles, 0, sizeof(*needles));
+}
