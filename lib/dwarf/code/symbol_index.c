@@ -114,6 +114,11 @@ void symbol_index_free(struct symbol_index *symbol_index)
 	free(symbol_index);
 }
 
+const struct symbol_list *symbol_index_symbols(const struct symbol_index *symbol_index)
+{
+	return &symbol_index->list;
+}
+
 const char *symbol_index_input(const struct symbol_index *symbol_index)
 {
 	return symbol_index->input;

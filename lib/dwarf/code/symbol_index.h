@@ -25,6 +25,8 @@ struct dwarves_error *symbol_index_open(struct dwarves_model *model, const struc
 /* Accepts NULL. */
 void symbol_index_free(struct symbol_index *symbol_index);
 
+const struct symbol_list *symbol_index_symbols(const struct symbol_index *symbol_index);
+
 /* The interned name of the input. */
 const char *symbol_index_input(const struct symbol_index *symbol_index);
 

@@ -47,15 +47,6 @@ enum die_role node_role(unsigned tag)
 	}
 }
 
-static ALWAYS_INLINE bool add_node(struct reader *reader, struct view *view, struct node node)
-{
-	struct node_group *group = &view->groups[node.offset / 64];
-
-	group->before = group->present ? group->before : reader->nodes.count;
-	group->present |= UINT64_C(1) << node.offset % 64;
-	return vector_push(&reader->nodes, node);
-}
-
 /* Give nodes to the open functions, now that one of them turns out to hold a type. */
 static bool settle_open_dies(struct reader *reader, struct view *view)
 {
@@ -69,7 +60,7 @@ static bool settle_open_dies(struct reader *reader, struct view *view)
 		open[i].inner_node = open[i - 1].inner_node;
 		if (open[i].role != ROLE_SCOPE)
 			continue;
-		if (!add_node(reader, view,
+		if (!node_add(reader, view,
 			      (struct node){ open[i].offset, UINT32_MAX, open[i].inner_node, open[i].tag }))
 			return false;
 		open[i].node = open[i].inner_node = reader->nodes.count;
@@ -104,7 +95,7 @@ static ALWAYS_INLINE size_t visit(struct reader *reader, struct view *view, cons
 		const struct open_die *around = &reader->open_dies.items[reader->open_dies.count - 1];
 
 		if ((unlikely(!around->settled) && !settle_open_dies(reader, view)) ||
-		    !add_node(
+		    !node_add(
 			    reader, view,
 			    (struct node){ die->offset, end ?: UINT32_MAX, around->inner_node, abbrev->tag }))
 			return (size_t)reader_out_of_memory(reader);

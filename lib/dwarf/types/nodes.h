@@ -18,6 +18,16 @@ enum die_role node_role(unsigned tag);
 
 bool nodes_make(struct reader *reader, struct view *view);
 
+/* Append to reader->nodes, for a walk over @view. False when out of memory. */
+static ALWAYS_INLINE bool node_add(struct reader *reader, struct view *view, struct node node)
+{
+	struct node_group *group = &view->groups[node.offset / 64];
+
+	group->before = group->present ? group->before : reader->nodes.count;
+	group->present |= UINT64_C(1) << node.offset % 64;
+	return vector_push(&reader->nodes, node);
+}
+
 /* Without an instruction for it in the base x86-64 set, the compiler's builtin is a slow call. */
 static inline unsigned count_bits(uint64_t bits)
 {
