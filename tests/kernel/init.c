@@ -47,7 +47,7 @@ int main(void)
 	step("the program passes the verifier", object && bpf_object__load(object) == 0);
 	step("it attaches", bpf_program__attach(bpf_object__find_program_by_name(object, "on_rename")));
 	prctl(PR_SET_NAME, "renamed");
-	bpf_map__lookup_elem(bpf_object__find_map_by_name(object, ".bss"), &key, sizeof(key), &results,
+	bpf_map__lookup_elem(bpf_object__find_map_by_name(object, "results_map"), &key, sizeof(key), &results,
 			     sizeof(results), 0);
 	step("it fires once", results.calls == 1);
 	step("the kfuncs answer", results.sum == getpid() + ADDEND);
