@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import Elf, build, command, layout, layouts, measure, pahole, run
+from support import BUILD, Elf, build, command, layout, layouts, measure, pahole, run
 from support.btf import RawBtf, section_bytes
 
 SOURCE = """
@@ -221,3 +221,29 @@ def test_btfdiff_shows_only_what_btf_could_have_said():
     command("btfdiff", "--exit-code", "input.o", "other.btf", status=2)
     assert "no BTF" in command("btfdiff", "other.o", status=1).stderr
     assert "usage" in command("btfdiff", status=1).stderr
+
+
+def btfdiff_changes(*arguments):
+    return [line for line in command("btfdiff", *arguments).stdout.splitlines()[2:] if line[0] in "+-"]
+
+
+def test_btfdiff_shows_functions_that_are_lost_or_wrong():
+    source = """
+        static __attribute__((noinline)) int cloned(int unused, int b) { return b * b; }
+        static inline int inlined(int a) { return a + 1; }
+        void old_style() {}
+        int (*odd(_Atomic int *p, int (*rows)[2][3], _Complex float z, ...))(int) { return 0; }
+        int kept(int a) { return cloned(a, a + 1) + cloned(1, a) + inlined(a); }
+    """
+    pahole("-J", build(source + "int lost(void) { return 1; } int wrong(int a) { return a; }", "gcc -O2"))
+    assert btfdiff_changes("--exit-code", "input.o") == []
+    other = build(source + "int wrong(char *a) { return *a; } void extra(void) {}", "gcc -O2", "other.o")
+    pahole("--btf_encode_detached=other.btf", other)
+    assert btfdiff_changes("input.o", "other.btf") == [
+        "-int lost(void);", "-int wrong(int);", "+void extra(void);", "+int wrong(char *);"]
+    command("btfdiff", "--exit-code", "input.o", "other.btf", status=2)
+
+
+def test_btfdiff_reads_a_pipe():
+    pahole("-J", build(SOURCE))
+    assert run("bash", "-c", '"$0" --exit-code <(cat input.o)', BUILD / "btfdiff").stdout == ""
