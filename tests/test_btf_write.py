@@ -14,7 +14,7 @@ import pytest
 
 from support import BUILD, Elf, build, command, layout, measure, pahole, real_input, run
 from support.btf import TAGGED, Btf, section_bytes
-from support.btf_rules import kernel_faults
+from support.btf_rules import function_names, kernel_faults
 
 KERNEL_FEATURES = ("--btf_features=encode_force,var,float,enum64,decl_tag,type_tag,optimized_func,"
                    "consistent_func,decl_tag_kfuncs")
@@ -208,6 +208,17 @@ def test_a_function_of_a_unit_without_types_gets_no_made_up_prototype():
     path = build("long thin(int a) { return a; }", "gcc -g1")
     assert "left out thin" in command("pahole", "-J", path).stderr
     assert not Btf(path).all("FUNC")
+
+
+def test_assembly_takes_its_prototype_from_c_or_is_named():
+    Path("sum.s").write_text(".globl sum; .type sum, @function\nsum: ret\n.size sum, . - sum\n")
+    run("as", "-g", "sum.s", "-o", "sum.o")
+    caller = build("long sum(char *text, int length); long f(void) { return sum(0, 1) + 1; }", "gcc -O2")
+    run("ld", "-r", "sum.o", caller, "-o", "both.o")
+    btf = encode("both.o", KERNEL_FEATURES)
+    prototype = btf.target(btf.one("FUNC", "sum"))
+    assert [btf.target(each)["kind"] for each in prototype["params"]] == ["PTR", "INT"]
+    assert "sum: its prototype is not known" in command("pahole", "-J", "both.o").stderr
 
 
 def test_every_symbol_is_described_or_listed():
@@ -452,3 +463,25 @@ def test_the_kernel_and_a_module_match_what_debian_ships():
     assert_holds_all_of(Btf("xfs.btf", shipped), Btf(xfs, shipped), xfs)
     pahole("--btf_gen_floats", "--btf_encode_detached=again.btf", "-j1", "--btf_base", vmlinux, xfs)
     assert Path("again.btf").read_bytes() == Path("xfs.btf").read_bytes()
+
+
+def packed_structs(path, *options):
+    return {line.split()[0] for line in command("pahole", "--packed", "--sizes", *options, path)
+            .stdout.splitlines()}
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("kernel", ["vmlinux", "arm64-vmlinux"])
+def test_a_kernel_keeps_its_functions_and_no_struct_turns_packed(kernel):
+    """A name is ambiguous if several function symbols have it, and consistent_func may leave those out."""
+    vmlinux = real_input(kernel)
+    said = command("pahole", KERNEL_FEATURES, "--btf_encode_detached=ours.btf", vmlinux).stderr
+    ours = Path("ours.btf").read_bytes()
+    symbols = Counter(row[7] for row in map(str.split, run("readelf", "-sW", vmlinux).stdout.splitlines())
+                      if len(row) == 8 and row[3] == "FUNC")
+    unambiguous = {name for name in function_names(section_bytes(vmlinux, ".BTF")) if symbols[name] == 1}
+    assert len(unambiguous) > 35000
+    assert unambiguous - function_names(ours) == set()
+    assert f"of {symbols.total()} function symbols" in said
+    assert kernel_faults(ours) == []
+    assert len(packed_structs("ours.btf") - packed_structs(vmlinux, "-F", "dwarf")) <= 1

@@ -230,3 +230,8 @@ def kernel_faults(data, base=None, pointer_size=8):
         return list(Rules(data, base and Rules(base, None, pointer_size), pointer_size).faults())
     except Fault as fault:
         return [str(fault)]
+
+
+def function_names(data):
+    rules = Rules(data, None, pointer_size=8)
+    return {rules.text(record.name).decode() for record in rules.records if record.kind == FUNC}

@@ -49,6 +49,8 @@ static struct verdict verdict_by_status(struct account *account, const struct dw
 
 	if (symbol->function)
 		entity = symbol->function->entity;
+	if (symbol->status == DWARVES_SYMBOL_DECLARED)
+		return undescribed("the debug information only declares it");
 	if (entity && symbol->status == DWARVES_SYMBOL_INSIDE)
 		return excluded(path_format(&account->arena, "it is a piece of %s", entity->name));
 	if (entity)

@@ -231,6 +231,11 @@ static struct verdict encode_function(struct encoder *encoder, const struct cand
 	if (passes_opaque(encoder, entity->type, units))
 		return inexpressible("it passes a type that BTF has no kind for");
 
+	/* It gets a record all the same, by which the kernel's lists of functions can name it. */
+	if ((entity->flags & DWARVES_ASSEMBLY) && type_has(entity->type, TRAIT_UNPROTOTYPED))
+		encoder_note(encoder,
+			     "its prototype is not known, as it is assembly, and is written as void(void)");
+
 	/* Kernels before 5.6 know no other linkage, and later ones do not look. */
 	uint32_t id = encode_head(encoder, entity->name, RECORD_INFO(BTF_KIND_FUNC, BTF_FUNC_STATIC, false),
 				  prototype);
@@ -292,7 +297,8 @@ void encode_functions(struct encoder *encoder)
 		encoder_fail(encoder, kfuncs_find(encoder->model, encoder->object, encoder->base, &kfuncs));
 	encoder_check_memory(encoder, index_symbols(&chooser));
 	for (size_t i = 0; !encoder->error && i < program->functions.count; i++)
-		consider(&chooser, program->functions.items[i]);
+		if (entity_is_defined(program->functions.items[i]->info.entity))
+			consider(&chooser, program->functions.items[i]);
 	for (size_t i = 0; !encoder->error && i < chooser.candidates.count; i++) {
 		struct candidate *candidate = &chooser.candidates.items[i];
 
@@ -302,7 +308,8 @@ void encode_functions(struct encoder *encoder)
 			encoder_settle(encoder, encoder->subject, ANY_ADDRESS, candidate->verdict);
 	}
 	for (size_t i = 0; !encoder->error && i < program->functions.count; i++)
-		settle_copies(&chooser, program->functions.items[i]);
+		if (entity_is_defined(program->functions.items[i]->info.entity))
+			settle_copies(&chooser, program->functions.items[i]);
 	map_free(&kfuncs);
 	map_free(&chooser.symbols);
 	map_free(&chooser.by_name);

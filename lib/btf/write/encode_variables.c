@@ -137,7 +137,7 @@ void encode_variables(struct encoder *encoder)
 
 		/* A variable that the linker discarded is left at address 0, where the per-CPU section may
 		 * start. */
-		if (!variable->place || !variable->symbol)
+		if (!variable->place || !variable->symbol || !entity_is_defined(variable->entity))
 			continue;
 		/* With or without a record, a program may ask for its type by number. */
 		encode_type_of(encoder, variable->entity);

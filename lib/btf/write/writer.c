@@ -85,8 +85,9 @@ unsigned btf_writer_parts(const struct btf_writer *writer)
 	unsigned parts =
 		DWARVES_LOAD_UNITS | DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES | DWARVES_LOAD_SYMBOLS;
 
+	/* Declarations give assembly its prototypes. They add a sixth to the time for a kernel. */
 	if (features & DWARVES_BTF_CONSISTENT_FUNC)
-		parts |= DWARVES_LOAD_LOCATIONS;
+		parts |= DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_DECLARATIONS;
 	if (features & (DWARVES_BTF_DECL_TAG | DWARVES_BTF_TYPE_TAG))
 		parts |= LOAD_ANNOTATIONS;
 	return parts;
