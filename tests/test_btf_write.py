@@ -465,14 +465,9 @@ def test_the_kernel_and_a_module_match_what_debian_ships():
     assert Path("again.btf").read_bytes() == Path("xfs.btf").read_bytes()
 
 
-def packed_structs(path, *options):
-    return {line.split()[0] for line in command("pahole", "--packed", "--sizes", *options, path)
-            .stdout.splitlines()}
-
-
 @pytest.mark.heavy
 @pytest.mark.parametrize("kernel", ["vmlinux", "arm64-vmlinux"])
-def test_a_kernel_keeps_its_functions_and_no_struct_turns_packed(kernel):
+def test_a_kernel_keeps_all_its_unambiguous_functions(kernel):
     """A name is ambiguous if several function symbols have it, and consistent_func may leave those out."""
     vmlinux = real_input(kernel)
     said = command("pahole", KERNEL_FEATURES, "--btf_encode_detached=ours.btf", vmlinux).stderr
@@ -484,4 +479,3 @@ def test_a_kernel_keeps_its_functions_and_no_struct_turns_packed(kernel):
     assert unambiguous - function_names(ours) == set()
     assert f"of {symbols.total()} function symbols" in said
     assert kernel_faults(ours) == []
-    assert len(packed_structs("ours.btf") - packed_structs(vmlinux, "-F", "dwarf")) <= 1

@@ -345,9 +345,9 @@ static void number_held_types(struct encoder *encoder, const struct dwarves_type
 }
 
 static uint32_t encode_definition(struct encoder *encoder, const struct dwarves_type *type,
-				  const struct variant *variant)
+				  const struct binding *binding)
 {
-	uint64_t key = variant ? (uintptr_t)variant : (uintptr_t)type;
+	uint64_t key = binding ? (uintptr_t)binding : (uintptr_t)type;
 	uint32_t id = map_get_number(&encoder->ids, key);
 	const char *subject = encoder->subject;
 
@@ -359,7 +359,7 @@ static uint32_t encode_definition(struct encoder *encoder, const struct dwarves_
 	} else if (aggregate_fits(encoder, type)) {
 		const struct unit_link *units = type->listing ? type->listing->units : NULL;
 
-		units = variant ? variant->units : units;
+		units = binding ? binding->units : units;
 		if (type->depth > DEEPEST_UNSEEN)
 			number_held_types(encoder, type, units);
 		id = promise_aggregate(encoder, type, units);
@@ -372,16 +372,15 @@ static uint32_t encode_definition(struct encoder *encoder, const struct dwarves_
 static uint32_t encode_named_tag(struct encoder *encoder, const struct dwarves_type *type,
 				 const struct unit_link *units)
 {
-	bool is_declaration = type_has(type, TRAIT_DECLARATION),
-	     varies = variants_matter(&encoder->variants, type);
-	const struct variant *variant = varies ? variants_bind(&encoder->variants, type, units) : NULL;
+	bool is_declaration = type_has(type, TRAIT_DECLARATION), varies = type_depends_on_unit(type);
+	const struct binding *binding = varies ? binding_in(type, units) : NULL;
 
-	if (variant)
-		return encode_definition(encoder, variant->type, variant);
+	if (binding)
+		return encode_definition(encoder, binding->type, binding);
 	if (is_declaration && (varies || !type->definitions))
 		return encode_declaration(encoder, &type->key);
 	type = is_declaration ? type->definitions : type;
-	return encode_definition(encoder, type, variants_of(&encoder->variants, type));
+	return encode_definition(encoder, type, bindings_of(type));
 }
 
 static uint32_t encode_new_type(struct encoder *encoder, const struct dwarves_type *type,
@@ -429,8 +428,7 @@ uint32_t encode_type(struct encoder *encoder, const struct dwarves_type *type, c
 		return encode_named_tag(encoder, type, units);
 
 	const void *use[] = { type, units };
-	uint64_t key = variants_matter(&encoder->variants, type) ? hash_bytes(use, sizeof(use)).low
-								 : (uintptr_t)type;
+	uint64_t key = type_depends_on_unit(type) ? hash_bytes(use, sizeof(use)).low : (uintptr_t)type;
 	uint32_t id = map_get_number(&encoder->ids, key);
 
 	if (id)
@@ -446,20 +444,20 @@ void encode_listed_types(struct encoder *encoder)
 
 	for (size_t i = 0; i < listed->count; i++) {
 		const struct dwarves_type *type = listed->items[i];
-		const struct variant *variant = variants_of(&encoder->variants, type);
+		const struct binding *binding = bindings_of(type);
 
 		/* Those have no units to give their pointers a meaning, and come with whatever uses them. */
-		if (!type->key.name && variants_matter(&encoder->variants, type))
+		if (!type->key.name && type_depends_on_unit(type))
 			continue;
 		encoder->subject = type->key.name;
 		/* clang 14 lists types such as DW_ATE_unsigned_192 for its own expressions: see
 		 * test_btf_kernel.py. */
 		if (type->key.kind == DWARVES_BASE && !number_fits(&type->key))
 			encoder_note_exclusion(encoder, "it is left out: BTF has no number of its size");
-		else if (!variant)
+		else if (!binding)
 			encode_type(encoder, type, type->listing->units);
-		for (; variant; variant = variant->next)
-			encode_type(encoder, type, variant->units);
+		for (; binding; binding = binding->next)
+			encode_type(encoder, type, binding->units);
 	}
 	keep_promises(encoder);
 }

@@ -181,8 +181,7 @@ static bool start(struct encoder *encoder)
 		return false;
 	for (size_t i = 0; i < count; i++)
 		encoder->lone_units[i].unit = i;
-	return blob_add_string(encoder->blob, "", &empty) &&
-	       variants_find(&encoder->variants, encoder->model);
+	return blob_add_string(encoder->blob, "", &empty);
 }
 
 static void *encode_all(void *context)
@@ -207,7 +206,6 @@ struct dwarves_error *encoder_run(struct encoder *encoder)
 {
 	/* The caller's stack may be too small for the deepest type. */
 	encoder_fail(encoder, workers_run(1, encode_all, encoder));
-	variants_free(&encoder->variants);
 	free(encoder->lone_units);
 	map_free(&encoder->strings);
 	map_free(&encoder->ids);

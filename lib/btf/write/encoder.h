@@ -12,10 +12,10 @@
 #include "btf/format/blob.h"
 #include "btf/format/numbers.h"
 #include "btf/write/account.h"
-#include "btf/write/variants.h"
 #include "dwarves.h"
 #include "elf/object.h"
 #include "model/annotation.h"
+#include "model/binding.h"
 
 /* A named struct or union that has its number, and room for its record. */
 struct promise {
@@ -40,11 +40,10 @@ struct encoder {
 	struct account *account;
 
 	unsigned pointer_size;
-	struct variants variants;
 	struct unit_link *lone_units; /* for each unit, a list of just itself */
 
 	struct map strings;    /* address -> offset */
-	struct map ids;	       /* type or variant -> number */
+	struct map ids;	       /* type or binding -> number */
 	struct map by_content; /* hash of a record -> number */
 	struct map made_names; /* name_key() -> a name that the input does not have, in the arena */
 	struct map searched;   /* the unnamed types that number_held_types() has been through */
