@@ -3,10 +3,9 @@
 #include "pglobal/reports.h"
 
 static void (*const reports[])(const struct options *, const struct dwarves_model *) = {
-	[REPORT_GLOBALS] = report_globals,
-	[REPORT_CACHELINES] = report_cachelines,
-	[REPORT_SYMBOLS] = report_global_symbols,
-	[REPORT_UNDESCRIBED] = report_global_symbols,
+	[REPORT_GLOBALS] = report_globals,	  [REPORT_CACHELINES] = report_cachelines,
+	[REPORT_SYMBOLS] = report_global_symbols, [REPORT_UNDESCRIBED] = report_global_symbols,
+	[REPORT_TOTALS] = report_totals,
 };
 
 int main(int argc, char **argv)

@@ -16,7 +16,7 @@ static const struct argp_option own_options[] = {
 	{ "externals", 'E', NULL, 0, "Those that are not static" },
 	{ "cc_uninlined", 'G', NULL, 0, "Those that are declared inline, but were not inlined" },
 	{ "cc_inlined", 'H', NULL, 0, "Those that were inlined, but are not declared inline" },
-	{ .doc = "What to tell of them (default: their names):", .group = 2 },
+	{ .doc = "What to show (default: their names):", .group = 2 },
 	{ "prototypes", 'P', NULL, 0, "Prototypes" },
 	{ "locations", KEY_LOCATIONS, NULL, 0,
 	  "Where parameters and variables live, at the entry or at --addr" },

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "command.h"
+#include "dwarves_totals.h"
 #include "symbol_report.h"
 #include "unused_options.h"
 
@@ -13,6 +14,7 @@ enum {
 	KEY_JSON,
 	KEY_SYMBOLS,
 	KEY_UNDESCRIBED,
+	KEY_TOTALS,
 };
 
 static const struct argp_option own_options[] = {
@@ -22,6 +24,8 @@ static const struct argp_option own_options[] = {
 	{ "static", 's', NULL, 0, "Also those that are local to a file or a function" },
 	{ "undefined", 'u', NULL, 0, "Also those that are only declared" },
 	{ .doc = "Other reports:", .group = 3 },
+	{ "totals", KEY_TOTALS, "LIST", OPTION_ARG_OPTIONAL,
+	  "Every byte of RAM and flash, by section, file and symbol, or by some of these" },
 	{ "symbols", KEY_SYMBOLS, NULL, 0, "Each symbol of data, or with -f of code, and what describes it" },
 	{ "undescribed", KEY_UNDESCRIBED, NULL, 0,
 	  "Those symbols that the debug info lacks, with the reason" },
@@ -48,6 +52,28 @@ static enum order parse_order(struct argp_state *state, const char *key)
 	return BY_NAME;
 }
 
+static unsigned parse_tables(struct argp_state *state, const char *list)
+{
+	static const char *const keys[] = {
+		[DWARVES_BY_SECTION] = "section", [DWARVES_BY_FILE] = "file", [DWARVES_BY_SYMBOL] = "symbol"
+	};
+	name_list names = { 0 };
+	unsigned tables = 0;
+
+	names_add(&names, list);
+	for (size_t i = 0; i < names.count; i++) {
+		size_t key = 0;
+
+		while (key < ARRAY_SIZE(keys) && strcmp(keys[key], names.items[i]) != 0)
+			key++;
+		if (key == ARRAY_SIZE(keys))
+			argp_error(state, "--totals takes section, file or symbol, not '%s'", names.items[i]);
+		tables |= 1U << key;
+	}
+	names_free(&names);
+	return tables;
+}
+
 /* By enum report_kind. */
 static const struct {
 	const char *mode, *words;
@@ -56,11 +82,13 @@ static const struct {
 	[REPORT_CACHELINES] = { "shared_cachelines", "--shared_cachelines" },
 	[REPORT_SYMBOLS] = { "symbols", "--symbols" },
 	[REPORT_UNDESCRIBED] = { "symbols", "--undescribed" },
+	[REPORT_TOTALS] = { "totals", "--totals" },
 };
 
 static const struct option_scope scopes[] = {
 	{ "static undefined sort", "globals" },
 	{ "verbose", "globals shared_cachelines" },
+	{ "variables functions prefix_filter exclude", "globals shared_cachelines symbols" },
 	{ "cacheline_size", "shared_cachelines" },
 };
 
@@ -115,6 +143,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case KEY_SHARED_CACHELINES:
 		choose_report(options, state, REPORT_CACHELINES);
 		break;
+	case KEY_TOTALS:
+		choose_report(options, state, REPORT_TOTALS);
+		options->tables |= parse_tables(state, argument ?: "section,file,symbol");
+		break;
 	case KEY_SYMBOLS:
 		choose_report(options, state, REPORT_SYMBOLS);
 		break;
@@ -152,6 +184,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		"Examples:\n"
 		"  pglobal prog                        every global variable\n"
 		"  pglobal -sV --sort=size prog        what takes the space, statics included\n"
+		"  pglobal --totals firmware.elf       where every byte of RAM and flash goes\n"
 		"  pglobal -vf --undescribed prog      the symbols that have no debug info\n"
 		"  pglobal --shared_cachelines prog    candidates for false sharing",
 		children,
@@ -165,6 +198,8 @@ void options_parse(struct options *options, int argc, char **argv)
 
 unsigned options_parts(const struct options *options)
 {
+	if (options->report == REPORT_TOTALS)
+		return DWARVES_TOTALS_PARTS | DWARVES_LOAD_WITHOUT_DWARF;
 	if (options->report == REPORT_SYMBOLS || options->report == REPORT_UNDESCRIBED)
 		return SYMBOL_REPORT_PARTS;
 	return (options->variables ? DWARVES_LOAD_VARIABLES : 0) |

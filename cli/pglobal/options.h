@@ -9,6 +9,7 @@ enum report_kind {
 	REPORT_CACHELINES,
 	REPORT_SYMBOLS,
 	REPORT_UNDESCRIBED,
+	REPORT_TOTALS,
 };
 
 enum order {
@@ -23,6 +24,7 @@ struct options {
 	bool variables, functions, statics, undefined;
 	struct name_filter filter;
 	enum report_kind report;
+	unsigned tables; /* of the totals: 1 << key, for each enum dwarves_totals_key */
 	bool verbose, json;
 	enum order order;
 	uint64_t cacheline_size;

@@ -1,4 +1,5 @@
 #include "elf/backing.h"
+#include "elf/symbol_memories.h"
 #include "elf/symbol_table.h"
 #include "elf/symbols.h"
 
@@ -39,15 +40,34 @@ static struct dwarves_error *add_common_section(const struct object *object, sec
 		return NULL;
 
 	struct dwarves_error *error = symbol_table_open(object, symbols, &table);
-	struct memory_section common = { COMMON_SECTION_NAME, object->end_address, table.count, true };
+	struct memory_section common = { .name = COMMON_SECTION_NAME,
+					 .address = object->end_address,
+					 .size = table.count,
+					 .is_writable = true,
+					 .is_in_ram = true };
 
 	symbol_table_close(&table);
 	return error || vector_push(map, common) ? error : error_no_memory();
 }
 
+/* A separate debug file has the sections of a linked program, at the same addresses, but not their contents.
+ */
+static const struct object *object_with_sections(const struct debug_file *file)
+{
+	const struct object *stripped = &file->backing->stripped;
+
+	return stripped->section_count && !stripped->is_relocatable ? stripped : &file->backing->object;
+}
+
+bool debug_file_lacks_contents(const struct debug_file *file)
+{
+	return memory_plan_of(object_with_sections(file)).lacks_contents;
+}
+
 struct dwarves_error *section_map_build(const struct debug_file *file, section_map *map)
 {
-	const struct object *object = &file->backing->object;
+	const struct object *object = object_with_sections(file);
+	struct memory_plan plan = memory_plan_of(object);
 	uint64_t origin = debug_file_tls_origin(file);
 
 	for (size_t i = 1; i < object->section_count; i++) {
@@ -59,9 +79,12 @@ struct dwarves_error *section_map_build(const struct debug_file *file, section_m
 						.is_executable = section->flags & SHF_EXECINSTR,
 						.is_tls = section->flags & SHF_TLS };
 
+		if (!(section->flags & SHF_ALLOC))
+			continue;
 		if (entry.is_tls)
 			entry.address -= origin;
-		if ((section->flags & SHF_ALLOC) && !vector_push(map, entry))
+		memory_plan_apply(&plan, section, &entry);
+		if (!vector_push(map, entry))
 			return error_no_memory();
 	}
 

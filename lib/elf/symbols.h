@@ -21,11 +21,15 @@ bool debug_file_is_relocatable(const struct debug_file *file);
 /* In a linked file, thread-local addresses count from this one, which is that of the first such section. */
 uint64_t debug_file_tls_origin(const struct debug_file *file);
 
+/* Whether only a separate debug file is at hand, in which every section looks like .bss. */
+bool debug_file_lacks_contents(const struct debug_file *file);
+
 /* A section that takes up memory at run time. The common symbols of an object are in one named COMMON. */
 struct memory_section {
 	const char *name;
 	uint64_t address, size;
 	bool is_writable, is_executable, is_tls;
+	bool is_in_ram, is_in_flash; /* see symbol_memories.c */
 };
 
 typedef VECTOR(struct memory_section) section_map;

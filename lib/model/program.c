@@ -127,7 +127,7 @@ void origin_add_copy(struct origin *origin, struct copy *copy)
 	copy->next = __atomic_exchange_n(&origin->copies, copy, __ATOMIC_RELAXED);
 }
 
-bool program_add_input(struct program *program, const struct input_record *input, struct symbol *symbols,
+bool program_add_input(struct program *program, struct input_record *input, struct symbol *symbols,
 		       size_t count)
 {
 	pthread_mutex_lock(&program->lock);

@@ -55,15 +55,28 @@ struct variable {
 	struct dwarves_place place;
 };
 
+#define COMMON_SECTION_NAME "COMMON" /* as lib/elf calls it */
+
+/* A section that takes up memory. */
+struct input_section {
+	const char *name;
+	uint64_t address, size;
+	bool is_executable, is_in_ram, is_in_flash;
+};
+
 /* An ELF file, or a member of an archive, whose symbols were read. Its strings are interned. */
 struct input_record {
 	const char *name;
-	const char *soname; /* or NULL */
+	const char *soname;    /* or NULL */
+	const char *only_file; /* of an object that was made from one source file; or NULL */
+	const struct input_section *sections;
+	size_t section_count;
 	uint64_t rank;
 	uint32_t elf_flags;
 	uint16_t elf_machine;
 	bool is_64, big_endian, is_relocatable;
-	unsigned parts; /* enum dwarves_load_part: what was asked of it */
+	bool lacks_contents; /* a separate debug file, read by itself */
+	unsigned parts;	     /* enum dwarves_load_part: what was asked of it */
 };
 
 struct symbol {
@@ -116,8 +129,8 @@ struct program {
 	VECTOR(struct function *) functions;
 	VECTOR(struct variable *) variables;
 	VECTOR(struct symbol *) symbols;
-	VECTOR(const struct input_record *) inputs; /* in order, once finished */
-	VECTOR(struct unit_range) unit_ranges;	    /* with DWARVES_LOAD_SYMBOLS */
+	VECTOR(struct input_record *) inputs;  /* in order, once finished */
+	VECTOR(struct unit_range) unit_ranges; /* with DWARVES_LOAD_SYMBOLS */
 };
 
 /* Give @model an empty program. */
@@ -141,7 +154,7 @@ static inline void origin_count_definition(struct origin *origin)
 void origin_add_copy(struct origin *origin, struct copy *copy);
 
 /* Add @input and its @count symbols, which all last as long as the program. */
-bool program_add_input(struct program *program, const struct input_record *input, struct symbol *symbols,
+bool program_add_input(struct program *program, struct input_record *input, struct symbol *symbols,
 		       size_t count);
 
 bool program_add_unit_range(struct program *program, const struct unit_range *range);

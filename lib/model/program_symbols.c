@@ -226,6 +226,16 @@ static bool prepare(struct accountant *accountant)
 		if (!map_put(&accountant->unit_files, file_key(range->name, range->input), range))
 			return false;
 	}
+	for (size_t i = 0; i < program->inputs.count; i++) {
+		struct input_record *input = program->inputs.items[i];
+		const struct unit_range *unit =
+			input->only_file
+				? map_get(&accountant->unit_files, file_key(input->only_file, input->name))
+				: NULL;
+
+		if (unit)
+			input->only_file = unit->name;
+	}
 	return true;
 }
 
@@ -279,7 +289,8 @@ static bool holds(const struct extent *extent, const struct dwarves_place *place
 
 	/* Common symbols have no neighbours until they are linked. */
 	return whole->input == place->input && whole->section == place->section && whole->section &&
-	       strcmp(whole->section, "COMMON") != 0 && place->address - whole->address < whole->size &&
+	       strcmp(whole->section, COMMON_SECTION_NAME) != 0 &&
+	       place->address - whole->address < whole->size &&
 	       place->size <= whole->size - (place->address - whole->address);
 }
 

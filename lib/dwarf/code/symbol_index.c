@@ -88,6 +88,7 @@ struct dwarves_error *symbol_index_open(struct dwarves_model *model, const struc
 	symbol_index->input = model_string(model, input, strlen(input));
 	symbol_index->exports_globals = symbol_index->is_relocatable = debug_file_is_relocatable(file);
 	symbol_index->target = file->target;
+	symbol_index->lacks_contents = debug_file_lacks_contents(file);
 	symbol_index->tls_origin = debug_file_tls_origin(file);
 
 	struct dwarves_error *error = section_map_build(file, &symbol_index->sections)

@@ -14,7 +14,7 @@ struct symbol_index {
 	VECTOR(uint64_t) entries; /* the addresses of the function symbols, sorted */
 	uint64_t tls_origin;
 	struct elf_target target;
-	bool is_relocatable;
+	bool is_relocatable, lacks_contents;
 	bool exports_globals; /* a plain object, whose exports the linker has yet to decide */
 };
 

@@ -7,9 +7,8 @@ struct lister {
 	const struct symbol_index *symbol_index;
 	struct dwarves_model *model;
 	struct arena *arena;
-	const struct input_record *input;
-	const char *file;      /* the last STT_FILE, which holds for local symbols; or NULL */
-	const char *only_file; /* of an object that was made from one file; or NULL */
+	struct input_record *input;
+	const char *file; /* the last STT_FILE, which holds for local symbols; or NULL */
 	bool out_of_memory;
 };
 
@@ -71,7 +70,7 @@ static void describe_symbol(struct lister *lister, const struct elf_symbol *from
 			  .is_default_version = from->is_default_version,
 			  .is_code = symbol_is_function(from) ||
 				     (from->type == STT_NOTYPE && section && section->is_executable),
-			  .source = is_static ? lister->file : lister->only_file },
+			  .source = is_static ? lister->file : lister->input->only_file },
 		.place = symbol_index_place(symbol_index, section, from->address, offset),
 		.input = lister->input,
 		.is_imported = from->is_imported,
@@ -89,11 +88,31 @@ static void describe_symbol(struct lister *lister, const struct elf_symbol *from
 	symbol->place.size = from->size;
 }
 
-static const struct input_record *describe_input(struct lister *lister, unsigned parts, uint64_t rank)
+static const struct input_section *list_sections(struct lister *lister)
+{
+	const section_map *map = &lister->symbol_index->sections;
+	struct input_section *sections = arena_alloc(lister->arena, map->count * sizeof(*sections));
+
+	lister->out_of_memory |= !sections;
+	for (size_t i = 0; sections && i < map->count; i++)
+		sections[i] = (struct input_section){ .name = map->items[i].name,
+						      .address = map->items[i].address,
+						      .size = map->items[i].size,
+						      .is_executable = map->items[i].is_executable,
+						      .is_in_ram = map->items[i].is_in_ram,
+						      .is_in_flash = map->items[i].is_in_flash };
+	return sections;
+}
+
+static struct input_record *describe_input(struct lister *lister, unsigned parts, uint64_t rank)
 {
 	const struct symbol_index *symbol_index = lister->symbol_index;
 	struct input_record input = { .name = symbol_index->input,
 				      .soname = intern(lister, symbol_index->list.soname),
+				      .only_file = intern(lister, only_file_of(symbol_index)),
+				      .sections = list_sections(lister),
+				      .section_count = symbol_index->sections.count,
+				      .lacks_contents = symbol_index->lacks_contents,
 				      .rank = rank,
 				      .elf_flags = symbol_index->target.flags,
 				      .elf_machine = symbol_index->target.machine,
@@ -143,7 +162,6 @@ bool symbol_index_list_symbols(const struct symbol_index *symbol_index, struct d
 
 	lister.out_of_memory |= !symbols;
 	lister.input = describe_input(&lister, parts, rank);
-	lister.only_file = intern(&lister, only_file_of(symbol_index));
 	list_symbols(&lister, parts, symbols);
 	pthread_mutex_unlock(&program->lock);
 	return !lister.out_of_memory && program_add_input(program, lister.input, symbols, count);
