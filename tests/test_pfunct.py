@@ -238,7 +238,8 @@ def test_a_header_defines_one_function_and_each_file_its_own():
     assert "not found" in command("pfunct", "program", "absent", status=1).stderr
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++", "g++ -O2 -fno-inline"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++", "g++ -O2 -fno-inline",
+                                      "clang++ -gsimple-template-names"])
 def test_cxx(compiler):
     shared = '#include "shared.h"\n'
     Path("shared.h").write_text("""

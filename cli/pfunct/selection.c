@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/cxx_name.h"
 #include "command.h"
 #include "dwarves_query.h"
 #include "lookup.h"
@@ -48,38 +49,16 @@ static bool holds_address(const struct dwarves_function *function, const struct 
 	return false;
 }
 
-/* Whether @name is @wanted, but for any template arguments that @wanted leaves out. */
-static bool reads_as(const char *name, const char *wanted)
-{
-	while (*name) {
-		if (*name == *wanted) {
-			name++, wanted++;
-			continue;
-		}
-		if (*name != '<')
-			return false;
-
-		int depth = 0;
-
-		do
-			depth += (*name == '<') - (*name == '>');
-		while (*++name && depth);
-		if (depth)
-			return false;
-	}
-	return !*wanted;
-}
-
 static bool is_called(const struct dwarves_function *function, const char *wanted)
 {
 	const struct dwarves_entity *entity = function->entity;
 	const struct dwarves_copy *copy;
+	struct words name = words_of(entity->qualified_name);
 
 	if (strncmp(wanted, "::", 2) == 0)
-		return reads_as(entity->qualified_name, wanted + 2);
-	for (const char *tail = entity->qualified_name; tail;
-	     tail = strstr(tail, "::") ? strstr(tail, "::") + 2 : NULL)
-		if (reads_as(tail, wanted))
+		return cxx_name_reads_as(name, words_of(wanted + 2));
+	for (; name.start; name = cxx_name_inner_parts(name))
+		if (cxx_name_reads_as(name, words_of(wanted)))
 			return true;
 	for (size_t i = 0; (copy = dwarves_function_copy(function, i)); i++)
 		if (copy->symbol && strcmp(copy->symbol, wanted) == 0)

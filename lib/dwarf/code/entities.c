@@ -87,7 +87,8 @@ static bool variable_read(struct reader *reader, struct view *view, const struct
 	if (!is_placed && (info->flags & DWARVES_IN_FUNCTION))
 		return true;
 	info->flags |= is_placed ? match.flags : 0;
-	if (!origin_chain_has(&chain, AT_type))
+	/* C can declare, but not define, a variable of type void. */
+	if (!origin_chain_has(&chain, AT_type) && !(info->flags & DWARVES_UNDEFINED))
 		info->flags |= DWARVES_UNTYPED;
 
 	struct origin *known = program_add_sighting(reader->model->program, &sighting);

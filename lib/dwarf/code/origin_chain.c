@@ -2,6 +2,7 @@
 
 #include "dwarf/types/scopes.h"
 #include "dwarf/types/source_files.h"
+#include "dwarf/types/template_names.h"
 #include "dwarf/types/types.h"
 
 bool origin_chain_read(struct reader *reader, struct view *view, const struct die *die,
@@ -58,7 +59,7 @@ const char *origin_chain_name(struct reader *reader, const struct origin_chain *
 {
 	const struct origin_link *link = origin_chain_with(chain, AT_name);
 
-	return reader_name(reader, link->view, &link->die);
+	return reader_instance_name(reader, link->view, &link->die);
 }
 
 struct dwarves_type *origin_chain_type(struct reader *reader, const struct origin_chain *chain,
