@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/cxx_name.h"
 #include "command.h"
 
 #define FILE_PREFIX "file://"
@@ -14,14 +15,6 @@ static bool has_file_prefix(const char *text)
 struct dwarves_error *read_bytes(const char *path, struct out *text)
 {
 	return text_file_read_bytes(path, text);
-}
-
-char *read_text_file(const char *path)
-{
-	char *text = NULL;
-
-	exit_on(text_file_read(path, &text));
-	return text;
 }
 
 void names_add_file(name_list *names, const char *path)
@@ -64,7 +57,7 @@ void names_add(name_list *names, const char *text)
 {
 	for (const char *end; *text; text = end + (*end != '\0')) {
 		if (!has_file_prefix(text)) {
-			end = find_outside_brackets(text, ",");
+			end = cxx_name_find(words_of(text), ",");
 			require_memory(names_add_trimmed(names, text, end));
 			continue;
 		}
@@ -86,5 +79,5 @@ bool operand_is_file(const char *operand, bool is_only_operand)
 	/* In a kernel tree, `net` and `block` are directories as well as structs. */
 	if (stat(operand, &status) == 0 && (!S_ISDIR(status.st_mode) || is_only_operand))
 		return true;
-	return *find_outside_brackets(operand, "/.") || !*operand;
+	return *cxx_name_find(words_of(operand), "/.") || !*operand;
 }

@@ -15,6 +15,3 @@ bool operand_is_file(const char *operand, bool is_only_operand);
 
 /* Append a file of the size of a text to @text, unchanged. */
 struct dwarves_error *read_bytes(const char *path, struct out *text);
-
-/* The whole of a text file that a person wrote, to be freed. Exits on failure. */
-char *read_text_file(const char *path);

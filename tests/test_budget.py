@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 import pytest
 
-from support import ROOT, build, command, evaluate, measure, pahole, run
+from support import BUILD, ROOT, build, command, evaluate, measure, pahole, run
+from support.tracing import SANITIZER_FLAGS
 
 SAMPLE = ROOT / "tests/samples/layout-v1.budget"
 KEPT = """\
@@ -86,7 +87,7 @@ def test_every_mistake_is_reported_with_its_line_and_nothing_is_checked():
     lines = [int(re.match(r"pahole: b:(\d+): ", line)[1]) for line in done.stderr.splitlines()]
     assert (lines, done.stdout) == ([2, 3, 4, *range(7, 7 + len(wrong))], "")
     for text, cause in [("", "1: the budget names no type"), ("\ntype ring\n", "2: not a budget"),
-                        ("dwarves-budget 2\n", "1: this pahole reads budgets of version 1, not 2")]:
+                        ("dwarves-budget 2\n", "1: this release reads budgets of version 1, not 2")]:
         Path("b").write_text(text)
         assert f"b:{cause}" in command("pahole", "--check", "b", "input.o", status=1).stderr
 
@@ -178,6 +179,22 @@ def test_a_written_budget_holds_its_build_and_catches_the_next():
     assert re.findall("type (.*)", pahole("--write_budget", "-C", "td,only", *files)) == ["n::only", "td"]
 
 
+def test_members_of_a_wide_class_are_found_like_any_others():
+    body = "".join(f"char m{i}; union {{ short u{i}; struct {{ char a{i}; int rows{i}[3]; }}; }};" for i in range(40))
+    source = f"struct B {{ long hidden, inherited; }}; struct W : B {{ {body} int hidden; }} w;"
+    paths = ["m0", "u7", "a39", "rows20[2]", "hidden", "inherited", "B::hidden"]
+    offsets = evaluate(source, [f"(unsigned long)&((W *)0)->{path}" for path in paths], "g++ -fpermissive")
+    text = "".join(f"offset {path.replace('::', '.')} == {at}\n" for path, at in zip(paths, offsets))
+    [wrong] = violations(f"type W\n{text}offset m40 == 0", build(source, "g++"))
+    assert wrong["message"] == "'W' has no member 'm40'"
+
+
+def test_the_library_does_the_same_for_another_program():
+    run("gcc", "-g", "-Wall", "-Wextra", "-Werror", *SANITIZER_FLAGS, f"-I{ROOT}", f"-I{ROOT}/include",
+        ROOT / "tests/api/budget_client.c", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-ldwarves", "-lcmocka")
+    assert "PASSED" in run("./a.out").stderr
+
+
 def test_sarif_points_into_the_checkout():
     Path("src é").mkdir()
     Path("out").mkdir()
@@ -196,5 +213,8 @@ def test_sarif_points_into_the_checkout():
     assert [(r["ruleId"], r["level"], places(r)) for r in one["results"]] == [
         ("size", "error", [("src é/a#.c", 2), ("b", 3)]), ("unmatched", "error", [("b", 4)])]
     assert {"size", "unmatched"} < {rule["id"] for rule in one["tool"]["driver"]["rules"]}
+    assert "sarif" in log["$schema"]
+    for rule in one["tool"]["driver"]["rules"]:
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
     [failed] = json.loads(command("pahole", "--check", "b", "--sarif", "gone.o", status=1).stdout)["runs"]
     assert not failed["invocations"][0]["executionSuccessful"] and not failed["results"]

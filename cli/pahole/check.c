@@ -1,11 +1,12 @@
 #include "pahole/check.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "command.h"
-#include "pahole/check_limits.h"
 #include "pahole/reports.h"
+#include "pahole/sarif.h"
 #include "pahole/selection.h"
 
 enum {
@@ -16,18 +17,20 @@ enum {
 
 static bool wants_sarif;
 
-struct check {
-	struct run *run;
-	struct budget budget;
-	struct judge judge;
-	type_vector candidates; /* for globs */
-	uint64_t errors, warnings;
-};
+/* It is read before the files are, since its cacheline size is part of the report's heading. */
+static struct dwarves_budget *budget;
 
 /* Review tools know a file by its path in the checkout, which is where CI runs. To be freed. */
 static char *path_from_here(const char *path)
 {
-	char *real = realpath(path, NULL), *here = getcwd(NULL, 0);
+	char *real = realpath(path, NULL);
+
+	require_memory(real || errno != ENOMEM);
+
+	char *here = getcwd(NULL, 0);
+
+	require_memory(here || errno != ENOMEM);
+
 	const char *whole = real ? real : path;
 	size_t length = here ? strlen(here) : 0;
 	bool is_below = here && strncmp(whole, here, length) == 0 && whole[length] == '/';
@@ -45,211 +48,160 @@ static void out_heading(struct out *out, const char *file, uint64_t line, const 
 	out_format(out, ":%" PRIu64 ": %s: ", line, level);
 }
 
-static void print_text(struct out *out, const struct violation *violation, const struct limit *limit)
+static void print_text(struct out *out, const struct finding *finding)
 {
-	out_heading(out, violation->file ? violation->file : violation->budget,
-		    violation->file ? violation->line : violation->budget_line,
-		    violation->is_warning ? "warning" : "error");
-	out_format(out, "%s\n", violation->message);
-	if (!violation->file)
-		return;
-	out_heading(out, violation->budget, violation->budget_line, "note");
-	out_text(out, "the budget says: ");
-	out_name(out, limit->text);
-	out_char(out, '\n');
-}
+	const struct dwarves_violation *violation = finding->violation;
 
-static void print_json(struct out *out, const struct violation *violation, const struct limit *limit,
-		       const struct finding *finding)
-{
-	json_open_named(out, violation->type);
-	json_string(out, "limit", violation->kind);
-	json_string(out, "level", violation->is_warning ? "warning" : "error");
-	json_string(out, "message", violation->message);
-	json_number_or_null(out, "actual", finding->actual, finding->has_actual);
-	json_number_or_null(out, "allowed", limit ? limit->number : 0,
-			    limit && limit_syntax[limit->kind].has_number);
-	json_string(out, "file", violation->file);
-	json_number_or_null(out, "line", violation->line, violation->file);
-	json_string(out, "budget", violation->budget);
-	json_number(out, "budget_line", violation->budget_line);
-	out_char(out, '}');
-}
-
-/* @limit is NULL for a pattern that matched nothing. */
-static void report(struct check *check, struct violation violation, const struct limit *limit,
-		   const struct finding *finding)
-{
-	struct report *report = &check->run->report;
-	char *budget = path_from_here(check->budget.path);
-
-	violation.budget = budget;
-	report_item(report);
-	if (wants_sarif)
-		sarif_result(&report->out, &violation, !check->errors && !check->warnings);
-	else if (report->is_json)
-		print_json(&report->out, &violation, limit, finding);
+	if (finding->file)
+		out_heading(out, finding->file, violation->line, finding->level);
 	else
-		print_text(&report->out, &violation, limit);
-	check->warnings += violation.is_warning;
-	check->errors += !violation.is_warning;
-	free(budget);
-}
-
-static void report_broken(struct check *check, const struct dwarves_type *type, const struct limit *limit,
-			  struct finding *finding)
-{
-	const struct dwarves_position *position = dwarves_type_position(type_body(type));
-
-	if (!position || !position->file)
-		position = dwarves_type_position(type);
-
-	char *file = position && position->file && position->line ? path_from_here(position->file) : NULL;
-	char *name = qualified_name(type);
-	struct out message = { 0 };
-
-	out_format(&message, "'%s' %s", name, out_peek(&finding->why));
-	report(check,
-	       (struct violation){ .kind = limit_syntax[limit->kind].word,
-				   .type = name,
-				   .message = out_peek(&message),
-				   .file = file,
-				   .line = file ? position->line : 0,
-				   .budget_line = limit->line },
-	       limit, finding);
-	exit_on(out_finish(&message));
-	free(name);
-	free(file);
-}
-
-static void explain_absence(struct out *out, const struct dwarves_model *model, const char *pattern)
-{
-	const char *near;
-
-	out_text(out, "no type matches '");
-	out_name(out, pattern);
-	out_char(out, '\'');
-	if (pattern_is_glob(pattern))
+		out_heading(out, finding->budget, violation->budget_line, finding->level);
+	out_format(out, "%s\n", violation->message);
+	if (!finding->file)
 		return;
-	if (dwarves_model_find(model, pattern, NULL)) {
-		out_text(out, ": it is only declared, so add a file that defines it");
-	} else if (dwarves_model_suggest(model, pattern, &near, 1)) {
-		out_text(out, "; did you mean '");
-		out_name(out, near);
-		out_text(out, "'?");
-	}
-}
-
-static void report_unmatched(struct check *check, const struct rule *rule, const char *pattern,
-			     bool all_are_excepted)
-{
-	struct out message = { 0 };
-
-	if (all_are_excepted) {
-		out_text(&message, "every type that matches '");
-		out_name(&message, pattern);
-		out_text(&message, "' is excepted");
-	} else {
-		explain_absence(&message, check->run->model, pattern);
-	}
-	report(check,
-	       (struct violation){ .kind = UNMATCHED,
-				   .type = pattern,
-				   .message = out_peek(&message),
-				   .budget_line = rule->line,
-				   .is_warning = check->run->options->selection.skip_missing },
-	       NULL, &(struct finding){ 0 });
-	exit_on(out_finish(&message));
-}
-
-static void check_type(struct check *check, const struct rule *rule, const struct dwarves_type *type)
-{
-	set_count(check->run, type_body(type), 1);
-	for (size_t i = 0; i < rule->limits.count; i++) {
-		struct finding finding;
-
-		if (!limit_holds(&check->judge, &rule->limits.items[i], type_body(type), &finding))
-			report_broken(check, type, &rule->limits.items[i], &finding);
-		exit_on(out_finish(&finding.why));
-	}
-}
-
-/* @settled has, for each body, the list of names that has dealt with it. */
-static void check_pattern(struct check *check, const struct rule *rule, const char *pattern,
-			  struct map *settled)
-{
-	type_vector types = pattern_match(pattern, check->run->model, &check->candidates);
-	size_t excepted = 0;
-
-	for (size_t i = 0; i < types.count; i++) {
-		uintptr_t body = (uintptr_t)type_body(types.items[i]);
-
-		excepted += map_get(settled, body) == &rule->exceptions;
-		if (map_get(settled, body))
-			continue;
-		require_memory(map_put(settled, body, &rule->patterns));
-		check_type(check, rule, types.items[i]);
-	}
-	/* A type may be missing only because its file could not be read, and that has been said. */
-	if (excepted == types.count && !rule->is_optional && !dwarves_model_problem(check->run->model, 0))
-		report_unmatched(check, rule, pattern, excepted);
-	vector_free(&types);
-}
-
-static void check_rule(struct check *check, const struct rule *rule)
-{
-	struct map settled = { 0 };
-
-	for (size_t i = 0; i < rule->exceptions.count; i++) {
-		type_vector types =
-			pattern_match(rule->exceptions.items[i], check->run->model, &check->candidates);
-
-		for (size_t j = 0; j < types.count; j++)
-			require_memory(
-				map_put(&settled, (uintptr_t)type_body(types.items[j]), &rule->exceptions));
-		vector_free(&types);
-	}
-	for (size_t i = 0; i < rule->patterns.count; i++)
-		check_pattern(check, rule, rule->patterns.items[i], &settled);
-	map_free(&settled);
-}
-
-static void print_total(const struct check *check)
-{
-	struct out *out = &check->run->report.out;
-
-	out_count(out, check->run->counts.count, "type");
-	out_text(out, " checked, ");
-	out_count(out, check->errors, "violation");
+	out_heading(out, finding->budget, violation->budget_line, "note");
+	out_text(out, "the budget says: ");
+	out_name(out, violation->budget_text);
 	out_char(out, '\n');
 }
 
-/* The budget is read before the files are, since its cacheline size is part of the report's heading. */
-static struct budget early_budget;
-static bool is_budget_sound;
+static void print_json(struct out *out, const struct finding *finding)
+{
+	const struct dwarves_violation *violation = finding->violation;
+
+	json_open_named(out, violation->name);
+	json_string(out, "limit", violation->kind->word);
+	json_string(out, "level", finding->level);
+	json_string(out, "message", violation->message);
+	json_number_or_null(out, "actual", violation->actual, violation->has_actual);
+	json_number_or_null(out, "allowed", violation->allowed, violation->has_allowed);
+	json_string(out, "file", finding->file);
+	json_number_or_null(out, "line", violation->line, finding->file);
+	json_string(out, "budget", finding->budget);
+	json_number(out, "budget_line", violation->budget_line);
+	json_close_object(out);
+}
+
+/* Returns whether it counts as an error. */
+static bool print_violation(struct run *run, const struct dwarves_violation *violation,
+			    const char *budget_path)
+{
+	bool is_unmatched = strcmp(violation->kind->word, DWARVES_LIMIT_UNMATCHED) == 0;
+	bool is_excused = is_unmatched && run->options->selection.skip_missing;
+
+	/* A type may be missing only because its file could not be read, and that has been said. */
+	if (is_unmatched && dwarves_model_problem(run->model, 0))
+		return false;
+
+	char *file = violation->file ? path_from_here(violation->file) : NULL;
+	const struct finding finding = {
+		.violation = violation,
+		.level = is_excused ? "warning" : "error",
+		.file = file,
+		.budget = budget_path,
+	};
+
+	report_item(&run->report);
+	if (wants_sarif)
+		sarif_result(&run->report.out, &finding);
+	else if (run->report.is_json)
+		print_json(&run->report.out, &finding);
+	else
+		print_text(&run->report.out, &finding);
+	free(file);
+	return !is_excused;
+}
+
+static void print_verdict(struct run *run, const struct dwarves_verdict *verdict)
+{
+	char *budget_path = path_from_here(run->options->report_argument);
+	struct out *out = &run->report.out;
+	size_t errors = 0;
+
+	for (size_t i = 0; i < dwarves_verdict_violation_count(verdict); i++)
+		errors += print_violation(run, dwarves_verdict_violation(verdict, i), budget_path);
+	free(budget_path);
+	if (errors)
+		trip_gate();
+	if (wants_sarif || run->report.is_json || complaint(0) ||
+	    (run->options->print.flags & DWARVES_PRINT_QUIET))
+		return;
+	out_count(out, dwarves_verdict_type_count(verdict), "type");
+	out_text(out, " checked, ");
+	out_count(out, errors, "violation");
+	out_char(out, '\n');
+}
+
+static struct dwarves_budget_opts opts_for(const struct run *run, const type_vector *selected)
+{
+	static const struct dwarves_type *const none[1];
+
+	return (struct dwarves_budget_opts){
+		.size = sizeof(struct dwarves_budget_opts),
+		.types = selected->count ? selected->items : none,
+		.type_count = selected->count,
+		.cacheline_size = run->options->print.cacheline_size,
+		.flags = run->options->verbose ? DWARVES_BUDGET_OFFSETS : 0,
+	};
+}
 
 static void run_check(struct run *run)
 {
-	struct check check = { run, early_budget, { run->options->print.cacheline_size } };
+	type_vector selected = selection_apply(&run->options->selection, run->model);
+	const struct dwarves_budget_opts opts = opts_for(run, &selected);
+	struct dwarves_verdict *verdict = NULL;
 
-	check.candidates = selection_apply(&run->options->selection, run->model);
+	if (!dwarves_budget_mistake_count(budget))
+		exit_on(dwarves_budget_check(budget, run->model, &opts, &verdict));
 	if (wants_sarif)
 		sarif_start(&run->report.out);
-	for (size_t i = 0; is_budget_sound && i < check.budget.rules.count; i++)
-		check_rule(&check, &check.budget.rules.items[i]);
+	if (verdict)
+		print_verdict(run, verdict);
 	if (wants_sarif)
 		sarif_end(&run->report.out);
-	else if (!run->report.is_json && !complaint(0) && !(run->options->print.flags & DWARVES_PRINT_QUIET))
-		print_total(&check);
-	if (check.errors)
-		trip_gate();
-	vector_free(&check.candidates);
-	judge_free(&check.judge);
-	budget_free(&check.budget);
+	dwarves_verdict_free(verdict);
+	dwarves_budget_free(budget);
+	vector_free(&selected);
 }
 
-static const struct report_kind check_kind = { KEY_CHECK, DWARVES_LOAD_POSITIONS, "check", run_check };
-static const struct report_kind write_kind = { KEY_WRITE_BUDGET, 0, "write_budget", budget_write };
+static void run_write(struct run *run)
+{
+	struct selection sorted = run->options->selection;
+	char *text = NULL;
+
+	/* The order of the link then makes no difference to the file. */
+	sorted.sorted = true;
+
+	type_vector selected = selection_apply(&sorted, run->model);
+	const struct dwarves_budget_opts opts = opts_for(run, &selected);
+
+	if (selected.count)
+		exit_on(dwarves_budget_write(run->model, &opts, &text));
+	else if (!complaint(0))
+		complain("no type was selected, so there is no budget to write");
+	if (text)
+		out_text(&run->report.out, text);
+	free(text);
+	vector_free(&selected);
+}
+
+static const struct report_kind check_kind = {
+	.key = KEY_CHECK, .parts = DWARVES_LOAD_POSITIONS, .name = "check", .prepare = run_check
+};
+static const struct report_kind write_kind = { .key = KEY_WRITE_BUDGET,
+					       .name = "write_budget",
+					       .prepare = run_write };
+
+static void read_budget(struct options *options)
+{
+	const struct dwarves_budget_mistake *mistake;
+
+	exit_on(dwarves_budget_read(options->report_argument, &budget));
+	for (size_t i = 0; (mistake = dwarves_budget_mistake(budget, i)); i++)
+		complain("%s:%zu: %s", options->report_argument, mistake->line, mistake->message);
+	if (!dwarves_budget_mistake_count(budget) && dwarves_budget_cacheline_size(budget))
+		options->print.cacheline_size = dwarves_budget_cacheline_size(budget);
+}
 
 static void finish_options(struct argp_state *state, struct options *options)
 {
@@ -264,11 +216,9 @@ static void finish_options(struct argp_state *state, struct options *options)
 		return;
 	/* Otherwise a program that was not built would pass for a type of the running kernel. */
 	if (options->selection.by_name)
-		argp_error(state, "--check takes files, and its types from the budget: '%s' is no file",
-			   names->count ? names->items[0] : "");
-	is_budget_sound = budget_read(&early_budget, options->report_argument);
-	if (is_budget_sound && early_budget.cacheline_size)
-		options->print.cacheline_size = early_budget.cacheline_size;
+		usage_error(state, "--check takes files, and its types from the budget: '%s' is no file",
+			    names->count ? names->items[0] : "");
+	read_budget(options);
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)

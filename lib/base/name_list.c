@@ -1,7 +1,8 @@
 #include "base/name_list.h"
 
 #include <ctype.h>
-#include <string.h>
+
+#include "base/cxx_name.h"
 
 bool names_add_trimmed(name_list *names, const char *start, const char *end)
 {
@@ -22,10 +23,12 @@ bool names_add_trimmed(name_list *names, const char *start, const char *end)
 
 bool names_split(name_list *names, const char *text)
 {
-	for (const char *end; *text; text = end + (*end != '\0')) {
-		end = find_outside_brackets(text, ",");
-		if (!names_add_trimmed(names, text, end))
+	for (struct words rest = words_of(text); rest.start < rest.end;) {
+		const char *end = cxx_name_find(rest, ",");
+
+		if (!names_add_trimmed(names, rest.start, end))
 			return false;
+		rest.start = end + (*end != '\0');
 	}
 	return true;
 }
@@ -45,19 +48,4 @@ void names_free(name_list *names)
 	for (size_t i = 0; i < names->count; i++)
 		free(names->items[i]);
 	vector_free(names);
-}
-
-const char *find_outside_brackets(const char *text, const char *wanted)
-{
-	int depth = 0;
-
-	for (const char *at = text;; at++) {
-		if (!*at || (depth <= 0 && strchr(wanted, *at)))
-			return at;
-
-		bool is_arrow = *at == '>' && at > text && at[-1] == '-';
-
-		depth += strchr("<([", *at) != NULL;
-		depth -= strchr(">)]", *at) && !is_arrow;
-	}
 }

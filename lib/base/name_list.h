@@ -16,6 +16,3 @@ bool names_split(name_list *names, const char *text);
 bool names_split_lines(name_list *names, const char *text);
 
 void names_free(name_list *names);
-
-/* The first of @wanted in @text that lies outside all brackets, or the end. */
-const char *find_outside_brackets(const char *text, const char *wanted);

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "base/arena.h"
 #include "base/utf8.h"
 #include "base/vector.h"
 
@@ -154,6 +155,13 @@ const char *out_peek(struct out *out)
 		return "";
 	*end = '\0';
 	return out->text;
+}
+
+char *out_keep(struct out *out, struct arena *arena)
+{
+	const char *text = out_peek(out);
+
+	return out->failure ? NULL : arena_copy(arena, text, out->length + 1);
 }
 
 static ssize_t write_from_stream(void *out, const char *bytes, size_t size)

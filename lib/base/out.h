@@ -72,6 +72,11 @@ void out_json_string(struct out *out, const char *text);
 /* The text gathered in memory so far, terminated; "" after a failure. It lasts until the next write. */
 const char *out_peek(struct out *out);
 
+struct arena;
+
+/* A copy of that text in @arena; NULL after a failure, or when out of memory. */
+char *out_keep(struct out *out, struct arena *arena);
+
 /*
  * A stream whose bytes go to @out, for functions that print to one; NULL when out of memory. After fclose(),
  * the failure of @out tells whether all arrived. open_memstream() can lose its text in silence instead.

@@ -1,48 +1,45 @@
-#include "pahole/budget.h"
-
+/* Reading a budget: a word starts each line, and says what follows. A mistake costs only its own line. */
 #include <ctype.h>
 #include <errno.h>
 
-#include "command.h"
+#include "base/out.h"
+#include "base/path.h"
+#include "budget/budget.h"
 
 #define SPACES " \t\v\f"
 
-const struct limit_syntax limit_syntax[LIMIT_KINDS] = {
-	[LIMIT_SIZE] = { "size", 0, true, "size <= 64", "The size of a type" },
-	[LIMIT_CACHELINES] = { "cachelines", 0, true, "cachelines <= 2", "The cachelines that a type takes" },
-	[LIMIT_HOLES] = { "holes", 0, true, "holes <= 1", "The number of holes in a type" },
-	[LIMIT_HOLE_BYTES] = { "hole_bytes", 0, true, "hole_bytes <= 4", "The bytes in the holes of a type" },
-	[LIMIT_BIT_HOLES] = { "bit_holes", 0, true, "bit_holes <= 1", "The number of bit holes in a type" },
-	[LIMIT_PADDING] = { "padding", 0, true, "padding <= 4", "The bytes after the last member" },
-	[LIMIT_OFFSET] = { "offset", 1, true, "offset lock == 16", "The offset of a member" },
-	[LIMIT_BIT_OFFSET] = { "bit_offset", 1, true, "bit_offset flag == 35", "The first bit of a member" },
-	[LIMIT_NO_PADDING] = { "no_padding", 0, false, "no_padding", "Every bit belongs to a member" },
-	[LIMIT_SAME_CACHELINE] = { "same_cacheline", 2, false, "same_cacheline lock, count",
-				   "Members lie within one cacheline" },
-	[LIMIT_DIFFERENT_CACHELINES] = { "different_cachelines", 2, false, "different_cachelines head, tail",
-					 "No two of some members share a cacheline" },
-};
-
 struct parser {
-	struct budget *budget;
+	struct dwarves_budget *budget;
 	size_t line;
 	const char *text; /* of the line, without its comment and outer spaces */
 	const char *at;
-	size_t mistakes, mistakes_before_rule;
+	size_t mistakes_before_rule;
+	bool lacks_memory;
 };
+
+static bool require(struct parser *parser, bool has_memory)
+{
+	parser->lacks_memory |= !has_memory;
+	return has_memory;
+}
 
 PRINTF_LIKE(3, 4) static void mistake_at(struct parser *parser, size_t line, const char *format, ...)
 {
+	struct dwarves_budget *budget = parser->budget;
 	va_list arguments;
 
 	va_start(arguments, format);
 
 	struct dwarves_error *error = error_format(format, arguments);
+	struct dwarves_budget_mistake mistake = {
+		.message = arena_copy(&budget->strings, error->message, strlen(error->message) + 1),
+		.line = line,
+	};
 
 	va_end(arguments);
-	complain("%s:%zu: %s", parser->budget->path, line, dwarves_error_message(error));
-	dwarves_error_free(error);
-	parser->mistakes++;
+	require(parser,
+		error != error_no_memory() && mistake.message && vector_push(&budget->mistakes, mistake));
+	error_free(error);
 }
 
 static void expected(struct parser *parser, const char *example)
@@ -85,16 +82,14 @@ static bool take_number(struct parser *parser, uint64_t *number)
 
 static bool take_members(struct parser *parser, struct limit *limit)
 {
-	unsigned wanted = limit_syntax[limit->kind].members;
+	enum limit_members wanted = limit_syntax[limit->kind].members;
 
 	for (size_t length; (length = word_length(parser));) {
-		char *name = strndup(parser->at, length);
-
-		require_memory(name && vector_push(&limit->members, name));
+		require(parser, names_add_trimmed(&limit->members, parser->at, parser->at + length));
 		advance(parser, length);
 		take_sign(parser, ",");
 	}
-	return wanted < 2 ? limit->members.count == wanted : limit->members.count >= wanted;
+	return min_u64(limit->members.count, SEVERAL_MEMBERS) == wanted;
 }
 
 static bool take_bound(struct parser *parser, struct limit *limit)
@@ -105,9 +100,9 @@ static bool take_bound(struct parser *parser, struct limit *limit)
 	return (limit->is_exact || take_sign(parser, "<=")) && take_number(parser, &limit->number);
 }
 
-static struct rule *current_rule(struct parser *parser)
+static struct budget_rule *current_rule(struct parser *parser)
 {
-	struct budget *budget = parser->budget;
+	struct dwarves_budget *budget = parser->budget;
 
 	if (budget->rules.count)
 		return &budget->rules.items[budget->rules.count - 1];
@@ -119,13 +114,14 @@ static struct rule *current_rule(struct parser *parser)
 static void read_limit(struct parser *parser, enum limit_kind kind)
 {
 	struct limit limit = { .kind = kind, .line = parser->line, .text = parser->text };
-	struct rule *rule = current_rule(parser);
+	struct budget_rule *rule = current_rule(parser);
 
 	if (!rule)
 		return;
 	if (!take_members(parser, &limit) || !take_bound(parser, &limit))
 		expected(parser, limit_syntax[kind].example);
-	require_memory(vector_push(&rule->limits, limit));
+	if (!require(parser, vector_push(&rule->limits, limit)))
+		names_free(&limit.members);
 }
 
 static void read_names(struct parser *parser, name_list *names, const char *example)
@@ -134,28 +130,29 @@ static void read_names(struct parser *parser, name_list *names, const char *exam
 
 	/* A budget is whole in itself, so that a review of it shows every change. */
 	if (!strstr(parser->at, "file://"))
-		names_add(names, parser->at);
+		require(parser, names_split(names, parser->at));
 	if (names->count == before)
 		expected(parser, example);
 }
 
 static void end_rule(struct parser *parser)
 {
-	const struct rule *rule = parser->budget->rules.count ? current_rule(parser) : NULL;
+	const struct budget_rule *rule = parser->budget->rules.count ? current_rule(parser) : NULL;
 
-	if (rule && !rule->limits.count && parser->mistakes == parser->mistakes_before_rule)
+	if (rule && !rule->limits.count && parser->budget->mistakes.count == parser->mistakes_before_rule)
 		mistake_at(parser, rule->line,
 			   "no limit follows this line; types that share limits go on one line, with commas");
-	parser->mistakes_before_rule = parser->mistakes;
+	parser->mistakes_before_rule = parser->budget->mistakes.count;
 }
 
 static void read_type(struct parser *parser)
 {
-	struct rule rule = { .line = parser->line };
+	struct budget_rule rule = { .line = parser->line, .text = parser->text };
 
 	end_rule(parser);
 	read_names(parser, &rule.patterns, "type sock, ioctl_*");
-	require_memory(vector_push(&parser->budget->rules, rule));
+	if (!require(parser, vector_push(&parser->budget->rules, rule)))
+		names_free(&rule.patterns);
 }
 
 static void read_cacheline_size(struct parser *parser)
@@ -164,7 +161,7 @@ static void read_cacheline_size(struct parser *parser)
 
 	if (*size || parser->budget->rules.count)
 		mistake_at(parser, parser->line, "cacheline_size comes once, before the first type");
-	else if (!take_number(parser, size) || !*size || *size > 1 << 30)
+	else if (!take_number(parser, size) || !*size || *size > LARGEST_CACHELINE_SIZE)
 		expected(parser, "cacheline_size 64");
 }
 
@@ -172,20 +169,21 @@ static void unknown_word(struct parser *parser)
 {
 	struct out words = { 0 };
 
-	for (size_t i = 0; i < LIMIT_KINDS; i++)
-		out_format(&words, ", %s", limit_syntax[i].word);
+	for (size_t i = 0; i < LIMIT_UNMATCHED; i++)
+		out_format(&words, ", %s", limit_word(i));
 	mistake_at(parser, parser->line,
 		   "cannot read '%.100s': a line starts with one of cacheline_size, type, except, optional%s",
 		   parser->text, out_peek(&words));
-	exit_on(out_finish(&words));
+	require(parser, !words.failure);
+	out_discard(&words);
 }
 
 static void read_line(struct parser *parser)
 {
-	struct rule *rule;
+	struct budget_rule *rule;
 
-	for (size_t i = 0; i < LIMIT_KINDS; i++) {
-		if (take_word(parser, limit_syntax[i].word)) {
+	for (size_t i = 0; i < LIMIT_UNMATCHED; i++) {
+		if (take_word(parser, limit_word(i))) {
 			read_limit(parser, i);
 			return;
 		}
@@ -213,20 +211,9 @@ static bool read_heading(struct parser *parser)
 		mistake_at(parser, parser->line, "not a budget: its first line must be '%s %d'",
 			   BUDGET_HEADING, BUDGET_VERSION);
 	else if (version != BUDGET_VERSION)
-		mistake_at(parser, parser->line, "this pahole reads budgets of version %d, not %s",
+		mistake_at(parser, parser->line, "this release reads budgets of version %d, not %s",
 			   BUDGET_VERSION, parser->at);
-	return !parser->mistakes;
-}
-
-const char *budget_comment(const char *line)
-{
-	const char *at = line;
-
-	/* The one in a name such as {closure#2} starts none. */
-	while (*at && (*at != '#' ||
-		       (at != line && isgraph((unsigned char)at[-1]) && isdigit((unsigned char)at[1]))))
-		at++;
-	return at;
+	return !parser->budget->mistakes.count;
 }
 
 static char *trim(char *line)
@@ -239,33 +226,54 @@ static char *trim(char *line)
 	return line + strspn(line, SPACES);
 }
 
-bool budget_read(struct budget *budget, const char *path)
+static void read_lines(struct parser *parser)
 {
-	struct parser parser = { .budget = budget };
+	struct dwarves_budget *budget = parser->budget;
 	bool has_heading = false;
 
-	*budget = (struct budget){ .path = path, .text = read_text_file(path) };
-	for (char *rest = budget->text; rest;) {
-		parser.line++;
-		parser.text = parser.at = trim(strsep(&rest, "\n"));
-		if (!*parser.text)
+	for (char *rest = budget->text; rest && !parser->lacks_memory;) {
+		parser->line++;
+		parser->text = parser->at = trim(strsep(&rest, "\n"));
+		if (!*parser->text)
 			continue;
 		if (has_heading)
-			read_line(&parser);
-		else if (!read_heading(&parser))
-			return false;
+			read_line(parser);
+		else if (!read_heading(parser))
+			return;
 		has_heading = true;
 	}
-	end_rule(&parser);
-	if (!budget->rules.count && !parser.mistakes)
-		mistake_at(&parser, 1, "the budget names no type; --write_budget makes one to start from");
-	return !parser.mistakes;
+	end_rule(parser);
+	if (!budget->rules.count && !budget->mistakes.count)
+		mistake_at(parser, 1,
+			   "the budget names no type: add a line 'type NAME', and limits below it");
 }
 
-void budget_free(struct budget *budget)
+struct dwarves_error *budget_parse(const char *name, char *text, struct dwarves_budget **out)
 {
+	struct parser parser = { .budget = calloc(1, sizeof(*parser.budget)) };
+
+	if (!parser.budget) {
+		free(text);
+		return error_no_memory();
+	}
+	parser.budget->text = text;
+	parser.budget->name = path_format(&parser.budget->strings, "%s", name);
+	if (require(&parser, parser.budget->name))
+		read_lines(&parser);
+	if (parser.lacks_memory) {
+		budget_free(parser.budget);
+		return error_no_memory();
+	}
+	*out = parser.budget;
+	return NULL;
+}
+
+void budget_free(struct dwarves_budget *budget)
+{
+	if (!budget)
+		return;
 	for (size_t i = 0; i < budget->rules.count; i++) {
-		struct rule *rule = &budget->rules.items[i];
+		struct budget_rule *rule = &budget->rules.items[i];
 
 		for (size_t j = 0; j < rule->limits.count; j++)
 			names_free(&rule->limits.items[j].members);
@@ -274,5 +282,8 @@ void budget_free(struct budget *budget)
 		names_free(&rule->exceptions);
 	}
 	vector_free(&budget->rules);
+	vector_free(&budget->mistakes);
+	arena_free(&budget->strings);
 	free(budget->text);
+	free(budget);
 }
