@@ -4,20 +4,21 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/cxx_name.h"
 #include "command.h"
 #include "pahole/selection.h"
 
 /* The '.' or '+' after the name of the type, or the end. */
 static const char *end_of_type(const char *operand)
 {
-	return find_outside_brackets(operand, ".+");
+	return cxx_name_find(words_of(operand), ".+");
 }
 
 bool operand_is_question(const char *operand)
 {
 	const char *end = end_of_type(operand);
 
-	if (end == operand || !*end || *find_outside_brackets(operand, "/"))
+	if (end == operand || !*end || *cxx_name_find(words_of(operand), "/"))
 		return false;
 	return *end == '+' ? isdigit((unsigned char)end[1]) : end[1] && !isdigit((unsigned char)end[1]);
 }

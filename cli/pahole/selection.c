@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/cxx_name.h"
 #include "base/map.h"
 #include "base/util.h"
 #include "command.h"
@@ -239,7 +240,7 @@ static bool find_by_glob(const struct selection *selection, const struct dwarves
 {
 	const struct dwarves_type *type;
 
-	if (!*find_outside_brackets(name, "*?") || dwarves_model_find(model, name, NULL))
+	if (!*cxx_name_find(words_of(name), "*?") || dwarves_model_find(model, name, NULL))
 		return false;
 	for (size_t i = 0; (type = dwarves_model_type(model, i)); i++)
 		if (selection_lists(selection, type) &&

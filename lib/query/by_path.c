@@ -4,7 +4,8 @@
 #include <inttypes.h>
 
 struct name_search {
-	const char *text; /* the rest of the path, which starts with the name */
+	struct member_index *index; /* may be NULL */
+	const char *text;	    /* the rest of the path, which starts with the name */
 	struct member_position found;
 	size_t length;	  /* of the name that was found */
 	unsigned matches; /* more than one if several bases have it */
@@ -42,8 +43,10 @@ static void search_some_members(const struct member_position *holder, bool wants
 {
 	uint32_t count = position_member_count(holder);
 	const struct layout *layout = position_body(holder)->layout;
+	uint32_t start = wants_bases ? 0 : member_index_start(search->index, layout, search->text);
+	unsigned before = search->matches;
 
-	for (uint32_t i = 0; i < count && search->steps++ < QUERY_STEP_LIMIT; i++) {
+	for (uint32_t i = start; i < count && search->steps++ < QUERY_STEP_LIMIT; i++) {
 		const struct member *member = &layout->members[i];
 
 		if (member_has(member, DWARVES_MEMBER_BASE) != wants_bases)
@@ -61,7 +64,7 @@ static void search_some_members(const struct member_position *holder, bool wants
 			search_members(&inner, search);
 		}
 		/* Only bases can repeat a name. */
-		if (length && !wants_bases)
+		if (search->matches > before && !wants_bases)
 			return;
 	}
 }
@@ -77,10 +80,10 @@ static void search_members(const struct member_position *holder, struct name_sea
 }
 
 /* These two take one step along @path, from *@rest on, and move *@position and *@rest. */
-static struct dwarves_error *follow_name(const char *path, const char **rest,
+static struct dwarves_error *follow_name(struct member_index *index, const char *path, const char **rest,
 					 struct member_position *position)
 {
-	struct name_search search = { .text = *rest };
+	struct name_search search = { .index = index, .text = *rest };
 
 	search_members(position, &search);
 	if (search.steps > QUERY_STEP_LIMIT)
@@ -135,6 +138,12 @@ static struct dwarves_error *follow_index(const char *path, const char **rest,
 struct dwarves_error *member_by_path(const struct dwarves_type *type, const char *path,
 				     struct member_position *out)
 {
+	return member_by_path_indexed(NULL, type, path, out);
+}
+
+struct dwarves_error *member_by_path_indexed(struct member_index *index, const struct dwarves_type *type,
+					     const char *path, struct member_position *out)
+{
 	struct member_position position = position_at_start(type);
 	const char *rest = path;
 
@@ -143,8 +152,8 @@ struct dwarves_error *member_by_path(const struct dwarves_type *type, const char
 
 		rest += !is_index && rest != path;
 
-		struct dwarves_error *error =
-			is_index ? follow_index(path, &rest, &position) : follow_name(path, &rest, &position);
+		struct dwarves_error *error = is_index ? follow_index(path, &rest, &position)
+						       : follow_name(index, path, &rest, &position);
 
 		if (error)
 			return error;
