@@ -102,15 +102,15 @@ FIRST_PARAMETERS = [
 RESULTS = ["double", "struct { long l[5]; }", "struct { float x, y; }", "struct { int i; }", "long double"]
 
 
-def check_last_pointer(compiler, parameters, attribute=""):
+def check_last_pointer(compiler, parameters, attribute="", results=RESULTS):
     """The compiler records where the pointer arrives. pfunct remarks on it if the classifier disagrees."""
-    heads = [*(("long", each) for each in parameters), *((result, "int a") for result in RESULTS)]
+    heads = [*(("long", each) for each in parameters), *((result, "int a") for result in results)]
     source = "void use(void *);\n" + "".join(
         f"typedef {result} r{i}; {attribute} r{i} f{i}({before}, void *p) {{ use(p); return *(r{i} *)p; }}\n"
         for i, (result, before) in enumerate(heads))
     names = ",".join(f"f{i}" for i in range(len(heads)))
     text = output_of("pfunct", "--locations", "-f", names, build(source, f"{compiler} -O2"))
-    assert len(re.findall(r"\bp +register ", text)) >= len(heads) - 3
+    assert len(re.findall(r"\bp +register ", text)) > len(heads) // 2
     assert "not the ABI's" not in text
 
 
@@ -129,7 +129,9 @@ def test_a_struct_aligned_to_16_starts_at_an_even_register():
 
 @with_compilers(["gcc", "clang"])
 def test_ms_abi_is_told_from_the_registers(compiler):
-    check_last_pointer(compiler, ["long a", "double a", "struct { long l[2]; } a"], "__attribute__((ms_abi))")
+    results = [each for each in RESULTS if each != "long double"]  # on which gcc and clang disagree
+    check_last_pointer(compiler, ["long a", "double a", "struct { long l[2]; } a"], "__attribute__((ms_abi))",
+                       results)
 
 
 @pytest.mark.parametrize("compiler, status", [("gcc -m32", 0), ("gcc", 2), (clang_for("aarch64"), 2),

@@ -116,7 +116,7 @@ def test_advice_holds_in_every_unit(compilers, seed):
     base_data = [rng.choice(BASE_DATA) for _ in range(OWN_CLASSES)]
     units, objects = [], []
     for number, program in zip(range(UNITS), itertools.cycle(compilers.split())):
-        compiler = f"{program} -std=c++{rng.choice([17, 20])}"
+        compiler = f"{program} -std=c++{rng.choice([17, 20])} -gdwarf-{rng.choice([4, 5, 5])}"
         own = [make_class(rng, f"Own{i}", f"u{number}_", data) for i, data in enumerate(base_data)]
         whole_classes = "-fstandalone-debug" if "clang" in program else ""
         objects.append(build(unit_source(shared, own, number), f"{compiler} {FLAGS} {whole_classes}",

@@ -45,6 +45,12 @@ static const struct convention convention = {
 	.linux_reads_arguments = true,
 };
 
+/* clang 14 aligns _BitInt(128) to 8, and clang 19 to 16: see test_machines.py. */
+static unsigned options_of_compiler(const struct compiler *compiler)
+{
+	return compiler->clang_version && compiler->clang_version < 19 ? ABI_NARROW_BIT_INTS : 0;
+}
+
 const struct arch arch_aarch64 = {
 	.name = "AArch64",
 	.elf_machine = EM_AARCH64,
@@ -58,4 +64,5 @@ const struct arch arch_aarch64 = {
 	.convention = &convention,
 	.relocations = relocations,
 	.pt_regs_member = "orig_x0",
+	.options_of_compiler = options_of_compiler,
 };

@@ -80,6 +80,12 @@ static const char *abi_name(uint32_t elf_flags __attribute__((unused)), unsigned
 	return options & ABI_SOFT_FLOAT ? "soft-float" : "";
 }
 
+/* clang 19 aligns _BitInt(128) to 8, and clang 22 to 16: see test_machines.py. */
+static unsigned options_of_compiler(const struct compiler *compiler)
+{
+	return compiler->clang_version && compiler->clang_version < 22 ? ABI_NARROW_BIT_INTS : 0;
+}
+
 const struct arch arch_loongarch = {
 	.name = "LoongArch",
 	.elf_machine = MACHINE_LOONGARCH,
@@ -94,4 +100,5 @@ const struct arch arch_loongarch = {
 	.pt_regs_member = "csr_era",
 	.options_of_file = options_of_file,
 	.abi_name = abi_name,
+	.options_of_compiler = options_of_compiler,
 };

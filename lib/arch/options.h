@@ -21,7 +21,8 @@ enum abi_option {
 	ABI_DOUBLE_FLOAT = 1 << 13,
 	ABI_OTHER_CONVENTION = 1 << 14, /* arch->other_convention is the default */
 	ABI_SMALL_RESULTS = 1 << 15,	/* small structs are returned in registers */
-	ABI_OTHER_ALIGNMENTS = 1 << 16, /* a flag changes alignments in a way that we do not follow */
+	ABI_NARROW_BIT_INTS = 1 << 16,	/* no _BitInt is aligned to more than 8 */
+	ABI_OTHER_ALIGNMENTS = 1 << 17, /* a flag changes alignments in a way that we do not follow */
 };
 
 struct compiler {

@@ -100,6 +100,12 @@ const struct arch arch_ppc = {
 	.relocations = relocations_32,
 };
 
+/* clang 14 does not align an _Atomic of 16 bytes, and clang 19 does: see test_machines.py. */
+static unsigned options_of_compiler(const struct compiler *compiler)
+{
+	return compiler->clang_version && compiler->clang_version < 15 ? ABI_NARROW_ATOMICS : 0;
+}
+
 const struct arch arch_ppc64 = {
 	.name = "PowerPC64",
 	.elf_machine = EM_PPC64,
@@ -118,4 +124,5 @@ const struct arch arch_ppc64 = {
 	.options_of_file = options_of_file,
 	.abi_name = abi_name,
 	.may_have_function_descriptors = true,
+	.options_of_compiler = options_of_compiler,
 };

@@ -35,13 +35,17 @@ static uint64_t natural_alignment(const struct type_key *key)
 	return max_u64(lowest_bit(is_complex ? key->size / 2 : key->size), 1);
 }
 
-static uint32_t scalar_alignment(const struct type_key *key)
+static uint32_t scalar_alignment(const struct dwarves_type *type)
 {
+	const struct type_key *key = &type->key;
 	const struct alignment_rules *rules = rules_of(key->machine);
 	uint64_t natural = natural_alignment(key);
 
-	if (key->name && strstr(key->name, "_BitInt"))
-		return min_u64(natural, rules->bit_int_limit ?: rules->scalar_limit);
+	if (key->name && strstr(key->name, "_BitInt")) {
+		uint32_t limit = rules->bit_int_limit ?: rules->scalar_limit;
+
+		return min_u64(natural, type_abi_options(type) & ABI_NARROW_BIT_INTS ? 8 : limit);
+	}
 	if (natural == 16 || key->encoding == DW_ATE_decimal_float)
 		return min_u64(natural, rules->extension_limit ?: rules->scalar_limit);
 	return min_u64(natural, rules->scalar_limit);
@@ -102,7 +106,7 @@ uint32_t abi_alignment(const struct dwarves_type *type)
 		return atomic_alignment(type);
 	if (type_has(type, TRAIT_VECTOR))
 		return vector_alignment(type);
-	return kind_wraps_target(key->kind) ? key->target->alignment : scalar_alignment(key);
+	return kind_wraps_target(key->kind) ? key->target->alignment : scalar_alignment(type);
 }
 
 const struct dwarves_type *abi_aligned_core(const struct dwarves_type *type)

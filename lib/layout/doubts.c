@@ -14,6 +14,14 @@ bool member_alignment_is_guess(const struct member *member)
 	       ((inner && inner->alignment_in_doubt) || (lesser && lesser < core->alignment));
 }
 
+/* Where the data of @base ends. Its bit_size may take in padding that nothing uses. */
+static uint64_t data_end_of(const struct member *base)
+{
+	const struct layout *layout = layout_behind(base->info.type);
+
+	return layout ? base->info.bit_offset + 8 * layout->base_size : member_end(base);
+}
+
 const struct member *layout_doubtful_base(const struct dwarves_type *type)
 {
 	const struct layout *layout = type->layout;
@@ -22,7 +30,7 @@ const struct member *layout_doubtful_base(const struct dwarves_type *type)
 	for (uint32_t i = 0; i < layout->first_data; i++)
 		if (!layout->members[i].weightless)
 			base = &layout->members[i];
-	if (!base || base->reserved_bits <= base->info.bit_size)
+	if (!base || base->info.bit_offset + base->reserved_bits <= data_end_of(base))
 		return NULL;
 	for (uint32_t i = layout->first_data; i < layout->data_end; i++) {
 		const struct member *next = &layout->members[i];
@@ -31,7 +39,7 @@ const struct member *layout_doubtful_base(const struct dwarves_type *type)
 			continue;
 
 		/* If it could have moved up and did not, the base is POD. */
-		uint64_t earliest = round_up(member_end(base), UINT64_C(8) * next->info.alignment);
+		uint64_t earliest = round_up(data_end_of(base), UINT64_C(8) * next->info.alignment);
 
 		return earliest < next->info.bit_offset ? NULL : base;
 	}
@@ -45,7 +53,7 @@ static uint64_t size_without_holes(const struct dwarves_type *type, uint64_t fir
 	uint64_t bits = first_bit;
 
 	for (uint32_t i = layout->first_data; i < layout->placed_end; i++)
-		bits += layout->members[i].weightless ? 0 : layout->members[i].info.bit_size;
+		bits += layout->members[i].weightless ? 0 : layout->members[i].reserved_bits;
 	return divide_up(bits, 8);
 }
 
@@ -53,7 +61,7 @@ bool layout_base_may_save(const struct dwarves_type *type, uint64_t size)
 {
 	const struct member *base = layout_doubtful_base(type);
 
-	return base && round_up(size_without_holes(type, member_end(base)), type->alignment) < size;
+	return base && round_up(size_without_holes(type, data_end_of(base)), type->alignment) < size;
 }
 
 bool layout_guess_may_save(const struct dwarves_type *type, uint64_t size)
@@ -64,8 +72,8 @@ bool layout_guess_may_save(const struct dwarves_type *type, uint64_t size)
 
 	for (uint32_t i = 0; i < layout->placed_end; i++) {
 		guesses_alignment |= member_alignment_is_guess(&layout->members[i]);
-		if (i < layout->first_data)
-			bases_end = max_u64(bases_end, member_end(&layout->members[i]));
+		if (i < layout->first_data && !layout->members[i].weightless)
+			bases_end = max_u64(bases_end, data_end_of(&layout->members[i]));
 	}
 	return (guesses_alignment && size_without_holes(type, bases_end) < size) ||
 	       layout_base_may_save(type, size);

@@ -137,6 +137,8 @@ static void describe_producer(struct dialect *dialect, const char *producer, uns
 	if (dialect->notes & NOTE_CXX) {
 		dialect->pod_rule = pod_rule_of(&compiler);
 		dialect->notes |= NOTE_FIRST_POD_RULE << dialect->pod_rule;
+		dialect->records_deleted =
+			has_dwarf_5_attributes || (compiler.clang_version >= 10 && dwarf_version >= 5);
 		dialect->records_defaulted = has_dwarf_5_attributes;
 	}
 }
@@ -151,8 +153,9 @@ struct dialect dialect_of(unsigned language, const char *producer, unsigned dwar
 	if (producer)
 		describe_producer(&dialect, producer, dwarf_version, arch_of(target->machine));
 
-	const uint64_t content[] = { dialect.notes,	  dialect.traits,   dialect.clang_version,
-				     dialect.first_index, dialect.pod_rule, dialect.records_defaulted };
+	const uint64_t content[] = { dialect.notes,	     dialect.traits,   dialect.clang_version,
+				     dialect.first_index,    dialect.pod_rule, dialect.records_defaulted,
+				     dialect.records_deleted };
 
 	dialect.key = hash_bytes(content, sizeof(content)).low << 16;
 	return dialect;
@@ -189,9 +192,11 @@ static unsigned pod_notes(const struct dialect *dialect, const struct method_fac
 		return 0;
 
 	unsigned by_rule = declaring_ends_pod(dialect->pod_rule, method) ? NOTE_NOT_POD_BY_RULE : 0;
-	bool cannot_be_defaulted = method->is_template || method->has_own_parameters;
+	bool cannot_be_defaulted =
+		method->is_template || (method->kind == METHOD_CONSTRUCTOR && method->has_own_parameters);
 
-	if (method->kind == METHOD_MOVE_ASSIGNMENT || method->is_defaulted || method->is_deleted)
+	if (method->kind == METHOD_MOVE_ASSIGNMENT || method->is_defaulted || method->is_deleted ||
+	    !dialect->records_deleted)
 		return by_rule;
 	if (dialect->records_defaulted || cannot_be_defaulted)
 		return NOTE_NOT_POD;

@@ -24,6 +24,7 @@ struct dialect {
 	uint8_t clang_version;	/* the major one, or 0 */
 	uint8_t first_index;	/* of an array that does not say */
 	uint8_t pod_rule;	/* enum pod_rule */
+	bool records_deleted;	/* clang writes DW_AT_deleted only in DWARF 5 */
 	bool records_defaulted; /* clang never writes DW_AT_defaulted */
 };
 
