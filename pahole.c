@@ -1,12 +1,13 @@
 /* pahole: show the holes of structs and how to repack them, and write BTF. */
 #include "command.h"
+#include "pahole/loading.h"
 #include "pahole/members.h"
 
 static void show_types(struct options *options)
 {
 	const struct report_kind *kind = report_choose(options);
-	struct dwarves_model *model = inputs_load(&options->inputs, options->files.items,
-						  options->files.count, report_parts(kind, options));
+	bool has_shown_first = show_first_type_early(options, kind);
+	struct dwarves_model *model = load_for_report(options, kind);
 
 	questions_drop_missing_files(&options->questions, model);
 	if (options->questions.count)
@@ -16,7 +17,7 @@ static void show_types(struct options *options)
 		complain("%s%s: the debug info has no types: compile with -g, not -g1",
 			 options->files.count ? options->files.items[0] : "the running kernel",
 			 options->files.count > 1 ? " and the other files" : "");
-	report_run(kind, options, model);
+	report_run(kind, options, model, has_shown_first);
 	if (!options->files.count && complaint(0))
 		remark("no operand is a file, so the running kernel's types were read");
 	dwarves_model_free(model);

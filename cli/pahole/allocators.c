@@ -39,9 +39,11 @@ static void show_heading(struct run *run)
 		out_format(&run->report.out, "NAME%sSIZE%sCLASS%sSLACK%sABOVE\n", gap, gap, gap, gap);
 }
 
-const struct report_kind allocator_report = {
-	.key = KEY_ALLOCATOR, .name = "allocator", .prepare = show_heading, .show = show_class
-};
+const struct report_kind allocator_report = { .key = KEY_ALLOCATOR,
+					      .name = "allocator",
+					      .prepare = show_heading,
+					      .show = show_class,
+					      .reads_only_selected = true };
 
 static const struct allocator *allocator_called(const char *name)
 {

@@ -253,19 +253,25 @@ static void show_enums(struct run *run)
 }
 
 static const struct report_kind kinds[] = {
-	{ KEY_LAYOUTS, DWARVES_LOAD_METHODS, "layouts", NULL, show_layout },
-	{ 'k', 0, "reorganize", NULL, show_plan },
-	{ 'P', 0, "packable", NULL, show_saving },
-	{ 's', 0, "sizes", NULL, show_size },
-	{ 'n', 0, "nr_members", NULL, show_member_count },
-	{ 'm', DWARVES_LOAD_FUNCTIONS, "nr_methods", show_method_counts, NULL },
-	{ 'N', 0, "class_name_len", NULL, show_name_length },
-	{ 'T', DWARVES_LOAD_UNITS, "nr_definitions", count_definitions, show_definition_count },
-	{ 'u', DWARVES_LOAD_UNITS, "defined_in", show_units, NULL },
-	{ 'i', 0, "contains", uses_show_holders, NULL },
-	{ 'f', 0, "find_pointers_to", uses_show_pointers, NULL },
-	{ KEY_ENUMERATOR, 0, "layouts", show_enums, NULL },
+	{ KEY_LAYOUTS, DWARVES_LOAD_METHODS, "layouts", .show = show_layout, .reads_only_selected = true },
+	{ 'k', 0, "reorganize", .show = show_plan, .reads_only_selected = true },
+	{ 'P', 0, "packable", .show = show_saving, .reads_only_selected = true },
+	{ 's', 0, "sizes", .show = show_size, .reads_only_selected = true },
+	{ 'n', 0, "nr_members", .show = show_member_count, .reads_only_selected = true },
+	{ 'm', DWARVES_LOAD_FUNCTIONS, "nr_methods", .prepare = show_method_counts },
+	{ 'N', 0, "class_name_len", .show = show_name_length, .reads_only_selected = true },
+	{ 'T', DWARVES_LOAD_UNITS, "nr_definitions", .prepare = count_definitions,
+	  .show = show_definition_count },
+	{ 'u', DWARVES_LOAD_UNITS, "defined_in", .prepare = show_units },
+	{ 'i', 0, "contains", .prepare = uses_show_holders },
+	{ 'f', 0, "find_pointers_to", .prepare = uses_show_pointers },
+	{ KEY_ENUMERATOR, 0, "layouts", .prepare = show_enums },
 };
+
+bool report_is_default(const struct report_kind *kind)
+{
+	return kind->key == KEY_LAYOUTS;
+}
 
 static const struct report_kind *kind_for(int key)
 {
@@ -344,7 +350,7 @@ unsigned report_parts(const struct report_kind *kind, const struct options *opti
 }
 
 void report_run(const struct report_kind *kind, const struct options *options,
-		const struct dwarves_model *model)
+		const struct dwarves_model *model, size_t shown)
 {
 	struct run run = { .options = options, .model = model };
 	type_vector selected = { 0 };
@@ -356,7 +362,7 @@ void report_run(const struct report_kind *kind, const struct options *options,
 		json_number(&run.report.out, "cacheline_size", options->print.cacheline_size);
 	if (kind->prepare)
 		kind->prepare(&run);
-	for (size_t i = 0; i < selected.count; i++)
+	for (size_t i = shown; i < selected.count; i++)
 		kind->show(&run, selected.items[i]);
 	report_end(&run.report);
 	vector_free(&selected);

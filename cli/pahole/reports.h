@@ -20,6 +20,7 @@ struct report_kind {
 	const char *name;						/* in JSON */
 	void (*prepare)(struct run *run);				/* may be NULL */
 	void (*show)(struct run *run, const struct dwarves_type *type); /* NULL if `prepare` does it all */
+	bool reads_only_selected;					/* and what those hold by value */
 };
 
 extern const struct argp compile_argp, patch_argp, prettify_argp, refused_argp;
@@ -30,11 +31,15 @@ void report_select(struct argp_state *state, const struct report_kind *kind, con
 /* The report that @options ask for, which may have an effect on their selection. */
 const struct report_kind *report_choose(struct options *options);
 
+/* Whether it is the listing of layouts. */
+bool report_is_default(const struct report_kind *kind);
+
 /* What the loader must read for @kind. */
 unsigned report_parts(const struct report_kind *kind, const struct options *options);
 
+/* The first @shown of the selected types have been printed already. */
 void report_run(const struct report_kind *kind, const struct options *options,
-		const struct dwarves_model *model);
+		const struct dwarves_model *model, size_t shown);
 
 /* A row of a table: the name of @type, then any number of cells. */
 void row_start(struct run *run, const struct dwarves_type *type);
