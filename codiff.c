@@ -1,10 +1,16 @@
 /* codiff: show what changed between two builds. */
 #include "codiff/builds.h"
+#include "codiff/findings.h"
 #include "codiff/gates.h"
 #include "codiff/options.h"
 #include "codiff/page.h"
 #include "command.h"
 #include "report.h"
+
+static bool is_shown(const struct options *options, const struct dwarves_change *change)
+{
+	return options->shows_breaks ? change->flags & DWARVES_CHANGE_BREAKS_ABI : !options->shows_unchecked;
+}
 
 static void print_json(const struct options *options, const struct dwarves_diff *diff, unsigned tripped)
 {
@@ -15,7 +21,14 @@ static void print_json(const struct options *options, const struct dwarves_diff 
 	json_string(&report.out, "new", options->paths[1]);
 	json_number(&report.out, "cacheline_size", options->print.cacheline_size);
 	gates_json(&report.out, tripped);
+	if (diff && options->diff.check_abi) {
+		json_key(&report.out, "abi");
+		report_flush(&report);
+		exit_on(dwarves_diff_print_abi_json(diff, stdout));
+	}
 	for (size_t i = 0; diff && dwarves_diff_change(diff, i); i++) {
+		if (!is_shown(options, dwarves_diff_change(diff, i)))
+			continue;
 		report_item(&report);
 		exit_on(dwarves_change_print_json(dwarves_diff_change(diff, i), &options->print, stdout));
 	}
@@ -53,12 +66,15 @@ int main(int argc, char **argv)
 		print_json(&options, diff, tripped);
 	else if (diff && options.page_path)
 		write_page(&options, diff);
+	else if (diff && (options.shows_breaks || options.shows_unchecked))
+		findings_print(&options, diff);
 	else if (diff)
 		exit_on(dwarves_diff_print(diff, &options.print, stdout));
 	if (diff && options.diff.is_public && !has_public_type(&options.diff, models[0]))
 		remark("--public_headers matches no file that defines a type, so nothing behind a pointer "
 		       "was checked");
-	gates_tell_unchecked(&options.unchecked);
+	if (diff && options.diff.check_abi)
+		findings_remark(&options, diff);
 	gates_explain(diff, tripped);
 	dwarves_diff_free(diff);
 	dwarves_model_free(models[0]);

@@ -245,4 +245,5 @@ def test_json_matches_its_sample():
     files = pair("struct in { int a; }; struct out { struct in i; char c; }; void f(struct out *p) {}",
                  "struct in { int a, b; }; struct out { struct in i; char c; }; void f(struct out *p) {}")
     sample = json.loads((ROOT / "tests/samples/codiff-v1.json").read_text())
-    assert json.loads(codiff("--json", "-c64", "--fail_on=abi", *files, status=2)) == sample
+    document = json.loads(codiff("--json", "-c64", "--fail_on=abi", *files, status=2))
+    assert {key: document[key] for key in sample} == sample

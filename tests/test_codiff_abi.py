@@ -87,6 +87,15 @@ def test_values_that_travel_in_another_way_break_callers(text, cause):
     assert cause in command("codiff", "--fail_on=abi", *libraries(text), status=2).stdout
 
 
+@pytest.mark.parametrize("machine", ["-m32", "-m64"])
+def test_a_union_breaks_only_where_the_code_changes(machine):
+    files = libraries("union u { float f; [[|int i;]] }; int get(union u u) { return u.f; }", "gcc -O2 " + machine)
+    for file in files:
+        run("objcopy", "-O", "binary", "-j", ".text", file, f"{file}.text")
+    old, new = (Path(f"{file}.text").read_bytes() for file in files)
+    command("codiff", "--fail_on=abi", *files, status=0 if old == new else 2)
+
+
 def test_a_function_that_was_folded_and_inlined_is_checked():
     files = libraries("""void e(void *), w(void *); void a(int *q) { e(q); w(q); }
         void b([[int|long]] *q) { e(q); w(q); } void user(void *q) { b(q); e(0); a(q); }""",

@@ -57,8 +57,8 @@ static bool lacks_debug_info(const char *path)
 
 	exit_on(dwarves_model_load(&path, 1, &opts, &model));
 
-	const char *problem = dwarves_model_problem(model, 0);
-	bool lacks = problem && strstr(problem, "compile with -g");
+	const struct dwarves_error *problem = dwarves_model_error(model, 0);
+	bool lacks = problem && dwarves_error_code(problem) == DWARVES_ERROR_NO_DEBUG_INFO;
 
 	dwarves_model_free(model);
 	return lacks;

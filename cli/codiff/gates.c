@@ -1,12 +1,14 @@
 #include "codiff/gates.h"
 
 #include "base/json_out.h"
+#include "codiff/findings.h"
 #include "command.h"
 #include "names.h"
 
 #define MOST_NAMED 5
+#define LONGEST_NAME 120 /* a template instance may have thousands of characters */
 
-static const char *const gate_names[] = { "any", "growth", "code", "holes", "abi" };
+static const char *const gate_names[] = { "any", "growth", "code", "holes", "abi", "unchecked" };
 
 unsigned gates_parse(struct argp_state *state, const char *list)
 {
@@ -25,7 +27,8 @@ unsigned gates_parse(struct argp_state *state, const char *list)
 	}
 	names_free(&names);
 	if (!gates || !are_known)
-		argp_error(state, "--fail_on takes a list of growth, code, holes, abi and any, not '%s'",
+		argp_error(state,
+			   "--fail_on takes a list of growth, code, holes, abi, unchecked and any, not '%s'",
 			   list);
 	return gates;
 }
@@ -46,6 +49,10 @@ unsigned gates_tripped(const struct dwarves_diff *diff)
 
 	for (size_t i = 0; dwarves_diff_change(diff, i); i++)
 		gates |= gates_of(dwarves_diff_change(diff, i));
+	for (size_t i = 0; dwarves_diff_abi_finding(diff, i); i++)
+		gates |= finding_counts_as(dwarves_diff_abi_finding(diff, i), DWARVES_ABI_UNCHECKED)
+				 ? GATE_UNCHECKED
+				 : 0;
 	return gates;
 }
 
@@ -54,11 +61,16 @@ void name_tally_add(struct name_tally *tally, const char *name)
 	if (tally->count++ >= MOST_NAMED)
 		return;
 	out_text(&tally->names, tally->count > 1 ? ", " : "");
-	out_name(&tally->names, name);
+
+	char *start = strndup(name, LONGEST_NAME);
+
+	require_memory(start);
+	out_name(&tally->names, start);
+	out_text(&tally->names, name[strlen(start)] ? "..." : "");
+	free(start);
 }
 
-/* Say the names, if there are any, and free them. */
-static void tell(struct name_tally *tally, const char *gate, const char *before, const char *after)
+void name_tally_tell(struct name_tally *tally, const char *gate, const char *before, const char *after)
 {
 	if (tally->count > MOST_NAMED)
 		out_format(&tally->names, " and %zu more", tally->count - MOST_NAMED);
@@ -69,19 +81,20 @@ static void tell(struct name_tally *tally, const char *gate, const char *before,
 
 static void explain(const struct dwarves_diff *diff, size_t gate)
 {
+	const struct dwarves_abi_finding *finding;
 	const struct dwarves_change *change;
 	struct name_tally tally = { 0 };
 
-	for (size_t i = 0; (change = dwarves_diff_change(diff, i)); i++)
-		if (gates_of(change) & 1U << gate)
-			name_tally_add(&tally, change->name);
-	tell(&tally, gate_names[gate], "", "");
-}
-
-void gates_tell_unchecked(struct name_tally *unchecked)
-{
-	tell(unchecked, "abi", "not checked, for lack of debug info: ",
-	     ". For a class, build with -femit-class-debug-always (g++) or -fstandalone-debug (clang++).");
+	if (1U << gate == GATE_ABI) {
+		for (size_t i = 0; (finding = dwarves_diff_abi_finding(diff, i)); i++)
+			if (finding_counts_as(finding, DWARVES_ABI_BREAKS))
+				name_tally_add(&tally, finding->name);
+	} else {
+		for (size_t i = 0; (change = dwarves_diff_change(diff, i)); i++)
+			if (gates_of(change) & 1U << gate)
+				name_tally_add(&tally, change->name);
+	}
+	name_tally_tell(&tally, gate_names[gate], "", "");
 }
 
 void gates_explain(const struct dwarves_diff *diff, unsigned tripped)
@@ -93,13 +106,9 @@ void gates_explain(const struct dwarves_diff *diff, unsigned tripped)
 
 void gates_json(struct out *out, unsigned tripped)
 {
-	json_key(out, "tripped");
-	out_char(out, '[');
-	for (size_t i = 0; i < ARRAY_SIZE(gate_names); i++) {
-		if (tripped & 1U << i) {
-			out_json_string(out, gate_names[i]);
-			out_text(out, tripped >> i > 1 ? "," : "");
-		}
-	}
-	out_char(out, ']');
+	json_open_array(out, "tripped");
+	for (size_t i = 0; i < ARRAY_SIZE(gate_names); i++)
+		if (tripped & 1U << i)
+			json_string(out, NULL, gate_names[i]);
+	json_close_array(out);
 }

@@ -12,6 +12,7 @@ enum gate {
 	GATE_CODE = 1 << 2,
 	GATE_HOLES = 1 << 3,
 	GATE_ABI = 1 << 4,
+	GATE_UNCHECKED = 1 << 5,
 };
 
 /* The gates that @list names; a usage error if it names none, or something else. */
@@ -33,5 +34,5 @@ struct name_tally {
 
 void name_tally_add(struct name_tally *tally, const char *name);
 
-/* Say what the abi gate could not look into, if anything, and free the names. */
-void gates_tell_unchecked(struct name_tally *unchecked);
+/* Say the names between two texts, if there are any, and free them. */
+void name_tally_tell(struct name_tally *tally, const char *gate, const char *before, const char *after);

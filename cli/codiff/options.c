@@ -2,9 +2,11 @@
 
 #include <fnmatch.h>
 
+#include "base/text_file.h"
 #include "codiff/gates.h"
 #include "command.h"
 #include "page_file.h"
+#include "unused_options.h"
 
 enum {
 	KEY_VARIABLES = 0x300,
@@ -13,6 +15,9 @@ enum {
 	KEY_EXIT_CODE,
 	KEY_FAIL_ON,
 	KEY_PUBLIC_HEADERS,
+	KEY_WAIVERS,
+	KEY_BREAKS,
+	KEY_UNCHECKED,
 };
 
 static const struct argp_option own_options[] = {
@@ -24,16 +29,20 @@ static const struct argp_option own_options[] = {
 	{ "verbose", 'V', NULL, 0, "Show the members, holes, sizes and prototypes that changed" },
 	{ "terse_type_changes", 't', NULL, 0, "One line for each type, naming the kinds of change" },
 	{ "quiet", 'q', NULL, 0, "Leave out the names of the compile units" },
+	{ "breaks", KEY_BREAKS, NULL, 0, "Only the changes that break callers" },
+	{ "unchecked", KEY_UNCHECKED, NULL, 0, "Only what the ABI check could not cover, with the reasons" },
 	{ "json", KEY_JSON, NULL, 0, "Print one JSON document, with every detail" },
 	{ "html", KEY_HTML, "OUT", 0, "Write a page with old and new layouts side by side" },
 	{ "cacheline_size", 'c', "BYTES", 0, "The size of a cacheline (default: this machine's)" },
 	{ NULL, 0, NULL, 0, "When to exit with status 2:", 3 },
 	{ "exit_code", KEY_EXIT_CODE, NULL, 0, "On any difference" },
 	{ "fail_on", KEY_FAIL_ON, "LIST", 0,
-	  "Only on these: growth (of a type or variable), code (growth of a function), holes, abi" },
+	  "Only on these: growth (of a type or variable), code (growth of a function), holes, abi, unchecked "
+	  "(what abi could not cover)" },
 	{ "public_headers", KEY_PUBLIC_HEADERS, "LIST", 0,
 	  "For abi: patterns for the files that callers include, such as '*.h'. Other files' structs are "
 	  "opaque" },
+	{ "waivers", KEY_WAIVERS, "FILE", 0, "For abi: accept the breaks that this file lists" },
 	{ 0 },
 };
 
@@ -49,9 +58,42 @@ static bool is_public(void *context, const char *path)
 	return false;
 }
 
-static void note_unchecked(void *context, const char *name)
+static void add_waivers(struct options *options, const char *path)
 {
-	name_tally_add(&((struct options *)context)->unchecked, name);
+	char *text;
+
+	if (!options->waivers)
+		exit_on(dwarves_waivers_new(&options->waivers));
+	exit_on(text_file_read(path, &text));
+
+	struct dwarves_error *error = dwarves_waivers_add(options->waivers, path, text);
+
+	free(text);
+	exit_on(error);
+	options->diff.waivers = options->waivers;
+}
+
+static void remark_on_ignored(const struct options *options)
+{
+	static const struct option_scope scopes[] = {
+		{ "verbose", "text findings json" },
+		{ "quiet", "text terse" },
+		{ "terse_type_changes", "text terse json html" },
+		{ "cacheline_size", "text findings json html" },
+		{ "breaks unchecked", "findings json" },
+	};
+
+	if (options->page_path)
+		remark_unused_options(scopes, ARRAY_SIZE(scopes), "html", "--html");
+	else if (options->is_json)
+		remark_unused_options(scopes, ARRAY_SIZE(scopes), "json", "--json");
+	else if (options->shows_breaks || options->shows_unchecked)
+		remark_unused_options(scopes, ARRAY_SIZE(scopes), "findings",
+				      options->shows_breaks ? "--breaks" : "--unchecked");
+	else if (options->print.flags & DWARVES_DIFF_PRINT_TERSE)
+		remark_unused_options(scopes, ARRAY_SIZE(scopes), "terse", "--terse_type_changes");
+	if (options->exit_code && options->gates && !(options->gates & GATE_ANY))
+		remark("--exit_code has no effect beside --fail_on: add 'any' to its list");
 }
 
 static void finish(struct options *options, struct argp_state *state)
@@ -60,16 +102,19 @@ static void finish(struct options *options, struct argp_state *state)
 		argp_error(state, "two builds are needed: OLD and NEW");
 	if (options->page_path && options->is_json)
 		argp_error(state, "--json and --html cannot be combined");
+	remark_on_ignored(options);
 	if (!options->gates && options->exit_code)
 		options->gates = GATE_ANY;
 	options->diff.context = options;
-	options->diff.unchecked = note_unchecked;
-	options->diff.check_abi = options->gates & GATE_ABI;
+	options->diff.check_abi = (options->gates & (GATE_ABI | GATE_UNCHECKED)) || options->shows_breaks ||
+				  options->shows_unchecked;
+	if (options->waivers && !options->diff.check_abi)
+		argp_error(state, "--waivers needs --fail_on=abi");
 	if (options->diff.is_public && !options->diff.check_abi)
 		argp_error(state, "--public_headers needs --fail_on=abi");
 	/* A gate must not pass only because the terse form has no room for what trips it. */
 	if ((options->print.flags & DWARVES_DIFF_PRINT_TERSE) && !options->diff.parts &&
-	    !(options->gates & (GATE_ABI | GATE_CODE)))
+	    !options->diff.check_abi && !(options->gates & GATE_CODE))
 		options->diff.parts = DWARVES_DIFF_TYPES;
 	options->print.title = options->paths[1];
 }
@@ -121,6 +166,15 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 			argp_error(state, "--public_headers needs a pattern");
 		options->diff.is_public = is_public;
 		break;
+	case KEY_WAIVERS:
+		add_waivers(options, argument);
+		break;
+	case KEY_BREAKS:
+		options->shows_breaks = true;
+		break;
+	case KEY_UNCHECKED:
+		options->shows_unchecked = true;
+		break;
 	case ARGP_KEY_ARG:
 		if (state->arg_num >= ARRAY_SIZE(options->paths))
 			argp_error(state, "only two builds can be compared: OLD and NEW");
@@ -152,7 +206,8 @@ void options_parse(struct options *options, int argc, char **argv)
 		"Examples:\n"
 		"  codiff -V old.o new.o                what a patch did\n"
 		"  codiff -s --fail_on=growth old new   fail if a type got larger\n"
-		"  codiff --fail_on=abi v1.so v2.so     fail if callers would break",
+		"  codiff --fail_on=abi v1.so v2.so     fail if callers would break\n"
+		"  codiff --breaks v1.so v2.so          what would break them",
 		children,
 	};
 
@@ -165,6 +220,7 @@ void options_parse(struct options *options, int argc, char **argv)
 
 void options_free(struct options *options)
 {
+	dwarves_waivers_free(options->waivers);
 	inputs_free(&options->inputs);
 	names_free(&options->public_headers);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codiff/gates.h"
-#include "dwarves.h"
+#include "dwarves_abi.h"
 #include "inputs.h"
 
 struct options {
@@ -11,11 +11,12 @@ struct options {
 	struct dwarves_diff_opts diff;
 	struct dwarves_diff_print_opts print;
 	name_list public_headers;
-	struct name_tally unchecked; /* filled by the comparison */
-	unsigned gates;		     /* enum gate */
+	struct dwarves_waivers *waivers; /* or NULL */
+	unsigned gates;			 /* enum gate */
 	bool exit_code;
 	bool is_json;
-	const char *page_path; /* of --html, or NULL */
+	bool shows_breaks, shows_unchecked; /* and no other change */
+	const char *page_path;		    /* of --html, or NULL */
 };
 
 /* Exits on a usage error. @options must not move afterwards. */

@@ -22,7 +22,8 @@ unsigned dwarves_diff_needs(const struct dwarves_diff_opts *opts)
 	if (options.parts & DWARVES_DIFF_VARIABLES)
 		needs |= DWARVES_LOAD_VARIABLES;
 	if (options.check_abi)
-		needs |= DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES | DWARVES_LOAD_SYMBOLS;
+		needs |= DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES | DWARVES_LOAD_SYMBOLS |
+			 DWARVES_LOAD_LOCATIONS;
 	return needs | (options.check_abi && options.is_public ? DWARVES_LOAD_POSITIONS : 0);
 }
 
@@ -47,6 +48,8 @@ void dwarves_diff_free(struct dwarves_diff *diff)
 	if (!diff)
 		return;
 	vector_free(&diff->changes);
+	vector_free(&diff->findings);
+	vector_free(&diff->unused_waivers);
 	arena_free(&diff->arena);
 	free(diff);
 }
@@ -56,24 +59,11 @@ const struct dwarves_change *dwarves_diff_change(const struct dwarves_diff *diff
 	return index < diff->changes.count ? &diff->changes.items[index]->info : NULL;
 }
 
-static struct dwarves_diff_print_opts start_printing(struct printer *printer,
-						     const struct dwarves_diff_print_opts *opts, FILE *stream)
-{
-	struct dwarves_diff_print_opts options;
-
-	options_read(&options, opts);
-	printer_start(printer,
-		      &(struct dwarves_print_opts){ .size = sizeof(struct dwarves_print_opts),
-						    .cacheline_size = options.cacheline_size },
-		      stream);
-	return options;
-}
-
 struct dwarves_error *dwarves_diff_print(const struct dwarves_diff *diff,
 					 const struct dwarves_diff_print_opts *opts, FILE *stream)
 {
 	struct printer printer;
-	struct dwarves_diff_print_opts options = start_printing(&printer, opts, stream);
+	struct dwarves_diff_print_opts options = diff_printer_start(&printer, opts, stream);
 
 	diff_text(&printer, diff, &options);
 	return printer_finish(&printer, NULL);
@@ -84,7 +74,7 @@ struct dwarves_error *dwarves_change_print_json(const struct dwarves_change *cha
 {
 	struct printer printer;
 
-	start_printing(&printer, opts, stream);
+	diff_printer_start(&printer, opts, stream);
 	diff_json(&printer, (const struct change *)change);
 	return printer_finish(&printer, NULL);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "dwarves.h"
+#include "dwarves_abi.h"
 #include "layout/layout.h"
 
 /* Whatever comes in pairs is an array with these indexes. */
@@ -88,8 +88,12 @@ struct change {
 	const struct change *causes[MOST_CAUSES]; /* where the changes that it inherits began */
 	unsigned cause_count;
 
-	const char *abi_reason; /* these two with DWARVES_CHANGE_BREAKS_ABI */
-	const struct abi_step *abi_path;
+	/* Set by the ABI check. */
+	struct dwarves_abi_finding abi;	 /* its verdict is 0 if there is none */
+	const struct abi_step *abi_path; /* NULL for a whole file */
+	const char *readable_symbol;	 /* the finding's, demangled */
+	const char *label;		 /* what people know it by, if that is not its name */
+
 	size_t sequence;
 };
 
@@ -97,7 +101,17 @@ struct dwarves_diff {
 	VECTOR(struct change *) changes;
 	struct arena arena;
 	bool has_many_units;
+
+	bool has_abi; /* the rest is filled in */
+	struct dwarves_abi_symbols symbols;
+	VECTOR(const struct dwarves_abi_finding *) findings;
+	VECTOR(const struct dwarves_waiver *) unused_waivers;
 };
+
+static inline const char *change_label(const struct change *change)
+{
+	return change->label ?: change->info.name;
+}
 
 /* "struct", "class", "union", "enum" or "typedef". */
 const char *type_kind_word(const struct dwarves_type *type);

@@ -80,6 +80,7 @@ static void *compare(void *context)
 
 	for (enum side side = OLD; side < SIDES; side++) {
 		differ->is_btf[side] = model_is_btf(differ->models[side]);
+		differ_check(differ, spellings_start(&differ->names->spellings, differ->models[side]));
 		differ->has_btf |= differ->is_btf[side];
 		differ->diff->has_many_units |= differ->models[side]->units.count > 1;
 	}
@@ -91,6 +92,7 @@ static void *compare(void *context)
 	types_compare_all(differ);
 	functions_compare_all(differ);
 	variables_compare_all(differ);
+	differ->diff->has_abi = differ->opts.check_abi;
 	if (differ->opts.check_abi && !differ->failed)
 		abi_check(differ);
 	select_and_sort(differ);
@@ -99,9 +101,16 @@ static void *compare(void *context)
 
 struct dwarves_error *differ_run(struct differ *differ)
 {
+	struct name_reader names = { 0 };
+
+	differ->names = &names;
+
 	/* A worker's stack holds the recursion over the deepest type, which the caller's may not. */
 	struct dwarves_error *error = workers_run(1, compare, differ);
 
+	differ_check(differ, name_reader_finish(&names));
+	differ->names = NULL;
+	demangler_close(&differ->demangler);
 	arena_free(&differ->scratch);
 	map_free(&differ->facts);
 	map_free(&differ->scope_keys);

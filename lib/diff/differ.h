@@ -11,8 +11,9 @@
 #include <string.h>
 
 #include "diff/change.h"
+#include "diff/demangle.h"
 #include "diff/keys.h"
-#include "model/model.h"
+#include "model/program.h"
 
 struct facts {
 	uint64_t spelling;    /* how a use of the type is written, without its qualifiers */
@@ -31,6 +32,7 @@ struct differ {
 	bool has_btf; /* leave out what BTF cannot express */
 	bool failed;
 
+	struct name_reader *names;
 	struct arena scratch;
 	struct map facts;	    /* type -> struct facts */
 	struct map scope_keys;	    /* scope -> uint64_t */
@@ -38,6 +40,7 @@ struct differ {
 	struct map type_changes; /* the key and both fingerprints -> struct change, or the differ for none */
 	struct map successors;	 /* the key and the old fingerprint -> the new type */
 	struct map entity_changes; /* old entity -> struct change */
+	struct demangler demangler;
 };
 
 /* Compare differ->models into differ->diff, and free all else. */
@@ -69,7 +72,7 @@ static inline const struct facts *facts_of(const struct differ *differ, const st
 	return map_get(&differ->facts, (uintptr_t)type);
 }
 
-static inline uint64_t spelling_of(const struct differ *differ, const struct dwarves_type *type)
+static inline uint64_t written_key(const struct differ *differ, const struct dwarves_type *type)
 {
 	const struct facts *facts = facts_of(differ, type);
 
@@ -116,6 +119,10 @@ static inline bool type_stands_alone(const struct dwarves_type *unnamed)
 struct change *types_compare(struct differ *differ, const struct dwarves_type *old,
 			     const struct dwarves_type *new);
 
+/* The same for two such types, but a change without aspects in place of NULL. */
+struct change *types_change(struct differ *differ, const struct dwarves_type *old,
+			    const struct dwarves_type *new);
+
 /* The type of the new build that a named type of the old one was paired with, or NULL. */
 const struct dwarves_type *type_successor(const struct differ *differ, const struct dwarves_type *old);
 
@@ -139,6 +146,22 @@ void members_compare_use(struct differ *differ, struct change *change, const str
 void functions_compare_all(struct differ *differ);
 void variables_compare_all(struct differ *differ);
 
-/* abi.c */
+/* abi/symbols.c */
 
 void abi_check(struct differ *differ);
+
+/* The functions and variables of a model, which may have been loaded without any; NULL past the last. */
+
+static inline const struct dwarves_function *function_at(const struct dwarves_model *model, size_t index)
+{
+	const struct program *program = model->program;
+
+	return program && index < program->functions.count ? &program->functions.items[index]->info : NULL;
+}
+
+static inline const struct dwarves_variable *variable_at(const struct dwarves_model *model, size_t index)
+{
+	const struct program *program = model->program;
+
+	return program && index < program->variables.count ? &program->variables.items[index]->info : NULL;
+}

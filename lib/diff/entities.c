@@ -43,7 +43,7 @@ static bool may_be_missing(const struct differ *differ, const struct item *item)
 		return true;
 	if (!differ->is_btf[!item->side] || differ->is_btf[item->side])
 		return false;
-	if (!dwarves_model_function(differ->models[!item->side], 0))
+	if (!function_at(differ->models[!item->side], 0))
 		return true;
 	return !item->function || !item->size || !(item->entity->flags & DWARVES_EXTERNAL);
 }
@@ -60,7 +60,7 @@ static void compare_both(struct differ *differ, struct change *change, const str
 		members_compare_use(differ, change, old->entity->type, new->entity->type);
 	else
 		change->is_retyped =
-			spelling_of(differ, old->entity->type) != spelling_of(differ, new->entity->type);
+			written_key(differ, old->entity->type) != written_key(differ, new->entity->type);
 	change->aspects |= change->is_retyped ? ASPECT_TYPE : 0;
 	if (old->size != new->size && !(differ->has_btf && new->function))
 		change->aspects |= ASPECT_SIZE;
@@ -110,10 +110,10 @@ static void add_item(struct pairing *pairing, const struct item *item)
 	const struct dwarves_entity *entity = item->entity;
 	uint64_t content = content_of(differ, entity->type);
 	struct candidate candidate = {
-		.key = key_of_name(differ->has_btf ? entity->name : entity->qualified_name),
+		.key = key_of_name(differ->names, differ->has_btf ? entity->name : entity->qualified_name),
 		.fingerprint = differ->has_btf ? key_mix(content, item->function ? 0 : item->size)
 					       : key_mix(key_mix(content, item->size), item->linkage),
-		.signature = spelling_of(differ, entity->type),
+		.signature = written_key(differ, entity->type),
 		.unit = unit_key(differ, item->side, entity->unit),
 		.item = differ_scratch(differ, item, sizeof(*item)),
 		.side = item->side,
@@ -127,14 +127,16 @@ static void add_item(struct pairing *pairing, const struct item *item)
 static uint64_t code_size(struct differ *differ, const struct dwarves_function *function)
 {
 	struct map inputs = { 0 }; /* a copy's unit and symbol -> the first file that has it */
-	const struct dwarves_copy *copy;
+	const struct function *whole = (const struct function *)function;
 	uint64_t size = 0;
 
-	if (!dwarves_function_copy(function, 1))
+	if (whole->copy_count < 2)
 		return function->code_size;
-	for (size_t i = 0; (copy = dwarves_function_copy(function, i)); i++) {
+	for (size_t i = 0; i < whole->copy_count; i++) {
+		const struct dwarves_copy *copy = &whole->copies[i]->info;
 		const char *unit = function->entity->flags & DWARVES_EXTERNAL ? NULL : copy->unit_name;
-		uint64_t key = key_mix(key_of_name(unit), key_of_name(copy->symbol));
+		uint64_t key =
+			key_mix(key_of_name(differ->names, unit), key_of_name(differ->names, copy->symbol));
 		const char *input = map_get(&inputs, key);
 
 		if (!input && copy->place->input)
@@ -150,7 +152,7 @@ static void index_names(struct differ *differ, const struct dwarves_model *model
 {
 	const struct dwarves_function *function;
 
-	for (size_t i = 0; (function = dwarves_model_function(model, i)); i++) {
+	for (size_t i = 0; (function = function_at(model, i)); i++) {
 		uint64_t key = (uintptr_t)function->entity->name;
 
 		differ_check(differ,
@@ -168,7 +170,7 @@ void functions_compare_all(struct differ *differ)
 
 		if (differ->is_btf[OLD] != differ->is_btf[NEW])
 			index_names(differ, differ->models[side], &names);
-		for (size_t i = 0; (function = dwarves_model_function(differ->models[side], i)); i++) {
+		for (size_t i = 0; (function = function_at(differ->models[side], i)); i++) {
 			struct item item = { function->entity, function, code_size(differ, function), side,
 					     linkage_of(function->entity, NULL) };
 
@@ -194,7 +196,7 @@ void variables_compare_all(struct differ *differ)
 	const struct dwarves_variable *variable;
 
 	for (enum side side = OLD; side < SIDES; side++) {
-		for (size_t i = 0; (variable = dwarves_model_variable(differ->models[side], i)); i++) {
+		for (size_t i = 0; (variable = variable_at(differ->models[side], i)); i++) {
 			const struct dwarves_entity *entity = variable->entity;
 			struct item item = { entity, NULL, entity->type->key.size, side,
 					     linkage_of(entity, variable->place) };

@@ -12,7 +12,7 @@ static uint64_t scope_key(struct differ *differ, const struct scope *scope)
 	if (known)
 		return *known;
 
-	uint64_t key = key_mix(scope_key(differ, scope->parent), key_of_name(scope->name));
+	uint64_t key = key_mix(scope_key(differ, scope->parent), key_of_name(differ->names, scope->name));
 
 	known = differ_scratch(differ, &key, sizeof(key));
 	differ_check(differ, known && map_put(&differ->scope_keys, (uintptr_t)scope, known));
@@ -24,14 +24,15 @@ static uint64_t name_key(struct differ *differ, const struct dwarves_type *type)
 {
 	unsigned kind = kind_is_tagged(type->key.kind) ? DWARVES_STRUCT : type->key.kind;
 
-	return key_mix(key_mix(kind, scope_key(differ, type->key.scope)), key_of_name(type->key.name));
+	return key_mix(key_mix(kind, scope_key(differ, type->key.scope)),
+		       key_of_name(differ->names, type->key.name));
 }
 
 uint64_t content_of(const struct differ *differ, const struct dwarves_type *type)
 {
 	const struct dwarves_type *unnamed = facts_of(differ, type)->unnamed;
 
-	return key_mix(spelling_of(differ, type), unnamed ? facts_of(differ, unnamed)->fingerprint : 0);
+	return key_mix(written_key(differ, type), unnamed ? facts_of(differ, unnamed)->fingerprint : 0);
 }
 
 uint64_t enumerator_value(const struct differ *differ, const struct dwarves_type *type,
@@ -96,8 +97,8 @@ static void describe_derived(const struct differ *differ, const struct dwarves_t
 	} else if (type->key.kind == DWARVES_FUNCTION) {
 		key = prototype_spelling(differ, type);
 	} else {
-		key = key_mix(spelling_of(differ, type->key.target),
-			      type->key.field_count ? spelling_of(differ, type->fields[0].type) : 0);
+		key = key_mix(written_key(differ, type->key.target),
+			      type->key.field_count ? written_key(differ, type->fields[0].type) : 0);
 	}
 	facts->spelling = key_mix(key, type->key.kind);
 }
@@ -128,7 +129,7 @@ static void describe_body(const struct differ *differ, const struct dwarves_type
 		facts->hole_bits += inner->unnamed ? inner->hole_bits : 0;
 	}
 	for (uint32_t i = 0; i < type->key.enumerator_count; i++)
-		key = key_mix(key_mix(key, key_of_name(type->enumerators[i].name)),
+		key = key_mix(key_mix(key, key_of_name(differ->names, type->enumerators[i].name)),
 			      enumerator_value(differ, type, &type->enumerators[i]));
 	facts->fingerprint = key;
 }
@@ -164,7 +165,7 @@ static void add_virtual_methods(struct differ *differ, const struct dwarves_type
 
 	for (const struct class_item *item = first_virtual(differ, type); item; item = next_virtual(item))
 		facts->fingerprint += key_mix(key_mix(method_key(differ, item), item->vtable_slot),
-					      spelling_of(differ, item->type));
+					      written_key(differ, item->type));
 }
 
 void facts_gather(struct differ *differ, const struct dwarves_model *model)

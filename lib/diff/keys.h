@@ -1,8 +1,7 @@
 /* Keys: hashes that are equal for what counts as the same in two builds. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "model/spelling.h"
 
 /* A key for @value following @key. */
 static inline uint64_t key_mix(uint64_t key, uint64_t value)
@@ -15,9 +14,18 @@ static inline uint64_t key_mix(uint64_t key, uint64_t value)
 /* Of these very bytes. */
 uint64_t key_of_bytes(const char *bytes, size_t size);
 
+/* Start with a zeroed one, and teach its spellings both builds. */
+struct name_reader {
+	struct spellings spellings;
+	struct out text;
+};
+
 /*
- * Of a name, which may be qualified or have template arguments, or NULL. Spacing, a compiler's way to spell
- * base types and to place `const`, and the numbers and paths in names that compilers and macros make up are
- * left out.
+ * Of a name, which may be qualified or have template arguments, or NULL. It is the key of the model's one
+ * spelling, less the numbers and paths in names that compilers and macros make up: those change with every
+ * edit, as from `__key.12` to `__key.13`.
  */
-uint64_t key_of_name(const char *name);
+uint64_t key_of_name(struct name_reader *reader, const char *name);
+
+/* False if memory ran out at any time, which made the keys worthless. */
+bool name_reader_finish(struct name_reader *reader);

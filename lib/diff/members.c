@@ -170,7 +170,7 @@ static unsigned declared_aspects(const struct differ *differ, const struct membe
 
 	if (either & DWARVES_MEMBER_VTABLE_POINTER)
 		return 0;
-	if (spelling_of(differ, old->info.type) != spelling_of(differ, new->info.type) ||
+	if (written_key(differ, old->info.type) != written_key(differ, new->info.type) ||
 	    ((old->info.flags ^ new->info.flags) & DWARVES_MEMBER_VIRTUAL))
 		aspects |= ASPECT_TYPE;
 	if ((either & DWARVES_MEMBER_BITFIELD) && old->info.bit_size != new->info.bit_size)
@@ -246,7 +246,7 @@ static unsigned constant_aspects(const struct differ *differ, const struct level
 			       : 0;
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a constant is an enumerator or a method */
 	return (old->method->vtable_slot != new->method->vtable_slot ? ASPECT_VTABLE : 0) |
-	       (spelling_of(differ, old->method->type) != spelling_of(differ, new->method->type) ? ASPECT_TYPE
+	       (written_key(differ, old->method->type) != written_key(differ, new->method->type) ? ASPECT_TYPE
 												 : 0);
 }
 
@@ -352,7 +352,7 @@ void members_compare_use(struct differ *differ, struct change *change, const str
 {
 	struct comparison comparison = { differ, change, &change->details, .began_here = change->aspects };
 	bool is_typedef = change->info.part == DWARVES_DIFF_TYPES;
-	bool is_retyped = spelling_of(differ, old) != spelling_of(differ, new);
+	bool is_retyped = written_key(differ, old) != written_key(differ, new);
 	bool is_inside = unnamed_types_differ(differ, old, new) &&
 			 (is_typedef || !type_stands_alone(facts_of(differ, new)->unnamed));
 

@@ -11,13 +11,14 @@ uint64_t member_key(const struct differ *differ, const struct member *member)
 	/* gcc calls it _vptr.T, and clang _vptr$T. */
 	if (member_has(member, DWARVES_MEMBER_VTABLE_POINTER))
 		return key_mix(0, DWARVES_MEMBER_VTABLE_POINTER);
-	return member->info.name ? key_of_name(member->info.name) : spelling_of(differ, member->info.type);
+	return member->info.name ? key_of_name(differ->names, member->info.name)
+				 : written_key(differ, member->info.type);
 }
 
 /* Overloads differ in their parameters, and in what `this` points to. */
 uint64_t method_key(const struct differ *differ, const struct class_item *method)
 {
-	uint64_t key = key_of_name(method->name);
+	uint64_t key = key_of_name(differ->names, method->name);
 
 	for (uint32_t i = 0; i < method->type->key.field_count; i++)
 		if (!parameter_is_hidden(method->type, i))
@@ -34,6 +35,13 @@ unsigned body_kind(const struct differ *differ, const struct dwarves_type *type)
 	bool is_signed = !differ->has_btf && type_has(type, TRAIT_ENUM_CLASS) && type_is_signed(type);
 
 	return is_signed ? DWARVES_OTHER : DWARVES_ENUM;
+}
+
+bool purity_differs(const struct dwarves_type *old_holder, const struct class_item *old,
+		    const struct dwarves_type *new_holder, const struct class_item *new)
+{
+	return ((old->flags ^ new->flags) & ITEM_PURE) &&
+	       (old_holder->notes & new_holder->notes & NOTE_CLANG);
 }
 
 static const struct class_item *virtual_from(const struct class_item *item)
@@ -88,9 +96,10 @@ static void list_parts(struct differ *differ, const struct dwarves_type *type, p
 		const struct dwarves_enumerator *enumerator = &type->enumerators[i];
 
 		add(&lister,
-		    (struct paired_part){ .part = { .enumerator = enumerator },
-					  .name = enumerator->name,
-					  .key = key_mix(key_of_name(enumerator->name), DWARVES_ENUM) });
+		    (struct paired_part){
+			    .part = { .enumerator = enumerator },
+			    .name = enumerator->name,
+			    .key = key_mix(key_of_name(differ->names, enumerator->name), DWARVES_ENUM) });
 	}
 	for (const struct class_item *item = first_virtual(differ, type); item; item = next_virtual(item))
 		add(&lister,

@@ -26,5 +26,9 @@ uint64_t method_key(const struct differ *differ, const struct class_item *method
 /* Equal for a struct and a class; different for a union, and for enums of either sign. */
 unsigned body_kind(const struct differ *differ, const struct dwarves_type *type);
 
+/* Whether a virtual method is pure in only one build. g++ 12 does not record it (test_a_method_made_pure). */
+bool purity_differs(const struct dwarves_type *old_holder, const struct class_item *old,
+		    const struct dwarves_type *new_holder, const struct class_item *new);
+
 const struct class_item *first_virtual(const struct differ *differ, const struct dwarves_type *type);
 const struct class_item *next_virtual(const struct class_item *item);

@@ -66,12 +66,29 @@ static void compare_typedefs(struct differ *differ, struct change *change, const
 	members_compare_use(differ, change, old->key.target, new->key.target);
 }
 
+static struct change start_change(const struct dwarves_type *old, const struct dwarves_type *new)
+{
+	return (struct change){ .info = { .part = DWARVES_DIFF_TYPES,
+					  .old_type = old,
+					  .new_type = new,
+					  .old_size = old ? old->key.size : 0,
+					  .new_size = new ? new->key.size : 0 },
+				.keyword = type_kind_word(new ?: old) };
+}
+
+static struct change *add_change(struct differ *differ, struct change *change)
+{
+	const struct dwarves_type *shown = change->info.new_type ?: change->info.old_type;
+
+	change->info.name = type_full_name(differ, shown);
+	change->info.unit = shown->listing ? shown->listing->position.unit : NULL;
+	return differ_add(differ, change);
+}
+
 static struct change *make_change(struct differ *differ, const struct dwarves_type *old,
 				  const struct dwarves_type *new)
 {
-	const struct dwarves_type *shown = new ?: old;
-	struct change change = { .info = { .part = DWARVES_DIFF_TYPES, .old_type = old, .new_type = new },
-				 .keyword = type_kind_word(shown) };
+	struct change change = start_change(old, new);
 
 	if (!old || !new)
 		change.info.flags = old ? DWARVES_CHANGE_REMOVED : DWARVES_CHANGE_ADDED;
@@ -79,13 +96,7 @@ static struct change *make_change(struct differ *differ, const struct dwarves_ty
 		compare_typedefs(differ, &change, old, new);
 	else
 		members_compare(differ, &change, old, new);
-	if (old && new && !change.aspects)
-		return NULL;
-	change.info.name = type_full_name(differ, shown);
-	change.info.unit = shown->listing ? shown->listing->position.unit : NULL;
-	change.info.old_size = old ? old->key.size : 0;
-	change.info.new_size = new ? new->key.size : 0;
-	return differ_add(differ, &change);
+	return old && new && !change.aspects ? NULL : add_change(differ, &change);
 }
 
 struct change *types_compare(struct differ *differ, const struct dwarves_type *old,
@@ -103,6 +114,22 @@ struct change *types_compare(struct differ *differ, const struct dwarves_type *o
 		differ_check(differ, map_put(&differ->type_changes, key_mix(old_key, new_key), known));
 	}
 	return known == differ ? NULL : known;
+}
+
+struct change *types_change(struct differ *differ, const struct dwarves_type *old,
+			    const struct dwarves_type *new)
+{
+	/* It has a key of its own, so that nothing takes it for the cause of a change in layout. */
+	uint64_t key = ~key_mix(version_key(differ, old), version_key(differ, new));
+	struct change *change = types_compare(differ, old, new) ?: map_get(&differ->type_changes, key);
+
+	if (!change) {
+		struct change bare = start_change(old, new);
+
+		change = add_change(differ, &bare);
+		differ_check(differ, change && map_put(&differ->type_changes, key, change));
+	}
+	return change;
 }
 
 const struct dwarves_type *type_successor(const struct differ *differ, const struct dwarves_type *old)
@@ -127,14 +154,14 @@ static bool is_reported(const struct dwarves_type *type)
 static uint64_t unnamed_enum_key(struct collector *collector, const struct dwarves_type *type)
 {
 	struct differ *differ = collector->pairing.differ;
-	uint64_t own = key_mix(key_of_name(type->enumerators[0].name), DWARVES_ENUM);
+	uint64_t own = key_mix(key_of_name(differ->names, type->enumerators[0].name), DWARVES_ENUM);
 	const uint64_t *key = NULL;
 
 	for (uint32_t i = 0; i < type->key.enumerator_count && !key; i++)
-		key = map_get(&collector->enumerators, key_of_name(type->enumerators[i].name));
+		key = map_get(&collector->enumerators, key_of_name(differ->names, type->enumerators[i].name));
 	key = key ?: differ_scratch(differ, &own, sizeof(own));
 	for (uint32_t i = 0; i < type->key.enumerator_count && key; i++) {
-		uint64_t name = key_of_name(type->enumerators[i].name);
+		uint64_t name = key_of_name(differ->names, type->enumerators[i].name);
 
 		if (!map_get(&collector->enumerators, name))
 			differ_check(differ, map_put(&collector->enumerators, name, key));
@@ -153,7 +180,7 @@ static struct candidate candidate_for(struct collector *collector, const struct 
 	return (struct candidate){ .key = type->key.name ? facts->spelling
 							 : unnamed_enum_key(collector, type),
 				   .fingerprint = facts->fingerprint,
-				   .signature = key_of_name(first),
+				   .signature = key_of_name(collector->pairing.differ->names, first),
 				   .item = type,
 				   .side = side };
 }

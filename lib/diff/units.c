@@ -123,20 +123,20 @@ static void visit_unmatched(struct matcher *matcher, enum side side,
 	const struct dwarves_function *function;
 	const struct dwarves_variable *variable;
 
-	for (size_t i = 0; (function = dwarves_model_function(model, i)); i++)
+	for (size_t i = 0; (function = function_at(model, i)); i++)
 		if (function->definitions == 1 && is_unmatched(matcher, side, function->entity->unit))
 			visit(matcher, side, function->entity->unit,
-			      key_of_name(function->entity->qualified_name));
-	for (size_t i = 0; (variable = dwarves_model_variable(model, i)); i++)
+			      key_of_name(matcher->differ->names, function->entity->qualified_name));
+	for (size_t i = 0; (variable = variable_at(model, i)); i++)
 		if (is_unmatched(matcher, side, variable->entity->unit))
 			visit(matcher, side, variable->entity->unit,
-			      key_of_name(variable->entity->qualified_name));
+			      key_of_name(matcher->differ->names, variable->entity->qualified_name));
 	for (size_t i = 0; i < model->units.count; i++) {
 		const struct dwarves_unit *unit = &model->units.items[i].unit;
 
 		for (size_t j = 0; j < unit->type_count && is_unmatched(matcher, side, i); j++)
 			if (kind_is_tagged(unit->types[j]->key.kind))
-				visit(matcher, side, i, spelling_of(matcher->differ, unit->types[j]));
+				visit(matcher, side, i, written_key(matcher->differ, unit->types[j]));
 	}
 }
 

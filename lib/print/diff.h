@@ -4,15 +4,22 @@
 #include "diff/change.h"
 #include "print/declarator.h"
 
+/* Start @printer, and return @opts with what they lack filled in. */
+struct dwarves_diff_print_opts diff_printer_start(struct printer *printer,
+						  const struct dwarves_diff_print_opts *opts, FILE *stream);
+
 void diff_text(struct printer *printer, const struct dwarves_diff *diff,
 	       const struct dwarves_diff_print_opts *opts);
 void diff_json(struct printer *printer, const struct change *change);
 
+/* What the ABI check found. @flags are enum dwarves_diff_print_flag. */
+void finding_text(struct printer *printer, const struct dwarves_abi_finding *finding, unsigned flags);
+void abi_json(struct out *out, const struct dwarves_diff *diff);
+
 /* The lines that -V adds under a change. */
 void diff_text_details(struct printer *printer, const struct change *change);
 
-/* The names of the bits of @aspects, with @separator between them. */
-void out_aspects(struct out *out, unsigned aspects, const char *separator);
+const char *aspect_name(enum aspect aspect);
 
 /* The keyword and the name. */
 void out_change_name(struct out *out, const struct change *change);

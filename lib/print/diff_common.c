@@ -1,26 +1,36 @@
 /* What the text and the JSON of a change have in common. */
 #include "print/diff.h"
 
-void out_aspects(struct out *out, unsigned aspects, const char *separator)
+#include "base/options.h"
+
+struct dwarves_diff_print_opts diff_printer_start(struct printer *printer,
+						  const struct dwarves_diff_print_opts *opts, FILE *stream)
+{
+	struct dwarves_diff_print_opts options;
+
+	options_read(&options, opts);
+	printer_start(printer,
+		      &(struct dwarves_print_opts){ .size = sizeof(struct dwarves_print_opts),
+						    .cacheline_size = options.cacheline_size },
+		      stream);
+	return options;
+}
+
+const char *aspect_name(enum aspect aspect)
 {
 	static const char *const names[] = { "size",	     "nr_members", "type",	  "offset",
 					     "bit_offset",   "bit_size",   "padding",	  "nr_holes",
 					     "nr_bit_holes", "members",	   "member_size", "alignment",
 					     "value",	     "vtable",	   "kind",	  "linkage" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (aspects & 1U << i) {
-			out_text(out, names[i]);
-			out_text(out, aspects >> i > 1 ? separator : "");
-		}
-	}
+	return names[__builtin_ctz(aspect)];
 }
 
 void out_change_name(struct out *out, const struct change *change)
 {
 	out_text(out, change->keyword);
 	out_char(out, ' ');
-	out_name(out, change->info.name);
+	out_name(out, change_label(change));
 }
 
 bool change_declaration(const struct change *change, enum side side, struct declaration *declaration)
@@ -68,7 +78,7 @@ size_t change_abi_steps(const struct change *change, const struct abi_step *step
 	const struct abi_step *step = change->abi_path;
 	size_t count = 0;
 
-	for (; step->previous && count < MOST_STEPS_SHOWN; step = step->previous)
+	for (; step && step->previous && count < MOST_STEPS_SHOWN; step = step->previous)
 		count++;
 	step = change->abi_path;
 	for (size_t i = count; i--; step = step->previous)

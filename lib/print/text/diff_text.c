@@ -25,7 +25,7 @@ static bool is_function(const struct change *change)
 static void print_label(struct out *out, const struct change *change)
 {
 	if (is_function(change))
-		out_name(out, change->info.name);
+		out_name(out, change_label(change));
 	else
 		out_change_name(out, change);
 }
@@ -110,19 +110,15 @@ static void print_causes(struct out *out, const struct change *change)
 	out_text(out, change->cause_count ? ")" : "");
 }
 
-static void print_break(struct out *out, const struct change *change)
+static void print_path(struct out *out, const struct change *change)
 {
 	const struct abi_step *steps[MOST_STEPS_SHOWN];
+	size_t count = change_abi_steps(change, steps);
 
 	if (!change->abi_path)
 		return;
-
-	size_t count = change_abi_steps(change, steps);
-
-	out_text(out, "   breaks ABI: ");
-	out_name(out, change->abi_reason);
-	out_text(out, "\n   path: ");
-	out_name(out, change->abi_path->symbol);
+	out_text(out, "   path: ");
+	out_name(out, change->readable_symbol);
 	out_text(out, count && steps[0]->previous->previous ? " -> ..." : "");
 	for (size_t i = 0; i < count; i++) {
 		out_text(out, " -> ");
@@ -134,6 +130,50 @@ static void print_break(struct out *out, const struct change *change)
 		out_name(out, steps[i]->name);
 	}
 	out_char(out, '\n');
+}
+
+static void print_waiver(struct out *out, const struct dwarves_waiver *waiver)
+{
+	if (!waiver)
+		return;
+	out_text(out, "   waived by ");
+	out_name(out, waiver->file);
+	out_format(out, ":%" PRIu64 ": ", waiver->line);
+	out_name(out, waiver->reason);
+	out_char(out, '\n');
+}
+
+static void print_verdict(struct out *out, const struct change *change)
+{
+	if (!change->abi.verdict)
+		return;
+	if (change->abi.verdict == DWARVES_ABI_SAME_BYTES)
+		out_text(out, "   same bytes: ");
+	else
+		out_text(out, change->abi.waiver ? "   waived break: " : "   breaks ABI: ");
+	out_name(out, change->abi.reason);
+	out_char(out, '\n');
+	print_path(out, change);
+	print_waiver(out, change->abi.waiver);
+}
+
+void finding_text(struct printer *printer, const struct dwarves_abi_finding *finding, unsigned flags)
+{
+	const struct change *change = (const struct change *)finding->change;
+	struct out *out = &printer->out;
+
+	out_format(out, "%s ", finding->kind);
+	out_name(out, finding->name);
+	out_text(out, ": ");
+	out_name(out, finding->reason);
+	out_char(out, '\n');
+	/* A path that ends where it starts says nothing new, unless it starts at an alias or an overload. */
+	if (change && change->abi_path &&
+	    (change->abi_path->previous || strcmp(change->readable_symbol, finding->name) != 0))
+		print_path(out, change);
+	print_waiver(out, finding->waiver);
+	if (change && (flags & DWARVES_DIFF_PRINT_DETAILS))
+		diff_text_details(printer, change);
 }
 
 static const char *presence(const struct change *change)
@@ -164,7 +204,7 @@ static void print_change(struct text *text, const struct change *change)
 		print_comparison(text->printer, change);
 	print_causes(out, change);
 	out_char(out, '\n');
-	print_break(out, change);
+	print_verdict(out, change);
 	if (is_verbose)
 		diff_text_details(text->printer, change);
 }
@@ -174,9 +214,12 @@ static void print_terse(struct out *out, const struct change *change)
 	out_change_name(out, change);
 	out_text(out, ": ");
 	out_text(out, presence(change) ?: "");
-	out_aspects(out, change->aspects, ", ");
+	for (unsigned left = change->aspects; left; left &= left - 1) {
+		out_text(out, left == change->aspects ? "" : ", ");
+		out_text(out, aspect_name(lowest_bit(left)));
+	}
 	out_char(out, '\n');
-	print_break(out, change);
+	print_verdict(out, change);
 }
 
 static void print_block(struct text *text, struct change *const *changes, size_t length)
@@ -187,7 +230,7 @@ static void print_block(struct text *text, struct change *const *changes, size_t
 	text->width = 0;
 	for (size_t i = 0; i < length; i++) {
 		size_t keyword = is_function(changes[i]) ? 0 : strlen(changes[i]->keyword) + 1;
-		size_t width = keyword + strlen(changes[i]->info.name);
+		size_t width = keyword + strlen(change_label(changes[i]));
 
 		text->width = max_u64(text->width, width <= WIDEST_PADDING ? width : 0);
 	}

@@ -1,0 +1,83 @@
+/* What callers would notice of a change in a prototype, or in how its arguments travel. */
+#include "base/out.h"
+#include "diff/abi/walk.h"
+#include "diff/passing.h"
+
+void check_passing(struct walk *walk, struct job job)
+{
+	struct differ *differ = walk->differ;
+	const struct dwarves_type *old = job_definition(walk, &job, OLD),
+				  *new = job_definition(walk, &job, NEW);
+	bool is_result = job.use == USE_RESULT;
+
+	/* Another size, or another scalar, is a break already. */
+	if (!old || !new || old->key.size != new->key.size || (!old->layout && !new->layout) ||
+	    differ->has_btf)
+		return;
+
+	enum passing_change change = passing_compare(old, new, is_result);
+
+	job.types[OLD] = old;
+	job.types[NEW] = new;
+	if (change == PASSING_CANNOT_TELL && !((old->notes | new->notes) & NOTE_HOLDS_DECLARATION) &&
+	    facts_of(differ, old)->fingerprint != facts_of(differ, new)->fingerprint)
+		report_type(walk, &job, DWARVES_ABI_PASSING_UNKNOWN, OLD);
+	if (change != PASSING_CHANGED)
+		return;
+
+	struct out event = { 0 };
+	const char *before = passing_describe(old, is_result), *after = passing_describe(new, is_result);
+
+	out_text(&event, is_result ? "is returned " : "is passed ");
+	if (strstr(before, "registers") && strstr(after, "registers"))
+		out_text(&event, "in other registers");
+	else
+		out_format(&event, "%s, and was %s", after, before);
+	if (job_has_namesakes(differ, &job))
+		walk_take_step(walk, &job);
+	report_break(walk, job.step, job.via, differ_keep_text(differ, &event));
+}
+
+/* @number counts the parameters from 1, and is 0 for the result. */
+static void enqueue_passed(struct walk *walk, const struct job *from, const struct dwarves_type *old,
+			   const struct dwarves_type *new, uint32_t number)
+{
+	size_t index = walk->queue.count;
+
+	walk_enqueue(walk, from, old, new,
+		     (struct via){ .role = number ? "parameter" : "result", .number = number });
+	if (index < walk->queue.count)
+		walk->queue.items[index].use = number ? USE_PARAMETER : USE_RESULT;
+}
+
+/* clang 14 records a convention such as ms_abi in the prototype, and gcc 12 none (test_calling_conventions).
+ */
+static bool recorded_conventions_differ(const struct differ *differ, const struct dwarves_type *old,
+					const struct dwarves_type *new)
+{
+	return !differ->has_btf && (old->notes & new->notes &NOTE_CLANG) &&
+	       old->key.encoding != new->key.encoding;
+}
+
+void check_prototypes(struct walk *walk, const struct job *job)
+{
+	const struct dwarves_type *old = job->types[OLD], *new = job->types[NEW];
+	uint32_t counts[SIDES] = { 0 };
+
+	for (enum side side = OLD; side < SIDES; side++)
+		for (uint32_t i = 0; i < job->types[side]->key.field_count; i++)
+			counts[side] += !parameter_is_hidden(job->types[side], i);
+	if (counts[OLD] != counts[NEW] || type_has(old, TRAIT_VARIADIC) != type_has(new, TRAIT_VARIADIC))
+		report_break(walk, job->step, job->via, "takes other parameters");
+	if (recorded_conventions_differ(walk->differ, old, new))
+		report_break(walk, job->step, job->via, "has another calling convention");
+	enqueue_passed(walk, job, old->key.target, new->key.target, 0);
+	for (uint32_t i = 0, j = 0, number = 1; i < old->key.field_count && j < new->key.field_count;) {
+		if (parameter_is_hidden(old, i))
+			i++;
+		else if (parameter_is_hidden(new, j))
+			j++;
+		else
+			enqueue_passed(walk, job, old->fields[i++].type, new->fields[j++].type, number++);
+	}
+}
