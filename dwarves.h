@@ -764,6 +764,8 @@ enum dwarves_diff_part {
 	DWARVES_DIFF_VARIABLES = 1 << 2,
 };
 
+struct dwarves_waivers;
+
 struct dwarves_diff_opts {
 	size_t size;
 	unsigned parts; /**< enum dwarves_diff_part; 0 for all */
@@ -780,6 +782,8 @@ struct dwarves_diff_opts {
 	 * NULL.
 	 */
 	void (*unchecked)(void *context, const char *name);
+	/** With check_abi: the breaks to accept, or NULL. See dwarves_abi.h. They must outlive the diff. */
+	const struct dwarves_waivers *waivers;
 };
 
 enum dwarves_change_flag {

@@ -79,6 +79,7 @@ struct convention {
 				   bool is_result);
 	uint8_t integer_count, integer_registers[8]; /* DWARF's numbers */
 	uint8_t float_count;			     /* 0 if running out of them moves no integer */
+	uint8_t first_float_register; /* set only where the machine has another convention too */
 	enum overflow_rule overflow;
 	bool ignores_empty_structs;
 	bool result_has_own_register;	  /* otherwise its address is a hidden first parameter */

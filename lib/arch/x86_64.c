@@ -80,6 +80,7 @@ static const struct convention convention = {
 	.integer_count = 6,
 	.integer_registers = { 5, 4, 1, 2, 8, 9 },
 	.float_count = 8,
+	.first_float_register = 17,
 	.overflow = OVERFLOW_SKIPS,
 	.ignores_empty_structs = true,
 	.linux_reads_arguments = true,

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "elf/backing.h"
+#include "elf/references.h"
 #include "elf/symbol_descriptors.h"
 #include "elf/symbol_exports.h"
 #include "elf/symbol_table.h"
@@ -88,7 +89,7 @@ struct dwarves_error *symbol_list_read(const struct debug_file *file, struct sym
 				?: read_table(loaded, SHT_DYNSYM, &list->strings, &dynamic);
 	if (!error)
 		error = symbol_list_mark_exports(loaded, &dynamic, list)
-				?: symbol_list_follow_descriptors(loaded, list);
+				?: symbol_list_follow_descriptors(loaded, list) ?: references_mark(loaded, list);
 	list->exports_unknown = has_emptied_dynamic_symbols(loaded);
 	symbol_list_free(&dynamic);
 	return error;

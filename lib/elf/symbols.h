@@ -54,6 +54,9 @@ struct elf_symbol {
 	bool is_exported; /* defined in .dynsym, or named by the kernel's EXPORT_SYMBOL() */
 	bool is_imported; /* a program's copy of a variable that a shared library defines */
 	bool is_default_version;
+	/* These two are set by references_mark(). */
+	bool is_referenced;  /* the file's own code or data refers to it, or to an alias */
+	uint64_t pure_slots; /* of a vtable: bit N % 64 is set if word N stands for a pure virtual method */
 };
 
 static inline bool symbol_is_function(const struct elf_symbol *symbol)

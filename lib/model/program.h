@@ -73,6 +73,7 @@ struct input_record {
 	size_t section_count;
 	uint64_t rank;
 	uint32_t elf_flags;
+	unsigned abi_options; /* enum abi_option */
 	uint16_t elf_machine;
 	bool is_64, big_endian, is_relocatable;
 	bool lacks_contents; /* a separate debug file, read by itself */
@@ -84,6 +85,8 @@ struct symbol {
 	struct dwarves_place place;
 	const struct dwarves_place *code; /* of a function whose symbol names a descriptor; otherwise NULL */
 	const struct input_record *input;
+	uint64_t pure_slots; /* these two as in struct elf_symbol */
+	bool is_referenced;
 	bool is_imported;
 	bool may_be_declared; /* an `extern` declaration of its name would mean it */
 };

@@ -73,6 +73,8 @@ static void describe_symbol(struct lister *lister, const struct elf_symbol *from
 			  .source = is_static ? lister->file : lister->input->only_file },
 		.place = symbol_index_place(symbol_index, section, from->address, offset),
 		.input = lister->input,
+		.pure_slots = from->pure_slots,
+		.is_referenced = from->is_referenced,
 		.is_imported = from->is_imported,
 		.may_be_declared = may_be_declared(from, lister->file),
 	};
@@ -115,6 +117,7 @@ static struct input_record *describe_input(struct lister *lister, unsigned parts
 				      .lacks_contents = symbol_index->lacks_contents,
 				      .rank = rank,
 				      .elf_flags = symbol_index->target.flags,
+				      .abi_options = symbol_index->target.abi_options,
 				      .elf_machine = symbol_index->target.machine,
 				      .is_64 = symbol_index->target.is_64,
 				      .big_endian = symbol_index->target.big_endian,
