@@ -189,6 +189,29 @@ def test_members_of_a_wide_class_are_found_like_any_others():
     assert wrong["message"] == "'W' has no member 'm40'"
 
 
+@pytest.mark.heavy
+@pytest.mark.parametrize("whole, item, rule", [
+    ("{}", "namespace n@ { struct s { int a; } v; }", None),
+    ("template <int> struct s {{ int a; }}; {}", "s<@> v@;", None),
+    ("struct s {{ {} }} v;", "int m@; union { char u@; };", None),
+    ("{}", "struct s@_t { int a; } v@;", "type s@_*\nsize <= 4\n"),
+], ids=["namesakes", "instances", "members", "globs"])
+def test_work_grows_with_the_size_of_a_budget_and_not_its_square(whole, item, rule):
+    run("gcc", "-shared", "-fPIC", "-fno-builtin", ROOT / "tests/support/comparison_counter.c", "-o", "counter.so")
+
+    def comparisons(count):
+        def repeat(text):
+            return "".join(text.replace("@", str(i)) for i in range(count))
+
+        path = build(whole.format(repeat(item)), "g++")
+        writing = command("pahole", "-j1", "--write_budget", "-V", path, env={"LD_PRELOAD": "./counter.so"})
+        budget(repeat(rule) if rule else writing.stdout.partition("\n")[2])
+        checking = command("pahole", "-j1", "--check", "b", path, env={"LD_PRELOAD": "./counter.so"})
+        return int(writing.stderr) + int(checking.stderr)
+
+    assert comparisons(1200) < 7 * comparisons(300)
+
+
 def test_the_library_does_the_same_for_another_program():
     run("gcc", "-g", "-Wall", "-Wextra", "-Werror", *SANITIZER_FLAGS, f"-I{ROOT}", f"-I{ROOT}/include",
         ROOT / "tests/api/budget_client.c", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-ldwarves", "-lcmocka")
