@@ -4,14 +4,13 @@
 
 int main(int argc, char **argv)
 {
-	struct tracer tracer = { 0 };
+	struct options options = { 0 };
+	struct probe_plan plan = { 0 };
 
-	options_parse(&tracer.options, argc, argv);
-	class_load(&tracer);
-	images_read(&tracer);
-	fields_choose(&tracer);
-	methods_choose(&tracer);
-	files_write(&tracer);
-	tracer_free(&tracer);
+	options_parse(&options, argc, argv);
+	plan_probes(&plan, &options);
+	files_write(&plan, options.output);
+	probe_plan_free(&plan);
+	options_free(&options);
 	return command_status();
 }

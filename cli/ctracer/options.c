@@ -28,6 +28,20 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
+char *text_format(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+
+	int length = vasprintf(&text, format, arguments);
+
+	va_end(arguments);
+	require_memory(length >= 0);
+	return text;
+}
+
 static int compare_entries(const FTSENT **a, const FTSENT **b)
 {
 	return strcmp((*a)->fts_name, (*b)->fts_name);
@@ -142,4 +156,13 @@ void options_parse(struct options *options, int argc, char **argv)
 	};
 
 	command_start(&argp, argc, argv, options);
+}
+
+void options_free(struct options *options)
+{
+	names_free(&options->files);
+	names_free(&options->fields);
+	names_free(&options->functions);
+	names_free(&options->enums);
+	names_free(&options->blacklist);
 }

@@ -13,7 +13,7 @@ void out_column(struct out *out, const char *text)
 			out_format(out, "%%%02X", *next);
 }
 
-static const char *kind_of(const struct traced_field *field)
+static const char *kind_of(const struct probe_field *field)
 {
 	static const char *const kinds[] = {
 		[REDUCE_INTEGER] = "integer", [REDUCE_BIG_ENDIAN] = "big-endian",
@@ -26,7 +26,7 @@ static const char *kind_of(const struct traced_field *field)
 }
 
 /* NAME:KIND:TYPE:OFFSET:BIT:WIDTH */
-static void out_field(struct out *out, const struct traced_field *field)
+static void out_field(struct out *out, const struct probe_field *field)
 {
 	const struct dwarves_type *type = field->type;
 
@@ -39,15 +39,15 @@ static void out_field(struct out *out, const struct traced_field *field)
 		   field->bits);
 }
 
-void write_field_list(struct out *out, const struct tracer *tracer)
+void write_field_list(struct out *out, const struct probe_plan *plan)
 {
-	for (size_t i = 0; i < tracer->fields.count; i++) {
-		out_field(out, &tracer->fields.items[i]);
+	for (size_t i = 0; i < plan->fields.count; i++) {
+		out_field(out, &plan->fields.items[i]);
 		out_char(out, '\n');
 	}
 }
 
-static void write_preamble(struct out *out, const struct traced_field *field)
+static void write_preamble(struct out *out, const struct probe_field *field)
 {
 	const struct dwarves_enumerator *constant;
 
@@ -63,18 +63,17 @@ static void write_preamble(struct out *out, const struct traced_field *field)
 	}
 }
 
-/* A clone may have been relieved of returning anything, and a struct does not come back in one register. */
-static void write_result(struct out *out, const struct method *method)
+static void write_result(struct out *out, const struct probe_method *method)
 {
 	const struct dwarves_type *type =
 		dwarves_type_strip(dwarves_type_target(method->function->entity->type));
 
-	if ((method->copy->flags & (DWARVES_COPY_CLONE | DWARVES_COPY_PART)) || !is_word(type))
+	if (!method->result_bits)
 		out_text(out, "0, CTRACER_NOTHING");
 	else if (dwarves_type_kind(type) == DWARVES_POINTER)
 		out_text(out, "64, CTRACER_HEX");
 	else
-		out_format(out, "%" PRIu64 ", CTRACER_%s", 8 * dwarves_type_size(type),
+		out_format(out, "%u, CTRACER_%s", method->result_bits,
 			   dwarves_type_is_signed(type) ? "SIGNED" : "UNSIGNED");
 }
 
@@ -99,7 +98,7 @@ static char *source_root(const struct dwarves_model *model)
 }
 
 /* MODULE:FILE:LINE:PARAMETER */
-static void write_function(struct out *out, const struct method *method, const char *root)
+static void write_function(struct out *out, const struct probe_method *method, const char *root)
 {
 	const struct dwarves_position *position = &method->function->entity->position;
 	const char *file = position->file ? position->file : "";
@@ -117,19 +116,19 @@ static void write_function(struct out *out, const struct method *method, const c
 	out_text(out, " },\n");
 }
 
-void write_tables(struct out *out, const struct tracer *tracer)
+void write_tables(struct out *out, const struct probe_plan *plan)
 {
-	char *root = source_root(tracer->model);
+	char *root = source_root(plan->model);
 
 	out_format(out,
 		   "#include \"ctracer_convert.h\"\n\nstatic const char *const preamble[] = "
 		   "{\n\t\"#class:%s\",\n",
-		   tracer->name);
-	for (size_t i = 0; i < tracer->fields.count; i++)
-		write_preamble(out, &tracer->fields.items[i]);
+		   plan->name);
+	for (size_t i = 0; i < plan->fields.count; i++)
+		write_preamble(out, &plan->fields.items[i]);
 	out_text(out, "\tNULL,\n};\n\nstatic const struct ctracer_field fields[] = {\n");
-	for (size_t i = 0; i < tracer->fields.count; i++) {
-		const struct traced_field *field = &tracer->fields.items[i];
+	for (size_t i = 0; i < plan->fields.count; i++) {
+		const struct probe_field *field = &plan->fields.items[i];
 		const char *format = field->is_signed ? "SIGNED" : "UNSIGNED";
 
 		out_format(out, "\t{ %" PRIu64 ", %u, CTRACER_%s },\n", field->offset, field->bits,
@@ -138,8 +137,8 @@ void write_tables(struct out *out, const struct tracer *tracer)
 	out_text(
 		out,
 		"\t{ 0, 0, CTRACER_NOTHING },\n};\n\nstatic const struct ctracer_function functions[] = {\n");
-	for (size_t i = 0; i < tracer->probed.count; i++)
-		write_function(out, &tracer->probed.items[i], root);
+	for (size_t i = 0; i < plan->probed.count; i++)
+		write_function(out, &plan->probed.items[i], root);
 	out_text(out, "};\n");
 	free(root);
 }

@@ -6,15 +6,19 @@
 #include "command.h"
 #include "tracer.h"
 
-static unsigned storage_bits(const struct traced_field *field)
+static unsigned storage_bits(const struct probe_field *field)
 {
-	return field->bits <= 8 ? 8 : field->bits <= 16 ? 16 : field->bits <= 32 ? 32 : 64;
+	unsigned bits = 8;
+
+	while (bits < field->bits)
+		bits *= 2;
+	return bits;
 }
 
 /* The number keeps names apart from each other and from the kernel's macros. */
-static void out_identifier(struct out *out, const struct tracer *tracer, const struct traced_field *field)
+static void out_identifier(struct out *out, const struct probe_plan *plan, const struct probe_field *field)
 {
-	out_format(out, "m%td_", field - tracer->fields.items);
+	out_format(out, "m%td_", field - plan->fields.items);
 	for (const char *next = field->name; *next; next++)
 		out_char(out, isalnum((unsigned char)*next) ? *next : '_');
 }
@@ -31,36 +35,36 @@ static void out_literal(struct out *out, const void *bytes, size_t size)
 
 static int compare_offsets(const void *one, const void *other)
 {
-	const struct traced_field *const *a = one, *const *b = other;
+	const struct probe_field *const *a = one, *const *b = other;
 
 	return COMPARE((*a)->offset, (*b)->offset);
 }
 
-void write_classes(struct out *out, const struct tracer *tracer)
+void write_classes(struct out *out, const struct probe_plan *plan)
 {
-	VECTOR(const struct traced_field *) order = { 0 };
+	VECTOR(const struct probe_field *) order = { 0 };
 
-	for (size_t i = 0; i < tracer->fields.count; i++)
-		require_memory(vector_push(&order, &tracer->fields.items[i]));
+	for (size_t i = 0; i < plan->fields.count; i++)
+		require_memory(vector_push(&order, &plan->fields.items[i]));
 	vector_sort(&order, compare_offsets);
 	out_format(out, "#pragma once\n\n#include \"ctracer_log.h\"\n\nstruct ctracer_mini_%s {\n",
-		   tracer->name);
+		   plan->name);
 	for (size_t i = 0; i < order.count; i++) {
-		const struct traced_field *field = order.items[i];
+		const struct probe_field *field = order.items[i];
 
 		out_format(out, "\t%sint%u_t ", field->is_signed ? "" : "u", storage_bits(field));
-		out_identifier(out, tracer, field);
+		out_identifier(out, plan, field);
 		if (field->bits < storage_bits(field))
 			out_format(out, ":%u", field->bits);
 		out_format(out, "; /* %" PRIu64 ":%" PRIu64 " */\n", field->offset / 8, field->offset % 8);
 	}
-	out_format(out, "};\n\n_Static_assert(sizeof(struct ctracer_mini_%s) == %" PRIu64, tracer->name,
-		   tracer->state_size);
+	out_format(out, "};\n\n_Static_assert(sizeof(struct ctracer_mini_%s) == %" PRIu64, plan->name,
+		   plan->state_size);
 	out_text(out, ", \"the converter expects this size\");\n");
 	vector_free(&order);
 }
 
-static void write_reading(struct out *out, const struct traced_field *field)
+static void write_reading(struct out *out, const struct probe_field *field)
 {
 	static const char *const reducers[] = {
 		[REDUCE_LOCK] = "is_locked",
@@ -80,28 +84,28 @@ static void write_reading(struct out *out, const struct traced_field *field)
 			   field->bits / 8);
 }
 
-void write_collector(struct out *out, const struct tracer *tracer)
+void write_collector(struct out *out, const struct probe_plan *plan)
 {
 	out_format(out,
 		   "#include \"ctracer_module.h\"\n#include \"ctracer_classes.h\"\n\n"
 		   "const unsigned int ctracer_state_size = sizeof(struct ctracer_mini_%s);\n\n"
 		   "void ctracer_collect(struct ctracer_source *source, void *state)\n{\n",
-		   tracer->name);
-	if (tracer->fields.count)
-		out_format(out, "\tstruct ctracer_mini_%s *mini = state;\n\n", tracer->name);
-	else if (dwarves_type_size(tracer->class))
+		   plan->name);
+	if (plan->fields.count)
+		out_format(out, "\tstruct ctracer_mini_%s *mini = state;\n\n", plan->name);
+	else if (dwarves_type_size(plan->class))
 		out_text(out, "\tctracer_integer(source, 0, 1);\n");
-	for (size_t i = 0; i < tracer->fields.count; i++) {
+	for (size_t i = 0; i < plan->fields.count; i++) {
 		out_text(out, "\tmini->");
-		out_identifier(out, tracer, &tracer->fields.items[i]);
+		out_identifier(out, plan, &plan->fields.items[i]);
 		out_text(out, " = ");
-		write_reading(out, &tracer->fields.items[i]);
+		write_reading(out, &plan->fields.items[i]);
 		out_text(out, ";\n");
 	}
 	out_text(out, "}\n");
 }
 
-static void write_image(struct out *out, const struct image *image)
+static void write_image(struct out *out, const struct probe_image *image)
 {
 	out_text(out, image->module ? "\t{ \"" : "\t{ NULL, \"");
 	if (image->module) {
@@ -113,7 +117,7 @@ static void write_image(struct out *out, const struct image *image)
 	out_format(out, "\", %zu },\n", image->build_id_size);
 }
 
-static void write_method(struct out *out, const struct method *method)
+static void write_method(struct out *out, const struct probe_method *method)
 {
 	out_text(out, "\t{ \"");
 	if (method->image->module) {
@@ -127,15 +131,15 @@ static void write_method(struct out *out, const struct method *method)
 	out_text(out, " */\n");
 }
 
-void write_methods(struct out *out, const struct tracer *tracer)
+void write_methods(struct out *out, const struct probe_plan *plan)
 {
 	out_text(out, "#include \"ctracer_module.h\"\n\nconst struct ctracer_image ctracer_images[] = {\n");
-	for (size_t i = 0; i < tracer->images.count; i++)
-		if (tracer->images.items[i].is_probed || !tracer->images.items[i].module)
-			write_image(out, &tracer->images.items[i]);
+	for (size_t i = 0; i < plan->images.count; i++)
+		if (plan->images.items[i].is_probed || !plan->images.items[i].module)
+			write_image(out, &plan->images.items[i]);
 	out_text(out, "};\n\nconst struct ctracer_method ctracer_methods[] = {\n");
-	for (size_t i = 0; i < tracer->probed.count; i++)
-		write_method(out, &tracer->probed.items[i]);
+	for (size_t i = 0; i < plan->probed.count; i++)
+		write_method(out, &plan->probed.items[i]);
 	out_text(out, "};\n\nconst unsigned int ctracer_image_count = ARRAY_SIZE(ctracer_images);\n"
 		      "const unsigned int ctracer_method_count = ARRAY_SIZE(ctracer_methods);\n");
 }

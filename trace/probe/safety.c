@@ -1,8 +1,8 @@
 /* Where no probe may go. The kernel refuses some of these places itself, but by no means all. */
 #include <fnmatch.h>
 
-#include "command.h"
-#include "tracer.h"
+#include "probe/patterns.h"
+#include "probe/planner.h"
 
 #define INIT "init or exit code, which is freed"
 #define TRAMPOLINE "a trampoline, which the kernel patches"
@@ -68,22 +68,33 @@ static const char *const handler_units[] = {
 	NULL,
 };
 
-void safety_prepare(struct image *image)
+/* @end is "start" or "end". */
+static const struct dwarves_symbol *find_boundary(const struct probe_image *image, const struct rule *range,
+						  const char *end)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "__%s_text_%s", range->pattern, end);
+	return image_symbol(image, name);
+}
+
+bool safety_prepare(struct probe_image *image)
 {
 	for (const struct rule *rule = ranges; rule->pattern && !image->module; rule++) {
-		char *first = text_format("__%s_text_start", rule->pattern);
-		char *last = text_format("__%s_text_end", rule->pattern);
-		const struct dwarves_symbol *start = image_symbol(image, first),
-					    *end = image_symbol(image, last);
+		const struct dwarves_symbol *start = find_boundary(image, rule, "start");
+		const struct dwarves_symbol *end = find_boundary(image, rule, "end");
 
-		if (start && end)
-			require_memory(
-				vector_push(&image->forbidden,
-					    (struct forbidden_range){ start->place->address,
-								      end->place->address, rule->reason }));
-		free(first);
-		free(last);
+		if (!start || !end)
+			continue;
+
+		struct forbidden_range range = { .start = start->place->address,
+						 .end = end->place->address,
+						 .reason = rule->reason };
+
+		if (!vector_push(&image->forbidden, range))
+			return false;
 	}
+	return true;
 }
 
 static const char *apply(const struct rule *rule, const char *name)
@@ -93,7 +104,7 @@ static const char *apply(const struct rule *rule, const char *name)
 	return rule->reason;
 }
 
-const char *safety_objection(const struct method *method)
+const char *safety_objection(const struct probe_method *method)
 {
 	const struct dwarves_copy *copy = method->copy;
 	const char *reason = apply(symbols, method->symbol);

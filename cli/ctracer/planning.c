@@ -1,0 +1,89 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "inputs.h"
+#include "lookup.h"
+#include "tracer.h"
+
+static void show_progress(void *progress, double done)
+{
+	progress_show(progress, done);
+}
+
+static void require_permission(const name_list *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (access(files->items[i], R_OK) != 0 && errno == EACCES)
+			give_up(error_new("%s: permission denied: sudo chmod a+r %s", files->items[i],
+					  files->items[i]));
+}
+
+static bool has_code(const struct dwarves_error *error, enum dwarves_error_code code)
+{
+	return error && dwarves_error_code(error) == code;
+}
+
+static void load(struct probe_plan *plan, const struct options *options)
+{
+	struct progress progress = { 0 };
+	const struct probe_request request = {
+		.paths = (const char *const *)options->files.items,
+		.path_count = options->files.count,
+		.class_name = options->class_name,
+		.progress = progress_start(&progress) ? show_progress : NULL,
+		.context = &progress,
+	};
+	struct dwarves_error *error = probe_plan_load(plan, &request);
+	type_vector none = { 0 };
+
+	progress_end(&progress);
+	if (has_code(error, DWARVES_ERROR_BAD_ARGUMENT))
+		give_up(error_new("%s, which comes after the files", dwarves_error_message(error)));
+	if (plan->model)
+		complain_of_problems(plan->model);
+	if (complaint(0))
+		give_up(error_new("nothing was generated: it takes a kernel with debug information, such as "
+				  "that of: sudo apt install linux-image-$(uname -r)-dbg"));
+	/* The lookup says so itself, with the names that are near. */
+	if (has_code(error, DWARVES_ERROR_NOT_FOUND) &&
+	    !lookup_types(plan->model, options->class_name, false, &none))
+		give_up(error_new("to list the structs: pahole --sizes %s; for a module's, add its file, or: "
+				  "make CLASS=%s MODULES=NAME",
+				  options->files.items[0], plan->name));
+	exit_on(error);
+}
+
+/* @list is the suffix of the file that has all there is to choose from. */
+static void exit_on_choice(struct dwarves_error *error, const struct probe_plan *plan, const char *list)
+{
+	if (has_code(error, DWARVES_ERROR_NOT_FOUND))
+		give_up(error_new("%s: run without this list, and see %s.%s", dwarves_error_message(error),
+				  plan->name, list));
+	if (has_code(error, DWARVES_ERROR_LIMIT))
+		give_up(error_new("%s: choose some with --%s", dwarves_error_message(error), list));
+	exit_on(error);
+}
+
+/* @request is MEMBER=NAME. */
+static void name_values(struct probe_plan *plan, const char *request)
+{
+	int length = (int)strcspn(request, "=");
+	char *pattern = text_format("%.*s", length, request);
+
+	exit_on(error_prefix(probe_plan_name_values(plan, pattern, request + length + 1), "--enums"));
+	free(pattern);
+}
+
+void plan_probes(struct probe_plan *plan, const struct options *options)
+{
+	require_permission(&options->files);
+	load(plan, options);
+	exit_on_choice(probe_plan_choose_fields(plan, &options->fields), plan, "fields");
+	for (size_t i = 0; i < options->enums.count; i++)
+		name_values(plan, options->enums.items[i]);
+	exit_on_choice(probe_plan_choose_methods(plan, &options->functions, &options->blacklist), plan,
+		       "functions");
+	for (size_t i = 0; i < plan->remarks.count; i++)
+		remark("%s", dwarves_error_message(plan->remarks.items[i]));
+}
