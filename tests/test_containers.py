@@ -139,6 +139,50 @@ def test_object_with_several_sections_of_each_name(compiler):
     assert len(joined) == 2 and str(apart).replace("apart.o", "joined.o") == str(joined)
 
 
+def section_source(path):
+    """Whether pahole has read the bytes that dwfl_module_getdwarf() gave, seen by changing a name in them."""
+    Path("spy.c").write_text(SPY)
+    run("gcc", "-shared", "-fPIC", "spy.c", "-o", "spy.so", "-ldw", "-lelf")
+    environment = {"LD_PRELOAD": "./spy.so", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    return "libdwfl" if "struct Only_first" in pahole(path, env=environment) else "ours"
+
+
+SPY = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <elfutils/libdwfl.h>
+#include <string.h>
+Dwarf *dwfl_module_getdwarf(Dwfl_Module *module, Dwarf_Addr *bias)
+{
+    Dwarf *dwarf = ((__typeof__(dwfl_module_getdwarf) *)dlsym(RTLD_NEXT, __func__))(module, bias);
+    Dwarf_Die unit, die;
+    for (Dwarf_CU *cu = NULL; dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL);)
+        for (int end = dwarf_child(&unit, &die); !end; end = dwarf_siblingof(&die, &die))
+            if (dwarf_diename(&die) && !strcmp(dwarf_diename(&die), "only_first"))
+                *(char *)dwarf_diename(&die) = 'O';
+    return dwarf;
+}"""
+
+
+def test_libdwfl_relocates_x86_64_objects():
+    run("ar", "rc", "all.a", *objects())
+    assert section_source("first.o") == section_source("all.a") == "libdwfl"
+    assert section_source(build(FIRST, "gcc -gz", "packed.o")) == "ours"
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O2", "gcc -O2 -fcommon", "clang -O2", "gcc -O2 -mx32"])
+def test_libdwfl_and_we_relocate_alike(compiler):
+    """libdwfl passes over thread-local offsets. Compression hands the object to our own relocator."""
+    source = FIRST + """
+        __thread int mine, yours; int shared[4];
+        int next(int step) { static __thread long a, b; static int c; return (a += step) * b++ + c++; }"""
+    build(source, compiler)
+    questions = [("pglobal", "-v"), ("pfunct", "--locations")]
+    through_libdwfl = [items_of(*question, "input.o") for question in questions]
+    run("objcopy", "--compress-debug-sections", "input.o")
+    assert through_libdwfl == [items_of(*question, "input.o") for question in questions]
+
+
 def test_object_with_more_sections_than_a_symbol_can_number(check):
     sections = 'asm(".macro add\\n.section .filler\\\\@\\n.endm\\n.rept 66000\\nadd\\n.endr\\n.text");'
     check(build(sections + FIRST), IN_FIRST)

@@ -2,6 +2,11 @@
 
 #include "dwarf/types/types.h"
 
+enum {
+	CACHELINE = 64,
+	FETCH_DISTANCE = 2048,
+};
+
 static bool is_node(const struct abbrev *abbrev)
 {
 	return abbrev->role == ROLE_NODE || abbrev->role == ROLE_LEAF_NODE;
@@ -28,10 +33,15 @@ static bool walk_top(struct reader *reader, struct view *view, const struct chos
 {
 	const uint32_t *mention = chosen->mentions, *past_mentions = mention + chosen->mention_count;
 	const struct scanner scanner = view->scanner;
+	size_t fetched = 0;
 	struct die die;
 
 	reader->nodes.count = 0;
 	for (size_t offset = view->root.next, end; offset < scanner.unit.bytes.size; offset = end) {
+		/* Each jump depends on the bytes before it, so the processor cannot fetch ahead by itself. */
+		for (; fetched < offset + FETCH_DISTANCE; fetched += CACHELINE)
+			__builtin_prefetch(scanner.unit.bytes.data +
+					   min_u64(fetched, scanner.unit.bytes.size));
 		if (unlikely(!die_read(&scanner, offset, &die)))
 			return false;
 		if (!die.abbrev)

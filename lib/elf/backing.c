@@ -20,7 +20,8 @@ struct debug_backing *backing_new(const struct source *source)
 
 void debug_file_release(const struct debug_file *file, struct span bytes)
 {
-	image_release(&file->backing->object.image, bytes);
+	if (!file->backing->module.has_written_pages)
+		image_release(&file->backing->object.image, bytes);
 }
 
 struct dwarves_error *debug_file_check_unchanged(const struct debug_file *file)
@@ -42,6 +43,7 @@ void debug_file_close(struct debug_file *file)
 	struct debug_backing *backing = file->backing;
 
 	debug_file_close(file->supplement);
+	module_close(&backing->module);
 	for (size_t i = 0; backing->contents && i < backing->object.section_count; i++)
 		image_close(&backing->contents[i]);
 	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)

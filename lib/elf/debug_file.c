@@ -77,7 +77,7 @@ static struct dwarves_error *open_separate_file(struct debug_backing *backing, b
 	const char *path = NULL;
 
 	if (!error && (request.link || request.build_id.size))
-		error = search_debug_file(&request, &backing->paths, &image, &path);
+		error = search_debug_file(&backing->object, &request, &backing->paths, &image, &path);
 	if (error)
 		return error;
 	if (!path) {
@@ -103,9 +103,9 @@ static struct dwarves_error *load(struct debug_backing *backing, const struct de
 	if (!error && !dwarf_sections_best(&backing->object))
 		error = open_separate_file(backing, lacks_dwarf);
 	if (!error)
-		error = supplement_open(backing, opts);
-	if (!error)
 		error = dwarf_sections_load(backing, dwarf_sections_best(&backing->object), opts);
+	if (!error)
+		error = supplement_open(backing, opts);
 	return backing->stripped.elf ? error_prefix(error, "debug file %s", backing->file.path) : error;
 }
 

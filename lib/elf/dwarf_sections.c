@@ -268,6 +268,115 @@ static struct dwarves_error *run_plan(struct plan *plan, unsigned jobs)
 	return error;
 }
 
+/* libdwfl puts them all at 0, where a variable of a Fortran common block would seem to lie in some section.
+ */
+static bool has_common_symbols(const struct symbol_table *symbols)
+{
+	struct symbol_entry symbol;
+
+	for (size_t i = 1; i < symbols->count; i++)
+		if (!symbol_table_read(symbols, i, &symbol) || symbol.short_index == SHN_COMMON)
+			return true;
+	return false;
+}
+
+static bool libdwfl_can_relocate(const struct plan *plan)
+{
+	const struct elf_target *target = &plan->backing->object.target;
+
+	if (target->machine != EM_X86_64 || target->big_endian || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+		return false;
+	for (size_t i = 0; i < plan->tasks.count; i++) {
+		const struct task *task = &plan->tasks.items[i];
+
+		/* It does not place a debug section after its namesakes. */
+		if (task->section->address || (task->relocations && task->relocations->type != SHT_RELA))
+			return false;
+	}
+	return !has_common_symbols(&plan->relocator.symbols);
+}
+
+static bool suits_libdwfl(const struct plan *plan)
+{
+	const struct object *object = &plan->backing->object;
+
+	for (size_t i = 1; i < object->section_count; i++)
+		if ((object->sections[i].flags & SHF_COMPRESSED) ||
+		    strstr(object->sections[i].name, ".zdebug_"))
+			return false;
+	return !object->is_relocatable || libdwfl_can_relocate(plan);
+}
+
+static struct span stored_bytes(const struct object *object, const struct section *section)
+{
+	return (struct span){ object->image.bytes.data + section->offset, section->size };
+}
+
+/* Spare libdwfl the relocations of the sections that are not wanted. */
+static bool prepare_module(const struct plan *plan, struct module *module)
+{
+	const struct object *object = &plan->backing->object;
+
+	for (size_t i = 1; i < object->section_count; i++) {
+		const struct section *section = &object->sections[i];
+
+		if (!section_is_relocations(section))
+			continue;
+
+		const struct section *target = relocation_target(object, section);
+		const struct task *task = target ? find_task(plan, target) : NULL;
+
+		if (!task && !module_hide_section(module, section))
+			return false;
+		/* It clears each entry that it has applied. */
+		if (task) {
+			image_expect_writing(&object->image, stored_bytes(object, section));
+			image_expect_writing(&object->image, stored_bytes(object, target));
+		}
+	}
+	return true;
+}
+
+static bool take_from_module(const struct plan *plan, const struct task *task)
+{
+	const struct module *module = &plan->backing->module;
+	struct span *bytes = &contents_of(plan, task)->bytes, passed_over = { 0 };
+
+	if (!module_section(module, task->section, bytes) || bytes->size != task->size)
+		return false;
+	if (!task->relocations || !task->relocations->size)
+		return true;
+	if (!module_section(module, task->relocations, &passed_over))
+		return false;
+
+	struct dwarves_error *error =
+		passed_over.size
+			? relocator_apply_some(&plan->relocator, task->relocations, passed_over, *bytes)
+			: NULL;
+
+	image_release(&module->object->image, stored_bytes(module->object, task->relocations));
+	error_free(error);
+	return !error;
+}
+
+/* If this fails, nothing has changed. Our own reading then succeeds, or tells the cause more exactly. */
+static bool load_through_libdwfl(struct plan *plan)
+{
+	struct debug_backing *backing = plan->backing;
+	struct module *module = &backing->module;
+	bool is_loaded = backing->object.is_relocatable
+				 ? module_open(module, &backing->object, MODULE_WRITES_SECTIONS) &&
+					   prepare_module(plan, module)
+				 : module_open(module, &backing->object, MODULE_READS);
+
+	is_loaded = is_loaded && module_load_dwarf(module);
+	for (size_t i = 0; is_loaded && i < plan->tasks.count; i++)
+		is_loaded = take_from_module(plan, &plan->tasks.items[i]);
+	if (!is_loaded)
+		module_close(module);
+	return is_loaded;
+}
+
 /* The .debug_info outside every group holds the compile units. */
 static const struct task *find_main_units(const struct plan *plan)
 {
@@ -310,6 +419,9 @@ static bool join_section(const struct plan *plan, const struct task *task)
 		memcpy((uint8_t *)joined->heap + task->section->address, part->bytes.data, task->size);
 	image_close(part);
 	plan->backing->file.sections[task->kind] = joined->bytes = (struct span){ joined->heap, size };
+	/* The first stands for them all. */
+	if (!task->section->address)
+		part->bytes = joined->bytes;
 	return true;
 }
 
@@ -354,7 +466,7 @@ static struct dwarves_error *load_chosen(struct plan *plan, unsigned jobs)
 
 	struct dwarves_error *error = backing->object.is_relocatable ? prepare_relocation(plan) : NULL;
 
-	if (!error)
+	if (!error && !(suits_libdwfl(plan) && load_through_libdwfl(plan)))
 		error = run_plan(plan, jobs);
 	return error || publish_sections(plan) ? error : error_no_memory();
 }

@@ -188,6 +188,40 @@ void image_release(const struct image *image, struct span bytes)
 		madvise((char *)image->mapping + start, end - start, MADV_DONTNEED);
 }
 
+/* The pages of the mapping that hold any of @bytes. */
+static struct span pages_around(const struct image *image, struct span bytes)
+{
+	size_t offset = bytes.data - (const uint8_t *)image->mapping, lead = offset % page_size();
+
+	return (struct span){ bytes.data - lead, bytes.size + lead };
+}
+
+bool image_allow_writing(const struct image *image, struct span bytes)
+{
+	struct span pages = pages_around(image, bytes);
+
+	return mprotect((void *)pages.data, pages.size, PROT_READ | PROT_WRITE) == 0;
+}
+
+void image_expect_writing(const struct image *image, struct span bytes)
+{
+	enum {
+		POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE of Linux 5.14, which older headers lack */
+	};
+
+	if (!image->mapping || !bytes.size)
+		return;
+
+	struct span pages = pages_around(image, bytes);
+
+	madvise((void *)pages.data, pages.size, POPULATE_WRITE);
+}
+
+void image_undo_writing(const struct image *image)
+{
+	madvise(image->mapping, image->mapping_size, MADV_DONTNEED);
+}
+
 /*
  * AddressSanitizer does not watch mappings, and the next file tends to get the same addresses. So under it
  * they stay reserved, and a pointer into a closed file faults every time.

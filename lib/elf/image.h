@@ -13,7 +13,7 @@ struct file_stamp {
 /* A zeroed image is empty. It holds no descriptor. */
 struct image {
 	struct span bytes;
-	void *mapping; /* read-only, and starts at the page that holds the first byte */
+	void *mapping; /* private, and starts at the page that holds the first byte */
 	size_t mapping_size;
 	void *heap;
 	struct file_stamp stamp; /* from when it was mapped */
@@ -36,6 +36,15 @@ struct dwarves_error *image_check_unchanged(const struct image *image, const cha
 
 /* Give back the pages that lie wholly inside @bytes, if they are in the mapping. They stay readable. */
 void image_release(const struct image *image, struct span bytes);
+
+/* Let the process write to its own copy of the mapped pages that hold @bytes. False when out of memory. */
+bool image_allow_writing(const struct image *image, struct span bytes);
+
+/* A hint that all of the mapped @bytes will be written to. One call is cheaper than a fault for each page. */
+void image_expect_writing(const struct image *image, struct span bytes);
+
+/* Make the mapping show the file again. */
+void image_undo_writing(const struct image *image);
 
 /* Leaves the image empty. */
 void image_close(struct image *image);

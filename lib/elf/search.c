@@ -1,53 +1,16 @@
 #include "elf/search.h"
 
-#include <elfutils/libdwfl.h>
-
 #include "base/path.h"
-
-/*
- * libdwfl searches only on the way to loading something: DWARF, of which it inflates every section, or a
- * symbol table that the file lacks, which costs nothing. So we ask it for the symbols of this stand-in, an
- * ELF file that has the build ID and nothing else.
- */
-struct stand_in {
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
-	Elf64_Nhdr note;
-	char owner[sizeof(ELF_NOTE_GNU)];
-	uint8_t build_id[LONGEST_BUILD_ID];
-};
+#include "elf/dwarf_sections.h"
 
 struct search {
 	const struct debug_request *request;
 	struct arena *arena;
 	struct image *image;
+	bool was_asked;
 	const char *path;
 	struct dwarves_error *error;
 };
-
-static void make_stand_in(struct span build_id, struct stand_in *file)
-{
-	const uint8_t byte_order = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? ELFDATA2MSB : ELFDATA2LSB;
-
-	*file = (struct stand_in){
-		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, byte_order,
-					 EV_CURRENT },
-			    .e_type = ET_DYN,
-			    .e_version = EV_CURRENT,
-			    .e_phoff = offsetof(struct stand_in, segment),
-			    .e_ehsize = sizeof(file->header),
-			    .e_phentsize = sizeof(file->segment),
-			    .e_phnum = 1 },
-		.segment = { .p_type = build_id.size ? PT_NOTE : PT_NULL,
-			     .p_offset = offsetof(struct stand_in, note),
-			     .p_filesz =
-				     sizeof(file->note) + sizeof(file->owner) + round_up(build_id.size, 4) },
-		.note = { sizeof(file->owner), build_id.size, NT_GNU_BUILD_ID },
-		.owner = ELF_NOTE_GNU,
-	};
-	if (build_id.size)
-		memcpy(file->build_id, build_id.data, build_id.size);
-}
 
 /* libdwfl's syntax. A package that is only unpacked has its debug directory under a directory above it. */
 static char *list_directories(struct arena *arena, const char *origin)
@@ -77,57 +40,122 @@ static void keep_file(struct search *search, int descriptor, const char *name)
 	search->error = search->path ? image_map_descriptor(descriptor, search->image) : error_no_memory();
 }
 
-static int find_and_keep(Dwfl_Module *module, void **user_data, const char *module_name, Dwarf_Addr base,
-			 const char *file_name, const char *link, GElf_Word crc, char **found_name)
+static int ask_libdwfl(Dwfl_Module *handle, const char *link, char **name,
+		       const struct debug_request *request)
 {
-	struct search *search = *user_data;
-	const struct debug_request *request = search->request;
+	/* The standard search passes over a supplement's build ID, unless the file has one of its own. */
+	int descriptor =
+		request->link ? -1 : dwfl_build_id_find_debuginfo(handle, NULL, NULL, 0, NULL, NULL, 0, name);
 
-	(void)link, (void)crc; /* the stand-in has none */
+	if (descriptor >= 0)
+		return descriptor;
+	free(*name);
+	*name = NULL;
 
-	int descriptor = dwfl_standard_find_debuginfo(module, user_data, module_name, base, file_name,
-						      request->link, request->crc, found_name);
+	const char *base = link ? path_base(link) : NULL;
 
-	if (descriptor >= 0 && !search->path && !search->error)
-		keep_file(search, descriptor, *found_name);
+	return dwfl_standard_find_debuginfo(handle, NULL, NULL, 0, request->origin, request->link ?: base,
+					    request->crc, name);
+}
+
+static int find_and_keep(Dwfl_Module *handle, const char *link, char **name, void *context)
+{
+	struct search *search = context;
+
+	if (search->was_asked)
+		return -1;
+	search->was_asked = true;
+
+	int descriptor = ask_libdwfl(handle, link, name, search->request);
+
+	if (descriptor >= 0)
+		keep_file(search, descriptor, *name);
 	return descriptor;
 }
 
-static struct dwarves_error *run_search(Dwfl *session, struct stand_in *stand_in, struct search *search)
+/* False when out of memory. */
+static bool prepare(struct module *module, struct search *search)
 {
-	Dwfl_Module *module = dwfl_report_offline_memory(session, "", search->request->origin,
-							 (char *)stand_in, sizeof(*stand_in));
-	void **user_data;
-
-	if (!module || dwfl_report_end(session, NULL, NULL))
-		return error_new("cannot search for debug files: %s", dwfl_errmsg(-1));
-	dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
-	*user_data = search;
-	dwfl_module_getsymtab(module);
-	return search->error;
+	module->find = find_and_keep;
+	module->find_context = search;
+	module->directories = list_directories(search->arena, search->request->origin);
+	search->was_asked = false;
+	return module->directories;
 }
 
-struct dwarves_error *search_debug_file(const struct debug_request *request, struct arena *arena,
-					struct image *image, const char **path)
+/*
+ * libdwfl searches only on the way to loading something: DWARF, of which it would inflate every section, or a
+ * symbol table that the file lacks, which costs nothing. So we hide the file's own, and ask for symbols.
+ */
+static bool seek_symbols(const struct object *object, struct search *search)
 {
-	struct search search = { request, arena, image };
-	struct stand_in stand_in;
+	const struct section *symbols = object_section_of_type(object, SHT_SYMTAB);
+	bool writes = symbols || object->is_relocatable;
+	struct module module;
+	bool is_ready = module_open(&module, object, writes ? MODULE_WRITES_HEADERS : MODULE_READS) &&
+			prepare(&module, search) && (!symbols || module_hide_section(&module, symbols));
 
-	*path = NULL;
-	if (request->build_id.size > LONGEST_BUILD_ID)
-		return error_new("the build ID is damaged, or longer than %d bytes", LONGEST_BUILD_ID);
-	make_stand_in(request->build_id, &stand_in);
+	if (is_ready)
+		dwfl_module_getsymtab(module.handle);
+	module_close(&module);
+	return is_ready;
+}
 
-	char *directories = list_directories(arena, request->origin);
-	const Dwfl_Callbacks callbacks = { .find_debuginfo = find_and_keep, .debuginfo_path = &directories };
-	Dwfl *session = directories ? dwfl_begin(&callbacks) : NULL;
+/* libdwfl seeks a supplement once it has loaded the DWARF that names it. */
+static bool seek_supplement(const struct debug_backing *backing, struct search *search)
+{
+	struct module module;
+	bool is_ready = dwarf_sections_lend(backing, &module) && prepare(&module, search);
 
-	if (!session)
-		return error_no_memory();
+	if (is_ready)
+		module_load_dwarf(&module);
+	module_close(&module);
+	return is_ready;
+}
 
-	struct dwarves_error *error = run_search(session, &stand_in, &search);
+/*
+ * libdwfl takes a failed allocation for a file that is not there, so a search that is in vain is made twice;
+ * but not if it asks a server.
+ */
+static unsigned attempts(void)
+{
+	return getenv("DEBUGINFOD_URLS") ? 1 : 2;
+}
 
-	dwfl_end(session);
+static struct dwarves_error *check_build_id(struct span build_id)
+{
+	if (build_id.size <= LONGEST_BUILD_ID)
+		return NULL;
+	return error_new("the build ID is damaged, or longer than %d bytes", LONGEST_BUILD_ID);
+}
+
+struct dwarves_error *search_debug_file(const struct object *object, const struct debug_request *request,
+					struct arena *arena, struct image *image, const char **path)
+{
+	struct search search = {
+		.request = request, .arena = arena, .image = image, .error = check_build_id(request->build_id)
+	};
+
+	for (unsigned left = attempts(); left && !search.path && !search.error; left--)
+		if (!seek_symbols(object, &search))
+			search.error = error_no_memory();
 	*path = search.path;
-	return error;
+	return search.error;
+}
+
+struct dwarves_error *search_supplement(const struct debug_backing *backing, struct span build_id,
+					struct arena *arena, const char **path)
+{
+	const struct debug_request request = { .origin = backing->file.path, .build_id = build_id };
+	struct image image = { 0 };
+	struct search search = {
+		.request = &request, .arena = arena, .image = &image, .error = check_build_id(build_id)
+	};
+
+	for (unsigned left = attempts(); left && !search.path && !search.error; left--)
+		if (!seek_supplement(backing, &search))
+			search.error = error_no_memory();
+	image_close(&image);
+	*path = search.path;
+	return search.error;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "elf/image.h"
+#include "elf/backing.h"
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 
@@ -18,6 +18,13 @@ struct debug_request {
 	uint32_t crc;
 };
 
-/* Map the file into @image, and put its name in *@path, in @arena. If there is none, *@path is NULL. */
-struct dwarves_error *search_debug_file(const struct debug_request *request, struct arena *arena,
-					struct image *image, const char **path);
+/*
+ * Map the debug file of @object into @image, and put its name in *@path, in @arena. If there is none, *@path
+ * is NULL.
+ */
+struct dwarves_error *search_debug_file(const struct object *object, const struct debug_request *request,
+					struct arena *arena, struct image *image, const char **path);
+
+/* Likewise for the file that .gnu_debugaltlink names by @build_id. The sections of @backing are loaded. */
+struct dwarves_error *search_supplement(const struct debug_backing *backing, struct span build_id,
+					struct arena *arena, const char **path);

@@ -76,14 +76,11 @@ static void try_recorded_name(struct candidates *candidates, const char *path, c
 	candidates_try_path(candidates, path_beside(arena, resolved, path_base(name)));
 }
 
-static void try_build_id(struct candidates *candidates, const char *origin, struct span build_id)
+static void try_build_id(struct candidates *candidates, const struct debug_file *file, struct span build_id)
 {
-	const struct debug_request request = { origin, build_id };
-	struct image image = { 0 };
 	const char *path;
-	struct dwarves_error *error = search_debug_file(&request, &candidates->arena, &image, &path);
+	struct dwarves_error *error = search_supplement(file->backing, build_id, &candidates->arena, &path);
 
-	image_close(&image);
 	if (error)
 		candidates_note_error(candidates, error);
 	else if (path)
@@ -96,8 +93,8 @@ static struct dwarves_error *follow_link(struct debug_file *file, struct link *l
 	struct candidates candidates = { FAMILY_PLAIN, opts, check_link, link };
 
 	try_recorded_name(&candidates, file->path, link->name);
-	if (!candidates.found && link->id.size)
-		try_build_id(&candidates, file->path, link->id);
+	if (!candidates.found && !link->is_standard)
+		try_build_id(&candidates, file, link->id);
 
 	struct dwarves_error *error = candidates_finish(&candidates, &file->supplement);
 

@@ -6,5 +6,5 @@
 
 #include "elf/backing.h"
 
-/* Set backing->file.supplement if the file names one. */
+/* Set backing->file.supplement if the file names one. Its own sections are loaded. */
 struct dwarves_error *supplement_open(struct debug_backing *backing, const struct debug_open_opts *opts);

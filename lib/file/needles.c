@@ -1,11 +1,8 @@
 #include "file/needles.h"
 
 enum {
-	LANES = 16,
-	BLOCK = 4 * LANES,
+	BLOCK = 64
 };
-
-typedef uint8_t lanes __attribute__((vector_size(LANES)));
 
 bool needles_add(struct needles *needles, struct span bytes)
 {
@@ -87,39 +84,52 @@ static bool find_by_bitmap(const struct needles *needles, struct span haystack, 
 	return true;
 }
 
-static ALWAYS_INLINE lanes load_lanes(const uint8_t *at)
-{
-	lanes loaded;
-
-	memcpy(&loaded, at, sizeof(loaded));
-	return loaded;
-}
-
-/* The start of the first block from @at on in which one of the first @count pairs starts, or else @end. */
-static ALWAYS_INLINE size_t skip_blocks(const struct needles *needles, const uint8_t *data, size_t at,
-					size_t end, unsigned count)
-{
-	lanes firsts[FEW_PAIRS], seconds[FEW_PAIRS];
-
-	for (unsigned i = 0; i < count; i++) {
-		firsts[i] = (lanes){ 0 } + needles->pairs[i % needles->pair_count][0];
-		seconds[i] = (lanes){ 0 } + needles->pairs[i % needles->pair_count][1];
+/*
+ * Define a function that gives the start of the first block from @at on in which one of the pairs starts, or
+ * else @end. It is a macro since vectors of @width bytes are another type for each width. Attributes follow.
+ */
+#define DEFINE_SKIP_BLOCKS(name, width, ...)                                                                 \
+	__attribute__((__VA_ARGS__)) static size_t name(const struct needles *needles, const uint8_t *data,  \
+							size_t at, size_t end)                               \
+	{                                                                                                    \
+		typedef uint8_t lanes __attribute__((vector_size(width), aligned(1), may_alias));            \
+		typedef uint64_t words __attribute__((vector_size(width)));                                  \
+		lanes firsts[FEW_PAIRS], seconds[FEW_PAIRS];                                                 \
+                                                                                                             \
+		for (size_t i = 0; i < needles->pair_count; i++) {                                           \
+			firsts[i] = (lanes){ 0 } + needles->pairs[i][0];                                     \
+			seconds[i] = (lanes){ 0 } + needles->pairs[i][1];                                    \
+		}                                                                                            \
+		for (uint64_t any = 0; at < end; at += BLOCK) {                                              \
+			const lanes *here = (const lanes *)(data + at),                                      \
+				    *next = (const lanes *)(data + at + 1);                                  \
+			words matches = { 0 };                                                               \
+                                                                                                             \
+			__builtin_prefetch(data + at + 32 * (size_t)BLOCK);                                  \
+			for (size_t i = 0; i < needles->pair_count; i++)                                     \
+				for (size_t part = 0; part < BLOCK / (width); part++)                        \
+					matches |= (words)((here[part] == firsts[i]) &                       \
+							   (next[part] == seconds[i]));                      \
+			for (size_t i = 0; i < (width) / sizeof(any); i++)                                   \
+				any |= matches[i];                                                           \
+			if (any)                                                                             \
+				break;                                                                       \
+		}                                                                                            \
+		return at;                                                                                   \
 	}
-	for (; at < end; at += BLOCK) {
-		lanes matches = { 0 };
-		uint64_t halves[2];
 
-		for (size_t lane = at; lane < at + BLOCK; lane += LANES) {
-			lanes here = load_lanes(data + lane), next = load_lanes(data + lane + 1);
+DEFINE_SKIP_BLOCKS(skip_blocks_by_16, 16, hot)
+#ifdef __x86_64__
+DEFINE_SKIP_BLOCKS(skip_blocks_by_32, 32, hot, target("avx2"))
+#endif
 
-			for (unsigned i = 0; i < count; i++)
-				matches |= (lanes)((here == firsts[i]) & (next == seconds[i]));
-		}
-		memcpy(halves, &matches, sizeof(halves));
-		if (halves[0] | halves[1])
-			break;
-	}
-	return at;
+static size_t skip_blocks(const struct needles *needles, const uint8_t *data, size_t at, size_t end)
+{
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("avx2"))
+		return skip_blocks_by_32(needles, data, at, end);
+#endif
+	return skip_blocks_by_16(needles, data, at, end);
 }
 
 bool needles_find(const struct needles *needles, struct span haystack, offset_list *found)
@@ -131,10 +141,7 @@ bool needles_find(const struct needles *needles, struct span haystack, offset_li
 	       blocks_end = needles->pair_count <= FEW_PAIRS ? last - last % BLOCK : 0;
 
 	for (size_t at = 0; at < blocks_end; at += BLOCK) {
-		/* With constant counts, the loops are unrolled. One name makes two pairs. */
-		at = needles->pair_count <= 2
-			     ? skip_blocks(needles, haystack.data, at, blocks_end, 2)
-			     : skip_blocks(needles, haystack.data, at, blocks_end, FEW_PAIRS);
+		at = skip_blocks(needles, haystack.data, at, blocks_end);
 		if (at < blocks_end && !find_by_bitmap(needles, haystack, at, at + BLOCK, found))
 			return false;
 	}

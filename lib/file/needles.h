@@ -11,7 +11,7 @@
 #include "base/vector.h"
 
 enum {
-	FEW_PAIRS = 4
+	FEW_PAIRS = 16
 };
 
 /* A zeroed set is empty. Once it is ready, any thread may search. */
