@@ -280,16 +280,17 @@ static struct dwarves_error *apply_compact(struct pass *pass, struct span entrie
 	return !error && cursor.overrun ? error_new("ends inside a relocation") : error;
 }
 
-struct dwarves_error *relocator_apply(const struct relocator *relocator, const struct section *relocations,
-				      struct image *contents)
+struct dwarves_error *relocator_apply_some(const struct relocator *relocator,
+					   const struct section *relocations, struct span entries,
+					   struct span contents)
 {
 	const struct elf_target *target = &relocator->object->target;
 	const struct arch *arch = arch_of(target->machine);
 	struct pass pass = {
 		.relocator = relocator,
 		.arch = arch,
-		.data = contents->heap,
-		.size = contents->bytes.size,
+		.data = (uint8_t *)contents.data,
+		.size = contents.size,
 		.type = arch_relocation_type(arch, 0),
 	};
 	struct encoding encoding = {
@@ -298,17 +299,23 @@ struct dwarves_error *relocator_apply(const struct relocator *relocator, const s
 		.has_addend = relocations->type == SHT_RELA,
 		.has_three_types = arch->has_three_relocation_types,
 	};
-	struct image entries;
-	struct dwarves_error *error = object_read_section(relocator->object, relocations, false, &entries);
+	struct dwarves_error *error = relocations->type == SECTION_TYPE_CREL
+					      ? apply_compact(&pass, entries, encoding)
+					      : apply_table(&pass, entries, encoding);
 
-	if (error)
-		return error;
-	if (relocations->type == SECTION_TYPE_CREL)
-		error = apply_compact(&pass, entries.bytes, encoding);
-	else
-		error = apply_table(&pass, entries.bytes, encoding);
-	image_close(&entries);
 	return error_prefix(error, "section %s", relocations->name);
+}
+
+struct dwarves_error *relocator_apply(const struct relocator *relocator, const struct section *relocations,
+				      struct image *contents)
+{
+	struct image entries;
+	struct dwarves_error *error =
+		object_read_section(relocator->object, relocations, false, &entries)
+			?: relocator_apply_some(relocator, relocations, entries.bytes, contents->bytes);
+
+	image_close(&entries);
+	return error;
 }
 
 struct dwarves_error *relocator_open(const struct object *object, struct relocator *relocator)
