@@ -28,7 +28,7 @@ enum style {
 struct handout {
 	const struct arch *arch;
 	unsigned integers, floats;
-	unsigned position; /* of the parameter, with a result's address as the first */
+	unsigned position; /* in the other convention, where a result's address is the first */
 };
 
 /* The code that the symbol of @exported leads to, or NULL. */
@@ -100,6 +100,16 @@ static enum style style_of_parameter(const struct handout *handout, struct passi
 	return STYLE_UNKNOWN;
 }
 
+/* Whether the other convention passes the address of a @type, or is given one to put such a result. */
+static bool other_takes_address(const struct dwarves_type *type, bool is_result)
+{
+	struct call_abi abi = machine_call_abi(type->key.machine, ABI_OTHER_CONVENTION);
+	struct passed_value value;
+	enum passing_way way = passing_classify(&abi, type_as_passed_value(type, &value), is_result).way;
+
+	return way == PASSING_REFERENCE || way == PASSING_MEMORY;
+}
+
 /* The first parameter that tells decides, as long as both conventions have registers left. */
 static enum style style_on_register_machine(const struct copy *copy, const struct dwarves_type *prototype)
 {
@@ -115,6 +125,8 @@ static enum style style_on_register_machine(const struct copy *copy, const struc
 		return prototype->key.encoding == DW_CC_LLVM_WIN64 ? STYLE_OTHER : STYLE_USUAL;
 	if (way == PASSING_UNKNOWN && (!result || result->key.kind != DWARVES_VOID))
 		return STYLE_UNKNOWN;
+	if (result->layout && other_takes_address(result, true))
+		handout.position = 1;
 	for (size_t i = 0;
 	     i < copy->local_count && copy->locals[i].info.kind == DWARVES_LOCAL_PARAMETER && !style; i++) {
 		const struct dwarves_location *location = arrival_of(&copy->locals[i], copy->place.address);
@@ -125,6 +137,10 @@ static enum style style_on_register_machine(const struct copy *copy, const struc
 		    handout.integers + 2 > handout.arch->convention->integer_count)
 			break;
 		style = location ? style_of_parameter(&handout, passing, location) : STYLE_UNKNOWN;
+		/* Unoptimized code copies what it gets by address to its own frame. */
+		if (style == STYLE_USUAL && location->kind == DWARVES_ON_STACK && location->value < 0 &&
+		    other_takes_address(copy->locals[i].info.type, false))
+			style = STYLE_UNKNOWN;
 		handout.integers += passing.way == PASSING_REFERENCE ? 1 : passing.integers;
 		handout.floats += passing.floats;
 		handout.position++;
