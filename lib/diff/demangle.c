@@ -1,54 +1,61 @@
 #include "diff/demangle.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
+#include <setjmp.h>
 
-#include "base/util.h"
+#ifdef HAVE_DEMANGLER
 
-#define STATUS_NO_MEMORY (-1) /* of __cxa_demangle(), in the Itanium C++ ABI */
+#define LONGEST_MANGLED 1024 /* the demangler's own limit */
+/* Each back reference in a name may double what it stands for. */
+#define LONGEST_DEMANGLED 65536
 
-/* False when out of memory. */
-static bool load(struct demangler *demangler)
+/* Unlike __cxa_demangle(), it allocates nothing, so it can be left at any time. Returns 0 on success. */
+int demangle_with_callback(const char *name, void (*write)(const char *text, size_t length, void *context),
+			   void *context) __asm__("__gcclibcxx_demangle_callback");
+
+struct sink {
+	struct out *out;
+	size_t room;
+	jmp_buf full;
+};
+
+static void write_part(const char *text, size_t length, void *context)
 {
-	static const char *const runtimes[] = { "libstdc++.so.6", "libc++abi.so.1" };
+	struct sink *sink = context;
 
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes) && !demangler->library; i++) {
-		errno = 0;
-		/* A runtime sets memory aside for exceptions, which unloading it would leak. */
-		demangler->library = dlopen(runtimes[i], RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-		if (!demangler->library && errno == ENOMEM)
-			return false;
-	}
-	if (demangler->library)
-		*(void **)&demangler->demangle = dlsym(demangler->library, "__cxa_demangle");
-	demangler->is_missing = !demangler->demangle;
-	return true;
+	if (length > sink->room)
+		longjmp(sink->full, 1);
+	sink->room -= length;
+	out_bytes(sink->out, text, length);
 }
 
-bool demangle(struct demangler *demangler, const char *name, size_t length, char **out)
+static bool demangle(struct sink *sink, const char *mangled)
 {
-	*out = NULL;
-	if (!name_is_mangled(name))
-		return true;
-	if (!demangler->demangle && !demangler->is_missing && !load(demangler))
+	if (setjmp(sink->full))
 		return false;
-	if (!demangler->demangle)
-		return true;
-
-	char *mangled = strndup(name, length);
-	int status = STATUS_NO_MEMORY;
-
-	if (mangled)
-		*out = demangler->demangle(mangled, NULL, NULL, &status);
-	free(mangled);
-	return status != STATUS_NO_MEMORY;
+	return demangle_with_callback(mangled, write_part, sink) == 0;
 }
 
-void demangler_close(struct demangler *demangler)
+bool out_demangled(struct out *out, const char *name, size_t length)
 {
-	if (demangler->library)
-		dlclose(demangler->library);
-	*demangler = (struct demangler){ 0 };
+	char mangled[LONGEST_MANGLED + 1];
+	size_t start = out->length;
+
+	if (!name_is_mangled(name) || length > LONGEST_MANGLED)
+		return false;
+	memcpy(mangled, name, length);
+	mangled[length] = '\0';
+	if (demangle(&(struct sink){ .out = out, .room = LONGEST_DEMANGLED }, mangled))
+		return true;
+	out->length = min_u64(out->length, start);
+	return false;
 }
+
+#else
+
+bool out_demangled(struct out *out __attribute__((unused)), const char *name __attribute__((unused)),
+		   size_t length __attribute__((unused)))
+{
+	return false;
+}
+
+#endif

@@ -1,20 +1,7 @@
-/*
- * Turning C++ symbols into the names that people wrote.
- *
- * The demangler is that of the C++ runtime. It is loaded when the first mangled name is met, so that a kernel
- * build does not pay for it with each run of pahole.
- */
+/* Turning C++ symbols into the names that people wrote, with the demangler of GCC's C++ runtime. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
-/* Start with a zeroed one. */
-struct demangler {
-	void *library;
-	char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
-	bool is_missing; /* there is no C++ runtime, so names stay as they are */
-};
+#include "base/out.h"
 
 static inline bool name_is_mangled(const char *name)
 {
@@ -22,9 +9,8 @@ static inline bool name_is_mangled(const char *name)
 }
 
 /*
- * Store in *@out what the first @length bytes of @name stand for, which the caller frees; or NULL if they are
- * no mangled name. False when out of memory.
+ * Write what the first @length bytes of @name stand for to @out, which is in memory. False, with nothing
+ * written, if they are no mangled name, if the result is far too long, or if we were built without the
+ * runtime.
  */
-bool demangle(struct demangler *demangler, const char *name, size_t length, char **out);
-
-void demangler_close(struct demangler *demangler);
+bool out_demangled(struct out *out, const char *name, size_t length);

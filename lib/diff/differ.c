@@ -110,7 +110,6 @@ struct dwarves_error *differ_run(struct differ *differ)
 
 	differ_check(differ, name_reader_finish(&names));
 	differ->names = NULL;
-	demangler_close(&differ->demangler);
 	arena_free(&differ->scratch);
 	map_free(&differ->facts);
 	map_free(&differ->scope_keys);

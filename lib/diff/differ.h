@@ -11,7 +11,6 @@
 #include <string.h>
 
 #include "diff/change.h"
-#include "diff/demangle.h"
 #include "diff/keys.h"
 #include "model/program.h"
 
@@ -40,7 +39,6 @@ struct differ {
 	struct map type_changes; /* the key and both fingerprints -> struct change, or the differ for none */
 	struct map successors;	 /* the key and the old fingerprint -> the new type */
 	struct map entity_changes; /* old entity -> struct change */
-	struct demangler demangler;
 };
 
 /* Compare differ->models into differ->diff, and free all else. */

@@ -1,19 +1,18 @@
 #include "diff/abi/names.h"
 
 #include "base/out.h"
-#include "model/program.h"
+#include "diff/demangle.h"
 
 const char *readable_symbol(struct differ *differ, const char *symbol)
 {
 	size_t length = strcspn(symbol, "@");
 	struct out out = { 0 };
-	char *demangled;
 
-	if (!differ_check(differ, demangle(&differ->demangler, symbol, length, &demangled)) || !demangled)
+	if (!out_demangled(&out, symbol, length)) {
+		error_free(out_finish(&out));
 		return symbol;
-	out_text(&out, demangled);
+	}
 	out_text(&out, symbol + length);
-	free(demangled);
 	return differ_keep_text(differ, &out);
 }
 

@@ -15,6 +15,7 @@
 
 #include "base/path.h"
 #include "diff/abi/walk.h"
+#include "diff/demangle.h"
 
 static bool starts_with(const char *text, const char *prefix)
 {
