@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build, clang_for, command, evaluate, layout, measure, pahole, run
+from support import build, clang_for, command, evaluate, layout, measure, pahole, real_input, run
 from support.commands import items_of, output_of
 from support.compiler import with_compilers
 
@@ -84,6 +84,34 @@ def test_an_alignment_that_btf_lacks_is_bounded_by_the_holders():
     assert [found["stats"]["alignment"]] == evaluate(source, ["_Alignof(struct stats)"], compiler)
     plan = plan_of("worker", "-F", "btf", "input.o")
     assert plan["new_size"] < plan["size"] and not plan["proven"]
+
+
+def test_from_btf_a_lowered_alignment_is_not_blamed_on_the_holder():
+    source = """typedef unsigned long __attribute__((aligned(4))) compat_u64;
+                struct time { long seconds; int rest[2]; } __attribute__((packed, aligned(4)));
+                struct event { char kind; struct time when; } event;
+                struct quota { compat_u64 limit; int flags; } quota;
+                struct wire { int tag; long value; } __attribute__((packed)) wire;"""
+    compiler = clang_for("bpfel")
+    path = build(source, compiler)
+    assert [each["name"] for each in items_of("pahole", "-F", "btf", "--packed", path)] == ["wire"]
+    emitted = pahole("-F", "btf", "--compile", path)
+    for name, members in ("struct event", "kind when"), ("struct quota", "limit flags"):
+        assert measure(emitted, name, members, compiler) == measure(source, name, members, compiler)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("kernel", ["vmlinux", "arm64-vmlinux"])
+def test_a_kernels_btf_packs_what_its_dwarf_does(kernel):
+    def packed(source):
+        rows = pahole("-F", source, "--packed", "--sizes", "--show_private_classes", real_input(kernel))
+        return {row.split()[0].rpartition("::")[2] for row in rows.splitlines()}
+
+    from_btf, from_dwarf = packed("btf"), packed("dwarf")
+    assert len(from_btf - from_dwarf) <= 1
+    assert len(from_btf & from_dwarf) >= 0.9 * len(from_dwarf)
+    plan = plan_of("task_struct", "-F", "btf", real_input(kernel))
+    assert not plan["layout"]["packed"] and plan["new_size"] < plan["size"]
 
 
 def test_a_last_member_that_embeds_a_flexible_array_counts_at_the_end():

@@ -1,16 +1,22 @@
 #include "layout/explain.h"
 
+#include <string.h>
+
 #include "arch/options.h"
 #include "layout/abi.h"
 #include "layout/doubts.h"
 #include "layout/placer.h"
 
-/* Besides the packs 1, 2, 4 and so on, a hypothesis can be one of these. */
+/* A hypothesis is the N of `#pragma pack(N)`, from 1 to LARGEST_PACK, or one of the others here. */
 enum {
 	NOT_PACKED = 0,
 	LARGEST_PACK = 8,
-	SOME_MEMBERS_PACKED = 0xff,
+	WIDE_MEMBERS_PACKED = 0xfe, /* those that are aligned to more than COMPAT_ALIGNMENT */
+	SOME_MEMBERS_PACKED = 0xff, /* just those that lie too early */
 };
+
+/* What a 64-bit program lowers alignments to, to share a struct with 32-bit x86. */
+#define COMPAT_ALIGNMENT 4
 
 /* How the recorded layout compares with ours. */
 struct trial {
@@ -59,7 +65,8 @@ static uint32_t unrecorded_alignment(const struct placer *placer, const struct m
 
 /*
  * Whether a derived class may use the tail padding of a base depends on the base being POD, which DWARF
- * only hints at. The member that follows the base has the last word.
+ * only hints at. The member that follows the base has the last word: after `struct { long l; char c; }`, a
+ * char at 9 shows that the padding is used, and one at 16 that it is not.
  */
 static void reconsider_base(struct placer *placer, struct member *base, const struct member *next)
 {
@@ -78,8 +85,10 @@ static void reconsider_base(struct placer *placer, struct member *base, const st
 	}
 }
 
-/* `int :0;` keeps bit-fields in separate words. It is no reserved space, so it can move with the one after
- * it. */
+/*
+ * In `int a:3; int :0; int b:3;`, DWARF has only b at bit 32. Such a gap reserves nothing, so it can move
+ * with the bit-field after it.
+ */
 static bool starts_unit(const struct placer *placer, const struct member *member, uint64_t expected)
 {
 	uint64_t offset = member->info.bit_offset;
@@ -133,7 +142,9 @@ static void try_members(struct placer *placer, struct layout *layout, unsigned h
 	for (uint32_t i = 0; i < layout->data_end; i++) {
 		struct member *member = &layout->members[i];
 
-		member->packed = member->displaced = member->starts_unit = false;
+		member->displaced = member->starts_unit = false;
+		member->packed =
+			hypothesis == WIDE_MEMBERS_PACKED && member->info.alignment > COMPAT_ALIGNMENT;
 		if (last_base && !member->weightless && !hypothesis)
 			reconsider_base(placer, last_base, member);
 		if (!member->weightless)
@@ -165,7 +176,7 @@ static void try_size(const struct dwarves_type *type, const struct placer *place
 static struct trial try_hypothesis(const struct dwarves_type *type, struct layout *layout,
 				   unsigned hypothesis)
 {
-	struct placer placer = { .holder = type, .pack = hypothesis == SOME_MEMBERS_PACKED ? 0 : hypothesis };
+	struct placer placer = { .holder = type, .pack = hypothesis <= LARGEST_PACK ? hypothesis : 0 };
 	struct trial trial = { .ceiling = layout->alignment_ceiling };
 
 	try_members(&placer, layout, hypothesis, &trial);
@@ -178,7 +189,7 @@ static struct trial try_hypothesis(const struct dwarves_type *type, struct layou
 		placer_put(&placer, base, base->info.bit_offset);
 	}
 	try_size(type, &placer, hypothesis, &trial);
-	/* An alignment that no virtual base accounts for is the class's own. */
+	/* In `struct alignas(32) D : virtual B`, no base accounts for 32, so D has it also as a base. */
 	if (!layout->virtual_base_count || trial.alignment > placer.alignment)
 		trial.base_alignment = trial.alignment;
 	trial.gave_up = placer.gave_up;
@@ -186,6 +197,48 @@ static struct trial try_hypothesis(const struct dwarves_type *type, struct layou
 	return trial;
 }
 
+/* A struct may be packed without showing it. Of typedefs, only names tell: Linux has compat_u64 for this. */
+static bool may_have_lowered_alignment(const struct dwarves_type *type)
+{
+	for (; kind_wraps_target(type->key.kind); type = type->key.target)
+		if (type->key.kind == DWARVES_TYPEDEF &&
+		    strncmp(type->key.name, "compat_", strlen("compat_")) == 0)
+			return true;
+	return kind_is_aggregate(type->key.kind);
+}
+
+/*
+ * Whether the members' types may be to blame, and not @type. From BTF, `struct { u32 id; struct time when; }`
+ * with `when` at 4 is most likely a plain struct that holds a `struct time` with packed and aligned(4).
+ */
+static bool members_may_be_lowered(const struct dwarves_type *type, struct layout *layout)
+{
+	if (!(type->notes & NOTE_ALIGNMENT_UNRECORDED))
+		return false;
+	for (uint32_t i = 0; i < layout->count; i++) {
+		const struct dwarves_member *member = &layout->members[i].info;
+
+		if (member->alignment > COMPAT_ALIGNMENT && !may_have_lowered_alignment(member->type))
+			return false;
+	}
+
+	struct trial trial = try_hypothesis(type, layout, COMPAT_ALIGNMENT);
+
+	return is_exact(&trial);
+}
+
+static struct trial explain_lowered_members(const struct dwarves_type *type, struct layout *layout)
+{
+	struct trial trial = try_hypothesis(type, layout, WIDE_MEMBERS_PACKED);
+
+	trial.alignment = trial.base_alignment = COMPAT_ALIGNMENT;
+	layout->verdict = VERDICT_PACKED_MEMBER;
+	layout->alignment_in_doubt = true;
+	return trial;
+}
+
+/* Each pack is tried. `struct { char c; int i; }` with i at 2 has only one explanation, and so a sure
+ * alignment. */
 static struct trial explain_packing(const struct dwarves_type *type, struct layout *layout)
 {
 	struct trial trial = try_hypothesis(type, layout, 1);
@@ -246,7 +299,8 @@ static struct trial judge(const struct dwarves_type *type, struct layout *layout
 		layout->verdict = VERDICT_VIRTUAL_BASES;
 	} else if (is_tight(&trial)) {
 		layout->culprit = trial.first_early;
-		return explain_packing(type, layout);
+		return members_may_be_lowered(type, layout) ? explain_lowered_members(type, layout)
+							    : explain_packing(type, layout);
 	} else {
 		layout->verdict = VERDICT_GAP;
 		layout->culprit = trial.first_late;
@@ -255,7 +309,10 @@ static struct trial judge(const struct dwarves_type *type, struct layout *layout
 	return trial;
 }
 
-/* Their offsets are our own work, so they are shown only if they account for the size of the class. */
+/*
+ * DWARF gives no offset for a virtual base, only code that reads one from the vtable. So the offsets are our
+ * own work, and are shown only if they add up to the recorded size of the class.
+ */
 static void settle_virtual_bases(struct layout *layout, const struct trial *trial)
 {
 	bool is_certain = (layout->verdict == VERDICT_REPRODUCED || layout->verdict == VERDICT_GAP ||
@@ -291,7 +348,8 @@ bool explain(struct dwarves_type *type, struct layout *layout)
 	layout->verdict = first_obstacle(type, layout);
 
 	struct trial trial = judge(type, layout);
-	bool gaps_are_meant = layout->verdict == VERDICT_GAP || layout->verdict == VERDICT_PACKED;
+	bool gaps_are_meant = layout->verdict == VERDICT_GAP || layout->verdict == VERDICT_PACKED ||
+			      layout->verdict == VERDICT_PACKED_MEMBER;
 
 	type->alignment = abi_aggregate_alignment(type, trial.alignment);
 	/* Whatever the cause, a size is a multiple of the alignment. */
