@@ -1,6 +1,8 @@
 """Whether a base lends its tail padding, for each kind of special member and each compiler."""
 
-from support import build, evaluate
+import itertools
+
+from support import build, evaluate, run
 from support.commands import items_of
 from support.compiler import with_compilers
 
@@ -61,3 +63,21 @@ def test_a_member_that_stayed_out_of_the_padding_settles_it():
     source = "struct B { long id; char state; }; struct D : B { char mark; long value; } d;"
     [plan] = advice_for("g++", source, ["D"])
     assert plan["proven"] and not plan["notes"]
+
+
+@with_compilers(["g++", "clang++", "clang++-19"])
+def test_a_virtual_base_after_a_doubtful_one_is_never_misplaced(compiler):
+    cases = itertools.product(["B() {}", "B() = default;"], ["char last;", "char last[4];", "char last[9];"])
+    source = "".join(f"""namespace n{i} {{
+        struct B {{ {constructor} int id; char state; }}; struct V {{ {member} }};
+        struct D{i} : B, virtual V {{}} d; }}
+        long offset{i} = (char *)(n{i}::V *)&n{i}::d - (char *)&n{i}::d;
+        """ for i, (constructor, member) in enumerate(cases))
+    prints = "".join(f'__builtin_printf("%ld\\n", offset{i});' for i in range(6))
+    build(f"{source} int main() {{ {prints} }}", compiler, "program")
+    true_offsets = [8 * int(line) for line in run("./program").stdout.split()]
+
+    classes = items_of("pahole", "-C", ",".join(f"D{i}" for i in range(6)), "program")
+    offsets = [each["members"][-1]["bit_offset"] for each in classes]
+    assert [offset or true for offset, true in zip(offsets, true_offsets)] == true_offsets
+    assert offsets.count(None) <= (2 if compiler == "clang++-19" else 0)

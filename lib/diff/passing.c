@@ -24,20 +24,6 @@ enum passing_change passing_compare(const struct dwarves_type *old, const struct
 	return PASSING_CANNOT_TELL;
 }
 
-static bool has_union(const struct dwarves_type *type)
-{
-	struct passed_value value;
-
-	return type_as_passed_value(type, &value) && value.has_union;
-}
-
-bool passing_differs(const struct dwarves_type *old, const struct dwarves_type *new)
-{
-	if (old->key.size != new->key.size || (!has_union(old) && !has_union(new)))
-		return false;
-	return passing_compare(old, new, false) == PASSING_CHANGED;
-}
-
 const char *passing_describe(const struct dwarves_type *type, bool is_result)
 {
 	struct passing passing = passing_of(type, is_result);

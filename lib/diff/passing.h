@@ -17,11 +17,5 @@ enum passing_change {
 enum passing_change passing_compare(const struct dwarves_type *old, const struct dwarves_type *new,
 				    bool is_result);
 
-/*
- * Whether a change in a union, which leaves the size of @old as it was, moves it to other registers. Changes
- * in anything else show in a member's type.
- */
-bool passing_differs(const struct dwarves_type *old, const struct dwarves_type *new);
-
 /* Such as "in floating-point registers", to follow "is passed" or "is returned". */
 const char *passing_describe(const struct dwarves_type *type, bool is_result);

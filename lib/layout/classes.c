@@ -177,6 +177,7 @@ static void take_in(struct layout *layout, struct member *member)
 	layout->is_dataless &= inner && inner == layout_behind(member->info.type) && inner->is_dataless &&
 			       !layout->is_dynamic;
 	layout->holds_empty |= inner && inner->holds_empty;
+	layout->may_not_be_pod |= inner && inner->may_not_be_pod;
 }
 
 static bool could_be_empty(const struct member *member)
@@ -266,5 +267,7 @@ bool classes_describe(const struct dwarves_type *type, struct layout *layout)
 				  (type->notes & NOTE_CLANG);
 	}
 	layout->holds_empty |= layout->is_dataless;
+	layout->may_not_be_pod |= (type->notes & (NOTE_MAY_NOT_BE_POD | NOTE_NOT_POD_BY_RULE)) != 0;
+	layout->may_not_be_pod &= layout->is_pod;
 	return true;
 }

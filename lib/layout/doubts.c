@@ -46,6 +46,27 @@ const struct member *layout_doubtful_base(const struct dwarves_type *type)
 	return NULL;
 }
 
+struct member *layout_last_fixed_member(const struct layout *layout)
+{
+	for (uint32_t i = layout->data_end; i--;)
+		if (!layout->members[i].weightless)
+			return &layout->members[i];
+	return NULL;
+}
+
+uint64_t base_bits_in_doubt(const struct member *base)
+{
+	for (const struct layout *inner; base && member_has(base, DWARVES_MEMBER_BASE) && !base->weightless &&
+					 (inner = layout_behind(base->info.type));) {
+		if (inner->is_pod)
+			return inner->may_not_be_pod ? base->reserved_bits - min_u64(8 * inner->base_size,
+										     base->reserved_bits)
+						     : 0;
+		base = layout_last_fixed_member(inner);
+	}
+	return 0;
+}
+
 /* The bytes that @type would take without any hole, if its data could start at @first_bit. */
 static uint64_t size_without_holes(const struct dwarves_type *type, uint64_t first_bit)
 {

@@ -14,6 +14,15 @@ bool member_alignment_is_guess(const struct member *member);
  */
 const struct member *layout_doubtful_base(const struct dwarves_type *type);
 
+/*
+ * How many of the bits that @base reserves would be free if a class that declares a special member were no
+ * POD. That class is the base itself, or the base that it ends with.
+ */
+uint64_t base_bits_in_doubt(const struct member *base);
+
+/* The last base or data member of @layout that takes room, virtual bases aside; or NULL. */
+struct member *layout_last_fixed_member(const struct layout *layout);
+
 /* Whether, if its doubtful base is no POD after all, some order could make @type smaller than @size. */
 bool layout_base_may_save(const struct dwarves_type *type, uint64_t size);
 

@@ -6,6 +6,7 @@
 #include "layout/abi.h"
 #include "layout/doubts.h"
 #include "layout/placer.h"
+#include "model/model.h"
 
 /* A hypothesis is the N of `#pragma pack(N)`, from 1 to LARGEST_PACK, or one of the others here. */
 enum {
@@ -17,6 +18,9 @@ enum {
 
 /* What a 64-bit program lowers alignments to, to share a struct with 32-bit x86. */
 #define COMPAT_ALIGNMENT 4
+
+/* Each doubles the number of trials. */
+#define MOST_DOUBTFUL_BASES 5
 
 /* How the recorded layout compares with ours. */
 struct trial {
@@ -286,6 +290,74 @@ static enum verdict first_obstacle(const struct dwarves_type *type, struct layou
 	return abi_is_known(type->key.machine) ? VERDICT_REPRODUCED : VERDICT_UNKNOWN_ABI;
 }
 
+/* The bases that may or may not lend their tail padding to a virtual base after them. */
+struct doubtful_bases {
+	unsigned count;
+	struct member *members[MOST_DOUBTFUL_BASES];
+	uint64_t most_bits[MOST_DOUBTFUL_BASES], least_bits[MOST_DOUBTFUL_BASES];
+};
+
+/* False if there are too many. */
+static bool add_if_doubtful(struct doubtful_bases *bases, struct member *base)
+{
+	uint64_t in_doubt = base_bits_in_doubt(base);
+
+	if (!in_doubt || bases->count == MOST_DOUBTFUL_BASES)
+		return !in_doubt;
+	bases->members[bases->count] = base;
+	bases->most_bits[bases->count] = base->reserved_bits;
+	bases->least_bits[bases->count++] = base->reserved_bits - min_u64(in_doubt, base->reserved_bits);
+	return true;
+}
+
+/* @lenders has a bit for each base that lends its padding. */
+static void assume_lenders(const struct doubtful_bases *bases, unsigned lenders)
+{
+	for (unsigned i = 0; i < bases->count; i++)
+		bases->members[i]->reserved_bits =
+			lenders >> i & 1 ? bases->least_bits[i] : bases->most_bits[i];
+}
+
+static uint64_t hash_virtual_offsets(const struct layout *layout)
+{
+	uint64_t hash = 0;
+
+	for (uint32_t i = layout->data_end; i < layout->count; i++)
+		hash = identity_of(&layout->members[i].info.bit_offset, sizeof(uint64_t), hash).low;
+	return hash;
+}
+
+/*
+ * clang 19 describes `B() {}` and `B() = default` alike, but only after the first can a virtual base lie in
+ * B's tail padding. Keep the choice that gives the recorded size. False if several do, with other offsets.
+ */
+static bool choose_lenders(const struct dwarves_type *type, struct layout *layout, bool *out_of_memory)
+{
+	struct doubtful_bases bases = { 0 };
+	bool is_sure = add_if_doubtful(&bases, layout_last_fixed_member(layout));
+	unsigned chosen = 0, fits = 0;
+	uint64_t offsets = 0;
+
+	for (uint32_t i = layout->data_end; i < layout->count; i++)
+		is_sure &= add_if_doubtful(&bases, &layout->members[i]);
+	for (unsigned lenders = 0; bases.count && lenders < 1U << bases.count; lenders++) {
+		assume_lenders(&bases, lenders);
+
+		struct trial trial = try_hypothesis(type, layout, NOT_PACKED);
+
+		*out_of_memory |= trial.out_of_memory;
+		if (trial.ends_early || trial.ends_late)
+			continue;
+		if (!fits++) {
+			chosen = lenders;
+			offsets = hash_virtual_offsets(layout);
+		}
+		is_sure &= offsets == hash_virtual_offsets(layout);
+	}
+	assume_lenders(&bases, chosen);
+	return is_sure;
+}
+
 static struct trial judge(const struct dwarves_type *type, struct layout *layout)
 {
 	struct trial trial = try_hypothesis(type, layout, NOT_PACKED);
@@ -347,7 +419,15 @@ bool explain(struct dwarves_type *type, struct layout *layout)
 {
 	layout->verdict = first_obstacle(type, layout);
 
+	bool out_of_memory = false;
+	bool are_virtual_bases_sure =
+		!layout->virtual_base_count || choose_lenders(type, layout, &out_of_memory);
 	struct trial trial = judge(type, layout);
+
+	if (!are_virtual_bases_sure &&
+	    (layout->verdict == VERDICT_REPRODUCED || layout->verdict == VERDICT_GAP))
+		layout->verdict = VERDICT_VIRTUAL_BASES;
+
 	bool gaps_are_meant = layout->verdict == VERDICT_GAP || layout->verdict == VERDICT_PACKED ||
 			      layout->verdict == VERDICT_PACKED_MEMBER;
 
@@ -377,5 +457,5 @@ bool explain(struct dwarves_type *type, struct layout *layout)
 			(member_alignment_is_guess(member) && member->info.alignment >= type->alignment);
 	}
 	settle_virtual_bases(layout, &trial);
-	return !trial.out_of_memory;
+	return !trial.out_of_memory && !out_of_memory;
 }

@@ -59,6 +59,7 @@ struct layout {
 
 	/* For the Itanium C++ ABI. */
 	bool is_pod, is_dynamic;
+	bool may_not_be_pod; /* we take it for POD, although it or a member declares a special member */
 	bool is_nontrivial_for_calls; /* it is passed by reference, and returned in memory */
 	bool is_empty;
 	bool is_dataless; /* holds nothing but empty classes, so it is empty if they are [[no_unique_address]]

@@ -195,13 +195,14 @@ static unsigned pod_notes(const struct dialect *dialect, const struct method_fac
 	bool cannot_be_defaulted =
 		method->is_template || (method->kind == METHOD_CONSTRUCTOR && method->has_own_parameters);
 
-	if (method->kind == METHOD_MOVE_ASSIGNMENT || method->is_defaulted || method->is_deleted ||
-	    !dialect->records_deleted)
+	if (method->kind == METHOD_MOVE_ASSIGNMENT || method->is_defaulted || method->is_deleted)
 		return by_rule;
+	if (!dialect->records_deleted)
+		return by_rule | NOTE_MAY_NOT_BE_POD;
 	if (dialect->records_defaulted || cannot_be_defaulted)
 		return NOTE_NOT_POD;
 	/* It may be defaulted, and then the class may be POD. See lib/layout/doubts.h. */
-	return by_rule | (decides_passing(method->kind) ? NOTE_MAY_PROVIDE_COPY : 0);
+	return by_rule | NOTE_MAY_NOT_BE_POD | (decides_passing(method->kind) ? NOTE_MAY_PROVIDE_COPY : 0);
 }
 
 static unsigned passing_notes(const struct dialect *dialect, const struct method_facts *method)
