@@ -102,6 +102,7 @@ enum type_note {
 	NOTE_NOT_POD_BY_RULE = 1 << 21, /* for its compiler, and perhaps not for others */
 	NOTE_FIRST_POD_RULE = 1 << 22,	/* shifted by each enum pod_rule under which it was compiled */
 	NOTE_POD_RULES = 0xf << 22,
+	NOTE_MAY_NOT_BE_POD = 1 << 26, /* a special member of it may be defaulted or deleted, or not */
 };
 
 /* The upper half of the notes is enum abi_option. */
