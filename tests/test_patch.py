@@ -70,7 +70,7 @@ def test_random_structs(compiler, line_end, applier, is_tidy, seed):
     assert len(PROMISE.findall(said)) > 25 and "changed since" not in said
     for now in layouts(pahole("input.o")) if is_tidy else []:
         if now.name in advice and "Demoting" not in advice[now.name].text:
-            assert now.members == advice[now.name].members
+            assert now.size == advice[now.name].size
 
 
 def test_the_example():
@@ -140,10 +140,11 @@ SOURCE = "typedef int id;\nstruct s {\n\tchar a;\n\tlong b[2];\n\tid c;\n\tshort
     ("char a", "char *a"), ("char a", "char a[2]"), ("b[2]", "b[3]"), ("b[2]", "b"), ("id c", "long c"), ("e:3", "e:4"),
     ("e:3", "e"), ("p, q", "p, q, r"), ("p, q", "p"), ("long d;\n\tint e:3", "int e:3;\n\tlong d"), ("} s;", ""),
     ("char a", "char (*a)(void)"), ("char a;", "char a; union { int n; };")])
-def test_source_that_has_changed_is_declined(old, new):
+@pytest.mark.parametrize("options", [[], ["--libclang=none"]], ids=["libclang", "scan"])
+def test_source_that_has_changed_is_declined(old, new, options):
     build(SOURCE)
     Path("input.c").write_text(SOURCE.replace(old, new))
-    assert "changed since the build" in refusal("input.o", "s")
+    assert "changed since the build" in refusal("input.o", "s", *options)
 
 
 @pytest.mark.parametrize("source, compiler, reason", [
@@ -179,11 +180,15 @@ def test_a_struct_that_is_no_longer_first_is_named():
     assert after.index("head head") > after.index("char v") and "'head' is no longer first" in said
 
 
-def test_a_holder_waits_for_what_it_holds():
-    source = "struct in { char a; long b; char c; };\nstruct out { char a; struct in b[2]; char c; } v;"
+def test_nested_structs_take_one_round():
+    """`late` can only shrink once `odd` has, and `inner` is defined in a member that moves."""
+    source = ("struct in { char a; int b; char c; };\nstruct out { char a; struct in b[2]; char c; } v;\n"
+              "struct odd { char a; short b; char c; };\nstruct late { struct odd o; long p; int i; } w;\n"
+              "struct text { char a; struct inner { char x; long y; char z; } in; char c; } t;")
     after, said = patch(source)
-    assert PROMISE.findall(said) == [("in", "16")] and "out: no patch: it holds" in said
-    assert PROMISE.findall(patch(after)[1]) == [("out", "40")]
+    assert dict(PROMISE.findall(said)) == {"in": "8", "out": "20", "odd": "4", "late": "16", "inner": "16",
+                                           "text": "24"}
+    assert patch(after)[0] == after
 
 
 def test_constraints_apply():

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "dwarves_query.h"
 #include "pahole/options.h"
 
 /* The key of a constraint's option is its kind, shifted up. */
@@ -51,14 +52,19 @@ const struct argp repacking_argp = { options, parse };
 /* The member called @name, or the anonymous one that holds it. */
 static const struct dwarves_member *member_called(const struct dwarves_type *type, const char *name)
 {
-	const struct dwarves_member *member;
+	struct dwarves_path *path;
+	struct dwarves_error *error = dwarves_type_member_by_path(type, name, &path);
 
-	for (size_t i = 0; (member = dwarves_type_member(dwarves_type_strip(type), i)); i++)
-		if (member->name
-			    ? strcmp(member->name, name) == 0
-			    : !(member->flags & DWARVES_MEMBER_BASE) && member_called(member->type, name))
-			return member;
-	return NULL;
+	if (error) {
+		require_memory(dwarves_error_code(error) != DWARVES_ERROR_NO_MEMORY);
+		dwarves_error_free(error);
+		return NULL;
+	}
+
+	const struct dwarves_member *member = path->outermost;
+
+	dwarves_path_free(path);
+	return member && !(member->flags & DWARVES_MEMBER_BASE) ? member : NULL;
 }
 
 static bool is_spelled(const char *name, const char *text, size_t length)
@@ -97,36 +103,50 @@ void repacking_check_names(const struct repacking *repacking, const type_vector 
 	}
 }
 
-static struct dwarves_plan *make_plan(const struct repacking *repacking, const struct dwarves_type *type,
-				      struct dwarves_reorganize_opts opts)
+struct typed_constraints repacking_constraints(const struct repacking *repacking,
+					       const struct dwarves_type *type)
 {
-	VECTOR(struct dwarves_constraint) constraints = { 0 };
-	struct dwarves_plan *plan;
+	struct typed_constraints typed = { .opts = repacking->opts };
 	size_t names = 1;
 
+	if (!repacking->constraints.count)
+		return typed;
 	for (size_t i = 0; i < repacking->constraints.count; i++)
 		names += repacking->constraints.items[i].members.count;
 
-	const struct dwarves_member **members = calloc(names, sizeof(*members)), **unused = members;
+	const struct dwarves_member **unused = typed.members = calloc(names, sizeof(*typed.members));
 
-	require_memory(members);
+	require_memory(unused);
 	for (size_t i = 0; i < repacking->constraints.count; i++) {
 		const struct named_constraint *named = &repacking->constraints.items[i];
-		struct dwarves_constraint constraint = { named->kind, unused };
+		struct dwarves_constraint constraint = { .kind = named->kind, .members = unused };
 
 		for (size_t j = 0; j < named->members.count; j++)
 			if ((unused[constraint.count] = find_member(type, named->members.items[j])))
 				constraint.count++;
 		unused += constraint.count;
-		require_memory(!constraint.count || vector_push(&constraints, constraint));
+		require_memory(!constraint.count || vector_push(&typed.constraints, constraint));
 	}
-	for (size_t i = 0; i < opts.constraint_count; i++)
-		require_memory(vector_push(&constraints, opts.constraints[i]));
-	opts.constraints = constraints.items;
-	opts.constraint_count = constraints.count;
-	exit_on(dwarves_reorganize(type, &opts, &plan));
-	vector_free(&constraints);
-	free(members);
+	typed.opts.constraints = typed.constraints.items;
+	typed.opts.constraint_count = typed.constraints.count;
+	return typed;
+}
+
+void typed_constraints_free(struct typed_constraints *typed)
+{
+	vector_free(&typed->constraints);
+	free(typed->members);
+}
+
+static struct dwarves_plan *make_plan(const struct repacking *repacking, const struct dwarves_type *type,
+				      bool any_order)
+{
+	struct typed_constraints typed = repacking_constraints(repacking, type);
+	struct dwarves_plan *plan;
+
+	typed.opts.any_order = any_order;
+	exit_on(dwarves_reorganize(type, &typed.opts, &plan));
+	typed_constraints_free(&typed);
 	if (plan->has_conflict) {
 		char *name = qualified_name(type);
 
@@ -136,23 +156,14 @@ static struct dwarves_plan *make_plan(const struct repacking *repacking, const s
 	return plan;
 }
 
-struct dwarves_plan *repacking_plan(const struct repacking *repacking, const struct dwarves_type *type,
-				    const struct dwarves_constraint *extra, size_t extra_count)
+struct dwarves_plan *repacking_plan(const struct repacking *repacking, const struct dwarves_type *type)
 {
-	struct dwarves_reorganize_opts opts = repacking->opts;
-
-	opts.constraints = extra;
-	opts.constraint_count = extra_count;
-	return make_plan(repacking, type, opts);
+	return make_plan(repacking, type, false);
 }
 
 uint64_t packed_size(const struct repacking *repacking, const struct dwarves_type *type)
 {
-	struct dwarves_reorganize_opts opts = repacking->opts;
-
-	opts.any_order = true;
-
-	struct dwarves_plan *plan = make_plan(repacking, type, opts);
+	struct dwarves_plan *plan = make_plan(repacking, type, true);
 	uint64_t size = dwarves_type_size(plan->result);
 
 	dwarves_plan_free(plan);

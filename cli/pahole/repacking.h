@@ -27,9 +27,19 @@ static inline bool repacking_is_constrained(const struct repacking *repacking)
 /* Exit if a constraint names a member that none of @types has: advice that ignored it would mislead. */
 void repacking_check_names(const struct repacking *repacking, const type_vector *types);
 
-/* The plan for @type under the user's constraints and @extra_count more. Complains if they contradict. */
-struct dwarves_plan *repacking_plan(const struct repacking *repacking, const struct dwarves_type *type,
-				    const struct dwarves_constraint *extra, size_t extra_count);
+/* The user's constraints on one type. */
+struct typed_constraints {
+	struct dwarves_reorganize_opts opts; /* refers to the other two */
+	VECTOR(struct dwarves_constraint) constraints;
+	const struct dwarves_member **members;
+};
+
+struct typed_constraints repacking_constraints(const struct repacking *repacking,
+					       const struct dwarves_type *type);
+void typed_constraints_free(struct typed_constraints *typed);
+
+/* The plan for @type under the user's constraints. Complains if they contradict. */
+struct dwarves_plan *repacking_plan(const struct repacking *repacking, const struct dwarves_type *type);
 
 /* The size that reordering would give @type. */
 uint64_t packed_size(const struct repacking *repacking, const struct dwarves_type *type);

@@ -10,6 +10,7 @@ struct plan {
 	struct dwarves_plan info; /* first, so that the public pointer is ours too */
 	struct arena arena;
 	VECTOR(struct dwarves_step) steps;
+	const uint32_t *order; /* the data members of the result, by their old indexes; NULL without steps */
 	VECTOR(const char *) notes;
 	const struct member *crossed_fence;
 	bool last_array_costs; /* an order would be smaller if a last array of one element could move */

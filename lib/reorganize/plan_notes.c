@@ -4,6 +4,9 @@
 #include "layout/abi.h"
 #include "layout/doubts.h"
 
+const char construction_order_note[] =
+	"Member order is also construction order: check initializers that depend on it.";
+
 /* Move what was written to @out into the plan. NULL without memory. */
 static const char *keep(struct plan *plan, struct out *out)
 {
@@ -273,6 +276,5 @@ bool caveats_add_notes(struct plan *plan, const char *fence_hint)
 	       note_fixed(plan, type->notes & NOTE_ALIGNMENT_UNRECORDED,
 			  "The debug info records no alignment attributes: only those that left a gap are "
 			  "taken into account.") &&
-	       note_fixed(plan, moves && (type->notes & NOTE_CXX),
-			  "Member order is also construction order: check initializers that depend on it.");
+	       note_fixed(plan, moves && (type->notes & NOTE_CXX), construction_order_note);
 }

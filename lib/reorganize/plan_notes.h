@@ -3,6 +3,9 @@
 
 #include "reorganize/plan.h"
 
+/* The note for a C++ class whose members move. The patcher, which checks that order, leaves it out. */
+extern const char construction_order_note[];
+
 /* Set the refusal of @plan if its original cannot be advised on. False without memory. */
 bool caveats_refuse(struct plan *plan);
 

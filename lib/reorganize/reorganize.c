@@ -53,6 +53,7 @@ static bool list_steps(struct plan *plan, const struct arrangement *arrangement,
 
 	if (!before || !after)
 		return false;
+	plan->order = arrangement->order;
 	for (uint32_t i = 0; i <= head; i++) {
 		const struct dwarves_member *member = data_member(type, i);
 

@@ -1,12 +1,25 @@
 /* Cutting a body into items, by punctuation alone. */
 #include "patch/text/items.h"
 
-#include "command.h"
-
 #define DATALESS_WORDS                                                                                       \
 	"static typedef using friend template static_assert _Static_assert operator virtual explicit"
 #define ATTRIBUTE_WORDS "__attribute__ __attribute alignas _Alignas"
 #define TYPE_WORDS "void char short int long float double signed unsigned const volatile mutable"
+
+const struct token *definition_brace(const struct token *key, const char *name)
+{
+	const struct token *at = key + 1;
+	bool has_name = !name;
+
+	if (!token_among(key, "struct class"))
+		return NULL;
+	for (; at->kind != TOKEN_END && !token_among(at, "{ ; * ) } ="); at = closing_bracket(at) + 1) {
+		if (closing_bracket(at)->kind == TOKEN_END)
+			return NULL;
+		has_name |= name && token_is(at, name) && token_among(at + 1, "{ : final");
+	}
+	return has_name && token_is(at, "{") && token_is(closing_bracket(at), "}") ? at : NULL;
+}
 
 const struct token *item_next(const struct item *item, const struct token *at)
 {
@@ -182,7 +195,7 @@ static void take_leading_comments(const char *from, struct item *item)
 }
 
 /* Brackets must pair up within each branch of a conditional, or the items would depend on the branch. */
-static bool is_regular(const struct body *body, struct out *why)
+static bool is_regular(struct body *body)
 {
 	VECTOR(long) depths = { 0 }; /* of brackets, at the start of each open conditional */
 	const char *fault = NULL;
@@ -199,7 +212,7 @@ static bool is_regular(const struct body *body, struct out *why)
 		struct token word = directive_word(at, 0);
 
 		if (nesting_of(at) > 0)
-			require_memory(vector_push(&depths, depth));
+			pool_push(body->pool, &depths, depth);
 		else if (token_among(&word, "include include_next import pragma line"))
 			fault = "a directive that may change the members after it";
 		else if (token_among(&word, "else elif elifdef elifndef endif") &&
@@ -211,16 +224,15 @@ static bool is_regular(const struct body *body, struct out *why)
 	if (!fault && depths.count)
 		fault = "a conditional that cuts across brackets";
 	if (fault)
-		out_format(why, "line %u has %s", at->line, fault);
-	vector_free(&depths);
+		body->fault = pool_format(body->pool, "line %u has %s", at->line, fault);
 	return !fault;
 }
 
-bool items_cut(struct body *body, struct out *why)
+bool items_cut(struct body *body)
 {
 	struct item before = { .first = body->open, .last = body->open };
 
-	if (!is_regular(body, why))
+	if (!is_regular(body))
 		return false;
 	take_trailing_comments(body->text, &before);
 	while (before.last + 1 < body->close) {
@@ -230,15 +242,9 @@ bool items_cut(struct body *body, struct out *why)
 		classify(&item);
 		take_leading_comments(before.end, &item);
 		take_trailing_comments(body->text, &item);
-		require_memory(vector_push(&body->items, item));
+		if (!pool_push(body->pool, &body->items, item))
+			return false;
 		before = item;
 	}
 	return true;
-}
-
-void body_free(struct body *body)
-{
-	vector_free(&body->items);
-	vector_free(&body->members);
-	vector_free(&body->renames);
 }

@@ -1,15 +1,13 @@
 /*
  * The body of a struct as a list of items: pieces of text, each with its comments.
  *
- * Macros are not expanded, so the source alone cannot tell what an item declares. Items are cut by
- * punctuation first, and then matched with the members in the debug info. Whatever does not match plainly
- * stays where it is.
+ * Items are cut by punctuation, and then each member is given to the item that its name lies in. Only an item
+ * that plainly declares one member can move.
  */
 #pragma once
 
-#include "base/out.h"
-#include "dwarves.h"
-#include "patch/text/tokens.h"
+#include "layout/layout.h"
+#include "patch/text/sources.h"
 
 enum item_kind {
 	ITEM_PLAIN,	/* one declaration that ends in a semicolon; once matched, that of one member */
@@ -28,36 +26,44 @@ struct item {
 	bool stays;
 };
 
-struct rename {
-	struct token from, to;
-};
-
 struct body {
+	struct pool *pool;
 	const char *text; /* of the whole file */
 	const struct token *open, *close;
 	VECTOR(struct item) items;
-	VECTOR(const struct dwarves_member *) members; /* those that the source declares */
-	VECTOR(struct rename) renames;
+	const struct member *members; /* the data members */
+	size_t member_count;
+	struct item **item_of; /* for each of them */
+	const char *fault;     /* why one of the functions below returned false */
 };
 
-/* Each of these says in @why what is wrong, and returns false, if the body cannot be edited safely. */
+#define SOURCE_IS_STALE "the source has changed since the build"
+
+/* The opening brace of the definition of @name, NULL for an unnamed struct, if one starts at @key. */
+const struct token *definition_brace(const struct token *key, const char *name);
 
 /* Cut the tokens between body->open and body->close into items. */
-bool items_cut(struct body *body, struct out *why);
+bool items_cut(struct body *body);
 
-/* Give each member of @type its item, and check that the source still says what the debug info does. */
-bool items_match(struct body *body, const struct dwarves_model *model, const struct dwarves_type *type,
-		 struct out *why);
+/* Give each member its item. Member i has its name at @offsets[i] in the file, as a compiler has told. */
+bool items_match(struct body *body, const uint32_t *offsets);
 
-/* Mark the items whose meaning may depend on their order. */
-void items_mark_dependent(struct body *body);
+/* Without a compiler: find each member by its name, and check that the source says what the debug info does.
+ */
+bool items_match_by_name(struct body *body, const struct dwarves_model *model);
 
-/* Mark the C++ members that are initialized from each other, as far as the body shows that. */
-void items_mark_construction(struct body *body);
+/* The item that the byte @at is part of, or NULL. */
+struct item *item_at(const struct body *body, const char *at);
+
+/* Mark the items that cannot move as text: all that are not plain, and those that go with a #define. */
+void items_mark_fixed(struct body *body);
+
+/* Whether a comment above @item seems to be about the members that follow it too. */
+bool item_heads_group(const struct body *body, const struct item *item);
 
 /* Whether @item declares @member, whose name is the token @name, with the type in the debug info. */
-bool item_has_type(const struct item *item, const struct token *name, const struct dwarves_member *member,
-		   const struct dwarves_model *model);
+bool item_has_type(struct pool *pool, const struct item *item, const struct token *name,
+		   const struct dwarves_member *member, const struct dwarves_model *model);
 
 /* The token after @at in its declaration, past whatever @at opens: a bracket, or template arguments. */
 const struct token *item_next(const struct item *item, const struct token *at);
@@ -66,7 +72,5 @@ const struct token *item_next(const struct item *item, const struct token *at);
 const struct token *item_find(const struct item *item, const char *words);
 
 bool item_mentions(const struct item *item, const struct token *word);
-
-void body_free(struct body *body);
 
 #define CLASS_KEYS "struct union class enum"

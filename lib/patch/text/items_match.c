@@ -1,183 +1,32 @@
 /* Pairing items with the members in the debug info. Both are in order of declaration. */
-#include "command.h"
-#include "patch/text/renames.h"
+#include "patch/text/items.h"
 
-#define STALE "the source has changed since the build, or a macro stands in the way"
+#define STALE SOURCE_IS_STALE ", or a macro stands in the way"
 
-struct matcher {
-	struct body *body;
-	const struct dwarves_model *model;
-	struct out *why;
-	size_t next_member; /* the first that has no item yet */
-	size_t next_item;   /* the first after the last plain one */
-};
-
-/* An anonymous member goes by the first name inside it. */
-static struct token name_of(const struct dwarves_member *member)
+static bool decline(struct body *body, const struct item *item, const char *text)
 {
-	while (member && !member->name)
-		member = dwarves_type_member(dwarves_type_strip(member->type), 0);
-
-	const char *name = member ? member->name : "";
-
-	return (struct token){ name, strchr(name, '\0') };
-}
-
-/* The index of the member called @word among those that have no item yet, or their count. */
-static size_t member_index(const struct matcher *matcher, const struct token *word)
-{
-	size_t i = matcher->next_member, count = matcher->body->members.count;
-
-	while (i < count && !(matcher->body->members.items[i]->name &&
-			      token_is(word, matcher->body->members.items[i]->name)))
-		i++;
-	return i;
-}
-
-static bool opens_declarator(const struct token *at)
-{
-	const struct token *inside = at + 1;
-
-	while (inside->kind == TOKEN_WORD && token_is(inside + 1, "::"))
-		inside += 2;
-	return token_is(at, "(") && token_among(inside, "* & (") &&
-	       !token_among(at - 1, "__attribute__ decltype");
-}
-
-/* The last word before any initializer or width that stands where a name can, and is that of a member. */
-static const struct token *find_name(const struct matcher *matcher, const struct item *item)
-{
-	const struct token *name = NULL;
-
-	for (const struct token *at = item_next(item, item->first);
-	     at < item->last && !(name && token_among(at, "= : {"));
-	     at = opens_declarator(at) ? at + 1 : item_next(item, at))
-		if (at->kind == TOKEN_WORD && !token_among(at - 1, CLASS_KEYS " :: =") &&
-		    !token_among(at + 1, "( < :: * &") &&
-		    member_index(matcher, at) < matcher->body->members.count)
-			name = at;
-	return name;
-}
-
-static size_t find_anonymous(const struct matcher *matcher, const struct item *item)
-{
-	const struct body *body = matcher->body;
-	size_t i = item_find(item, "{") && item_find(item, "struct union") ? matcher->next_member
-									   : body->members.count;
-
-	for (; i < body->members.count; i++) {
-		struct token name = name_of(body->members.items[i]);
-
-		if (!body->members.items[i]->name && item_mentions(item, &name))
-			break;
-	}
-	return i;
-}
-
-static bool decline(const struct matcher *matcher, const struct item *item, const char *text)
-{
-	out_format(matcher->why, "line %u %s", item->first->line, text);
+	body->fault = pool_format(body->pool, "line %u %s", item->first->line, text);
 	return false;
 }
 
-static bool may_declare(const struct item *item)
+struct item *item_at(const struct body *body, const char *at)
 {
-	return item->kind == ITEM_OPAQUE || item->kind == ITEM_LIST;
-}
+	size_t low = 0, high = body->items.count;
 
-/* The one item from @first to @end that mentions @member, or NULL. */
-static struct item *only_mention(struct item *first, struct item *end, const struct dwarves_member *member)
-{
-	struct token name = name_of(member);
-	struct item *found = NULL;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
 
-	for (struct item *item = first; item < end; item++) {
-		if (!may_declare(item) || !item_mentions(item, &name))
-			continue;
-		if (found)
-			return NULL;
-		found = item;
+		if (body->items.items[middle].last->end <= at)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	return found;
-}
-
-static void give(struct item *item, size_t member)
-{
-	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): share_out() found an item for each member */
-	if (!item->member_count++)
-		item->first_member = member;
-}
-
-/* The members before @end_member come from the items before @end. If it is not plain from which, the last
- * that could be their source gets them all, so that nothing is put between them. */
-static bool share_out(struct matcher *matcher, struct item *end, size_t end_member)
-{
-	const struct dwarves_member **members = matcher->body->members.items;
-	struct item *first = matcher->body->items.items + matcher->next_item, *last = NULL, *latest = first;
-	bool has_opaque = false;
-
-	for (struct item *item = first; item < end; item++) {
-		last = may_declare(item) ? item : last;
-		has_opaque |= item->kind == ITEM_OPAQUE;
-	}
-	for (size_t i = matcher->next_member; i < end_member && latest; i++) {
-		struct item *item = only_mention(first, end, members[i]);
-
-		latest = item && item >= latest ? item : NULL;
-		if (!latest && !has_opaque) {
-			out_text(matcher->why, "it has no declaration of '");
-			out_name(matcher->why, name_of(members[i]).start);
-			out_text(matcher->why, "' in its place: " STALE);
-			return false;
-		}
-	}
-	for (size_t i = matcher->next_member; i < end_member; i++)
-		give(latest ? only_mention(first, end, members[i]) : last, i);
-	for (struct item *item = first; item < end && latest; item++)
-		if (item->kind == ITEM_LIST && item->declarators && item->declarators != item->member_count)
-			return decline(matcher, item,
-				       "declares other members than the debug info has: " STALE);
-	return true;
-}
-
-/* An item that names no member must be something that need not. */
-static bool reclassify(const struct matcher *matcher, struct item *item)
-{
-	const struct token *brace = item_find(item, "{");
-	bool is_type = token_among(item->first, CLASS_KEYS) && brace != item->first + 1 &&
-		       (brace ? closing_bracket(brace) + 1 == item->last : item->last - item->first <= 2);
-
-	item->kind = ITEM_OPAQUE;
-	return is_type || item_find(item, "(") || item->last - item->first == 1 ||
-	       token_is(item->first, "enum") ||
-	       decline(matcher, item, "declares a member that is not there in the debug info: " STALE);
-}
-
-static bool match_plain(struct matcher *matcher, struct item *item)
-{
-	const struct body *body = matcher->body;
-	token_vector tokens = renames_apply(body, item);
-	const struct item meant = { .first = tokens.items,
-				    .last = tokens.items + (item->last - item->first) };
-	const struct token *name = find_name(matcher, &meant);
-	size_t index = name ? member_index(matcher, name) : find_anonymous(matcher, &meant);
-	bool has_type = !name || item_has_type(&meant, name, body->members.items[index], matcher->model);
-
-	vector_free(&tokens);
-	if (index == body->members.count)
-		return reclassify(matcher, item);
-	if (!has_type)
-		return decline(matcher, item, "has another type than the debug info: " STALE);
-	if (!share_out(matcher, item, index))
-		return false;
-	give(item, index);
-	matcher->next_member = index + 1;
-	matcher->next_item = item + 1 - body->items.items;
-	return true;
+	return low < body->items.count && body->items.items[low].first->start <= at ? &body->items.items[low]
+										    : NULL;
 }
 
 /* The debug info shows neither of these, and a move could bring them into play. */
-static bool hides_nothing(const struct matcher *matcher, const struct item *item)
+static bool hides_nothing(struct body *body, const struct item *item)
 {
 	for (const struct token *at = item->first; at < item->last && item->kind != ITEM_DATALESS;
 	     at = item_next(item, at)) {
@@ -187,42 +36,112 @@ static bool hides_nothing(const struct matcher *matcher, const struct item *item
 
 		if (token_is(at, ":") && at[1].kind == TOKEN_LITERAL &&
 		    (follows_type || token_among(at - 1, ", char short int long signed unsigned")))
-			return decline(matcher, item,
+			return decline(body, item,
 				       "has an unnamed bit-field, which the debug info does not show");
 		if (token_among(at, "__packed PACKED") ||
-		    (token_is(at, "__attribute__") &&
+		    (token_is(at, "__attribute__") && token_is(at + 1, "(") && token_is(at + 2, "(") &&
 		     item_find(&(struct item){ .first = at + 3, .last = closing_bracket(at + 1) - 1 },
 			       "packed __packed__")))
-			return decline(matcher, item, "asks for packing, which the debug info does not show");
+			return decline(body, item, "asks for packing, which the debug info does not show");
 	}
 	return true;
 }
 
-static bool keeps_comparisons(const struct matcher *matcher, const struct item *item)
+bool items_match(struct body *body, const uint32_t *offsets)
 {
-	const struct token *at = item_find(item, "operator");
+	body->item_of = pool_array(body->pool, struct item *, body->member_count);
+	body->fault = "a member is declared outside its body";
+	for (size_t i = 0; i < body->member_count; i++) {
+		bool is_inside = offsets[i] < (size_t)(body->close->start - body->text);
+		struct item *item = is_inside ? item_at(body, body->text + offsets[i]) : NULL;
 
-	return !at || !token_is(at + 1, "<") || !token_is(at + 2, "=") || !token_is(at + 3, ">") ||
-	       !item_find(item, "default") ||
-	       decline(matcher, item,
-		       "has a defaulted operator<=>, which compares the members in their order");
+		if (!item || !body->item_of || (i && item < body->item_of[i - 1]))
+			return false;
+		if (!item->member_count++)
+			item->first_member = i;
+		body->item_of[i] = item;
+	}
+	for (struct item *item = body->items.items; item < body->items.items + body->items.count; item++) {
+		/* A macro's expansion is placed at its name, where no declarator can be. */
+		bool is_macro = item->member_count &&
+				item->first->start == body->text + offsets[item->first_member] &&
+				!token_among(item->first, CLASS_KEYS);
+
+		if (!hides_nothing(body, item))
+			return false;
+		if (item->kind == ITEM_PLAIN && (item->member_count != 1 || is_macro))
+			item->kind = ITEM_OPAQUE;
+	}
+	return true;
 }
 
-bool items_match(struct body *body, const struct dwarves_model *model, const struct dwarves_type *type,
-		 struct out *why)
+/* An anonymous member goes by the first name inside it. */
+static struct token name_of(const struct member *member)
 {
-	struct matcher matcher = { body, model, why };
-	const struct dwarves_member *member;
+	while (member && !member->info.name) {
+		const struct layout *layout = layout_behind(member->info.type);
 
-	for (size_t i = 0; (member = dwarves_type_member(type, i)); i++)
-		if (!(member->flags & (DWARVES_MEMBER_BASE | DWARVES_MEMBER_VTABLE_POINTER)))
-			require_memory(vector_push(&body->members, member));
-	for (size_t i = 0; i < body->items.count; i++) {
-		struct item *item = &body->items.items[i];
-
-		if (!hides_nothing(&matcher, item) || !keeps_comparisons(&matcher, item) ||
-		    (item->kind == ITEM_PLAIN && !match_plain(&matcher, item)))
-			return false;
+		member = layout && layout->count ? layout->members : NULL;
 	}
-	return share_out(&matcher, body->items.items + body->items.count, body->members.count);
+
+	const char *name = member ? member->info.name : "";
+
+	return (struct token){ .start = name, .end = strchr(name, '\0') };
+}
+
+/* Where @item declares @member, from the token @from on; NULL if it does not. */
+static const struct token *find_declarator(const struct item *item, const struct token *from,
+					   const struct member *member)
+{
+	struct token name = name_of(member);
+
+	for (const struct token *at = from; at < item->last && item->kind != ITEM_DATALESS;) {
+		bool enters = (token_is(at, "(") && token_among(at + 1, "* (")) ||
+			      (token_is(at, "{") && !member->info.name);
+
+		if (at > item->first && tokens_equal(at, &name) && !token_among(at - 1, CLASS_KEYS) &&
+		    token_among(at + 1, "; , [ : ) __attribute__"))
+			return at;
+		at = enters ? at + 1 : item_next(item, at);
+	}
+	return NULL;
+}
+
+bool items_match_by_name(struct body *body, const struct dwarves_model *model)
+{
+	uint32_t *offsets = pool_array(body->pool, uint32_t, body->member_count);
+	size_t next = 0;
+
+	for (struct item *item = body->items.items; offsets && item < body->items.items + body->items.count;
+	     item++) {
+		const struct token *name = item->first;
+		size_t first = next;
+
+		if (!hides_nothing(body, item))
+			return false;
+		while (next < body->member_count &&
+		       (name = find_declarator(item, name, &body->members[next]))) {
+			const struct dwarves_member *member = &body->members[next].info;
+
+			if (item->kind == ITEM_PLAIN && member->name &&
+			    !item_has_type(body->pool, item, name, member, model))
+				return decline(body, item, "has another type than the debug info: " STALE);
+			offsets[next++] = name++->start - body->text;
+		}
+		if ((item->kind == ITEM_PLAIN || item->kind == ITEM_LIST) && item->declarators &&
+		    item->declarators != next - first)
+			return decline(body, item, "declares other members than the debug info has: " STALE);
+		/* Only a compiler can tell who uses the type or the constants that it defines. */
+		item->stays |= item_find(item, "{") != NULL;
+	}
+	if (next < body->member_count) {
+		body->fault = pool_format(body->pool, "it has no declaration of '%s' in its place: " STALE,
+					  name_of(&body->members[next]).start);
+		return false;
+	}
+	for (size_t i = 0, defines = 0; i < body->items.count; i++) {
+		defines |= body->items.items[i].stays;
+		body->items.items[i].stays |= defines;
+	}
+	return offsets && items_match(body, offsets);
 }

@@ -1,93 +1,5 @@
-/* Items that must keep their order: one uses a name that another brings in. */
-#include "command.h"
+/* What the text of a body says about its order: macros that it defines, and comments that head groups. */
 #include "patch/text/items.h"
-
-#define EVALUATORS "sizeof typeof __typeof __typeof__ decltype alignof _Alignof alignas offsetof"
-
-static void add(token_vector *names, const struct token *name)
-{
-	if (name->kind == TOKEN_WORD)
-		require_memory(vector_push(names, *name));
-}
-
-/* The macros, tags and enumerators that @item defines, at any depth. */
-static void add_inner_names(const struct item *item, token_vector *names)
-{
-	for (const struct token *at = item->first; at <= item->last; at++) {
-		if (at->kind == TOKEN_DIRECTIVE) {
-			struct token directive = directive_word(at, 0), macro = directive_word(at, 1);
-
-			if (token_among(&directive, "define undef"))
-				add(names, &macro);
-		}
-		if (!token_among(at, CLASS_KEYS))
-			continue;
-
-		const struct token *open =
-			item_find(&(struct item){ .first = at, .last = item->last }, "{ ; * , = )");
-
-		if (!open || !(token_is(open, "{") || (token_is(open, ";") && open == at + 2)))
-			continue;
-		for (const struct token *word = at + 1; word < open && !token_is(word, ":");
-		     word = item_next(item, word))
-			if (!token_among(word, CLASS_KEYS " __attribute__"))
-				add(names, word);
-		for (const struct token *word = open + 1;
-		     token_is(at, "enum") && word < closing_bracket(open); word++)
-			if (token_among(word - 1, "{ ,") || word[-1].kind == TOKEN_DIRECTIVE)
-				add(names, word);
-	}
-}
-
-/* Typedefs, aliases and constants. Members are among them if @item is a conditional, which does no harm. */
-static void add_declared_names(const struct item *item, token_vector *names)
-{
-	for (const struct token *at = item->first; at < item->last;
-	     at = token_is(at, "(") && token_is(at + 1, "*") ? at + 1 : item_next(item, at))
-		if (token_among(at + 1, "; = [ { , )") &&
-		    !token_among(at, "const override noexcept final default delete"))
-			add(names, at);
-}
-
-/* Whether @item reads the member @name: in a length, an initializer, or an operator such as sizeof. */
-static bool reads_member(const struct item *item, const char *name)
-{
-	const struct token word = { name, strchr(name, '\0') };
-	bool is_data = item->member_count;
-
-	for (const struct token *at = item->first; at < item->last; at++) {
-		struct item span = { .first = at, .last = closing_bracket(at) };
-
-		if (token_is(at, "{") && !is_data) {
-			at = span.last;
-			continue;
-		}
-		if (token_is(at, "=") && is_data)
-			span.last = item_find(&(struct item){ .first = at, .last = item->last }, ";")
-					    ?: item->last;
-		else if (!token_is(at, "[") && !(token_is(at, "(") && token_among(at - 1, EVALUATORS)) &&
-			 !(token_is(at, "{") && token_is(span.last + 1, ";") && !item_find(item, CLASS_KEYS)))
-			continue;
-		if (item_mentions(&span, &word))
-			return true;
-	}
-	return false;
-}
-
-static bool is_used_by(const struct body *body, const struct item *item, const token_vector *names,
-		       const struct item *other)
-{
-	for (size_t i = 0; i < names->count; i++)
-		if (item_mentions(other, &names->items[i]))
-			return true;
-	for (size_t i = 0; i < item->member_count; i++) {
-		const char *name = body->members.items[item->first_member + i]->name;
-
-		if (name && reads_member(other, name))
-			return true;
-	}
-	return false;
-}
 
 static bool are_adjacent(const struct item *item, const struct item *next)
 {
@@ -102,6 +14,8 @@ static void join_definitions(struct body *body)
 	for (size_t i = 0; i + 1 < body->items.count; i++) {
 		struct item *item = &body->items.items[i], *next = item + 1;
 
+		if (item->end > next->start)
+			continue;
 		next->stays |= item->kind == ITEM_DIRECTIVE && are_adjacent(item, next);
 		for (; item->member_count && next < body->items.items + body->items.count &&
 		       next->kind == ITEM_DIRECTIVE && are_adjacent(item, next);
@@ -112,25 +26,51 @@ static void join_definitions(struct body *body)
 	}
 }
 
-void items_mark_dependent(struct body *body)
+/* A macro that the body defines means something else on the other side of that line. */
+static void keep_users_of_macros(struct body *body)
 {
 	struct item *items = body->items.items;
-	token_vector names = { 0 };
-	bool follows_data = false;
 
-	join_definitions(body);
-	for (size_t i = 0; i < body->items.count; i++) {
-		items[i].stays |= items[i].kind != ITEM_PLAIN;
-		/* No member moves up past what comes before them all. */
-		follows_data |= items[i].member_count != 0;
-		names.count = 0;
-		if (follows_data)
-			add_inner_names(&items[i], &names);
-		if (follows_data && (items[i].kind == ITEM_DATALESS || items[i].kind == ITEM_OPAQUE))
-			add_declared_names(&items[i], &names);
-		for (size_t j = 0; j < body->items.count && (names.count || items[i].member_count); j++)
-			if (j != i && is_used_by(body, &items[i], &names, &items[j]))
-				items[i].stays = items[j].stays = true;
+	for (const struct token *at = body->open; at < body->close; at++) {
+		if (at->kind != TOKEN_DIRECTIVE)
+			continue;
+
+		struct token directive = directive_word(at, 0), macro = directive_word(at, 1);
+		struct item *definer = item_at(body, at->start);
+
+		for (size_t i = 0;
+		     definer && token_among(&directive, "define undef") && i < body->items.count; i++)
+			if (item_mentions(&items[i], &macro))
+				items[i].stays = definer->stays = true;
 	}
-	vector_free(&names);
+}
+
+void items_mark_fixed(struct body *body)
+{
+	join_definitions(body);
+	keep_users_of_macros(body);
+	for (size_t i = 0; i < body->items.count; i++)
+		body->items.items[i].stays |= body->items.items[i].kind != ITEM_PLAIN;
+}
+
+static bool has_comment_above(const struct item *item)
+{
+	return memchr(item->start, '\n', item->first->start - item->start);
+}
+
+bool item_heads_group(const struct body *body, const struct item *item)
+{
+	const struct item *next = item + 1;
+	const char *gap = item > body->items.items ? item[-1].end : item->start;
+
+	/* With a blank line below it, the comment is no part of the item. */
+	if (gap < item->start && memchr(gap, '/', item->start - gap))
+		return true;
+	/* One with comments on both sides, in the middle of a paragraph, is merely well described. */
+	if (item > body->items.items && gap <= item->start && are_adjacent(item - 1, item) &&
+	    memchr(item->last->end, '/', item->end - item->last->end))
+		return false;
+	return has_comment_above(item) && next < body->items.items + body->items.count &&
+	       next->member_count && item->end <= next->start && are_adjacent(item, next) &&
+	       !has_comment_above(next);
 }

@@ -1,5 +1,5 @@
 /* Whether a declaration still spells the type in the debug info, as far as that shows without macros. */
-#include "command.h"
+#include "model/names.h"
 #include "patch/text/items.h"
 
 /* The words that decide the size of a base type, as a sum in which each has a digit of its own. */
@@ -14,15 +14,14 @@ static unsigned weight_of(const struct token *word)
 	return 0;
 }
 
-static bool spells_base_type(const struct item *item, const char *name)
+static bool spells_base_type(struct pool *pool, const struct item *item, const char *name)
 {
-	token_vector words = tokenize(name);
+	token_vector words = tokenize(pool, name);
 	unsigned difference = 0;
 	bool has_keyword = item_find(item, "int signed unsigned");
 
 	for (size_t i = 0; i < words.count; i++)
 		difference += weight_of(&words.items[i]);
-	vector_free(&words);
 	for (const struct token *at = item->first; at < item->last; at = item_next(item, at)) {
 		difference -= weight_of(at);
 		has_keyword |= weight_of(at) != 0;
@@ -31,31 +30,21 @@ static bool spells_base_type(const struct item *item, const char *name)
 }
 
 /* Compilers leave some typedefs out, so any name of a type that is laid out the same will do. */
-static bool names_type(const struct item *item, const struct token *name, const struct dwarves_type *type,
-		       const struct dwarves_model *model)
+static bool names_type(struct pool *pool, const struct item *item, const struct token *name,
+		       const struct dwarves_type *type, const struct dwarves_model *model)
 {
-	const char *own = dwarves_type_name(type);
+	const char *own = type->key.name;
 	bool found = own && item_mentions(item, &(struct token){ own, strchrnul(own, '<') });
 
 	for (const struct token *at = item->first; at < name && !found; at = item_next(item, at)) {
-		char *word = strndup(at->start, at->end - at->start);
+		const char *word = pool_text(pool, at->start, at->end - at->start);
 
-		require_memory(word);
 		for (const struct dwarves_type *other = NULL;
-		     at->kind == TOKEN_WORD && !found && (other = dwarves_model_find(model, word, other));)
-			found = dwarves_type_kind(other) != DWARVES_BASE &&
-				dwarves_type_size(other) == dwarves_type_size(type) &&
-				dwarves_type_alignment(other) == dwarves_type_alignment(type);
-		free(word);
+		     at->kind == TOKEN_WORD && !found && (other = names_find(model, word, other));)
+			found = other->key.kind != DWARVES_BASE && other->key.size == type->key.size &&
+				other->alignment == type->alignment;
 	}
 	return found;
-}
-
-static const struct dwarves_type *unqualified(const struct dwarves_type *type)
-{
-	while (dwarves_type_kind(type) != DWARVES_TYPEDEF && dwarves_type_strip(type) != type)
-		type = dwarves_type_target(type);
-	return type;
 }
 
 /* True too if @number is not a plain number that ends at one of @closers. */
@@ -77,8 +66,8 @@ static bool has_width(const struct item *item, const struct token *name, const s
 					     : !(member->flags & DWARVES_MEMBER_BITFIELD);
 }
 
-bool item_has_type(const struct item *item, const struct token *name, const struct dwarves_member *member,
-		   const struct dwarves_model *model)
+bool item_has_type(struct pool *pool, const struct item *item, const struct token *name,
+		   const struct dwarves_member *member, const struct dwarves_model *model)
 {
 	const struct dwarves_type *type = member->type;
 
@@ -86,32 +75,30 @@ bool item_has_type(const struct item *item, const struct token *name, const stru
 		return false;
 	for (const struct token *at = name + 1; token_is(at, "[") && !token_is(at + 1, "[");
 	     at = closing_bracket(at) + 1) {
-		const struct dwarves_type *array = dwarves_type_strip(type);
+		const struct dwarves_type *array = type_strip(type);
 
-		if (dwarves_type_kind(array) != DWARVES_ARRAY)
+		if (array->key.kind != DWARVES_ARRAY)
 			return false;
-		type = dwarves_type_target(array);
-		if (dwarves_type_size(type) &&
-		    !may_equal(at + 1, "]", dwarves_type_size(array) / dwarves_type_size(type)))
+		type = array->key.target;
+		if (type->key.size && !may_equal(at + 1, "]", array->key.size / type->key.size))
 			return false;
 	}
-	type = unqualified(type);
+	type = type_unqualified(type);
 
 	/* What a pointer points to has no say in the layout. */
 	const struct item specifiers = { .first = item->first, .last = name };
-	enum dwarves_kind kind = dwarves_type_kind(dwarves_type_strip(type));
+	enum dwarves_kind kind = type_strip(type)->key.kind;
 
 	if (item_find(&specifiers, "(") && !token_is(name - 1, "*"))
 		return true;
 	if (token_is(name - 1, "*") || item_find(&specifiers, "* &"))
 		return kind >= DWARVES_POINTER && kind <= DWARVES_MEMBER_POINTER;
 	if (item_find(&specifiers, "{"))
-		return dwarves_type_kind(type) >= DWARVES_STRUCT;
-	if (dwarves_type_kind(type) == DWARVES_ARRAY && item_find(item, "__attribute__")) /* a vector */
+		return type->key.kind >= DWARVES_STRUCT;
+	if (type->key.kind == DWARVES_ARRAY && item_find(item, "__attribute__")) /* a vector */
 		return true;
-	return (dwarves_type_kind(type) == DWARVES_BASE &&
-		spells_base_type(&specifiers, dwarves_type_name(type) ?: "")) ||
-	       (names_type(&specifiers, name, type, model) &&
-		(dwarves_type_kind(type) != DWARVES_BASE ||
-		 !item_find(&specifiers, "int long short char double")));
+	return (type->key.kind == DWARVES_BASE &&
+		spells_base_type(pool, &specifiers, type->key.name ?: "")) ||
+	       (names_type(pool, &specifiers, name, type, model) &&
+		(type->key.kind != DWARVES_BASE || !item_find(&specifiers, "int long short char double")));
 }

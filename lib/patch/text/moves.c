@@ -1,6 +1,6 @@
 #include "patch/text/moves.h"
 
-#include "command.h"
+#include "reorganize/plan.h"
 
 #define ACCESS_FLAGS (DWARVES_MEMBER_PRIVATE | DWARVES_MEMBER_PROTECTED)
 
@@ -11,22 +11,21 @@ struct insertion {
 	bool is_before;
 	unsigned access; /* in force at the end of the text */
 	bool needs_line_end;
-	struct out text;
+	bool is_empty;
+	struct out text; /* since the last item that went in */
+	struct source *source;
+	struct edit edit; /* with all that its pieces have in common */
 };
 
-static const struct item *item_of(const struct body *body, const struct dwarves_member *member)
+static const struct item *item_of(const struct body *body, const struct dwarves_plan *plan,
+				  const struct dwarves_member *member)
 {
-	const struct item *item = body->items.items;
-
-	for (size_t i = 0; body->members.items[i] != member || !item->member_count;)
-		if (!item->member_count || ++i == item->first_member + item->member_count)
-			item++;
-	return item;
+	return body->item_of[data_index(plan->original, member)];
 }
 
 static unsigned access_of(const struct body *body, const struct item *item)
 {
-	return body->members.items[item->first_member + item->member_count - 1]->flags & ACCESS_FLAGS;
+	return body->members[item->first_member + item->member_count - 1].info.flags & ACCESS_FLAGS;
 }
 
 static bool starts_line(const struct body *body, const char *at)
@@ -79,15 +78,31 @@ static void set_access(struct insertion *insertion, unsigned access)
 	insertion->needs_line_end = false;
 }
 
+/* Make an edit of the text so far, followed by a copy of @copied. */
+static void flush(struct insertion *insertion, struct range copied)
+{
+	struct pool *pool = insertion->body->pool;
+	const char *at = insertion->is_before ? insertion->anchor->start : insertion->anchor->end;
+	const char *text = pool_keep(pool, &insertion->text);
+	struct edit edit = insertion->edit;
+
+	/* Before an item, the text takes over the white space that is there. */
+	edit.text = insertion->is_before && insertion->is_empty ? text + strspn(text, " \t\r\n") : text;
+	edit.old = (struct range){ .start = at, .end = at };
+	edit.copied = copied;
+	source_add_edit(pool, insertion->source, edit);
+	insertion->is_empty = false;
+}
+
 static void insert(struct insertion *insertion, const struct item *item)
 {
 	set_access(insertion, access_of(insertion->body, item));
 	separate(insertion, item->start);
-	out_bytes(&insertion->text, item->start, item->end - item->start);
+	flush(insertion, (struct range){ .start = item->start, .end = item->end });
 	insertion->needs_line_end = memmem(item->last->end, item->end - item->last->end, "//", 2);
 }
 
-static void finish(struct insertion *insertion, struct source *source)
+static void finish(struct insertion *insertion)
 {
 	const struct body *body = insertion->body;
 	const struct item *anchor = insertion->anchor;
@@ -96,13 +111,7 @@ static void finish(struct insertion *insertion, struct source *source)
 	set_access(insertion, access_of(body, anchor));
 	if (insertion->is_before || (insertion->needs_line_end && !line_end_length(at)))
 		separate(insertion, anchor->start);
-
-	/* Before an item, the text takes over the white space that is there. */
-	const char *text = out_peek(&insertion->text);
-	char *copy = strdup(text + (insertion->is_before ? strspn(text, " \t\r\n") : 0));
-
-	require_memory(copy && vector_push(&source->edits, (struct edit){ at, at, copy }));
-	exit_on(out_finish(&insertion->text));
+	flush(insertion, (struct range){ 0 });
 }
 
 /* The line end before the line of @at, which is not the first. */
@@ -114,25 +123,26 @@ static const char *line_end_before(const struct body *body, const char *at)
 
 /* Take out the items from @first to @last, and leave neither an empty line nor two blank ones in a row. */
 static void cut_out(const struct body *body, const struct item *first, const struct item *last,
-		    struct source *source)
+		    struct source *source, struct edit cut)
 {
-	struct edit edit = { first->start, last->end };
+	struct range gone = { .start = first->start, .end = last->end };
 
-	if (!starts_line(body, edit.start)) {
-		while (edit.start[-1] == ' ' || edit.start[-1] == '\t')
-			edit.start--;
-	} else if (!line_end_length(edit.end)) {
-		edit.end = skip_blanks(edit.end);
+	if (!starts_line(body, gone.start)) {
+		while (gone.start[-1] == ' ' || gone.start[-1] == '\t')
+			gone.start--;
+	} else if (!line_end_length(gone.end)) {
+		gone.end = skip_blanks(gone.end);
 	} else {
-		const char *next = skip_blanks(edit.end + line_end_length(edit.end));
+		const char *next = skip_blanks(gone.end + line_end_length(gone.end));
 
-		edit.start = line_end_before(body, edit.start);
-		if (starts_line(body, edit.start) && (line_end_length(next) || next == body->close->start))
-			edit.start = line_end_before(body, edit.start);
+		gone.start = line_end_before(body, gone.start);
+		if (starts_line(body, gone.start) && (line_end_length(next) || next == body->close->start))
+			gone.start = line_end_before(body, gone.start);
 		else if (first == body->items.items && line_end_length(next))
-			edit.end = next;
+			gone.end = next;
 	}
-	require_memory(vector_push(&source->edits, edit));
+	cut.old = gone;
+	source_add_edit(body->pool, source, cut);
 }
 
 /* Whether only white space, without a blank line, parts @item from the next, and they may go as one. */
@@ -144,31 +154,42 @@ static bool runs_on(const struct body *body, const struct item *item)
 	       (!line_end_length(item->end) || (has_own_lines(body, item + 1) && has_own_lines(body, item)));
 }
 
-void moves_to_edits(const struct body *body, const struct dwarves_plan *plan, struct source *source)
+void moves_to_edits(const struct body *body, const struct dwarves_plan *plan, struct source *source,
+		    size_t owner)
 {
+	const struct edit edit = { .construct = { .start = body->open->start, .end = body->close->end },
+				   .owner = owner };
+	const struct dwarves_step *steps = ((const struct plan *)plan)->steps.items;
+	const size_t count = ((const struct plan *)plan)->steps.count;
 	const struct item *items = body->items.items;
-	const struct dwarves_step *step;
 	struct insertion insertion = { 0 };
-	bool *moves = calloc(body->items.count + 1, sizeof(*moves));
+	bool *moves = pool_array(body->pool, bool, body->items.count);
 
-	require_memory(moves);
-	for (size_t i = 0; (step = dwarves_plan_step(plan, i)); i++)
-		moves[item_of(body, step->member) - items] = true;
+	if (!moves)
+		return;
+	for (const struct dwarves_step *step = steps; step < steps + count; step++)
+		moves[item_of(body, plan, step->member) - items] = true;
 	/* Steps are in the new order, so those that end up side by side follow one another. */
-	for (size_t i = 0; (step = dwarves_plan_step(plan, i)); i++) {
-		const struct dwarves_step *next = dwarves_plan_step(plan, i + 1);
+	for (const struct dwarves_step *step = steps; step < steps + count; step++) {
+		const struct dwarves_step *next = step + 1 < steps + count ? step + 1 : NULL;
 
 		if (!insertion.anchor) {
-			const struct item *anchor = step->to_after ? item_of(body, step->to_after) : items;
+			const struct item *anchor =
+				step->to_after ? item_of(body, plan, step->to_after) : items;
 
 			while (!step->to_after && (!anchor->member_count || moves[anchor - items]))
 				anchor++;
-			insertion =
-				(struct insertion){ body, anchor, !step->to_after, access_of(body, anchor) };
+			insertion = (struct insertion){ .body = body,
+							.anchor = anchor,
+							.is_before = !step->to_after,
+							.access = access_of(body, anchor),
+							.is_empty = true,
+							.source = source,
+							.edit = edit };
 		}
-		insert(&insertion, item_of(body, step->member));
+		insert(&insertion, item_of(body, plan, step->member));
 		if (!next || next->to_after != step->member) {
-			finish(&insertion, source);
+			finish(&insertion);
 			insertion.anchor = NULL;
 		}
 	}
@@ -176,8 +197,7 @@ void moves_to_edits(const struct body *body, const struct dwarves_plan *plan, st
 		if (moves[i] && moves[i + 1] && runs_on(body, &items[i]))
 			continue;
 		if (moves[i])
-			cut_out(body, &items[first], &items[i], source);
+			cut_out(body, &items[first], &items[i], source, edit);
 		first = i + 1;
 	}
-	free(moves);
 }

@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "command.h"
-
 const char *skip_blanks(const char *text)
 {
 	return text + strspn(text, " \t\f\v");
@@ -102,8 +100,36 @@ static struct token read_token(const char *text)
 	return token;
 }
 
-token_vector tokenize(const char *text)
+static bool is_sign_among(const struct token *token, const char *signs)
 {
+	return token->kind == TOKEN_SIGN && strchr(signs, *token->start);
+}
+
+/* While a bracket is open, its to_partner is the index, plus one, of the open one around it. */
+static void pair_brackets(struct token *tokens, uint32_t count)
+{
+	uint32_t innermost = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		tokens[i].to_enclosing = innermost ? i + 1 - innermost : 0;
+		if (is_sign_among(&tokens[i], "([{")) {
+			tokens[i].to_partner = innermost;
+			innermost = i + 1;
+		}
+		for (bool closes = is_sign_among(&tokens[i], ")]}"); innermost && (closes || i + 1 == count);
+		     closes = false) {
+			uint32_t open = innermost - 1;
+
+			innermost = tokens[open].to_partner;
+			tokens[open].to_partner = tokens[i].to_partner = i - open;
+		}
+	}
+}
+
+token_vector tokenize(struct pool *pool, const char *text)
+{
+	static const char nothing[] = "";
+	static const struct token only_end = { .start = nothing, .end = nothing, .kind = TOKEN_END };
 	token_vector tokens = { 0 };
 	const char *counted = text;
 	uint32_t line = 1;
@@ -121,11 +147,15 @@ token_vector tokenize(const char *text)
 			while (counted < text)
 				line += *counted++ == '\n';
 			token.line = line;
-			require_memory(vector_push(&tokens, token));
+			pool_push(pool, &tokens, token);
 			text = token.end;
 		}
 	}
-	require_memory(vector_push(&tokens, (struct token){ text, text, TOKEN_END, line }));
+	pool_push(pool, &tokens,
+		  (struct token){ .start = text, .end = text, .kind = TOKEN_END, .line = line });
+	if (pool->has_failed)
+		return (token_vector){ .items = (struct token *)&only_end, .count = 1 };
+	pair_brackets(tokens.items, tokens.count);
 	return tokens;
 }
 
@@ -162,10 +192,10 @@ struct token directive_word(const struct token *directive, unsigned index)
 
 const struct token *closing_bracket(const struct token *open)
 {
-	for (long depth = 0; open->kind != TOKEN_END; open++) {
-		depth += token_among(open, "( [ {") - token_among(open, ") ] }");
-		if (depth <= 0)
-			break;
-	}
-	return open;
+	return is_sign_among(open, "([{") ? open + open->to_partner : open;
+}
+
+const struct token *opening_bracket(const struct token *close)
+{
+	return is_sign_among(close, ")]}") ? close - close->to_partner : close;
 }

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/vector.h"
+#include "patch/pool.h"
 
 enum token_kind {
 	TOKEN_END,
@@ -17,12 +17,14 @@ struct token {
 	const char *start, *end;
 	enum token_kind kind;
 	uint32_t line;
+	uint32_t to_enclosing; /* how many tokens back the bracket is that is open here; 0 if none is */
+	uint32_t to_partner;   /* of a bracket: how many tokens away the other one is, or else the end */
 };
 
 typedef VECTOR(struct token) token_vector;
 
-/* The tokens of @text, without comments, and then a TOKEN_END. */
-token_vector tokenize(const char *text);
+/* The tokens of @text, without comments, and then a TOKEN_END, which is there even if memory runs out. */
+token_vector tokenize(struct pool *pool, const char *text);
 
 /* Whether @token is spelled @text. */
 bool token_is(const struct token *token, const char *text);
@@ -37,6 +39,15 @@ struct token directive_word(const struct token *directive, unsigned index);
 
 /* The token that closes the bracket @open, or the TOKEN_END. Any other token closes itself. */
 const struct token *closing_bracket(const struct token *open);
+
+/* The token that opens the bracket @close; @close itself if there is none. */
+const struct token *opening_bracket(const struct token *close);
+
+/* The bracket that is open at @token, or NULL. */
+static inline const struct token *enclosing_bracket(const struct token *token)
+{
+	return token->to_enclosing ? token - token->to_enclosing : NULL;
+}
 
 /* The end of the comment at @text, before any line end that closes it; @text if none starts there. */
 const char *skip_comment(const char *text);

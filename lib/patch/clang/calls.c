@@ -1,0 +1,304 @@
+/* Calls: what the C library does with memory, and what other functions are handed. */
+#include "patch/clang/pointers.h"
+
+#define MOST_ARGUMENTS 32
+
+#define COPIERS "memcpy memmove mempcpy"
+#define FILLERS "memset bzero explicit_bzero memzero_explicit memset_explicit"
+#define READERS "read pread pread64 fread fread_unlocked recv recvfrom gzread copy_from_user"
+#define SYSTEM_CALLS "ioctl fcntl syscall prctl ptrace semctl"
+/* They take a pointer and a size, and care nothing for what lies there. */
+#define INDIFFERENT                                                                                          \
+	"qsort qsort_r bsearch sort sort_r munmap mremap madvise mlock munlock mprotect prefetch prefetchw " \
+	"object_size dynamic_object_size constant_p assume_aligned addressof launder"
+
+struct call {
+	struct node *node;
+	CXCursor function; /* null if it is called through a pointer */
+	CXType type;	   /* of the function */
+	const char *name;
+	struct node *arguments[MOST_ARGUMENTS];
+	unsigned count;
+	unsigned first_parameter; /* 1 if the first argument is the object of an operator */
+};
+
+/* `__builtin___memcpy_chk` is memcpy, and so is the kernel's `__underlying_memcpy`. */
+static const char *plain_name(struct walker *walker, CXCursor function)
+{
+	static const char *const prefixes[] = { "__builtin_", "__underlying_", "__" };
+	const char *name = name_of(walker, function);
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+			name += strlen(prefixes[i]);
+
+	size_t length = strlen(name), suffix = strlen("_chk");
+
+	return length > suffix && strcmp(name + length - suffix, "_chk") == 0
+		       ? pool_text(walker->pool, name, length - suffix)
+		       : name;
+}
+
+static struct call read_call(struct walker *walker, struct node *node)
+{
+	struct call call = { .node = node,
+			     .function = walker->cx.getCursorReferenced(node->cursor),
+			     .name = "" };
+	int count = walker->cx.Cursor_getNumArguments(node->cursor);
+
+	if (is_function(call.function.kind)) {
+		call.name = plain_name(walker, call.function);
+		call.type = walker->cx.getCanonicalType(walker->cx.getCursorType(call.function));
+	} else if (node->first) {
+		call.function.kind = CXCursor_NoDeclFound;
+		call.type = type_of(walker, node->first);
+		call.type =
+			call.type.kind == CXType_Pointer ? walker->cx.getPointeeType(call.type) : call.type;
+	}
+	for (struct node *child = node->first;
+	     child && (int)call.count < count && call.count < MOST_ARGUMENTS; child = child->next)
+		if (walker->cx.hashCursor(child->cursor) ==
+		    walker->cx.hashCursor(walker->cx.Cursor_getArgument(node->cursor, call.count)))
+			call.arguments[call.count++] = child;
+	call.first_parameter = call.function.kind == CXCursor_CXXMethod &&
+			       count > walker->cx.getNumArgTypes(call.type) &&
+			       !walker->cx.isFunctionTypeVariadic(call.type);
+	return call;
+}
+
+/* @size bytes from @origin on are read or written. That is harmless for whole objects, and inside one member.
+ */
+static void judge_extent(struct walker *walker, struct end origin, struct node *size,
+			 const struct node *where)
+{
+	struct record *record = origin.kind == END_TYPED ? record_of(walker, origin.pointee) : NULL;
+	unsigned measures = measures_in(walker, size);
+	int64_t bytes;
+
+	if (origin.shift != SHIFT_NONE || !constant_value(walker, size, &bytes))
+		return;
+
+	long long member_size = origin.member ? walker->cx.Type_getSizeOf(type_of(walker, origin.member)) : 0;
+	long long record_size = record ? walker->cx.Type_getSizeOf(record->type) : 0;
+
+	if (member_size > 0 && bytes > member_size) {
+		if (measures & HAS_OFFSETOF)
+			member_tell(walker, member_named_by(walker, origin.member->cursor), FINDING_FENCE,
+				    where, "a range of its bytes starts at a member");
+		else
+			freeze_holders(walker, origin.member, where,
+				       "has several members read or written as one range of bytes");
+	} else if (record_size > 0 && !(measures & HAS_OFFSETOF) && (!measures || bytes % record_size)) {
+		record_freeze(walker, record, where, "has a fixed number of its bytes read or written");
+	}
+}
+
+static bool is_void_variable(struct end end)
+{
+	return end.kind == END_VARIABLE && !end.is_character;
+}
+
+/* A `char *` that is copied to or from stands for bytes, wherever it came from. */
+static struct end as_copied(struct walker *walker, struct end end, struct node *where)
+{
+	if (end.kind != END_VARIABLE || !end.is_character || end.shift == SHIFT_OFFSETOF)
+		return end;
+	judge_flow(walker, end, (struct end){ .kind = END_BYTES }, where);
+	return (struct end){ .kind = END_BYTES };
+}
+
+static void judge_copy(struct walker *walker, const struct call *call)
+{
+	struct end to = origin_of(walker, call->arguments[0]), from = origin_of(walker, call->arguments[1]);
+
+	judge_extent(walker, to, call->arguments[2], call->node);
+	judge_extent(walker, from, call->arguments[2], call->node);
+	to = as_copied(walker, to, call->node);
+	from = as_copied(walker, from, call->node);
+	if (to.shift == SHIFT_OFFSETOF)
+		return;
+	/* Each is judged as the origin once, since only an origin has a shift. */
+	if (to.shift != SHIFT_NONE && to.kind == END_TYPED) {
+		judge_flow(walker, to, (struct end){ .kind = END_BYTES }, call->node);
+		to = (struct end){ .kind = END_BYTES };
+	}
+	if (from.kind == END_BYTES && is_void_variable(to))
+		judge_flow(walker, to, from, call->node);
+	judge_flow(walker, from, to, call->node);
+}
+
+/* Whether the parameter at @index is a `char *`, or a `void *` with a number after it. */
+static bool looks_like_buffer(struct walker *walker, const struct call *call, unsigned index,
+			      struct end parameter)
+{
+	return parameter.is_character ||
+	       is_integer(walker->cx.getCanonicalType(walker->cx.getArgType(call->type, index + 1))) ||
+	       (index && strstr(call->name, "_user"));
+}
+
+static bool has_size_of(struct walker *walker, const struct call *call, const struct record *record)
+{
+	for (unsigned i = 0; record && i < call->count; i++)
+		if (measured_record(walker, without_casts(walker, call->arguments[i])) == record)
+			return true;
+	return false;
+}
+
+static bool is_defined(struct walker *walker, CXCursor function)
+{
+	return !is_null_cursor(walker->cx.getCursorDefinition(function));
+}
+
+static void judge_untyped_argument(struct walker *walker, const struct call *call, unsigned index,
+				   CXType type)
+{
+	struct node *argument = call->arguments[index];
+	struct end origin = origin_of(walker, argument);
+	unsigned position = index - call->first_parameter;
+
+	if (origin.kind == END_NOTHING || origin.kind == END_UNKNOWN)
+		return;
+
+	struct end parameter = end_of_parameter(walker, call->function, position, type);
+	bool is_buffer = looks_like_buffer(walker, call, position, parameter);
+
+	if (is_buffer && index + 1 < call->count && origin.member && !record_of(walker, origin.pointee))
+		judge_extent(walker, origin, call->arguments[index + 1], call->node);
+	if (origin.kind == END_TYPED && has_size_of(walker, call, record_of(walker, origin.pointee)))
+		parameter.kind = END_BYTES;
+	else if (is_null_cursor(call->function) || walker->cx.CXXMethod_isVirtual(call->function))
+		parameter.kind = is_buffer ? END_BYTES : END_UNKNOWN;
+	else if (is_buffer && !is_defined(walker, call->function))
+		tell(walker,
+		     (struct finding){ .kind = FINDING_EXTERNAL_BUFFER,
+				       .a = parameter.variable,
+				       .b = key_of_declaration(walker, call->function) },
+		     call->node);
+	else if (is_buffer && is_in_system_header(walker, call->function))
+		parameter.kind = END_BYTES;
+	if (is_void_variable(origin) && is_among(call->name, READERS))
+		tell(walker,
+		     (struct finding){
+			     .kind = FINDING_BYTES_ARRIVE, .a = origin.variable, .b = BYTES_FROM_OUTSIDE },
+		     call->node);
+	judge_flow(walker, origin, parameter, call->node);
+}
+
+/* Code that is no part of the build keeps the layout that it was compiled with. */
+static void tell_passed(struct walker *walker, const struct call *call, CXType type)
+{
+	struct record *record =
+		record_of(walker, type.kind == CXType_Pointer ? walker->cx.getPointeeType(type) : type);
+
+	if (!record || !record->held.count || is_null_cursor(call->function) ||
+	    is_defined(walker, call->function))
+		return;
+	/* Such a function is declared by the compiler, or is one of a template, or may have no body at all.
+	 */
+	if (walker->cx.CXXMethod_isDefaulted(call->function) ||
+	    walker->cx.CXXMethod_isVirtual(call->function) ||
+	    !is_null_cursor(walker->cx.getSpecializedCursorTemplate(call->function)) ||
+	    strncmp(name_of(walker, call->function), "__builtin_", strlen("__builtin_")) == 0)
+		return;
+	record_tell(walker, record,
+		    (struct finding){
+			    .kind = FINDING_PASSED,
+			    .a = key_of_declaration(walker, call->function),
+			    .b = call->function.kind == CXCursor_FunctionDecl
+					 ? key_of_string(name_of(walker, call->function), 0)
+					 : 0,
+			    .text = pool_format(
+				    walker->pool,
+				    "is handed to %s(), whose source is no part of the files that were read",
+				    call->name) },
+		    call->node);
+}
+
+static void judge_arguments(struct walker *walker, const struct call *call)
+{
+	bool is_indifferent = is_allocator(call->name) || strcasestr(call->name, "free") ||
+			      is_among(call->name, INDIFFERENT) ||
+			      strncmp(call->name, "operator delete", strlen("operator delete")) == 0;
+
+	for (unsigned i = call->first_parameter; i < call->count; i++) {
+		CXType type =
+			plain_type(walker, walker->cx.getArgType(call->type, i - call->first_parameter));
+		CXType given = type_of(walker, call->arguments[i]);
+
+		/* A parameter that is written as an array is shown as one. */
+		type = is_array(type) ? given : type;
+		if (is_among(call->name, SYSTEM_CALLS) && given.kind == CXType_Pointer)
+			judge_flow(walker, origin_of(walker, call->arguments[i]),
+				   (struct end){ .kind = END_BYTES }, call->node);
+		else if (!is_untyped_pointer(walker, type))
+			tell_passed(walker, call, type);
+		else if (!is_indifferent)
+			judge_untyped_argument(walker, call, i, type);
+		else if (strstr(call->name, "sort") || strstr(call->name, "search"))
+			judge_flow(walker, origin_of(walker, call->arguments[i]),
+				   (struct end){ .kind = END_UNKNOWN }, call->node);
+	}
+	if (call->function.kind == CXCursor_Constructor || call->function.kind == CXCursor_CXXMethod)
+		tell_passed(walker, call,
+			    walker->cx.getCanonicalType(walker->cx.getCursorType(
+				    walker->cx.getCursorSemanticParent(call->function))));
+}
+
+void judge_call(struct walker *walker, struct node *node)
+{
+	struct call call = read_call(walker, node);
+
+	note_instance(walker, call.function);
+	if (walker->only_lists)
+		return;
+	if (is_among(call.name, COPIERS) && call.count >= 3) {
+		judge_copy(walker, &call);
+	} else if (is_among(call.name, FILLERS) && call.count >= 2) {
+		struct end target = origin_of(walker, call.arguments[0]);
+
+		judge_extent(walker, target,
+			     call.arguments[strstr(call.name, "zero") ? 1 : min_u64(2, call.count - 1)],
+			     node);
+		if (target.kind == END_TYPED && target.shift != SHIFT_NONE)
+			judge_flow(walker, target, (struct end){ .kind = END_BYTES }, node);
+	} else {
+		judge_arguments(walker, &call);
+	}
+}
+
+void note_function(struct walker *walker, struct node *node)
+{
+	if (walker->cx.isCursorDefinition(node->cursor) &&
+	    walker->cx.getCursorLinkage(node->cursor) == CXLinkage_External && !walker->in_instance)
+		tell(walker,
+		     (struct finding){ .kind = FINDING_FUNCTION,
+				       .a = key_of_declaration(walker, node->cursor) },
+		     NULL);
+}
+
+/*
+ * A template says nothing of our structs until it is instantiated, and libclang shows an instance only to who
+ * asks for it. Of the standard library's, some show an object as bytes, and some build it from a list.
+ */
+void note_instance(struct walker *walker, CXCursor function)
+{
+	if (!walker->unit->is_cxx || !is_function(function.kind) ||
+	    is_null_cursor(walker->cx.getSpecializedCursorTemplate(function)))
+		return;
+
+	struct instance instance = { .function = walker->cx.getCursorDefinition(function) };
+	uint64_t key = key_of_memory(&instance.function.data[0], sizeof(void *), 0);
+
+	if (is_null_cursor(instance.function) || map_get(&walker->instances_seen, key))
+		return;
+	if (is_in_system_header(walker, instance.function)) {
+		const char *name = name_of(walker, function);
+		bool builds = strstr(name, "emplace") || strstr(name, "make_") || strstr(name, "construct");
+
+		instance.only_lists = !is_among(name, "bit_cast as_bytes as_writable_bytes");
+		if (instance.only_lists && !builds && !walker->only_lists)
+			return;
+	}
+	pool_put(walker->pool, &walker->instances_seen, key, walker);
+	pool_push(walker->pool, &walker->instances, instance);
+}

@@ -1,0 +1,68 @@
+/*
+ * Where a pointer comes from and where it goes.
+ *
+ * A pointer to a struct is harmless until it becomes a pointer to something else. That often takes two steps,
+ * by way of an untyped pointer: a `void *` or a `char *`. So each conversion is traced back through casts and
+ * arithmetic to its origin, and judged with its destination:
+ *
+ *	(struct header *)(void *)&packet	typed to typed: an overlay, judged here
+ *	write_all(fd, &packet, size)		typed to a variable: what that function does is for flows.c
+ */
+#pragma once
+
+#include "patch/clang/walker.h"
+
+enum end_kind {
+	END_UNKNOWN,
+	END_NOTHING, /* a null pointer */
+	END_TYPED,
+	END_VARIABLE, /* an untyped pointer with a name: a variable, parameter, member or function result */
+	END_BYTES,    /* an array of characters, a mapped file, or a place where bytes are read or written */
+	END_ALLOCATION,
+	END_ADDRESS, /* a number */
+};
+
+/* What was added to an untyped pointer. A later one outweighs an earlier. */
+enum shift {
+	SHIFT_NONE,
+	SHIFT_SIZEOF,
+	SHIFT_VARIABLE,
+	SHIFT_CONSTANT,
+	SHIFT_OFFSETOF
+};
+
+/* An origin or a destination. */
+struct end {
+	enum end_kind kind;
+	CXType pointee; /* of END_TYPED */
+	uint64_t variable;
+	bool is_character; /* the variable is a `char *` */
+	bool is_outside;   /* the bytes come from outside the program */
+	/* Of an origin. */
+	enum shift shift;
+	struct node *member;	  /* it is the address of this member */
+	struct node *call;	  /* of END_ALLOCATION */
+	struct node *alternative; /* the other branch of a conditional */
+};
+
+bool is_untyped_pointer(struct walker *walker, CXType type);
+bool is_allocator(const char *name);
+
+/* The end for what @declaration holds, or returns if it is a function. It has the untyped pointer @type. */
+struct end end_of_variable(struct walker *walker, CXCursor declaration, CXType type);
+struct end end_of_parameter(struct walker *walker, CXCursor function, unsigned index, CXType type);
+
+struct end origin_of(struct walker *walker, struct node *node);
+
+/* Judge that the value from @origin reaches @destination at @where. */
+void judge_flow(struct walker *walker, struct end origin, struct end destination, struct node *where);
+
+/* The struct that @member, an expression, is part of must keep its layout, and so must any around that. */
+void freeze_holders(struct walker *walker, struct node *member, const struct node *where,
+		    const char *predicate);
+
+/* Judge that @declaration gets the value of @node. */
+void judge_store(struct walker *walker, CXCursor declaration, struct node *node);
+
+/* For casts, operators, subscripts, variables, return statements and assembly. */
+void judge_pointer_use(struct walker *walker, struct node *node);

@@ -1,0 +1,80 @@
+/* What the parse of one unit tells, and how that travels from its child process. */
+#pragma once
+
+#include "patch/pool.h"
+
+enum finding_kind {
+	/* About the unit. */
+	FINDING_ERROR,
+	FINDING_WARNINGS, /* a: how many */
+	FINDING_SKIPPED,  /* a, b: the offsets of code that a conditional leaves out */
+	FINDING_FUNCTION, /* a: a function that the unit defines */
+
+	/* About untyped pointers. a is a variable, parameter, member or result: see flows.c. */
+	FINDING_FLOW, /* b: another that gets its value */
+	FINDING_BYTES_USED,
+	FINDING_BYTES_ARRIVE,	  /* b: enum byte_source */
+	FINDING_INDEXED,	  /* a number of bytes that is not constant is added to it */
+	FINDING_TAKEN_FOR_STRUCT, /* any struct, and not only a subject */
+	FINDING_EXTERNAL_BUFFER,  /* b: the function, not defined in the unit, that has it for a parameter */
+	FINDING_VIEW, /* of a struct that goes untyped; a: which; numbers: see records_note_untyped() */
+
+	/* About a subject. */
+	FINDING_DEFINITION, /* a: the offset of its keyword; numbers: those of its members' names */
+	FINDING_SIZE,	    /* a: its size, once patched */
+	FINDING_FROZEN,
+	FINDING_PINNED, /* these three: `member` keeps its offset, is a fence, or is not moved */
+	FINDING_FENCE,
+	FINDING_STAYS,
+	FINDING_HAS_EFFECT,   /* building or destroying `member` does something that others could see */
+	FINDING_SEES_EFFECTS, /* `member` could see that */
+	FINDING_HAS_DESTRUCTOR,
+	FINDING_REFERENCE, /* a, b: the offsets, in its body, of a name and of what declares that */
+	FINDING_LIST,	   /* a: its offset; b: enum list_kind; numbers: see list_read() */
+	FINDING_MUST_NOT_GROW,
+	FINDING_ASSERTED,
+	FINDING_OFFSET_TABLE, /* offsetof() is stored for it, which explains a variable offset into it */
+	FINDING_VARIABLE_OFFSET,
+	FINDING_ENTERS, /* a: an untyped pointer that gets its address */
+	FINDING_LEAVES, /* a: one that is taken for its address */
+	FINDING_PASSED, /* a: a function, not defined in the unit, that gets it; b: the key of its name in C
+			 */
+};
+
+enum byte_source {
+	BYTES_OF_PROGRAM, /* an array of characters, which may well be an allocator's arena */
+	BYTES_FROM_OUTSIDE,
+};
+
+/* The keys of untyped pointers tell their kind in these bits. */
+enum {
+	POINTER_IS_SHARED = 1,
+	POINTER_IS_RESULT = 2,
+	POINTER_KIND_BITS = 3
+};
+
+struct finding {
+	uint32_t kind; /* enum finding_kind */
+	uint32_t subject, member;
+	uint32_t line;
+	uint32_t number_count;
+	uint32_t is_certain; /* of a list: its text is not that of a template */
+	uint64_t a, b;
+	/* These follow the rest when it travels. The strings are "" for none. */
+	const char *file, *text;
+	const uint32_t *numbers;
+	uint64_t rank; /* of the first unit that has it, and then its place there */
+};
+
+static inline bool finding_is_about_subject(const struct finding *finding)
+{
+	return finding->kind >= FINDING_DEFINITION;
+}
+
+void finding_write(struct out *out, const struct finding *finding);
+
+/* Take the next one off @bytes, which are aligned for numbers, and into which it points. False at the end. */
+bool finding_read(const char **bytes, const char *end, struct finding *finding);
+
+/* A copy that lasts, or NULL. */
+struct finding *finding_keep(struct pool *pool, const struct finding *finding);

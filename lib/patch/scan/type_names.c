@@ -1,0 +1,200 @@
+/* The first pass of a scan: the places that name a type, and the variables that they declare. */
+#include "patch/scan/scan.h"
+
+#define QUALIFIERS "const volatile restrict __restrict"
+
+static bool contains(const struct token *token, const char *text)
+{
+	return token->kind == TOKEN_WORD &&
+	       memmem(token->start, token->end - token->start, text, strlen(text));
+}
+
+bool scan_is_harmless_call(const struct token *open)
+{
+	return token_is(open, "(") && (contains(open - 1, "alloc") || contains(open - 1, "free") ||
+				       token_among(open - 1, "memset bzero"));
+}
+
+void scan_initializer(struct scanner *scanner, const struct scanned_type *type, const struct token *open,
+		      bool is_array)
+{
+	const struct token *close = closing_bracket(open);
+
+	if (token_is(open + 1, "0") && open + 2 == close)
+		return;
+	for (const struct token *at = open + 1; at < close; at++) {
+		const struct token *list = enclosing_bracket(at);
+		bool starts_element = list && token_is(list, "{") &&
+				      (at - 1 == list || token_is(at - 1, ",")) && !token_is(at, "}");
+		bool is_element_of_array = list == open && is_array && token_is(at, "{");
+
+		if (starts_element && !is_element_of_array && !token_among(at, ". [") &&
+		    !(token_is(at, "0") && at - 1 == list && token_is(at + 1, "}")))
+			scan_stop(scanner, type, at, "an initializer that may be positional");
+		if ((at->kind == TOKEN_WORD && token_is(at + 1, "(") && !token_is(at, "sizeof")) ||
+		    (token_among(at, "+ -") && tokens_equal(at, at + 1)))
+			scan_stop(scanner, type, at, "an initializer whose values may have side effects");
+	}
+}
+
+static void add_name(struct scanner *scanner, const struct token *word, struct scanned_name name)
+{
+	name.declaration = word;
+	name.next = map_get(&scanner->names, key_of_token(word));
+	pool_put(scanner->pool, &scanner->names, key_of_token(word),
+		 arena_copy(&scanner->pool->arena, &name, sizeof(name)));
+}
+
+static bool is_in_function(const struct scanner *scanner, const struct token *at)
+{
+	const struct token *outermost = NULL;
+
+	while ((at = enclosing_bracket(at)))
+		outermost = at;
+	return outermost && token_is(outermost, "{") && outermost > scanner->source->tokens.items &&
+	       token_is(outermost - 1, ")");
+}
+
+static void declare(struct scanner *scanner, const struct scanned_type *type, const struct token *word)
+{
+	const struct token *around = enclosing_bracket(word);
+	struct scanned_name name = { .type = type, .is_array = token_is(word + 1, "[") };
+
+	if (around && token_is(around, "(")) {
+		const struct token *close = closing_bracket(around);
+		const struct token *body =
+			close->kind != TOKEN_END && token_is(close + 1, "{") ? close + 1 : NULL;
+
+		name.source = scanner->source;
+		name.scope_end = body ? closing_bracket(body) : close;
+		if (body && around > scanner->source->tokens.items)
+			add_name(scanner, around - 1,
+				 (struct scanned_name){ .type = type, .takes_it = true });
+	} else if (around && is_in_function(scanner, word)) {
+		name.source = scanner->source;
+		name.scope_end = closing_bracket(around);
+	}
+	add_name(scanner, word, name);
+}
+
+/* `a, *b = ..., c[2];` */
+static void read_declarators(struct scanner *scanner, const struct scanned_type *type, const struct token *at)
+{
+	const struct token *around = enclosing_bracket(at);
+
+	for (;; at++) {
+		while (token_among(at, "* " QUALIFIERS))
+			at++;
+		if (at->kind != TOKEN_WORD) {
+			scan_stop(scanner, type, at, "this declaration");
+			return;
+		}
+		if (!map_get(&scanner->typedefs, key_of_token(at)))
+			declare(scanner, type, at);
+		for (; !token_among(at, ", ; ) }"); at = closing_bracket(at) + 1)
+			if (closing_bracket(at)->kind == TOKEN_END ||
+			    (token_is(at, "{") && !token_is(at - 1, "=")))
+				return;
+		if (!token_is(at, ",") || (around && token_is(around, "(") && !token_is(around - 1, "for")))
+			return;
+	}
+}
+
+/* The type stands alone in brackets, which end at @close. */
+static void judge_bare_type(struct scanner *scanner, const struct scanned_type *type,
+			    const struct token *name, const struct token *close)
+{
+	const struct token *open = enclosing_bracket(name);
+	const struct token *before = open && open > scanner->source->tokens.items ? open - 1 : NULL;
+	const struct token *call = open ? enclosing_bracket(open) : NULL;
+
+	if (before && token_is(before, "sizeof")) {
+		if (!token_is(close - 1, "*") &&
+		    !(call && call > scanner->source->tokens.items && scan_is_harmless_call(call)))
+			scan_stop(scanner, type, name, "this use of its size");
+	} else if (before && before->kind == TOKEN_WORD && !token_is(before, "return")) {
+		/* Outside all brackets, this is a prototype. Anywhere else, it is a macro such as offsetof.
+		 */
+		if (call || !token_is(close - 1, "*"))
+			scan_stop(scanner, type, name, "a macro that is given its type");
+	} else if (token_is(close, ")") && token_is(close + 1, "{")) {
+		scan_initializer(scanner, type, close + 1, false);
+	} else if (close[1].kind != TOKEN_WORD || !scan_is_harmless_call(close + 2)) {
+		scan_stop(scanner, type, name, "a cast");
+	}
+}
+
+static bool is_own_definition(const struct scanned_type *type, const struct token *open)
+{
+	for (size_t i = 0; i < type->subjects.count; i++)
+		if (type->subjects.items[i]->named == type->type)
+			return type->subjects.items[i]->body.open == open;
+	return true;
+}
+
+static void judge_type_name(struct scanner *scanner, const struct scanned_type *type,
+			    const struct token *name)
+{
+	const struct token *at = name + 1;
+	bool is_typedef_of_body =
+		name > scanner->source->tokens.items && token_is(name - 1, "}") && token_among(at, "; ,");
+
+	if (token_is(at, "{") || (is_typedef_of_body && type->type->key.kind == DWARVES_TYPEDEF)) {
+		if (!is_own_definition(type, is_typedef_of_body ? opening_bracket(name - 1) : at))
+			scan_stop(scanner, type, name, "a second definition");
+		if (is_typedef_of_body || closing_bracket(at)->kind == TOKEN_END)
+			return;
+		at = closing_bracket(at) + 1;
+	}
+
+	const struct token *end = at;
+
+	while (token_among(end, "* " QUALIFIERS))
+		end++;
+	if (token_among(end, ") ,") && enclosing_bracket(name))
+		judge_bare_type(scanner, type, name, end);
+	else if (!token_among(end, "; ,"))
+		read_declarators(scanner, type, at);
+}
+
+static const struct scanned_type *type_named(const struct scanner *scanner, const struct token *first,
+					     const struct token *word)
+{
+	bool is_tag = word > first && token_among(word - 1, "struct union class");
+
+	if (word->kind != TOKEN_WORD || (word > first && token_among(word - 1, ". ->")))
+		return NULL;
+	return map_get(is_tag ? &scanner->tags : &scanner->typedefs, key_of_token(word));
+}
+
+static void scan_macro(struct scanner *scanner, const struct token *directive)
+{
+	struct token keyword = directive_word(directive, 0);
+
+	if (!token_is(&keyword, "define"))
+		return;
+
+	token_vector tokens =
+		tokenize(scanner->pool, pool_text(scanner->pool, keyword.end, directive->end - keyword.end));
+
+	for (size_t i = 0; i < tokens.count; i++) {
+		const struct scanned_type *type = type_named(scanner, tokens.items, &tokens.items[i]);
+
+		if (type)
+			scan_stop(scanner, type, directive, "a macro that names its type");
+	}
+}
+
+void scan_type_names(struct scanner *scanner)
+{
+	const struct token *first = source_tokens(scanner->pool, scanner->source);
+
+	for (const struct token *at = first; at->kind != TOKEN_END; at++) {
+		const struct scanned_type *type = type_named(scanner, first, at);
+
+		if (type)
+			judge_type_name(scanner, type, at);
+		else if (at->kind == TOKEN_DIRECTIVE)
+			scan_macro(scanner, at);
+	}
+}
