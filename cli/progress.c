@@ -36,9 +36,9 @@ void progress_show(struct progress *progress, double done)
 {
 	if (now() < progress->next_time)
 		return;
-	*progress = (struct progress){ now() + SECONDS_BETWEEN, true };
-	fprintf(stderr, CLEAR_LINE "%s: reading debug info: %.0f%%", program_invocation_short_name,
-		100 * done);
+	*progress = (struct progress){ now() + SECONDS_BETWEEN, true, progress->activity };
+	fprintf(stderr, CLEAR_LINE "%s: %s: %.0f%%", program_invocation_short_name,
+		progress->activity ?: "reading debug info", 100 * done);
 }
 
 void progress_end(struct progress *progress)

@@ -6,6 +6,7 @@
 struct progress {
 	double next_time;
 	bool is_shown;
+	const char *activity; /* NULL for reading debug info */
 };
 
 /* Whether @descriptor is a terminal that understands escapes. */

@@ -32,6 +32,8 @@ static const struct option_scope scopes[] = {
 	  DEFINITIONS },
 	{ "allocator", "allocator top" },
 	{ "separator", TABLES },
+	{ "compile_commands libclang", "patch" },
+	{ "public_headers frozen", "patch top" },
 	{ "skip_emitting_atomic_typedefs", "compile" },
 	{ "btf_features btf_features_strict btf_gen_all btf_gen_floats btf_gen_optimized btf_encode_force "
 	  "btf_attributes "

@@ -171,6 +171,7 @@ void options_parse(struct options *options, int argc, char **argv)
 void options_free(struct options *options)
 {
 	inputs_free(&options->inputs);
+	patch_options_free(&options->patching);
 	selection_free(&options->selection);
 	questions_free(&options->questions);
 	vector_free(&options->files);

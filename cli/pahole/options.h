@@ -3,6 +3,7 @@
 
 #include "inputs.h"
 #include "pahole/btf.h"
+#include "pahole/patch.h"
 #include "pahole/repacking.h"
 #include "patterns.h"
 
@@ -41,7 +42,7 @@ struct options {
 	const char *report_argument;
 	struct dwarves_print_opts print;
 	const char *separator;
-	const char *source_directory;
+	struct patch_options patching;
 	const struct allocator *allocator; /* NULL unless one was chosen */
 	const char *counts_path;
 	uint64_t top; /* how many --top shows */

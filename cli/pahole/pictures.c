@@ -41,7 +41,7 @@ static struct dwarves_error *plan_for(const struct dwarves_type *type, void *con
 {
 	const struct run *run = context;
 
-	*out = repacking_plan(&run->options->selection.repacking, type, NULL, 0);
+	*out = repacking_plan(&run->options->selection.repacking, type);
 	return NULL;
 }
 

@@ -118,7 +118,7 @@ static void show_layout(struct run *run, const struct dwarves_type *type)
 
 static void show_plan(struct run *run, const struct dwarves_type *type)
 {
-	struct dwarves_plan *plan = repacking_plan(&run->options->selection.repacking, type, NULL, 0);
+	struct dwarves_plan *plan = repacking_plan(&run->options->selection.repacking, type);
 
 	report_item(&run->report);
 	exit_on(dwarves_plan_print(plan, &run->options->print, stdout));
@@ -344,7 +344,8 @@ unsigned report_parts(const struct report_kind *kind, const struct options *opti
 {
 	unsigned parts = kind->parts & ~(options->data_only ? DWARVES_LOAD_METHODS : 0);
 
-	if ((options->print.flags & DWARVES_PRINT_POSITION) || selection_needs_positions(&options->selection))
+	if ((options->print.flags & DWARVES_PRINT_POSITION) || options->patching.public_headers.count ||
+	    selection_needs_positions(&options->selection))
 		parts |= DWARVES_LOAD_POSITIONS;
 	return parts | (options->print.flags & DWARVES_PRINT_EXPAND_POINTERS ? DWARVES_LOAD_UNITS : 0);
 }

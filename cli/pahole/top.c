@@ -107,7 +107,7 @@ static int compare_entries(const void *left, const void *right)
 static struct entry assess(const struct ranking *ranking, const struct dwarves_type *type, size_t index)
 {
 	const struct options *options = ranking->run->options;
-	struct dwarves_plan *plan = repacking_plan(&options->selection.repacking, type, NULL, 0);
+	struct dwarves_plan *plan = repacking_plan(&options->selection.repacking, type);
 	const struct dwarves_holder itself = { .type = type, .new_size = dwarves_type_size(plan->result) },
 				    *holder;
 	struct entry entry = { .own = gain_of(ranking, itself, index) };
@@ -284,6 +284,7 @@ static void run_top(struct run *run)
 	VECTOR(struct entry) entries = { 0 };
 	struct ranking ranking = { .run = run };
 
+	patch_drop_frozen(&options->patching, run->model, &selected);
 	if (options->counts_path) {
 		exit_on(dwarves_object_counts_read(run->model, options->counts_path, &ranking.counts));
 		tell_of_counts(ranking.counts, options->counts_path, options->verbose);

@@ -69,7 +69,7 @@ static const struct dwarves_type *rebuild(struct plan *plan, const struct dwarve
 	return lay_out_again(copy, are_sound) && layout_analyze(copy, arena) ? copy : NULL;
 }
 
-static const struct dwarves_type *follow_members(struct plan *plan, const struct dwarves_type *type)
+const struct dwarves_type *plan_follow_members(struct plan *plan, const struct dwarves_type *type)
 {
 	bool has_changed = false;
 
@@ -92,23 +92,23 @@ static const struct dwarves_type *follow(struct plan *plan, const struct dwarves
 
 	if (changed)
 		return changed;
-	changed = type->layout ? follow_members(plan, type)
+	changed = type->layout ? plan_follow_members(plan, type)
 			       : rewrap(plan, type, follow(plan, type->key.target));
 	return changed && map_put(&plan->holders, (uintptr_t)type, changed) ? changed : NULL;
 }
 
-/* @subject is the struct, or a typedef that leads to it. */
-static const struct dwarves_type *follow_subject(struct plan *plan, const struct dwarves_type *subject)
+/* @subject is a struct, which becomes @result, or a typedef that leads to one. */
+static const struct dwarves_type *follow_subject(struct plan *plan, const struct dwarves_type *subject,
+						 const struct dwarves_type *result)
 {
-	return subject == plan->info.original
-		       ? plan->info.result
-		       : rewrap(plan, subject, follow_subject(plan, subject->key.target));
+	return subject == type_strip(subject)
+		       ? result
+		       : rewrap(plan, subject, follow_subject(plan, subject->key.target, result));
 }
 
-static bool start_from_subject(struct plan *plan)
+bool plan_adopt(struct plan *plan, const struct dwarves_type *subject, const struct dwarves_type *result)
 {
-	const struct dwarves_type *subject = type_innermost_name(plan->named_by);
-	const struct dwarves_type *changed = follow_subject(plan, subject);
+	const struct dwarves_type *changed = follow_subject(plan, subject, result);
 
 	return changed && map_put(&plan->holders, (uintptr_t)subject, changed);
 }
@@ -116,7 +116,10 @@ static bool start_from_subject(struct plan *plan)
 bool plan_holder_size(struct plan *plan, const struct dwarves_type *holder, uint64_t *size)
 {
 	const struct dwarves_type *changed =
-		plan->holders.count || start_from_subject(plan) ? follow(plan, holder) : NULL;
+		plan->holders.count ||
+				plan_adopt(plan, type_innermost_name(plan->named_by), plan->info.result)
+			? follow(plan, holder)
+			: NULL;
 
 	if (changed)
 		*size = changed->key.size;
