@@ -98,17 +98,29 @@ TEMPLATES = r"""
     } all;"""
 
 
+def own_sizes(*files):
+    """The compilers differ in which classes of the standard library they define."""
+    return [line for line in pahole("-s", *files).splitlines() if not re.match("std::|_|tm|lconv|max_align", line)]
+
+
 @pytest.mark.parametrize("other", ["clang++", "clang++-19"])
 def test_both_compilers_together_give_what_one_does(other):
     source = TEMPLATES + """
         struct Shape { virtual long area(unsigned long) const { return 0; } const int sides[2] = {}; int &count;
                        Shape(int &c) : count(c) {} };
+        #include <map>
+        #include <string>
+        #include <vector>
+        template <class X> struct Outer { struct Inner {}; };
+        T<Outer<std::map<std::string, std::vector<const char *>>>::Inner> elided_by_gcc;
+        Outer<std::map<std::string, std::vector<const char *>>> outer;
+        struct Uses { decltype(elided_by_gcc) *p; } uses;
         struct alignas(16) Wide { long a; }; struct Holds { Wide wide; struct { short s; } inner; char tail[]; };
         Holds *holds = new Holds; int n; Shape shape(n);"""
     files = [build(source, compiler + " -std=c++17 -x c++", f"{number}.o")
              for number, compiler in enumerate(["g++", other])]
     for first, second in files, files[::-1]:
-        assert pahole("-s", first, second) == pahole("-s", first)
+        assert own_sizes(first, second) == own_sizes(first)
         assert pahole("-C", "Shape", first, second).count("area(") == 2  # declared, and in the vtable
 
 

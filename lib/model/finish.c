@@ -5,12 +5,16 @@
 #include "model/names.h"
 #include "model/program.h"
 
+/* Sorting these touches no type, which would be a cache miss for each comparison. */
+struct ranked_type {
+	struct rank rank;
+	struct dwarves_type *type;
+};
+
 static int compare_types(const void *left, const void *right)
 {
-	const struct dwarves_type *a = *(struct dwarves_type *const *)left,
-				  *b = *(struct dwarves_type *const *)right;
-
-	return COMPARE(a->first_unit, b->first_unit) ?: COMPARE(a->listing->sequence, b->listing->sequence);
+	return rank_compare(((const struct ranked_type *)left)->rank,
+			    ((const struct ranked_type *)right)->rank);
 }
 
 static int compare_items(const void *left, const void *right)
@@ -18,8 +22,7 @@ static int compare_items(const void *left, const void *right)
 	const struct class_item *a = *(struct class_item *const *)left,
 				*b = *(struct class_item *const *)right;
 
-	return COMPARE(a->fields_before, b->fields_before) ?: COMPARE(a->rank.unit, b->rank.unit) ?:
-							      COMPARE(a->rank.sequence, b->rank.sequence);
+	return COMPARE(a->fields_before, b->fields_before) ?: rank_compare(a->rank, b->rank);
 }
 
 static int compare_units(const void *left, const void *right)
@@ -36,12 +39,25 @@ static int compare_problems(const void *left, const void *right)
 
 static bool list_in_order(struct dwarves_model *model)
 {
-	model->listed.count = 0;
-	for (size_t i = 0; i < model->all.count; i++)
-		if (model->all.items[i]->listing && !vector_push(&model->listed, model->all.items[i]))
-			return false;
-	vector_sort(&model->listed, compare_types);
-	return true;
+	VECTOR(struct ranked_type) ranked = { 0 };
+	bool sound = true;
+
+	for (size_t i = 0; sound && i < model->all.count; i++) {
+		struct dwarves_type *type = model->all.items[i];
+
+		if (type->listing)
+			sound = vector_push(&ranked, (struct ranked_type){
+							     .rank = { .unit = type->first_unit,
+								       .sequence = type->listing->sequence },
+							     .type = type });
+	}
+	vector_sort(&ranked, compare_types);
+	sound = sound && vector_reserve(&model->listed, ranked.count);
+	model->listed.count = sound ? ranked.count : 0;
+	for (size_t i = 0; i < model->listed.count; i++)
+		model->listed.items[i] = ranked.items[i].type;
+	vector_free(&ranked);
+	return sound;
 }
 
 /* Chain the definitions of each name from its declarations, in the order of the input. */

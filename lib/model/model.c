@@ -245,7 +245,7 @@ struct dwarves_type *model_lookup(const struct dwarves_model *model, const struc
 
 static bool comes_before(struct rank a, struct rank b)
 {
-	return a.unit != b.unit ? a.unit < b.unit : a.sequence < b.sequence;
+	return rank_compare(a, b) < 0;
 }
 
 bool model_list(struct dwarves_model *model, struct dwarves_type *type, struct rank rank,

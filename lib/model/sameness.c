@@ -1,5 +1,7 @@
 #include "model/sameness.h"
 
+#include "base/hash.h"
+
 /* How a type is reached. Small enough to lie above an address in a key of `known`. */
 struct path {
 	enum sameness_level level;
@@ -12,7 +14,7 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 {
 	const uint64_t both[] = { hash, value };
 
-	return identity_of(both, sizeof(both), 0).low;
+	return hash_bytes(both, sizeof(both)).low;
 }
 
 static uint64_t recall(const struct sameness *sameness, uint64_t key)
@@ -57,13 +59,13 @@ static uint64_t hash_full_name(struct sameness *sameness, const struct type_key 
 	const uint64_t parts[] = { (uintptr_t)key->machine, kind, key->traits & TRAITS_OF_NAME,
 				   hash_name(sameness, key->name), hash_scope(sameness, key->scope) };
 
-	return identity_of(parts, sizeof(parts), 0).low;
+	return hash_bytes(parts, sizeof(parts)).low;
 }
 
 uint64_t sameness_of_name(struct sameness *sameness, const struct dwarves_type *type)
 {
-	return mix(hash_full_name(sameness, &type->key),
-		   kind_is_tagged(type->key.kind) ? type->key.site.where : 0);
+	return hash_full_name(sameness, &type->key) +
+	       (kind_is_tagged(type->key.kind) ? type->key.site.where : 0);
 }
 
 static uint64_t hash_type(struct sameness *sameness, const struct dwarves_type *type, struct path path);
@@ -91,7 +93,7 @@ static uint64_t hash_fields(struct sameness *sameness, const struct dwarves_type
 			is_loose ? 0 : field->alignment,
 		};
 
-		hash = identity_of(parts, sizeof(parts), 0).low;
+		hash = hash_bytes(parts, sizeof(parts)).low;
 	}
 	for (uint32_t i = 0; i < type->key.enumerator_count; i++)
 		hash = mix(mix(hash, (uintptr_t)type->enumerators[i].name), type->enumerators[i].value);
@@ -125,9 +127,10 @@ static uint64_t hash_details(const struct dwarves_type *type, enum sameness_leve
 	bool is_loose = level == SAME_ACROSS_COMPILERS;
 	uint64_t length = key->length;
 
-	/* `List<(anonymous namespace)::Node>` is another class in each unit, but may well read the same. */
+	/* A class in a header's anonymous namespace is another one in each unit, but reads the same in all.
+	 */
 	if (level == SAME_TEXT && type_has(type, TRAIT_PER_UNIT))
-		length = type->notes & NOTE_NOT_POD;
+		length = (uint64_t)key->site.methods << 1 | !(type->notes & NOTE_NOT_POD);
 
 	const uint64_t parts[] = {
 		key->kind == DWARVES_FUNCTION ? 0 : key->size,
@@ -137,7 +140,7 @@ static uint64_t hash_details(const struct dwarves_type *type, enum sameness_leve
 		is_loose && key->kind != DWARVES_FUNCTION ? 0 : key->encoding,
 	};
 
-	return identity_of(parts, sizeof(parts), 0).low;
+	return hash_bytes(parts, sizeof(parts)).low;
 }
 
 static uint64_t hash_new_type(struct sameness *sameness, const struct dwarves_type *type, struct path path)
@@ -168,7 +171,7 @@ static uint64_t hash_new_type(struct sameness *sameness, const struct dwarves_ty
 		hash_fields(sameness, type, path.level),
 	};
 
-	return identity_of(parts, sizeof(parts), 0).low;
+	return hash_bytes(parts, sizeof(parts)).low;
 }
 
 static uint64_t hash_type(struct sameness *sameness, const struct dwarves_type *type, struct path path)

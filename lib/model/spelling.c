@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "model/default_arguments.h"
+
 /* Brackets nest deeper in real names, but what lies below this is copied as it is. */
 #define MOST_LEVELS 64
 
@@ -172,6 +174,24 @@ static void end_argument(struct argument *argument)
 
 static const char *read_list(struct spellings *spellings, struct words text, unsigned level);
 
+/* Likewise. g++ leaves out default arguments in the scope of an argument: `A<B<std::vector<int> >::C>`. */
+static const char *read_brackets(struct argument *argument, struct words text, unsigned level)
+{
+	struct out *out = argument->out;
+	size_t bracket = out->length - 1;
+	const char *end = read_list(argument->spellings, text, level);
+
+	if (out->failure || out->text[bracket] != '<' || out_last(out) != '>')
+		return end;
+
+	struct words name = { .start = out->text + argument->start, .end = out->text + bracket };
+	struct words arguments = { .start = name.end + 1, .end = out->text + out->length - 1 };
+
+	out->length = std_default_arguments(name, arguments) - out->text;
+	out_char(out, '>');
+	return end;
+}
+
 /* Read the token at the start of @text, with all that it encloses. Returns where to go on. */
 static const char *read_token(struct argument *argument, struct words text, unsigned level)
 {
@@ -183,6 +203,9 @@ static const char *read_token(struct argument *argument, struct words text, unsi
 
 	if (*token.start == ' ')
 		return token.end;
+	/* g++ 12 calls the struct behind va_list `typedef __va_list_tag __va_list_tag`. */
+	if (words_start_with(text, "typedef __va_list_tag "))
+		return text.start + strlen("typedef __va_list_tag ");
 	if (integer_word(token)) {
 		argument->integer += integer_word(token);
 	} else if (words_are(token, "const") || words_are(token, "volatile")) {
@@ -196,7 +219,7 @@ static const char *read_token(struct argument *argument, struct words text, unsi
 		(is_mark && *token.start != '<' ? end_specifier : end_integer)(argument);
 		put(argument->out, usual_word(token));
 		if (is_mark && strchr("<(", *token.start))
-			return read_list(argument->spellings, rest, level + 1);
+			return read_brackets(argument, rest, level + 1);
 	}
 	return token.end;
 }

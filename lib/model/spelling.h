@@ -5,7 +5,9 @@
  *	clang++ 14	Box<unsigned long, const char *, 3UL, ns::atomic, '\n'>
  *	here		Box<unsigned long,char const*,3,(ns::Policy)2,10>
  *
- * Nothing in the result belongs to one model, so the names of two builds can be compared by it.
+ * The default arguments of the standard library's templates are left out.
+ * Nothing in the result belongs to
+ *one model, so the names of two builds can be compared by it.
  */
 #pragma once
 

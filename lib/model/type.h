@@ -130,12 +130,12 @@ static inline unsigned notes_abi_options(uint64_t notes)
  */
 struct class_site {
 	/*
-	 * The line of the definition, which the declarations for it have too. Where there is no line of its
-	 * own, as for a class that is only declared or for `List<(anonymous namespace)::Node>`, a hash of the
-	 * unit.
+	 * The declarations for a definition have this too. In an anonymous namespace, and for the likes of
+	 * `List<(anonymous namespace)::Node>`, it is a hash of the unit. A function may be inline, and so
+	 * have the same class in many units: there it is the line of the definition.
 	 */
 	uint32_t where;
-	uint32_t methods; /* of a definition: a hash of its methods and static members */
+	uint32_t methods; /* of a definition: a hash of its line, its methods and its static members */
 };
 
 /* The identity of a type, apart from its fields and enumerators. Hashed whole: no padding. */
@@ -163,6 +163,11 @@ struct rank {
 	uint64_t unit; /* the object's number, then the unit's; counts from 1, so that 0 means "never seen" */
 	uint64_t sequence;
 };
+
+static inline int rank_compare(struct rank a, struct rank b)
+{
+	return COMPARE(a.unit, b.unit) ?: COMPARE(a.sequence, b.sequence);
+}
 
 enum class_item_flag {
 	ITEM_STATIC_DATA = 1 << 0, /* otherwise a method */

@@ -176,7 +176,7 @@ static void open_unsized_tail(struct reader *reader, struct view *view, const st
 unsigned members_read(struct reader *reader, struct view *view, struct node *node, const struct die *die,
 		      struct draft *draft)
 {
-	const struct class_die class = { .view = view, .die = die, .key = &draft->key };
+	struct class_die class = { .view = view, .die = die, .key = &draft->key };
 	bool is_cxx = view->dialect.notes & NOTE_CXX;
 	unsigned notes = 0, kind = draft->key.kind;
 	struct children children;
@@ -209,7 +209,8 @@ unsigned members_read(struct reader *reader, struct view *view, struct node *nod
 		notes |= dialect_class_notes(die_number(&view->scanner, die, AT_calling_convention, 0));
 
 	bool has_items = is_cxx && (node->flags & (NODE_HAS_METHODS | NODE_HAS_STATICS));
-	bool has_own_site = draft->key.site.where && !(draft->key.traits & TRAIT_PER_UNIT);
+	bool has_own_site = draft->key.site.where && draft->key.scope &&
+			    (draft->key.scope->is_private || draft->key.scope->is_local);
 
 	if (unlikely(has_own_site || (has_items && !draft->key.name)))
 		class_site_read_methods(reader, view, die, notes, &draft->key);

@@ -10,7 +10,7 @@
 #define MOST_STEPS 32
 
 /* Step from *@die to its type. False if it has none, or on failure. */
-static bool step_to_type(struct reader *reader, struct view **view, struct die *die)
+static ALWAYS_INLINE bool step_to_type(struct reader *reader, struct view **view, struct die *die)
 {
 	if (!die_has(die, AT_type))
 		return false;
@@ -39,11 +39,15 @@ enum own_parameter {
 	TAKES_RVALUE_REFERENCE,
 };
 
-static enum own_parameter parameter_kind(struct reader *reader, const struct class_die *class, struct die die)
+static enum own_parameter parameter_kind(struct reader *reader, const struct class_die *class,
+					 uint32_t parameter)
 {
 	enum own_parameter kind = TAKES_VALUE;
 	struct view *view = class->view;
+	struct die die;
 
+	if (!reader_die(reader, (struct die_ref){ .view = view, .offset = parameter }, &die))
+		return TAKES_OTHER;
 	for (unsigned i = 0; i < MOST_STEPS && step_to_type(reader, &view, &die); i++) {
 		unsigned tag = die.abbrev->tag;
 
@@ -61,40 +65,38 @@ static enum own_parameter parameter_kind(struct reader *reader, const struct cla
 static enum own_parameter only_parameter(struct reader *reader, const struct class_die *class,
 					 const struct die *method, struct method_facts *facts)
 {
-	enum own_parameter kind = TAKES_OTHER;
 	struct children children;
-	unsigned count = 0;
+	uint32_t first = 0;
 
-	for (children_start(&children, method); children_next(reader, class->view, &children);) {
+	for (children_start(&children, method);
+	     !facts->is_template && children_next(reader, class->view, &children);) {
 		const struct die *child = &children.die;
 
-		facts->is_template |= tag_is_template_parameter(child->abbrev->tag);
-		if (child->abbrev->tag == DW_TAG_formal_parameter &&
-		    !die_flag(&class->view->scanner, child, AT_artificial))
-			kind = count++ || facts->is_template ? TAKES_OTHER
-							     : parameter_kind(reader, class, *child);
+		facts->is_template = tag_is_template_parameter(child->abbrev->tag);
+		if (child->abbrev->tag != DW_TAG_formal_parameter ||
+		    die_flag(&class->view->scanner, child, AT_artificial))
+			continue;
+		facts->has_own_parameters = true;
+		if (first)
+			return TAKES_OTHER;
+		first = child->offset;
 	}
-	facts->has_own_parameters = count;
-	return facts->is_template ? TAKES_OTHER : kind;
+	return first && !facts->is_template ? parameter_kind(reader, class, first) : TAKES_OTHER;
 }
 
-/* What follows @stem, up to its template arguments, in @name: NULL, "" or "<...>". Both may be unterminated.
- */
-static const char *after_stem(struct span name, const char *stem)
+/* What follows the @length bytes of @stem in @name, which may be unterminated: "", "<...>", or else NULL. */
+static ALWAYS_INLINE const char *after_stem(struct span name, const char *stem, size_t length)
 {
-	size_t i = 0;
+	const char *rest = (const char *)name.data + length;
 
-	for (; stem[i] && stem[i] != '<'; i++)
-		if (i == name.size || name.data[i] != (uint8_t)stem[i])
-			return NULL;
-	return i < name.size && (!name.data[i] || name.data[i] == '<') ? (const char *)name.data + i : NULL;
+	return length < name.size && (!*rest || *rest == '<') && memcmp(name.data, stem, length) == 0 ? rest
+												      : NULL;
 }
 
-static void read_kind(struct reader *reader, const struct class_die *class, const struct die *method,
-		      struct method_facts *facts)
+static void read_kind(struct reader *reader, struct class_die *class, const struct die *method,
+		      struct span name, struct method_facts *facts)
 {
-	const struct scanner *scanner = &class->view->scanner;
-	struct span name = scanner_string_bytes(scanner, die_value(scanner, method, AT_name));
+	const char *class_name = class->key->name ?: "";
 
 	if (!name.size)
 		return;
@@ -103,9 +105,11 @@ static void read_kind(struct reader *reader, const struct class_die *class, cons
 		return;
 	}
 
-	const char *assignment = after_stem(name, "operator=");
+	class->stem_length = class->stem_length ?: (size_t)(strchrnul(class_name, '<') - class_name);
+
+	const char *assignment = after_stem(name, "operator=", strlen("operator="));
 	/* g++ 12 calls the constructors of a class without a name `<constructor>` or `<lambda>`. */
-	const char *constructor = after_stem(name, class->key->name ?: "");
+	const char *constructor = after_stem(name, class_name, class->stem_length);
 
 	if (!assignment && !constructor)
 		return;
@@ -121,12 +125,13 @@ static void read_kind(struct reader *reader, const struct class_die *class, cons
 		facts->kind = METHOD_CONSTRUCTOR;
 }
 
-unsigned method_notes(struct reader *reader, const struct class_die *class, const struct die *method)
+unsigned special_method_notes(struct reader *reader, struct class_die *class, const struct die *method,
+			      struct span name)
 {
 	const struct scanner *scanner = &class->view->scanner;
 	struct method_facts facts = { .is_artificial = die_flag(scanner, method, AT_artificial) };
 
-	read_kind(reader, class, method, &facts);
+	read_kind(reader, class, method, name, &facts);
 	if (facts.kind == METHOD_OTHER && !facts.is_artificial)
 		return 0;
 	facts.is_defaulted = die_number(scanner, method, AT_defaulted, 0) == DW_DEFAULTED_in_class;
@@ -199,9 +204,10 @@ void class_site_read(const struct reader *reader, const struct view *view, const
 		     struct type_key *key)
 {
 	const struct scope *scope = key->scope;
-	bool is_per_unit = (name_flags(key->name) & NAME_PER_UNIT) || (scope && scope->is_per_unit);
+	bool is_per_unit = (name_flags(key->name) & NAME_PER_UNIT) ||
+			   (scope && (scope->is_per_unit || scope->is_private));
 
-	if (likely(!is_per_unit && !(scope && (scope->is_private || scope->is_local))))
+	if (likely(!is_per_unit && !(scope && scope->is_local)))
 		return;
 	if (!is_per_unit && !die_flag(&view->scanner, die, AT_declaration))
 		key->site.where = die_number(&view->scanner, die, AT_decl_line, 0);
@@ -227,9 +233,11 @@ void class_site_read_methods(struct reader *reader, struct view *view, const str
 		if (!die_flag(&view->scanner, child, AT_artificial) || strcmp(name, "operator()") == 0)
 			hash += hash_item(reader, view, child, name);
 	}
+
+	uint64_t line = die_number(&view->scanner, die, AT_decl_line, 0);
+
 	if (key->name)
-		key->site.methods = mix(hash, notes & NOTE_NOT_POD);
+		key->site.methods = mix(mix(hash, line), notes & NOTE_NOT_POD);
 	else if (hash)
-		key->site = (struct class_site){ .where = die_number(&view->scanner, die, AT_decl_line, 0),
-						 .methods = hash };
+		key->site = (struct class_site){ .where = line, .methods = hash };
 }

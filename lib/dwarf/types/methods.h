@@ -9,10 +9,31 @@ struct class_die {
 	struct view *view;
 	const struct die *die;
 	const struct type_key *key; /* with its name and scope */
+	size_t stem_length;	    /* of that name, up to its template arguments; 0 until it is needed */
 };
 
-/* What @method says of its class: whether it is POD, and how it is passed. An enum type_note. */
-unsigned method_notes(struct reader *reader, const struct class_die *class, const struct die *method);
+unsigned special_method_notes(struct reader *reader, struct class_die *class, const struct die *method,
+			      struct span name);
+
+/*
+ * What @method says of its class: whether it is POD, and how it is passed. An enum type_note. Every copy of a
+ * class is asked, so that the answer does not depend on which came first; most methods are dismissed by one
+ * letter.
+ */
+static ALWAYS_INLINE unsigned method_notes(struct reader *reader, struct class_die *class,
+					   const struct die *method)
+{
+	const struct scanner *scanner = &class->view->scanner;
+	struct span name = scanner_string_bytes(scanner, die_value(scanner, method, AT_name));
+	char letter = name.size ? (char)name.data[0] : '~';
+	bool may_be_special =
+		letter == '~' || !class->key->name || letter == class->key->name[0] ||
+		(letter == 'o' && name.size > strlen("operator") && name.data[strlen("operator")] == '=');
+
+	return may_be_special || die_has(method, AT_artificial)
+		       ? special_method_notes(reader, class, method, name)
+		       : 0;
+}
 
 /* Set where a named C++ class or enum, or a declaration of one, stands, if that matters: see struct
  * class_site. */
