@@ -167,8 +167,3 @@ const struct unit_range *program_unit_at(const struct program *program, const ch
 
 /* Turn the origins into functions and variables. The types are complete by now, and the units in order. */
 bool program_finish(struct dwarves_model *model);
-
-static inline int rank_compare(struct rank a, struct rank b)
-{
-	return COMPARE(a.unit, b.unit) ?: COMPARE(a.sequence, b.sequence);
-}
