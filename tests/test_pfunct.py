@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build, clang_for, command, real_input, run
+from support import BUILD, build, clang_for, command, real_input, run
 from support.commands import items_of, output_of
 
 SOURCE = """
@@ -159,8 +159,8 @@ def test_parameters_arrive_as_the_abi_says(compiler, registers):
 
 
 def test_another_convention_is_pointed_out():
-    path = build("__attribute__((ms_abi)) long f(long a) { return a + 1; }", "gcc -O2")
-    assert re.search(r"not the ABI's.*\n\tlong int a +register rcx\n", pfunct("--locations", path))
+    path = build("__attribute__((regcall)) long f(long a) { return a + 1; }", "clang -O2")
+    assert re.search(r"not the ABI's.*\n\tlong( int)? a +register rax\n", pfunct("--locations", path))
 
 
 def test_clones_and_fragments():
@@ -361,3 +361,27 @@ def test_an_option_without_effect_gets_a_remark():
     result = command("pfunct", "-s", "-T", path)
     assert (result.stdout, result.stderr) == (pfunct("-s", path), "pfunct: --variables has no effect on --sizes\n")
     assert "--cacheline_size has no effect" in command("pglobal", "-c", "32", path).stderr
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O2", "clang -O1", "g++ -O2"])
+def test_reading_some_units_gives_the_answers_of_all(compiler):
+    shared = """__attribute__((noinline)) static int common(int x) { return x * x + 1; }
+                #ifdef __cplusplus
+                extern "C"
+                #endif
+                long by_hand(long n);\n"""
+    Path("hand.s").write_text('.text; .globl by_hand; .type by_hand, @function\nby_hand: ret\n.size by_hand, 1\n'
+                              '.section .note.GNU-stack, "", @progbits\n')
+    run("gcc", "-g", "-c", "hand.s")
+    units = [build(shared + f"int {name}(int n, char **v) {{ return common(n) + by_hand(n); }}", compiler, name + ".o")
+             for name in ("first", "second", "main")]
+    run(compiler.split()[0], *units, "hand.o", "-o", "program")
+    questions = [["-f", "common,by_hand"], ["-f", "second"]]
+    for name, address, _ in code_symbols("program"):
+        if re.search("common|by_hand", name):
+            questions += [["--addr", hex(address)], ["--addr", name + "+0"]]
+    for question in questions:
+        for report in (["-AV"], ["--json", "-Ai"], ["--locations"], ["-s"]):
+            # A pipe is always read whole.
+            whole = run("sh", "-c", 'cat program | "$@" /dev/stdin', "sh", BUILD / "pfunct", *question, *report)
+            assert pfunct(*question, *report, "program") == whole.stdout.replace("/dev/stdin", "program")

@@ -3,68 +3,11 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/cxx_name.h"
 #include "command.h"
 #include "dwarves_query.h"
 #include "lookup.h"
+#include "pfunct/loading.h"
 #include "symbol_report.h"
-
-/* What may_be_wanted() compares with: the loader's context belongs to inputs_load(). */
-static const struct options *loading_for;
-
-static bool is_glob(const char *name)
-{
-	return strpbrk(name, "*?[");
-}
-
-bool symbol_is_called(const char *symbol, const char *wanted)
-{
-	size_t length = strlen(wanted);
-
-	return (strncmp(symbol, wanted, length) == 0 && strchr("@", symbol[length])) ||
-	       (is_glob(wanted) && fnmatch(wanted, symbol, 0) == 0);
-}
-
-bool copy_holds(const struct dwarves_copy *copy, const struct address *wanted, uint64_t *address)
-{
-	const struct dwarves_place *place = copy->place;
-	uint64_t start = place->flags & DWARVES_PLACE_UNLINKED ? place->offset : place->address;
-	uint64_t offset = wanted->symbol ? wanted->number : wanted->number - start;
-
-	*address = place->address + offset;
-	if (offset >= place->size)
-		return false;
-	return !wanted->symbol || (copy->symbol && strcmp(copy->symbol, wanted->symbol) == 0) ||
-	       (wanted->alias && wanted->alias->input == place->input &&
-		wanted->alias->address == place->address);
-}
-
-static bool holds_address(const struct dwarves_function *function, const struct address *wanted)
-{
-	uint64_t address;
-
-	for (size_t i = 0; dwarves_function_copy(function, i); i++)
-		if (copy_holds(dwarves_function_copy(function, i), wanted, &address))
-			return true;
-	return false;
-}
-
-static bool is_called(const struct dwarves_function *function, const char *wanted)
-{
-	const struct dwarves_entity *entity = function->entity;
-	const struct dwarves_copy *copy;
-	struct words name = words_of(entity->qualified_name);
-
-	if (strncmp(wanted, "::", 2) == 0)
-		return cxx_name_reads_as(name, words_of(wanted + 2));
-	for (; name.start; name = cxx_name_inner_parts(name))
-		if (cxx_name_reads_as(name, words_of(wanted)))
-			return true;
-	for (size_t i = 0; (copy = dwarves_function_copy(function, i)); i++)
-		if (copy->symbol && strcmp(copy->symbol, wanted) == 0)
-			return true;
-	return entity->linkage_name && strcmp(entity->linkage_name, wanted) == 0;
-}
 
 /* gcc also calls a function inlined that it has only cloned, and lists no call that came to no code. */
 static bool was_inlined(const struct dwarves_function *function)
@@ -76,7 +19,7 @@ static bool was_inlined(const struct dwarves_function *function)
 static bool holds_any_address(const struct options *options, const struct dwarves_function *function)
 {
 	for (size_t i = 0; i < options->addresses.count; i++)
-		if (holds_address(function, &options->addresses.items[i]))
+		if (function_holds(function, &options->addresses.items[i]))
 			return true;
 	return false;
 }
@@ -100,42 +43,6 @@ static bool passes_filters(const struct options *options, const type_vector *cla
 static bool was_read(const struct dwarves_model *model)
 {
 	return dwarves_model_type(model, 0) || !dwarves_model_problem(model, 0);
-}
-
-static bool has_definition(const struct dwarves_function *function)
-{
-	return !(function->entity->flags & (DWARVES_UNDEFINED | DWARVES_FROM_DECLARATION));
-}
-
-/* The first symbol of code that is called @name, or NULL. */
-static const struct dwarves_symbol *symbol_named(const struct dwarves_model *model, const char *name)
-{
-	const struct dwarves_symbol *symbol;
-
-	for (size_t i = 0; (symbol = dwarves_model_symbol(model, i)); i++)
-		if (symbol->is_code && symbol_is_called(symbol->name, name))
-			return symbol;
-	return NULL;
-}
-
-/* The first symbol of code that holds @address, or NULL. */
-static const struct dwarves_symbol *symbol_at(const struct dwarves_model *model,
-					      const struct address *address)
-{
-	const struct dwarves_symbol *symbol;
-
-	if (address->symbol) {
-		symbol = symbol_named(model, address->symbol);
-		return symbol && address->number < max_u64(symbol->place->size, 1) ? symbol : NULL;
-	}
-	for (size_t i = 0; (symbol = dwarves_model_symbol(model, i)); i++) {
-		const struct dwarves_place *place = symbol->place;
-		uint64_t start = place->flags & DWARVES_PLACE_UNLINKED ? place->offset : place->address;
-
-		if (symbol->is_code && address->number - start < place->size)
-			return symbol;
-	}
-	return NULL;
 }
 
 /* "'NAME' is an alias of OTHER", through complain() or remark(). */
@@ -163,7 +70,7 @@ static void select_by_symbol(struct selection *selection, const struct options *
 		return;
 	}
 	for (size_t i = 0; (function = dwarves_model_function(selection->model, i)); i++)
-		is_declared |= is_called(function, name);
+		is_declared |= function_is_called(function, name);
 	if (was_read(selection->model))
 		complain("function '%s' %s", name,
 			 is_declared ? "is only declared; pglobal -fu shows its prototype" : "not found");
@@ -184,8 +91,8 @@ static bool select_matching(struct selection *selection, const struct options *o
 	size_t matches = 0;
 
 	for (size_t i = 0; (function = dwarves_model_function(selection->model, i)); i++) {
-		if (!has_definition(function) ||
-		    !(as_glob ? matches_glob(function, name) : is_called(function, name)))
+		if (!function_has_definition(function) ||
+		    !(as_glob ? matches_glob(function, name) : function_is_called(function, name)))
 			continue;
 		exists = true;
 		if (passes_filters(options, classes, function) && (!matches++ || takes_all))
@@ -229,7 +136,7 @@ static void check_address(struct selection *selection, const struct options *opt
 			  const type_vector *classes, const struct address *address)
 {
 	for (size_t i = 0; i < selection->functions.count; i++)
-		if (holds_address(selection->functions.items[i], address))
+		if (function_holds(selection->functions.items[i], address))
 			return;
 
 	const struct dwarves_symbol *symbol = symbol_at(selection->model, address);
@@ -261,84 +168,11 @@ static void select_functions(struct selection *selection, struct options *option
 		select_named(selection, options, &classes, options->names.items[i]);
 	for (size_t i = 0; !options->names.count && (function = dwarves_model_function(selection->model, i));
 	     i++)
-		if (has_definition(function) && passes_filters(options, &classes, function))
+		if (function_has_definition(function) && passes_filters(options, &classes, function))
 			require_memory(vector_push(&selection->functions, function));
 	for (size_t i = 0; i < options->addresses.count; i++)
 		check_address(selection, options, &classes, &options->addresses.items[i]);
 	vector_free(&classes);
-}
-
-/* Every way to name a function has the start of its plain name in it, but for a mangled name or a glob. */
-static bool may_mean(const char *wanted, const char *name)
-{
-	return memmem(wanted, strlen(wanted), name, strcspn(name, "<")) || strncmp(wanted, "_Z", 2) == 0 ||
-	       strncmp(wanted, "_R", 2) == 0 || is_glob(wanted);
-}
-
-static bool may_be_wanted(void *context __attribute__((unused)), const char *name,
-			  const struct dwarves_type *prototype __attribute__((unused)))
-{
-	const struct options *options = loading_for;
-
-	for (size_t i = 0; i < options->names.count; i++)
-		if (may_mean(options->names.items[i], name))
-			return true;
-	for (size_t i = 0; !options->names.count && i < options->addresses.count; i++)
-		if (may_mean(options->addresses.items[i].symbol, name))
-			return true;
-	return false;
-}
-
-static bool asks_by_name(const struct options *options)
-{
-	bool has_only_symbols = options->addresses.count;
-
-	for (size_t i = 0; i < options->addresses.count; i++)
-		has_only_symbols &= options->addresses.items[i].symbol != NULL;
-	return options->names.count || has_only_symbols;
-}
-
-/* Whether @name is a symbol whose function, which has another name, may_be_wanted() could have passed over.
- */
-static bool may_be_alias(const struct dwarves_model *model, const char *name)
-{
-	const struct dwarves_symbol *symbol = name && !is_glob(name) ? symbol_named(model, name) : NULL;
-
-	return symbol &&
-	       (symbol->status == DWARVES_SYMBOL_DECLARED || symbol->status == DWARVES_SYMBOL_OMITTED ||
-		symbol->status == DWARVES_SYMBOL_NO_DEBUG_INFO);
-}
-
-static bool may_want_alias(const struct options *options, const struct dwarves_model *model)
-{
-	bool may = false;
-
-	for (size_t i = 0; i < options->names.count; i++)
-		may |= may_be_alias(model, options->names.items[i]);
-	for (size_t i = 0; i < options->addresses.count; i++)
-		may |= may_be_alias(model, options->addresses.items[i].symbol);
-	return may;
-}
-
-static struct dwarves_model *load(struct options *options, unsigned parts)
-{
-	return inputs_load(&options->inputs, options->files.items, options->files.count, parts);
-}
-
-/* Bodies take most of the time and memory, so only those of functions with a likely name are read. */
-static struct dwarves_model *load_named(struct options *options, unsigned parts)
-{
-	loading_for = options;
-	options->inputs.load.keep_function = may_be_wanted;
-
-	struct dwarves_model *model = load(options, parts);
-
-	options->inputs.load.keep_function = NULL;
-	loading_for = NULL;
-	if (dwarves_model_problem(model, 0) || !may_want_alias(options, model))
-		return model;
-	dwarves_model_free(model);
-	return load(options, parts);
 }
 
 static void remark_missing_symbols(const struct options *options, const struct dwarves_model *model)
@@ -350,18 +184,7 @@ static void remark_missing_symbols(const struct options *options, const struct d
 
 void selection_load(struct selection *selection, struct options *options, unsigned parts)
 {
-	/* Only all the bodies tell where a function was inlined. */
-	bool needs_all_bodies = options->report == 't' || options->inlined || options->uninlined;
-
-	if (needs_all_bodies)
-		parts |= DWARVES_LOAD_BODIES;
-	if (options->names.count || options->addresses.count)
-		parts |= DWARVES_LOAD_SYMBOLS;
-
-	bool is_narrowed = (parts & DWARVES_LOAD_BODIES) && !needs_all_bodies && asks_by_name(options);
-
-	*selection = (struct selection){ .model = is_narrowed ? load_named(options, parts)
-							      : load(options, parts) };
+	*selection = (struct selection){ .model = load_model(options, parts) };
 	if (options_list_symbols(options))
 		remark_missing_symbols(options, selection->model);
 	else

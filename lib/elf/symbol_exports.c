@@ -1,6 +1,7 @@
 #include "elf/symbol_exports.h"
 
 #include "base/map.h"
+#include "elf/symbol_chains.h"
 
 enum {
 	VERSION_HIDDEN = 0x8000, /* in .gnu.version: name@VERSION, and not name@@VERSION */
@@ -187,7 +188,7 @@ static const char *kernel_export(const char *marker)
 {
 	static const char *const prefixes[] = { "__ksymtab_", "__export_symbol_" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+	for (size_t i = 0; *marker == '_' && i < ARRAY_SIZE(prefixes); i++)
 		if (!strncmp(marker, prefixes[i], strlen(prefixes[i])))
 			return marker + strlen(prefixes[i]);
 	return NULL;
@@ -217,46 +218,25 @@ static bool collect_exports(const struct symbol_list *all, const struct symbol_l
 	return true;
 }
 
-/* .symtab may spell out a version after '@', where .dynsym keeps it elsewhere. */
-static int compare_unversioned(const char *a, const char *b)
+static bool index_exports(const export_list *exports, struct chains *by_name)
 {
-	while (*a == *b && *a && *a != '@')
-		a++, b++;
-	return COMPARE(*a == '@' ? 0 : (uint8_t)*a, *b == '@' ? 0 : (uint8_t)*b);
-}
-
-static int compare_exports(const void *left, const void *right)
-{
-	const struct export *a = left, *b = right;
-
-	return compare_unversioned(a->name, b->name)
-		       ?: COMPARE(a->dynamic ? a->dynamic->index : 0, b->dynamic ? b->dynamic->index : 0);
-}
-
-/* The first of the sorted @exports whose name does not come before @name. */
-static size_t first_export(const export_list *exports, const char *name)
-{
-	size_t low = 0, high = exports->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_unversioned(exports->items[middle].name, name) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	if (!chains_start(by_name, exports->count))
+		return false;
+	for (size_t i = exports->count; i--;)
+		chains_add(by_name, symbol_name_key(exports->items[i].name), i);
+	return true;
 }
 
 /* A library may export one name in several versions: the address tells which of them @symbol is. */
-static void match_export(export_list *exports, struct elf_symbol *symbol)
+static void match_export(export_list *exports, const struct chains *by_name, struct elf_symbol *symbol)
 {
-	for (size_t i = first_export(exports, symbol->name);
-	     i < exports->count && !compare_unversioned(exports->items[i].name, symbol->name); i++) {
+	for (uint32_t i = chains_first(by_name, symbol_name_key(symbol->name)); i < exports->count;
+	     i = chains_next(by_name, i)) {
 		struct export *export = &exports->items[i];
 		const struct elf_symbol *dynamic = export->dynamic;
 
+		if (!symbol_names_equal(export->name, symbol->name))
+			continue;
 		symbol->is_exported = true;
 		if (symbol->version || !dynamic || export->is_taken || dynamic->address != symbol->address)
 			continue;
@@ -267,6 +247,7 @@ static void match_export(export_list *exports, struct elf_symbol *symbol)
 	}
 }
 
+/* .symtab may spell out a version after '@', where .dynsym keeps it elsewhere. */
 static void read_spelled_version(struct elf_symbol *symbol)
 {
 	const char *at = strchr(symbol->name, '@');
@@ -281,23 +262,24 @@ struct dwarves_error *symbol_list_mark_exports(const struct object *loaded, stru
 					       struct symbol_list *list)
 {
 	export_list exports = { 0 };
+	struct chains by_name = { 0 };
 	bool is_program = false;
 	struct dwarves_error *error = read_versions(loaded, &list->strings, dynamic)
 					      ?: read_dynamic_section(loaded, list, &is_program);
 
 	if (!error && is_program && dynamic->symbols.count)
 		error = mark_imports(loaded, dynamic, list);
-	if (!error && !collect_exports(list, dynamic, &exports))
+	if (!error && !(collect_exports(list, dynamic, &exports) && index_exports(&exports, &by_name)))
 		error = error_no_memory();
-	vector_sort(&exports, compare_exports);
-	for (size_t i = 0; i < list->symbols.count; i++) {
+	for (size_t i = 0; !error && i < list->symbols.count; i++) {
 		struct elf_symbol *symbol = &list->symbols.items[i];
 
 		if (!is_visible_definition(symbol))
 			continue;
 		read_spelled_version(symbol);
-		match_export(&exports, symbol);
+		match_export(&exports, &by_name, symbol);
 	}
+	chains_free(&by_name);
 	vector_free(&exports);
 	return error;
 }

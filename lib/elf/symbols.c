@@ -1,11 +1,24 @@
 #include "elf/symbols.h"
 
 #include "arch/arch.h"
+#include "base/hash.h"
 #include "elf/backing.h"
 #include "elf/references.h"
 #include "elf/symbol_descriptors.h"
 #include "elf/symbol_exports.h"
 #include "elf/symbol_table.h"
+
+uint64_t symbol_name_key(const char *name)
+{
+	return hash_bytes(name, strchrnul(name, '@') - name).low;
+}
+
+bool symbol_names_equal(const char *a, const char *b)
+{
+	size_t length = strchrnul(a, '@') - a;
+
+	return strncmp(a, b, length) == 0 && (!b[length] || b[length] == '@');
+}
 
 static struct elf_symbol describe(const struct object *object, const struct symbol_entry *entry)
 {
@@ -35,6 +48,8 @@ static struct dwarves_error *read_entries(const struct symbol_table *table, stru
 
 	if (error)
 		return error;
+	if (!vector_reserve(&list->symbols, table->count))
+		return error_no_memory();
 	for (size_t i = 1; i < table->count; i++) {
 		struct symbol_entry entry;
 		bool is_sound = symbol_table_read(table, i, &entry);

@@ -69,6 +69,10 @@ static inline bool symbol_names_a_place(const struct elf_symbol *symbol)
 	return symbol->is_defined && *symbol->name && symbol->type != STT_SECTION && symbol->type != STT_FILE;
 }
 
+/* These two go by the names without their versions. */
+uint64_t symbol_name_key(const char *name);
+bool symbol_names_equal(const char *a, const char *b);
+
 struct symbol_list {
 	VECTOR(struct elf_symbol) symbols; /* in the table's order, without its null entry */
 	bool exports_unknown; /* a separate debug file was opened without the file that has .dynsym */

@@ -42,6 +42,14 @@ struct arena *program_new_arena(struct program *program)
 	return arena;
 }
 
+uint64_t linkable_key(const char *name)
+{
+	const char *version = strchrnul(name, '@');
+
+	return identity_of(name, *version && version[1] != '@' ? strlen(name) : (size_t)(version - name), 0)
+		.low;
+}
+
 static struct identity identify(const struct sighting *sighting)
 {
 	const struct dwarves_entity *info = &sighting->entity.info;

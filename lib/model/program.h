@@ -64,6 +64,17 @@ struct input_section {
 	bool is_executable, is_in_ram, is_in_flash;
 };
 
+/* A symbol that an `extern` declaration of its name would mean. It is small, since a kernel has 70,000. */
+struct linkable {
+	uint64_t key; /* linkable_key() of its name */
+	struct dwarves_place place;
+	uint8_t binding; /* STB_* */
+	bool is_exported;
+};
+
+/* The default version of a symbol goes by the name alone. */
+uint64_t linkable_key(const char *name);
+
 /* An ELF file, or a member of an archive, whose symbols were read. Its strings are interned. */
 struct input_record {
 	const char *name;
@@ -71,6 +82,8 @@ struct input_record {
 	const char *only_file; /* of an object that was made from one source file; or NULL */
 	const struct input_section *sections;
 	size_t section_count;
+	const struct linkable *linkables; /* with DWARVES_LOAD_DECLARATIONS */
+	size_t linkable_count;
 	uint64_t rank;
 	uint32_t elf_flags;
 	unsigned abi_options; /* enum abi_option */
@@ -88,7 +101,6 @@ struct symbol {
 	uint64_t pure_slots; /* these two as in struct elf_symbol */
 	bool is_referenced;
 	bool is_imported;
-	bool may_be_declared; /* an `extern` declaration of its name would mean it */
 };
 
 /* Where the function or variable of @symbol is. */

@@ -335,9 +335,6 @@ static bool finish(struct finisher *finisher)
 					  : add_variables(finisher, &origin->whole.entity)))
 			return false;
 	}
-	/* Without that part, the symbols were loaded only for the sake of the declarations. */
-	if (program->inputs.count && !(program->inputs.items[0]->parts & DWARVES_LOAD_SYMBOLS))
-		vector_free(&program->symbols);
 	return symbols_account(program);
 }
 

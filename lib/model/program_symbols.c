@@ -29,21 +29,14 @@ struct accountant {
 	struct program *program;
 	VECTOR(struct extent) extents; /* by place */
 	struct map unit_files;	       /* file_key() -> a struct unit_range */
-	struct map unplaced;	       /* of BTF, which has no addresses: name_key() -> a struct extent */
+	struct map unplaced;	       /* of BTF, which has no addresses: key_in() -> a struct extent */
 	struct arena arena;
 };
 
-/* A default version goes by the name alone. */
-static size_t name_length(const char *symbol)
+/* The key for the name with @key in the interned @input, or for NULL in any. */
+static uint64_t key_in(uint64_t key, const char *input)
 {
-	const char *version = strstr(symbol, "@@");
-
-	return version ? (size_t)(version - symbol) : strlen(symbol);
-}
-
-static uint64_t name_key(const char *name, const char *input)
-{
-	return identity_of(name, name_length(name), (uintptr_t)input).low;
+	return key ^ (uintptr_t)input;
 }
 
 static const char *linker_name(const struct dwarves_entity *entity)
@@ -51,7 +44,7 @@ static const char *linker_name(const struct dwarves_entity *entity)
 	return entity->linkage_name ?: entity->name;
 }
 
-static bool add_declared_place(struct program *program, struct origin *origin, const struct symbol *symbol)
+static bool add_declared_place(struct program *program, struct origin *origin, const struct linkable *symbol)
 {
 	struct dwarves_entity *info = &origin->whole.entity.info;
 	struct copy *copy = arena_alloc(&program->arena, sizeof(*copy));
@@ -60,9 +53,9 @@ static bool add_declared_place(struct program *program, struct origin *origin, c
 		return false;
 	*copy = (struct copy){
 		.info = { .place = &copy->place,
-			  .symbol = symbol->info.name,
+			  .symbol = linker_name(info),
 			  .unit_name = info->position.unit },
-		.place = origin->is_function ? *symbol_own_place(symbol) : symbol->place,
+		.place = symbol->place,
 		.rank = origin->whole.entity.rank,
 		.is_alias = true,
 	};
@@ -70,18 +63,18 @@ static bool add_declared_place(struct program *program, struct origin *origin, c
 	info->declarations += origin->whole.info.definitions - 1;
 	origin->whole.info.definitions = 1;
 	info->flags = (info->flags & ~DWARVES_UNDEFINED) | DWARVES_FROM_DECLARATION |
-		      (symbol->info.is_exported ? DWARVES_EXPORTED : 0) |
-		      (symbol->info.binding == STB_WEAK ? DWARVES_WEAK : 0);
+		      (symbol->is_exported ? DWARVES_EXPORTED : 0) |
+		      (symbol->binding == STB_WEAK ? DWARVES_WEAK : 0);
 	return true;
 }
 
 /* A symbol of the file that has the declaration comes first. Of other files, only a global one will do. */
-static const struct symbol *definition_of(const struct origin *origin, const struct map *symbols)
+static const struct linkable *definition_of(const struct origin *origin, const struct map *symbols)
 {
 	const struct dwarves_entity *info = &origin->whole.entity.info;
+	uint64_t key = linkable_key(linker_name(info));
 
-	return map_get(symbols, name_key(linker_name(info), info->input))
-		       ?: map_get(symbols, name_key(linker_name(info), NULL));
+	return map_get(symbols, key_in(key, info->input)) ?: map_get(symbols, key_in(key, NULL));
 }
 
 static bool is_only_declared(const struct origin *origin)
@@ -90,18 +83,33 @@ static bool is_only_declared(const struct origin *origin)
 }
 
 /* Of several symbols with one name, a strong one beats a weak one, and that a local one. */
-static unsigned strength(const struct symbol *symbol)
+static unsigned strength(const struct linkable *symbol)
 {
-	if (symbol->info.binding == STB_LOCAL)
+	if (symbol->binding == STB_LOCAL)
 		return 0;
-	return symbol->info.binding == STB_WEAK ? 1 : 2;
+	return symbol->binding == STB_WEAK ? 1 : 2;
 }
 
-static bool offer(struct map *symbols, uint64_t key, const struct symbol *symbol)
+static bool offer(struct map *symbols, uint64_t key, const struct linkable *symbol)
 {
-	const struct symbol *known = map_get(symbols, key);
+	const struct linkable *known = map_get(symbols, key);
 
 	return (known && strength(known) >= strength(symbol)) || map_put(symbols, key, symbol);
+}
+
+/* Add to @symbols those of @input whose keys are @wanted. */
+static bool offer_wanted(const struct input_record *input, const struct map *wanted, struct map *symbols)
+{
+	for (size_t i = 0; i < input->linkable_count; i++) {
+		const struct linkable *symbol = &input->linkables[i];
+
+		if (!map_get(wanted, symbol->key))
+			continue;
+		if (!offer(symbols, key_in(symbol->key, input->name), symbol) ||
+		    (symbol->binding != STB_LOCAL && !offer(symbols, key_in(symbol->key, NULL), symbol)))
+			return false;
+	}
+	return true;
 }
 
 bool symbols_define_declared(struct program *program)
@@ -113,21 +121,14 @@ bool symbols_define_declared(struct program *program)
 		const struct origin *origin = program->origins.items[i];
 
 		if (is_only_declared(origin))
-			has_memory = map_put(&wanted, name_key(linker_name(&origin->whole.entity.info), NULL),
+			has_memory = map_put(&wanted, linkable_key(linker_name(&origin->whole.entity.info)),
 					     origin);
 	}
-	for (size_t i = 0; has_memory && wanted.count && i < program->symbols.count; i++) {
-		const struct symbol *symbol = program->symbols.items[i];
-		uint64_t key = name_key(symbol->info.name, NULL);
-
-		if (symbol->may_be_declared && map_get(&wanted, key))
-			has_memory =
-				offer(&symbols, name_key(symbol->info.name, symbol->place.input), symbol) &&
-				(symbol->info.binding == STB_LOCAL || offer(&symbols, key, symbol));
-	}
+	for (size_t i = 0; has_memory && i < program->inputs.count; i++)
+		has_memory = offer_wanted(program->inputs.items[i], &wanted, &symbols);
 	for (size_t i = 0; has_memory && symbols.count && i < program->origins.count; i++) {
 		struct origin *origin = program->origins.items[i];
-		const struct symbol *symbol =
+		const struct linkable *symbol =
 			is_only_declared(origin) ? definition_of(origin, &symbols) : NULL;
 
 		has_memory = !symbol || add_declared_place(program, origin, symbol);
@@ -175,8 +176,8 @@ static bool add_extent(struct accountant *accountant, struct extent extent)
 
 	const struct extent *kept = arena_copy(&accountant->arena, &extent, sizeof(extent));
 
-	return kept &&
-	       map_put(&accountant->unplaced, name_key(extent.entity->name, extent.entity->input), kept);
+	return kept && map_put(&accountant->unplaced,
+			       key_in(linkable_key(extent.entity->name), extent.entity->input), kept);
 }
 
 static bool add_function(struct accountant *accountant, const struct function *function)
@@ -320,10 +321,10 @@ static void find_description(const struct accountant *accountant, struct symbol 
 	if (symbol->info.status == DWARVES_SYMBOL_DESCRIBED)
 		return;
 
-	const struct extent *named =
-		accountant->unplaced.count
-			? map_get(&accountant->unplaced, name_key(symbol->info.name, place->input))
-			: NULL;
+	const struct extent *named = accountant->unplaced.count
+					     ? map_get(&accountant->unplaced,
+						       key_in(linkable_key(symbol->info.name), place->input))
+					     : NULL;
 	const struct extent *around = next ? &extents[next - 1] : NULL;
 	bool may_be_part = symbol->info.status == DWARVES_SYMBOL_NO_DEBUG_INFO &&
 			   symbol->info.type != STT_GNU_IFUNC &&

@@ -1,6 +1,7 @@
 /* What lies where in one object: its sections and symbols, by address and by name. Any thread may read it. */
 #pragma once
 
+#include "elf/symbol_chains.h"
 #include "elf/symbols.h"
 #include "model/program.h"
 
@@ -8,9 +9,8 @@ struct symbol_index {
 	const char *input;
 	section_map sections; /* their names are interned */
 	struct symbol_list list;
-	const struct elf_symbol **same_address; /* for each symbol, the next one there */
-	const struct elf_symbol **same_name;	/* for each static function, the next one of its name */
-	struct map by_address, globals, static_functions;
+	struct chains by_address;
+	struct chains by_name;	  /* the global symbols, and the static functions */
 	VECTOR(uint64_t) entries; /* the addresses of the function symbols, sorted */
 	uint64_t tls_origin;
 	struct elf_target target;

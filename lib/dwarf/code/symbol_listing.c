@@ -48,8 +48,12 @@ static const char *only_file_of(const struct symbol_index *symbol_index)
  */
 static bool may_be_declared(const struct elf_symbol *symbol, bool is_in_file)
 {
-	return !symbol->is_imported && (symbol->binding != STB_LOCAL || symbol->type == STT_NOTYPE ||
-					symbol->visibility == STV_HIDDEN || !is_in_file);
+	/* ARM's $x and $d, and labels such as .L3, are many, and no source can name them. */
+	if (!symbol_names_a_place(symbol) || symbol->is_imported || *symbol->name == '$' ||
+	    *symbol->name == '.')
+		return false;
+	return (symbol->binding != STB_LOCAL || symbol->type == STT_NOTYPE ||
+		symbol->visibility == STV_HIDDEN || !is_in_file);
 }
 
 static void describe_symbol(struct lister *lister, const struct elf_symbol *from, struct symbol *symbol)
@@ -76,7 +80,6 @@ static void describe_symbol(struct lister *lister, const struct elf_symbol *from
 		.pure_slots = from->pure_slots,
 		.is_referenced = from->is_referenced,
 		.is_imported = from->is_imported,
-		.may_be_declared = may_be_declared(from, lister->file),
 	};
 	symbol->place.size = from->size;
 	if (!from->descriptor)
@@ -127,20 +130,49 @@ static struct input_record *describe_input(struct lister *lister, unsigned parts
 	return keep(lister, &input, sizeof(input));
 }
 
-/* Store the symbols that @parts needs in @symbols, unless that is NULL, and return how many there are. */
-static size_t list_symbols(struct lister *lister, unsigned parts, struct symbol *symbols)
+/* Store those that may be declared in @linkables, unless that is NULL, and return how many there are. */
+static size_t list_linkables(const struct symbol_index *symbol_index, struct linkable *linkables)
+{
+	bool is_in_file = false;
+	size_t count = 0;
+
+	for (size_t i = 0; i < symbol_index->list.symbols.count; i++) {
+		const struct elf_symbol *from = &symbol_index->list.symbols.items[i];
+		uint64_t offset = 0;
+
+		if (from->type == STT_FILE)
+			is_in_file = *from->name;
+		if (!may_be_declared(from, is_in_file))
+			continue;
+		if (linkables) {
+			const struct memory_section *section =
+				symbol_index_section_of(symbol_index, from, &offset);
+
+			linkables[count] =
+				(struct linkable){ .key = linkable_key(from->name),
+						   .place = symbol_index_place(symbol_index, section,
+									       from->address, offset),
+						   .binding = from->binding,
+						   .is_exported = symbol_index_exports(symbol_index, from) };
+			linkables[count].place.size = from->size;
+		}
+		count++;
+	}
+	return count;
+}
+
+/* Likewise for all that name a place. */
+static size_t list_symbols(struct lister *lister, struct symbol *symbols)
 {
 	const struct symbol_list *list = &lister->symbol_index->list;
 	size_t count = 0;
 
-	lister->file = NULL;
 	for (size_t i = 0; i < list->symbols.count && !lister->out_of_memory; i++) {
 		const struct elf_symbol *from = &list->symbols.items[i];
 
-		if (from->type == STT_FILE)
+		if (symbols && from->type == STT_FILE)
 			lister->file = intern(lister, from->name);
-		if (!symbol_names_a_place(from) ||
-		    !((parts & DWARVES_LOAD_SYMBOLS) || may_be_declared(from, lister->file)))
+		if (!symbol_names_a_place(from))
 			continue;
 		if (symbols)
 			describe_symbol(lister, from, &symbols[count]);
@@ -157,17 +189,24 @@ bool symbol_index_list_symbols(const struct symbol_index *symbol_index, struct d
 
 	struct program *program = model->program;
 	struct lister lister = { .symbol_index = symbol_index, .model = model, .arena = &program->arena };
-	size_t count = list_symbols(&lister, parts, NULL);
+	size_t symbol_count = parts & DWARVES_LOAD_SYMBOLS ? list_symbols(&lister, NULL) : 0;
+	size_t linkable_count = parts & DWARVES_LOAD_DECLARATIONS ? list_linkables(symbol_index, NULL) : 0;
 
 	pthread_mutex_lock(&program->lock);
 
-	struct symbol *symbols = arena_alloc(lister.arena, count * sizeof(*symbols));
+	struct symbol *symbols = arena_alloc(lister.arena, symbol_count * sizeof(*symbols));
+	struct linkable *linkables = arena_alloc(lister.arena, linkable_count * sizeof(*linkables));
 
-	lister.out_of_memory |= !symbols;
 	lister.input = describe_input(&lister, parts, rank);
-	list_symbols(&lister, parts, symbols);
+	lister.out_of_memory |= !symbols || !linkables;
+	if (symbol_count)
+		list_symbols(&lister, symbols);
 	pthread_mutex_unlock(&program->lock);
-	return !lister.out_of_memory && program_add_input(program, lister.input, symbols, count);
+	if (lister.out_of_memory)
+		return false;
+	lister.input->linkables = linkables;
+	lister.input->linkable_count = linkable_count ? list_linkables(symbol_index, linkables) : 0;
+	return program_add_input(program, lister.input, symbols, symbol_count);
 }
 
 static struct dwarves_error *load_symbols_alone(struct dwarves_model *model, const struct source *source,
