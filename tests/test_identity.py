@@ -100,7 +100,7 @@ TEMPLATES = r"""
 
 def own_sizes(*files):
     """The compilers differ in which classes of the standard library they define."""
-    return [line for line in pahole("-s", *files).splitlines() if not re.match("std::|_|tm|lconv|max_align", line)]
+    return [line for line in pahole("-s", *files).splitlines() if line[0].isupper() or line.startswith("ns::")]
 
 
 @pytest.mark.parametrize("other", ["clang++", "clang++-19"])
