@@ -4,23 +4,82 @@
 #include "codiff/gates.h"
 #include "codiff/options.h"
 #include "codiff/page.h"
+#include "codiff/totals.h"
 #include "command.h"
 #include "report.h"
 
-static bool is_shown(const struct options *options, const struct dwarves_change *change)
+/* All that is worked out. What was not asked for, or could not be read, is NULL or zero. */
+struct comparison {
+	struct dwarves_model *models[2];
+	struct dwarves_model *byte_models[2]; /* for totals that were asked for, which need no debug info */
+	struct dwarves_diff *diff;
+	struct totals totals;
+	unsigned tripped;
+};
+
+static bool asks_for_totals(const struct options *options)
 {
-	return options->shows_breaks ? change->flags & DWARVES_CHANGE_BREAKS_ABI : !options->shows_unchecked;
+	return options->shows_totals || (options->gates & GATE_SIZE);
 }
 
-static void print_json(const struct options *options, const struct dwarves_diff *diff, unsigned tripped)
+static bool has_totals(const struct comparison *comparison)
 {
+	return comparison->totals.builds[0];
+}
+
+static void compare(struct options *options, struct comparison *comparison)
+{
+	bool needs_diff = !options->shows_totals || options->diff.check_abi || (options->gates & ~GATE_SIZE);
+	unsigned parts = dwarves_diff_needs(&options->diff);
+	struct build builds[2];
+
+	builds_find(options->paths, builds);
+
+	/* A report of all functions and variables would pass for all the bytes, so it tells of the others. */
+	bool is_whole = !options->diff.parts && !options->diff.check_abi;
+	bool shares_models = is_whole && builds_are_plain(builds) && !asks_for_totals(options);
+
+	if (needs_diff)
+		builds_load(&options->inputs, builds, parts | (shares_models ? DWARVES_TOTALS_PARTS : 0),
+			    options->diff.check_abi, comparison->models);
+	if (asks_for_totals(options) && command_status() == EXIT_SUCCESS)
+		builds_load_bytes(&options->inputs, builds, comparison->byte_models);
+	builds_free(builds);
+	/* Whatever could not be read would pass for added or removed. */
+	if (command_status() != EXIT_SUCCESS)
+		return;
+	if (needs_diff) {
+		exit_on(dwarves_diff_models(comparison->models[0], comparison->models[1], &options->diff,
+					    &comparison->diff));
+		comparison->tripped = gates_tripped(comparison->diff) & options->gates;
+	}
+	if (shares_models)
+		totals_compare(&comparison->totals, comparison->models, false);
+	else if (asks_for_totals(options))
+		totals_compare(&comparison->totals, comparison->byte_models, true);
+	if ((options->gates & GATE_SIZE) && totals_grew(&comparison->totals))
+		comparison->tripped |= GATE_SIZE;
+}
+
+static bool is_shown(const struct options *options, const struct dwarves_change *change)
+{
+	if (options->shows_breaks)
+		return change->flags & DWARVES_CHANGE_BREAKS_ABI;
+	return !options->shows_unchecked && !options->shows_totals;
+}
+
+static void print_json(const struct options *options, const struct comparison *comparison)
+{
+	const struct dwarves_diff *diff = comparison->diff;
 	struct report report;
 
 	report_start(&report, true, "codiff", "changes");
 	json_string(&report.out, "old", options->paths[0]);
 	json_string(&report.out, "new", options->paths[1]);
 	json_number(&report.out, "cacheline_size", options->print.cacheline_size);
-	gates_json(&report.out, tripped);
+	gates_json(&report.out, comparison->tripped);
+	if (has_totals(comparison) && asks_for_totals(options))
+		totals_json(&report.out, &comparison->totals);
 	if (diff && options->diff.check_abi) {
 		json_key(&report.out, "abi");
 		report_flush(&report);
@@ -48,39 +107,60 @@ static bool has_public_type(const struct dwarves_diff_opts *opts, const struct d
 	return false;
 }
 
+static void print_text(const struct options *options, const struct comparison *comparison)
+{
+	if (options->shows_breaks || options->shows_unchecked)
+		findings_print(options, comparison->diff);
+	else if (!options->shows_totals)
+		exit_on(dwarves_diff_print(comparison->diff, &options->print, stdout));
+	if (options->shows_totals)
+		totals_print(&comparison->totals);
+}
+
+static void make_remarks(const struct options *options, const struct comparison *comparison)
+{
+	const struct dwarves_diff *diff = comparison->diff;
+
+	if (options->diff.is_public && !has_public_type(&options->diff, comparison->models[0]))
+		remark("--public_headers matches no file that defines a type, so nothing behind a pointer "
+		       "was checked");
+	if (options->diff.check_abi)
+		findings_remark(options, diff);
+	if (asks_for_totals(options))
+		totals_remark_on_guesses(&comparison->totals, options->paths);
+	else if (has_totals(comparison))
+		totals_remark_on_undescribed(&comparison->totals);
+	gates_explain(diff, comparison->tripped & ~GATE_SIZE);
+	if (comparison->tripped & GATE_SIZE)
+		totals_explain(&comparison->totals);
+}
+
 int main(int argc, char **argv)
 {
 	struct options options;
-	struct dwarves_model *models[2];
-	struct dwarves_diff *diff = NULL;
+	struct comparison comparison = { 0 };
 
 	options_parse(&options, argc, argv);
-	builds_load(&options.inputs, options.paths, dwarves_diff_needs(&options.diff), models);
-	/* Whatever could not be read would pass for added or removed. */
-	if (command_status() == EXIT_SUCCESS)
-		exit_on(dwarves_diff_models(models[0], models[1], &options.diff, &diff));
+	compare(&options, &comparison);
 
-	unsigned tripped = diff ? gates_tripped(diff) & options.gates : 0;
+	bool is_compared = comparison.diff || has_totals(&comparison);
 
 	if (options.is_json)
-		print_json(&options, diff, tripped);
-	else if (diff && options.page_path)
-		write_page(&options, diff);
-	else if (diff && (options.shows_breaks || options.shows_unchecked))
-		findings_print(&options, diff);
-	else if (diff)
-		exit_on(dwarves_diff_print(diff, &options.print, stdout));
-	if (diff && options.diff.is_public && !has_public_type(&options.diff, models[0]))
-		remark("--public_headers matches no file that defines a type, so nothing behind a pointer "
-		       "was checked");
-	if (diff && options.diff.check_abi)
-		findings_remark(&options, diff);
-	gates_explain(diff, tripped);
-	dwarves_diff_free(diff);
-	dwarves_model_free(models[0]);
-	dwarves_model_free(models[1]);
+		print_json(&options, &comparison);
+	else if (is_compared && options.page_path)
+		write_page(&options, comparison.diff);
+	else if (is_compared)
+		print_text(&options, &comparison);
+	if (is_compared)
+		make_remarks(&options, &comparison);
+	totals_free(&comparison.totals);
+	dwarves_diff_free(comparison.diff);
+	for (size_t side = 0; side < 2; side++) {
+		dwarves_model_free(comparison.models[side]);
+		dwarves_model_free(comparison.byte_models[side]);
+	}
 	options_free(&options);
-	if (tripped)
+	if (comparison.tripped)
 		trip_gate();
 	return command_status();
 }

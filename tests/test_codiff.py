@@ -193,7 +193,7 @@ def test_bad_input_and_usage():
         done = command("codiff", "--exit_code", *files, status=1)
         assert done.stdout == "" and f"codiff: {bad}: " in done.stderr
     assert json.loads(codiff("--json", good, "text", status=1))["problems"]
-    for arguments in ([good], [good] * 3, ["--fail_on=size", good, good], ["--public_headers=x", good, good]):
+    for arguments in ([good], [good] * 3, ["--fail_on=bulk", good, good], ["--public_headers=x", good, good]):
         codiff(*arguments, status=64)
 
 

@@ -220,6 +220,12 @@ def test_each_plugin_of_a_directory_is_checked():
     assert list(findings("breaks", "old", "new")) == ["init"]
 
 
+def test_a_library_without_debug_info_in_a_directory():
+    libraries("gcc", name="a.so", a="int v;")
+    libraries("gcc -g0", name="b.so", b="int kept(void) { return 0; } [[int gone(void) { return 1; }|]]")
+    assert list(findings("breaks", "old", "new")) == ["gone"] and list(findings("unchecked", "old", "new")) == ["kept"]
+
+
 @pytest.mark.parametrize("members, keeps_bytes", [
     ("[[void *q[2] |struct q { struct q *next, *prev; } q]]", True),
     ("[[int a, b|int v[2] ]]", True),

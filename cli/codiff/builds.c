@@ -10,10 +10,12 @@
 #include "base/util.h"
 #include "base/workers.h"
 #include "command.h"
+#include "dwarves_totals.h"
 
-struct search {
-	name_list files;
-	name_list bare; /* compiled, but without debug information */
+enum file_kind {
+	FILE_OTHER,
+	FILE_OBJECT, /* or an archive */
+	FILE_LINKED,
 };
 
 static bool has_suffix(const char *name, const char *suffix)
@@ -24,28 +26,42 @@ static bool has_suffix(const char *name, const char *suffix)
 }
 
 /* Split DWARF is read through the file that refers to it. */
-static bool is_compiled(const char *path)
+static enum file_kind kind_of(const char *path)
 {
 	static const char *const compressed[] = { ".ko.gz", ".ko.xz", ".ko.zst" };
-	char magic[SARMAG] = { 0 };
+	unsigned char start[EI_NIDENT + sizeof(Elf32_Half)] = { 0 }; /* up to e_type */
 
 	for (size_t i = 0; i < ARRAY_SIZE(compressed); i++)
 		if (has_suffix(path, compressed[i]))
-			return true;
+			return FILE_LINKED;
 	if (has_suffix(path, ".dwo") || has_suffix(path, ".dwp"))
-		return false;
+		return FILE_OTHER;
 
 	FILE *file = fopen(path, "rbe");
 
 	if (!file) {
 		complain("%s: %s", path, strerror(errno));
-		return false;
+		return FILE_OTHER;
 	}
 
-	bool is_read = fread(magic, sizeof(magic), 1, file) == 1;
+	bool is_read = fread(start, 1, sizeof(start), file) >= SARMAG;
 
 	fclose(file);
-	return is_read && (memcmp(magic, ELFMAG, SELFMAG) == 0 || memcmp(magic, ARMAG, SARMAG) == 0);
+	if (is_read && memcmp(start, ARMAG, SARMAG) == 0)
+		return FILE_OBJECT;
+	if (!is_read || memcmp(start, ELFMAG, SELFMAG) != 0)
+		return FILE_OTHER;
+
+	unsigned type = start[EI_NIDENT + (start[EI_DATA] == ELFDATA2MSB)];
+
+	return type != ET_REL || has_suffix(path, ".ko") ? FILE_LINKED : FILE_OBJECT;
+}
+
+static void add_copy(name_list *list, const char *path)
+{
+	char *copy = strdup(path);
+
+	require_memory(copy && vector_push(list, copy));
 }
 
 /* A file that has none is no fault in a directory, but any other problem is left for the real load to tell.
@@ -74,27 +90,29 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
 	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static void search_directory(struct search *search, const char *directory);
+static void search_directory(struct build *build, const char *directory);
 
-/* Takes over @path. Symbolic links are passed over: in a build they are other names for its files. */
-static void search_entry(struct search *search, char *path)
+/* Symbolic links are passed over: in a build they are other names for its files. */
+static void search_entry(struct build *build, const char *path)
 {
 	struct stat status;
 
 	if (lstat(path, &status) != 0) {
 		complain("%s: %s", path, strerror(errno));
-	} else if (S_ISDIR(status.st_mode)) {
-		search_directory(search, path);
-	} else if (S_ISREG(status.st_mode) && is_compiled(path)) {
-		name_list *list = lacks_debug_info(path) ? &search->bare : &search->files;
-
-		require_memory(vector_push(list, path));
 		return;
 	}
-	free(path);
+
+	enum file_kind kind = S_ISREG(status.st_mode) ? kind_of(path) : FILE_OTHER;
+
+	if (S_ISDIR(status.st_mode))
+		search_directory(build, path);
+	if (kind != FILE_OTHER)
+		add_copy(lacks_debug_info(path) ? &build->bare : &build->described, path);
+	if (kind == FILE_LINKED)
+		add_copy(&build->linked, path);
 }
 
-static void search_directory(struct search *search, const char *directory)
+static void search_directory(struct build *build, const char *directory)
 {
 	struct dirent **entries;
 	int count = scandir(directory, &entries, is_visible, compare_entries);
@@ -108,84 +126,144 @@ static void search_directory(struct search *search, const char *directory)
 
 		require_memory(asprintf(&path, "%s%s%s", directory, has_suffix(directory, "/") ? "" : "/",
 					entries[i]->d_name) >= 0);
-		search_entry(search, path);
+		search_entry(build, path);
+		free(path);
 		free(entries[i]);
 	}
 	free((void *)entries);
 }
 
-static name_list files_of(const char *path)
+void builds_find(const char *const paths[2], struct build builds[2])
 {
-	struct search search = { 0 };
-	struct stat status;
+	for (size_t i = 0; i < 2; i++) {
+		struct stat status;
 
-	if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
-		char *copy = strdup(path);
-
-		require_memory(copy && vector_push(&search.files, copy));
-		return search.files;
+		builds[i] = (struct build){ .path = paths[i],
+					    .is_directory =
+						    stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode) };
+		if (builds[i].is_directory)
+			search_directory(&builds[i], paths[i]);
+		else
+			add_copy(&builds[i].described, paths[i]);
 	}
-	search_directory(&search, path);
-	if (!search.files.count)
-		complain("%s: no file in this directory has debug info: compile with -g", path);
-	else if (search.bare.count == 1)
-		remark("%s: passed over, as it has no debug info", search.bare.items[0]);
-	else if (search.bare.count)
-		remark("%s and %zu more: passed over, as they have no debug info", search.bare.items[0],
-		       search.bare.count - 1);
-	names_free(&search.bare);
-	return search.files;
 }
 
-struct build {
-	name_list files;
+void builds_free(struct build builds[2])
+{
+	for (size_t i = 0; i < 2; i++) {
+		names_free(&builds[i].described);
+		names_free(&builds[i].bare);
+		names_free(&builds[i].linked);
+	}
+}
+
+bool builds_are_plain(const struct build builds[2])
+{
+	for (size_t i = 0; i < 2; i++)
+		if (builds[i].bare.count ||
+		    (builds[i].linked.count && builds[i].linked.count != builds[i].described.count))
+			return false;
+	return true;
+}
+
+struct load {
+	VECTOR(const char *) files;
 	struct dwarves_load_opts opts;
 	struct dwarves_model *model;
 	struct dwarves_error *error;
 };
 
 struct loads {
-	struct build builds[2];
+	struct load sides[2];
 	size_t next;
 };
 
-static void *load_builds(void *context)
+static void add_files(struct load *load, const name_list *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		require_memory(vector_push(&load->files, files->items[i]));
+}
+
+static void *load_sides(void *context)
 {
 	struct loads *loads = context;
 
 	for (size_t i;
-	     (i = __atomic_fetch_add(&loads->next, 1, __ATOMIC_RELAXED)) < ARRAY_SIZE(loads->builds);) {
-		struct build *build = &loads->builds[i];
+	     (i = __atomic_fetch_add(&loads->next, 1, __ATOMIC_RELAXED)) < ARRAY_SIZE(loads->sides);) {
+		struct load *load = &loads->sides[i];
 
-		if (build->files.count)
-			build->error = dwarves_model_load((const char *const *)build->files.items,
-							  build->files.count, &build->opts, &build->model);
+		if (load->files.count)
+			load->error = dwarves_model_load(load->files.items, load->files.count, &load->opts,
+							 &load->model);
 	}
 	return NULL;
 }
 
-/* Side by side, each with half the threads, since every load starts and ends with work that only one can do.
- */
-void builds_load(struct inputs *inputs, const char *const paths[2], unsigned parts,
-		 struct dwarves_model *models[2])
+/* Side by side, each with half the threads: every load starts and ends with work that only one can do. */
+static void run_loads(struct inputs *inputs, struct loads *loads, const unsigned parts[2],
+		      struct dwarves_model *models[2])
 {
 	unsigned jobs = inputs->load.jobs ?: workers_available();
-	struct loads loads = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(loads.builds); i++) {
-		loads.builds[i] = (struct build){ files_of(paths[i]), inputs_load_opts(inputs) };
-		loads.builds[i].opts.parts = parts;
-		loads.builds[i].opts.jobs = (jobs + 1) / 2;
+	for (size_t i = 0; i < 2; i++) {
+		loads->sides[i].opts = inputs_load_opts(inputs);
+		loads->sides[i].opts.parts = parts[i];
+		loads->sides[i].opts.jobs = (jobs + 1) / 2;
 	}
 	/* The two keep pace, so one speaks for both. */
-	inputs_show_progress(inputs, &loads.builds[1].opts);
-	exit_on(workers_run(min_u64(jobs, 2), load_builds, &loads));
+	inputs_show_progress(inputs, &loads->sides[1].opts);
+	exit_on(workers_run(min_u64(jobs, 2), load_sides, loads));
 	progress_end(&inputs->progress);
-	for (size_t i = 0; i < ARRAY_SIZE(loads.builds); i++) {
-		exit_on(loads.builds[i].error);
-		models[i] = loads.builds[i].model;
+	for (size_t i = 0; i < 2; i++) {
+		exit_on(loads->sides[i].error);
+		models[i] = loads->sides[i].model;
 		if (models[i])
 			complain_of_problems(models[i]);
-		names_free(&loads.builds[i].files);
+		vector_free(&loads->sides[i].files);
 	}
+}
+
+static void tell_of_bare(const struct build *build, bool with_bare)
+{
+	const char *rest = with_bare ? "; the abi gate checks symbols alone there" : "";
+
+	if (!build->described.count)
+		complain("%s: no file in this directory has debug info: compile with -g", build->path);
+	else if (build->bare.count == 1)
+		remark("%s: passed over, as it has no debug info%s", build->bare.items[0], rest);
+	else if (build->bare.count)
+		remark("%s and %zu more: passed over, as they have no debug info%s", build->bare.items[0],
+		       build->bare.count - 1, rest);
+}
+
+void builds_load(struct inputs *inputs, const struct build builds[2], unsigned parts, bool with_bare,
+		 struct dwarves_model *models[2])
+{
+	struct loads loads = { 0 };
+	unsigned side_parts[2] = { parts, parts };
+
+	for (size_t i = 0; i < 2; i++) {
+		tell_of_bare(&builds[i], with_bare);
+		add_files(&loads.sides[i], &builds[i].described);
+		if (with_bare && builds[i].bare.count) {
+			add_files(&loads.sides[i], &builds[i].bare);
+			side_parts[i] |= DWARVES_LOAD_WITHOUT_DWARF;
+		}
+	}
+	run_loads(inputs, &loads, side_parts, models);
+}
+
+void builds_load_bytes(struct inputs *inputs, const struct build builds[2], struct dwarves_model *models[2])
+{
+	const unsigned parts = DWARVES_TOTALS_PARTS | DWARVES_LOAD_WITHOUT_DWARF;
+	struct loads loads = { 0 };
+
+	for (size_t i = 0; i < 2; i++) {
+		add_files(&loads.sides[i], builds[i].linked.count ? &builds[i].linked : &builds[i].described);
+		if (!builds[i].linked.count)
+			add_files(&loads.sides[i], &builds[i].bare);
+		if (!loads.sides[i].files.count)
+			complain("%s: this directory has no compiled file", builds[i].path);
+	}
+	run_loads(inputs, &loads, (const unsigned[]){ parts, parts }, models);
 }

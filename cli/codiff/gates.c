@@ -8,7 +8,7 @@
 #define MOST_NAMED 5
 #define LONGEST_NAME 120 /* a template instance may have thousands of characters */
 
-static const char *const gate_names[] = { "any", "growth", "code", "holes", "abi", "unchecked" };
+static const char *const gate_names[] = { "any", "growth", "code", "holes", "abi", "unchecked", "size" };
 
 unsigned gates_parse(struct argp_state *state, const char *list)
 {
@@ -28,7 +28,8 @@ unsigned gates_parse(struct argp_state *state, const char *list)
 	names_free(&names);
 	if (!gates || !are_known)
 		argp_error(state,
-			   "--fail_on takes a list of growth, code, holes, abi, unchecked and any, not '%s'",
+			   "--fail_on takes a list of size, growth, code, holes, abi, unchecked and any, not "
+			   "'%s'",
 			   list);
 	return gates;
 }

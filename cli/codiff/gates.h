@@ -13,6 +13,7 @@ enum gate {
 	GATE_HOLES = 1 << 3,
 	GATE_ABI = 1 << 4,
 	GATE_UNCHECKED = 1 << 5,
+	GATE_SIZE = 1 << 6, /* of the totals, and not of a diff */
 };
 
 /* The gates that @list names; a usage error if it names none, or something else. */

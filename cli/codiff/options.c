@@ -18,6 +18,7 @@ enum {
 	KEY_WAIVERS,
 	KEY_BREAKS,
 	KEY_UNCHECKED,
+	KEY_TOTALS,
 };
 
 static const struct argp_option own_options[] = {
@@ -31,13 +32,16 @@ static const struct argp_option own_options[] = {
 	{ "quiet", 'q', NULL, 0, "Leave out the names of the compile units" },
 	{ "breaks", KEY_BREAKS, NULL, 0, "Only the changes that break callers" },
 	{ "unchecked", KEY_UNCHECKED, NULL, 0, "Only what the ABI check could not cover, with the reasons" },
+	{ "totals", KEY_TOTALS, NULL, 0,
+	  "Only the allocated bytes, as RAM and flash, by section, file and symbol" },
 	{ "json", KEY_JSON, NULL, 0, "Print one JSON document, with every detail" },
 	{ "html", KEY_HTML, "OUT", 0, "Write a page with old and new layouts side by side" },
 	{ "cacheline_size", 'c', "BYTES", 0, "The size of a cacheline (default: this machine's)" },
 	{ NULL, 0, NULL, 0, "When to exit with status 2:", 3 },
 	{ "exit_code", KEY_EXIT_CODE, NULL, 0, "On any difference" },
 	{ "fail_on", KEY_FAIL_ON, "LIST", 0,
-	  "Only on these: growth (of a type or variable), code (growth of a function), holes, abi, unchecked "
+	  "Only on these: size (more RAM or flash), growth (of a type or variable), code (growth of a "
+	  "function), holes, abi, unchecked "
 	  "(what abi could not cover)" },
 	{ "public_headers", KEY_PUBLIC_HEADERS, "LIST", 0,
 	  "For abi: patterns for the files that callers include, such as '*.h'. Other files' structs are "
@@ -76,14 +80,18 @@ static void add_waivers(struct options *options, const char *path)
 static void remark_on_ignored(const struct options *options)
 {
 	static const struct option_scope scopes[] = {
-		{ "verbose", "text findings json" },
+		{ "verbose", "text findings json html" },
 		{ "quiet", "text terse" },
 		{ "terse_type_changes", "text terse json html" },
 		{ "cacheline_size", "text findings json html" },
+		{ "structs functions variables", "text terse findings json html" },
 		{ "breaks unchecked", "findings json" },
 	};
 
-	if (options->page_path)
+	if (options->shows_totals && !options->gates && !options->exit_code && !options->shows_breaks &&
+	    !options->shows_unchecked)
+		remark_unused_options(scopes, ARRAY_SIZE(scopes), "totals", "--totals");
+	else if (options->page_path)
 		remark_unused_options(scopes, ARRAY_SIZE(scopes), "html", "--html");
 	else if (options->is_json)
 		remark_unused_options(scopes, ARRAY_SIZE(scopes), "json", "--json");
@@ -102,6 +110,8 @@ static void finish(struct options *options, struct argp_state *state)
 		argp_error(state, "two builds are needed: OLD and NEW");
 	if (options->page_path && options->is_json)
 		argp_error(state, "--json and --html cannot be combined");
+	if (options->page_path && options->shows_totals)
+		argp_error(state, "--totals and --html cannot be combined");
 	remark_on_ignored(options);
 	if (!options->gates && options->exit_code)
 		options->gates = GATE_ANY;
@@ -168,6 +178,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		break;
 	case KEY_WAIVERS:
 		add_waivers(options, argument);
+		break;
+	case KEY_TOTALS:
+		options->shows_totals = true;
 		break;
 	case KEY_BREAKS:
 		options->shows_breaks = true;

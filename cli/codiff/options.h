@@ -15,8 +15,8 @@ struct options {
 	unsigned gates;			 /* enum gate */
 	bool exit_code;
 	bool is_json;
-	bool shows_breaks, shows_unchecked; /* and no other change */
-	const char *page_path;		    /* of --html, or NULL */
+	bool shows_breaks, shows_unchecked, shows_totals; /* and no other change */
+	const char *page_path;				  /* of --html, or NULL */
 };
 
 /* Exits on a usage error. @options must not move afterwards. */
