@@ -247,3 +247,11 @@ def test_json_matches_its_sample():
     sample = json.loads((ROOT / "tests/samples/codiff-v1.json").read_text())
     document = json.loads(codiff("--json", "-c64", "--fail_on=abi", *files, status=2))
     assert {key: document[key] for key in sample} == sample
+
+
+def test_type_units_change_nothing():
+    source = """namespace n { template <class T> struct Box { typedef T type; type v; }; }
+        n::Box<int>::type get(n::Box<int> *box) { n::Box<int>::type v = box->v; return v; }"""
+    plain, split = (build(source, f"g++ -shared -fPIC {flag}", f"{name}.so")
+                    for name, flag in (("plain", ""), ("split", "-fdebug-types-section")))
+    assert codiff(plain, split) == ""
