@@ -62,14 +62,25 @@ static bool name_from_origin(struct reader *reader, struct view *view, const str
 	return found;
 }
 
+/*
+ * Of a named stand-in for a type unit. g++ 12 puts some at the top of the unit, whatever their namespace
+ * (test_type_units_change_nothing).
+ */
+static bool is_in_its_scope(struct view *view, const struct die *die)
+{
+	const struct node *node = node_at(view, die->offset);
+
+	return !node || node_parent(view, node);
+}
+
 bool scoped_name_of(struct reader *reader, struct view *view, const struct die *die, struct scoped_name *out)
 {
 	static const enum attribute links[] = { AT_specification, AT_abstract_origin, AT_signature };
 	const char *name = reader_instance_name(reader, view, die);
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
-		/* A named stand-in for a type unit is in its right scope already. */
-		if (likely(!die_has(die, links[i])) || (links[i] == AT_signature && name))
+		if (likely(!die_has(die, links[i])) ||
+		    (links[i] == AT_signature && name && is_in_its_scope(view, die)))
 			continue;
 		if (!name_from_origin(reader, view, die, links[i], out))
 			return false;
