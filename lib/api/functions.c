@@ -44,12 +44,12 @@ const struct dwarves_copy *dwarves_function_copy(const struct dwarves_function *
 {
 	const struct function *whole = (const struct function *)function;
 
-	return index < whole->copy_count ? &whole->copies[index]->info : NULL;
+	return index < whole->instance_count ? &whole->instances[index]->info : NULL;
 }
 
 const struct dwarves_local *dwarves_copy_local(const struct dwarves_copy *copy, size_t index)
 {
-	const struct copy *whole = (const struct copy *)copy;
+	const struct instance *whole = (const struct instance *)copy;
 
 	return index < whole->local_count ? &whole->locals[index].info : NULL;
 }

@@ -18,7 +18,7 @@ void program_free(struct program *program)
 		arena_free(program->thread_arenas.items[i]);
 	shared_set_free(&program->set);
 	vector_free(&program->thread_arenas);
-	vector_free(&program->origins);
+	vector_free(&program->merged);
 	vector_free(&program->functions);
 	vector_free(&program->variables);
 	vector_free(&program->symbols);
@@ -50,89 +50,103 @@ uint64_t linkable_key(const char *name)
 		.low;
 }
 
-static struct identity identify(const struct sighting *sighting)
+static struct identity identify(const struct description *description)
 {
-	const struct dwarves_entity *info = &sighting->entity.info;
+	const struct dwarves_entity *info = &description->entity.info;
 	bool is_undefined = info->flags & DWARVES_UNDEFINED;
 	const char *source = info->position.file
 				     ?: info->flags & DWARVES_EXTERNAL ? NULL
 								       : info->position.unit;
 	const uint64_t content[] = {
 		(uintptr_t)info->name,
-		(uintptr_t)sighting->entity.scope,
-		(uintptr_t)sighting->declared_linkage_name,
+		(uintptr_t)description->entity.scope,
+		(uintptr_t)description->declared_linkage_name,
 		(uintptr_t)info->type,
 		is_undefined ? 0 : (uintptr_t)source,
 		is_undefined ? 0 : info->position.line,
-		(is_undefined ? 2 : 0) | sighting->is_function,
+		(is_undefined ? 2 : 0) | description->is_function,
 	};
 
 	return identity_of(content, sizeof(content), 0);
 }
 
-/* Make @origin tell what @sighting does. Other threads may be changing its flags and reading its rank. */
-static bool adopt(struct program *program, struct origin *origin, const struct sighting *sighting)
+/* Make @merged tell what @description does. Other threads may be changing its flags and reading its rank. */
+static bool adopt(struct program *program, struct merged_entity *merged,
+		  const struct description *description)
 {
-	const struct dwarves_entity *info = &sighting->entity.info;
-	struct function *whole = &origin->whole;
+	const struct dwarves_entity *info = &description->entity.info;
+	struct function *whole = &merged->whole;
 	size_t size = whole->info.parameter_count * sizeof(void *);
 
 	whole->entity.info.linkage_name = info->linkage_name;
 	whole->entity.info.input = info->input;
 	whole->entity.info.position = info->position;
-	whole->entity.rank.sequence = sighting->entity.rank.sequence;
-	__atomic_store_n(&whole->entity.rank.unit, sighting->entity.rank.unit, __ATOMIC_RELAXED);
-	whole->info.parameter_names = arena_copy(&program->arena, sighting->parameter_names, size);
+	whole->entity.rank.sequence = description->entity.rank.sequence;
+	__atomic_store_n(&whole->entity.rank.unit, description->entity.rank.unit, __ATOMIC_RELAXED);
+	whole->info.parameter_names = arena_copy(&program->arena, description->parameter_names, size);
 	return whole->info.parameter_names;
 }
 
-static struct origin *add_origin(struct program *program, struct identity identity,
-				 const struct sighting *sighting)
+static struct merged_entity *add_merged(struct program *program, struct identity identity,
+					const struct description *description)
 {
-	struct origin *origin = shared_set_find(&program->set, identity);
+	struct merged_entity *merged = shared_set_find(&program->set, identity);
 
-	if (origin)
-		return rank_compare(sighting->entity.rank, origin->whole.entity.rank) >= 0 ||
-				       adopt(program, origin, sighting)
-			       ? origin
+	if (merged)
+		return rank_compare(description->entity.rank, merged->whole.entity.rank) >= 0 ||
+				       adopt(program, merged, description)
+			       ? merged
 			       : NULL;
-	origin = arena_alloc(&program->arena, sizeof(*origin));
-	if (!origin)
+	merged = arena_alloc(&program->arena, sizeof(*merged));
+	if (!merged)
 		return NULL;
-	*origin = (struct origin){ identity, .whole.entity = sighting->entity,
-				   .is_function = sighting->is_function };
-	origin->whole.info.parameter_count =
-		sighting->is_function ? sighting->entity.info.type->key.field_count : 0;
-	return adopt(program, origin, sighting) && vector_push(&program->origins, origin) &&
-			       shared_set_insert(&program->set, &origin->identity)
-		       ? origin
+	*merged = (struct merged_entity){ identity, .whole.entity = description->entity,
+					  .is_function = description->is_function };
+	merged->whole.info.parameter_count =
+		description->is_function ? description->entity.info.type->key.field_count : 0;
+	return adopt(program, merged, description) && vector_push(&program->merged, merged) &&
+			       shared_set_insert(&program->set, &merged->identity)
+		       ? merged
 		       : NULL;
 }
 
-struct origin *program_add_sighting(struct program *program, const struct sighting *sighting)
+struct merged_entity *program_add_description(struct program *program, const struct description *description)
 {
-	struct identity identity = identify(sighting);
-	struct origin *origin = shared_set_find(&program->set, identity);
+	struct identity identity = identify(description);
+	struct merged_entity *merged = shared_set_find(&program->set, identity);
 
-	if (!origin || sighting->entity.rank.unit <=
-			       __atomic_load_n(&origin->whole.entity.rank.unit, __ATOMIC_RELAXED)) {
+	if (!merged || description->entity.rank.unit <=
+			       __atomic_load_n(&merged->whole.entity.rank.unit, __ATOMIC_RELAXED)) {
 		pthread_mutex_lock(&program->lock);
-		origin = add_origin(program, identity, sighting);
+		merged = add_merged(program, identity, description);
 		pthread_mutex_unlock(&program->lock);
 	}
-	if (origin) {
-		__atomic_fetch_or(&origin->whole.entity.info.flags, sighting->entity.info.flags,
+	if (merged) {
+		__atomic_fetch_or(&merged->whole.entity.info.flags, description->entity.info.flags,
 				  __ATOMIC_RELAXED);
-		if (!sighting->is_copy)
-			origin_count_definition(origin);
+		if (!description->has_abstract_origin)
+			merged_count_definition(merged);
 	}
-	return origin;
+	return merged;
 }
 
-void origin_add_copy(struct origin *origin, struct copy *copy)
+struct placement *placement_new(struct arena *arena, const struct placement *placement, bool is_function)
+{
+	if (!is_function)
+		return arena_copy(arena, placement, sizeof(*placement));
+
+	struct instance *instance = arena_alloc(arena, sizeof(*instance));
+
+	if (!instance)
+		return NULL;
+	*instance = (struct instance){ .placement = *placement };
+	return &instance->placement;
+}
+
+void merged_add_placement(struct merged_entity *merged, struct placement *placement)
 {
 	/* Nobody follows the chain until every thread is done. */
-	copy->next = __atomic_exchange_n(&origin->copies, copy, __ATOMIC_RELAXED);
+	placement->next = __atomic_exchange_n(&merged->placements, placement, __ATOMIC_RELAXED);
 }
 
 bool program_add_input(struct program *program, struct input_record *input, struct symbol *symbols,

@@ -1,9 +1,11 @@
 /*
  * The functions, variables and symbols of a model.
  *
- * A loader reports each sighting from any thread. Sightings of one thing in the source merge: they have the
- * same name, scope, type and source position. Functions here return NULL or false only when memory runs out.
- * Each record starts with its public part, so a pointer to one is a pointer to the other.
+ * A loader adds a description for each DIE or BTF record, from any thread. Those that have the same name,
+ * scope, type and source position merge. So a header's `static int f(void) {...}` in three units gives three
+ * descriptions, one merged entity, and an instance for each unit that has code for it. Functions here return
+ * NULL or false only when memory runs out. Each record starts with its public part, so a pointer to one is a
+ * pointer to the other.
  */
 #pragma once
 
@@ -26,27 +28,40 @@ struct local {
 	const struct local *around; /* the block or inlined call that holds it, or NULL */
 	const struct location_range *ranges;
 	uint32_t range_count;
-	uint32_t around_number : 31; /* among the copy's locals, counting from 1; for the loader */
+	uint32_t around_number : 31; /* among the instance's locals, counting from 1; for the loader */
 	uint32_t in_inlined_call : 1;
-	struct origin *callee; /* of an inlined call */
+	struct merged_entity *callee; /* of an inlined call */
 };
 
-/* Code of a function. While loading, it also stands for the storage of a variable. */
-struct copy {
-	struct dwarves_copy info;
+/* Where a function has code, or a variable its storage. */
+struct placement {
 	struct dwarves_place place;
+	const char *symbol; /* or NULL */
+	const char *unit_name;
 	struct rank rank;
-	struct copy *next; /* while loading */
+	struct placement *next; /* of the same entity, while loading */
+	bool is_from_symbol;	/* the debug information does not tell of it */
+};
+
+/* What DWARF calls a concrete out-of-line instance of a function, and the public interface a copy. */
+struct instance {
+	struct dwarves_copy info;
+	struct placement placement;
 	struct local *locals;
 	size_t local_count;
-	bool is_alias; /* known only from the symbol table */
 };
+
+/* Each placement of a function is part of an instance. */
+static inline struct instance *instance_of(struct placement *placement)
+{
+	return (struct instance *)((char *)placement - offsetof(struct instance, placement));
+}
 
 struct function {
 	struct dwarves_function info;
 	struct entity entity;
-	struct copy **copies;
-	size_t copy_count;
+	struct instance **instances;
+	size_t instance_count;
 };
 
 struct variable {
@@ -116,31 +131,32 @@ struct unit_range {
 	bool is_assembly;
 };
 
-/* One entry's account of a function or a variable. Its strings are interned. */
-struct sighting {
+/* What one DIE or BTF record says of a function or a variable. Its strings are interned. */
+struct description {
 	struct entity entity;
-	const char
-		*declared_linkage_name; /* unlike the entity's, the same for each variant of a constructor */
+	/* Unlike the entity's linkage name, this is the same for each variant of a constructor. */
+	const char *declared_linkage_name;
 	const char *const *parameter_names;
 	bool is_function;
-	bool is_copy; /* of a definition that another entry has */
+	bool has_abstract_origin; /* so another DIE is its definition */
 };
 
-/* What its sightings add up to: a function, or all the variables that one definition in the source made. */
-struct origin {
+/* What equal descriptions add up to: a function, or all the variables that one definition in the source made.
+ */
+struct merged_entity {
 	struct identity identity;
 	struct function whole; /* of a variable, only the entity and the count of definitions */
-	struct copy *copies;
-	struct origin *merged_into;
+	struct placement *placements;
+	struct merged_entity *merged_into;
 	bool is_function;
 };
 
 struct program {
-	struct shared_set set; /* of the origins; emptied by program_finish() */
+	struct shared_set set; /* of the merged entities; emptied by program_finish() */
 	pthread_mutex_t lock;  /* guards every change */
 	struct arena arena;
 	VECTOR(struct arena *) thread_arenas;
-	VECTOR(struct origin *) origins;
+	VECTOR(struct merged_entity *) merged;
 	VECTOR(struct function *) functions;
 	VECTOR(struct variable *) variables;
 	VECTOR(struct symbol *) symbols;
@@ -157,16 +173,19 @@ void program_free(struct program *program);
 /* An arena that one thread can use without the lock, and that lasts as long as the program. */
 struct arena *program_new_arena(struct program *program);
 
-struct origin *program_add_sighting(struct program *program, const struct sighting *sighting);
+struct merged_entity *program_add_description(struct program *program, const struct description *description);
 
-/* In place of a sighting that equals an earlier one. It takes no lock. */
-static inline void origin_count_definition(struct origin *origin)
+/* In place of a description that equals an earlier one. It takes no lock. */
+static inline void merged_count_definition(struct merged_entity *merged)
 {
-	__atomic_fetch_add(&origin->whole.info.definitions, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&merged->whole.info.definitions, 1, __ATOMIC_RELAXED);
 }
 
-/* @copy lasts as long as the program. It takes no lock. */
-void origin_add_copy(struct origin *origin, struct copy *copy);
+/* A copy of @placement in @arena, as part of an instance if it @is_function's. */
+struct placement *placement_new(struct arena *arena, const struct placement *placement, bool is_function);
+
+/* @placement lasts as long as the program. It takes no lock. */
+void merged_add_placement(struct merged_entity *merged, struct placement *placement);
 
 /* Add @input and its @count symbols, which all last as long as the program. */
 bool program_add_input(struct program *program, struct input_record *input, struct symbol *symbols,
@@ -177,5 +196,6 @@ bool program_add_unit_range(struct program *program, const struct unit_range *ra
 /* The unit that has code at @address of the interned @input, or NULL. The program must be finished. */
 const struct unit_range *program_unit_at(const struct program *program, const char *input, uint64_t address);
 
-/* Turn the origins into functions and variables. The types are complete by now, and the units in order. */
+/* Turn the merged entities into functions and variables. The types are complete by now, and the units in
+ * order. */
 bool program_finish(struct dwarves_model *model);

@@ -44,24 +44,23 @@ static const char *linker_name(const struct dwarves_entity *entity)
 	return entity->linkage_name ?: entity->name;
 }
 
-static bool add_declared_place(struct program *program, struct origin *origin, const struct linkable *symbol)
+static bool add_declared_place(struct program *program, struct merged_entity *merged,
+			       const struct linkable *symbol)
 {
-	struct dwarves_entity *info = &origin->whole.entity.info;
-	struct copy *copy = arena_alloc(&program->arena, sizeof(*copy));
+	struct dwarves_entity *info = &merged->whole.entity.info;
+	struct placement *placement = placement_new(&program->arena,
+						    &(struct placement){ .place = symbol->place,
+									 .symbol = linker_name(info),
+									 .unit_name = info->position.unit,
+									 .rank = merged->whole.entity.rank,
+									 .is_from_symbol = true },
+						    merged->is_function);
 
-	if (!copy)
+	if (!placement)
 		return false;
-	*copy = (struct copy){
-		.info = { .place = &copy->place,
-			  .symbol = linker_name(info),
-			  .unit_name = info->position.unit },
-		.place = symbol->place,
-		.rank = origin->whole.entity.rank,
-		.is_alias = true,
-	};
-	origin_add_copy(origin, copy);
-	info->declarations += origin->whole.info.definitions - 1;
-	origin->whole.info.definitions = 1;
+	merged_add_placement(merged, placement);
+	info->declarations += merged->whole.info.definitions - 1;
+	merged->whole.info.definitions = 1;
 	info->flags = (info->flags & ~DWARVES_UNDEFINED) | DWARVES_FROM_DECLARATION |
 		      (symbol->is_exported ? DWARVES_EXPORTED : 0) |
 		      (symbol->binding == STB_WEAK ? DWARVES_WEAK : 0);
@@ -69,17 +68,17 @@ static bool add_declared_place(struct program *program, struct origin *origin, c
 }
 
 /* A symbol of the file that has the declaration comes first. Of other files, only a global one will do. */
-static const struct linkable *definition_of(const struct origin *origin, const struct map *symbols)
+static const struct linkable *definition_of(const struct merged_entity *merged, const struct map *symbols)
 {
-	const struct dwarves_entity *info = &origin->whole.entity.info;
+	const struct dwarves_entity *info = &merged->whole.entity.info;
 	uint64_t key = linkable_key(linker_name(info));
 
 	return map_get(symbols, key_in(key, info->input)) ?: map_get(symbols, key_in(key, NULL));
 }
 
-static bool is_only_declared(const struct origin *origin)
+static bool is_only_declared(const struct merged_entity *merged)
 {
-	return !origin->merged_into && (origin->whole.entity.info.flags & DWARVES_UNDEFINED);
+	return !merged->merged_into && (merged->whole.entity.info.flags & DWARVES_UNDEFINED);
 }
 
 /* Of several symbols with one name, a strong one beats a weak one, and that a local one. */
@@ -117,21 +116,21 @@ bool symbols_define_declared(struct program *program)
 	struct map wanted = { 0 }, symbols = { 0 };
 	bool has_memory = true;
 
-	for (size_t i = 0; has_memory && i < program->origins.count; i++) {
-		const struct origin *origin = program->origins.items[i];
+	for (size_t i = 0; has_memory && i < program->merged.count; i++) {
+		const struct merged_entity *merged = program->merged.items[i];
 
-		if (is_only_declared(origin))
-			has_memory = map_put(&wanted, linkable_key(linker_name(&origin->whole.entity.info)),
-					     origin);
+		if (is_only_declared(merged))
+			has_memory = map_put(&wanted, linkable_key(linker_name(&merged->whole.entity.info)),
+					     merged);
 	}
 	for (size_t i = 0; has_memory && i < program->inputs.count; i++)
 		has_memory = offer_wanted(program->inputs.items[i], &wanted, &symbols);
-	for (size_t i = 0; has_memory && symbols.count && i < program->origins.count; i++) {
-		struct origin *origin = program->origins.items[i];
+	for (size_t i = 0; has_memory && symbols.count && i < program->merged.count; i++) {
+		struct merged_entity *merged = program->merged.items[i];
 		const struct linkable *symbol =
-			is_only_declared(origin) ? definition_of(origin, &symbols) : NULL;
+			is_only_declared(merged) ? definition_of(merged, &symbols) : NULL;
 
-		has_memory = !symbol || add_declared_place(program, origin, symbol);
+		has_memory = !symbol || add_declared_place(program, merged, symbol);
 	}
 	map_free(&wanted);
 	map_free(&symbols);
@@ -184,14 +183,14 @@ static bool add_function(struct accountant *accountant, const struct function *f
 {
 	struct extent extent = { .entity = &function->entity.info, .function = &function->info };
 
-	for (size_t i = 0; i < function->copy_count; i++) {
-		extent.place = &function->copies[i]->place;
-		extent.symbol = function->copies[i]->info.symbol;
-		extent.unit_name = function->copies[i]->info.unit_name;
+	for (size_t i = 0; i < function->instance_count; i++) {
+		extent.place = function->instances[i]->info.place;
+		extent.symbol = function->instances[i]->info.symbol;
+		extent.unit_name = function->instances[i]->info.unit_name;
 		if (!add_extent(accountant, extent))
 			return false;
 	}
-	return function->copy_count || add_extent(accountant, extent);
+	return function->instance_count || add_extent(accountant, extent);
 }
 
 /* A symbol table names a file without its directory, and an assembler may call x.S x.o. */

@@ -141,9 +141,9 @@ static void list_claims(struct tally *tally)
 	for (size_t i = 0; i < program->functions.count; i++) {
 		const struct function *function = program->functions.items[i];
 
-		for (size_t j = 0; j < function->copy_count; j++)
-			claim_for_entity(tally, &function->entity.info, &function->copies[j]->place,
-					 function->copies[j]->info.unit_name);
+		for (size_t j = 0; j < function->instance_count; j++)
+			claim_for_entity(tally, &function->entity.info, function->instances[j]->info.place,
+					 function->instances[j]->info.unit_name);
 	}
 	for (size_t i = 0; i < program->variables.count; i++) {
 		const struct dwarves_variable *variable = &program->variables.items[i]->info;

@@ -71,13 +71,13 @@ static bool locate_variable(const struct reader *reader, const struct view *view
 
 static bool variable_read(struct reader *reader, struct view *view, const struct die *die)
 {
-	struct sighting sighting;
-	struct dwarves_entity *info = &sighting.entity.info;
+	struct description description;
+	struct dwarves_entity *info = &description.entity.info;
 	struct origin_chain chain;
 	struct symbol_match match;
 
 	if (!origin_chain_read(reader, view, die, &chain) ||
-	    !origin_chain_describe(reader, &chain, &sighting) ||
+	    !origin_chain_describe(reader, &chain, &description) ||
 	    !(info->type = annotations_wrap(reader, view, die, origin_chain_type(reader, &chain, BY_VALUE))))
 		return !reader->error;
 
@@ -91,39 +91,35 @@ static bool variable_read(struct reader *reader, struct view *view, const struct
 	if (!origin_chain_has(&chain, AT_type) && !(info->flags & DWARVES_UNDEFINED))
 		info->flags |= DWARVES_UNTYPED;
 
-	struct origin *known = program_add_sighting(reader->model->program, &sighting);
+	struct merged_entity *known = program_add_description(reader->model->program, &description);
 
 	if (known && !is_placed)
 		return true;
 
-	struct copy *copy = known ? copy_new(reader, &match) : NULL;
+	struct placement *storage = known ? placement_at(reader, &match, false) : NULL;
 
-	if (!copy)
+	if (!storage)
 		return reader_out_of_memory(reader);
 	/* The type does not count the elements that a flexible array was given. */
 	if (match.symbol && match.symbol->size)
-		copy->place.size = match.symbol->size;
-	copy->info.unit_name = info->position.unit;
-	origin_add_copy(known, copy);
+		storage->place.size = match.symbol->size;
+	storage->unit_name = info->position.unit;
+	merged_add_placement(known, storage);
 	return true;
 }
 
-struct copy *copy_new(struct reader *reader, const struct symbol_match *match)
+struct placement *placement_at(struct reader *reader, const struct symbol_match *match, bool is_function)
 {
-	struct arena *arena = reader->entities->arena;
-	struct copy *copy = arena_alloc(arena, sizeof(*copy));
-	const char *symbol =
-		match->symbol ? model_string(reader->model, match->symbol->name, strlen(match->symbol->name))
-			      : NULL;
+	struct placement placement = { .place = match->place,
+				       .unit_name = reader->unit_name,
+				       .rank = { .unit = reader->rank.unit,
+						 .sequence = ++reader->rank.sequence } };
 
-	if (!copy || (match->symbol && !symbol))
+	if (match->symbol && !(placement.symbol = model_string(reader->model, match->symbol->name,
+							       strlen(match->symbol->name))))
 		return reader_out_of_memory(reader);
-	*copy = (struct copy){
-		.info = { .place = &copy->place, .symbol = symbol, .unit_name = reader->unit_name },
-		.place = match->place,
-		.rank = { reader->rank.unit, ++reader->rank.sequence }
-	};
-	return copy;
+	return placement_new(reader->entities->arena, &placement, is_function)
+		       ?: reader_out_of_memory(reader);
 }
 
 /* Record where the home unit has code, which tells why a symbol there is not described. */

@@ -24,7 +24,7 @@ struct entity_reader {
 	struct unit_lists skeleton; /* of the home view, if that is split */
 	struct unit_lists lists;    /* of the view that is being read */
 	struct map plain_paths;	    /* an interned path -> the same without . and .. */
-	struct map callees;	    /* of that view: where a DIE's bytes are -> struct origin */
+	struct map callees;	    /* of that view: where a DIE's bytes are -> struct merged_entity */
 
 	const struct view *surveyed_view; /* the last one that view_has_types() looked at */
 	bool surveyed_view_has_types;
@@ -51,10 +51,10 @@ bool entities_read(struct reader *reader, struct view *view);
 bool function_read(struct reader *reader, struct view *view, const struct die *die, bool is_nested);
 
 /* The function that @die is an inlined call of. NULL if it is not wanted, but also on failure. */
-struct origin *function_inlined_at(struct reader *reader, struct view *view, const struct die *die);
+struct merged_entity *function_inlined_at(struct reader *reader, struct view *view, const struct die *die);
 
 /* Set reader->entities->code to the ranges of addresses of @die that are not empty. */
 bool code_ranges_read(struct reader *reader, struct view *view, const struct die *die);
 
-/* A copy of a function, or the storage of a variable, at @match in the home unit. */
-struct copy *copy_new(struct reader *reader, const struct symbol_match *match);
+/* The code of a function, or else the storage of a variable, at @match in the home unit. NULL on failure. */
+struct placement *placement_at(struct reader *reader, const struct symbol_match *match, bool is_function);

@@ -4,43 +4,44 @@
 #include "dwarf/types/repeats.h"
 
 /* False if the function is not wanted, but also on failure. */
-static bool describe(struct reader *reader, const struct origin_chain *chain, struct sighting *sighting)
+static bool describe(struct reader *reader, const struct origin_chain *chain, struct description *description)
 {
 	const struct dwarves_load_opts *opts = reader->opts;
-	struct dwarves_entity *info = &sighting->entity.info;
+	struct dwarves_entity *info = &description->entity.info;
 	const char *name = origin_chain_name(reader, chain) ?: origin_chain_linkage_name(chain);
 	unsigned flags = 0;
 	const struct dwarves_type *prototype = name && *name ? prototype_read(reader, chain, &flags) : NULL;
 
 	if (!prototype || (opts->keep_function && !opts->keep_function(opts->context, name, prototype)) ||
-	    !origin_chain_describe(reader, chain, sighting))
+	    !origin_chain_describe(reader, chain, description))
 		return false;
 	info->type = prototype;
 	info->flags |= flags;
-	sighting->is_function = true;
-	sighting->parameter_names = reader->entities->parameter_names.items;
+	description->is_function = true;
+	description->parameter_names = reader->entities->parameter_names.items;
 	return true;
 }
 
-struct origin *function_inlined_at(struct reader *reader, struct view *view, const struct die *die)
+struct merged_entity *function_inlined_at(struct reader *reader, struct view *view, const struct die *die)
 {
 	struct die_ref origin =
 		reader_follow(reader, view, die, die_value(&view->scanner, die, AT_abstract_origin));
 	uint64_t key = origin.view ? (uintptr_t)origin.view->scanner.unit.bytes.data + origin.offset : 0;
-	struct origin *known = map_get(&reader->entities->callees, key);
-	struct sighting sighting;
+	struct merged_entity *known = map_get(&reader->entities->callees, key);
+	struct description description;
 	struct origin_chain chain;
 	struct die abstract;
 
 	if (known || !reader_die(reader, origin, &abstract) ||
 	    !origin_chain_read(reader, origin.view, &abstract, &chain) ||
-	    !describe(reader, &chain, &sighting))
+	    !describe(reader, &chain, &description))
 		return known;
-	sighting.is_copy = true;
-	sighting.entity.info.flags = (sighting.entity.info.flags & ~DWARVES_UNDEFINED) | DWARVES_INLINED;
+	description.has_abstract_origin = true;
+	description.entity.info.flags =
+		(description.entity.info.flags & ~DWARVES_UNDEFINED) | DWARVES_INLINED;
 	/* So that the order of the functions does not depend on whether bodies are read. */
-	sighting.entity.rank.sequence += UINT64_MAX / 2;
-	known = program_add_sighting(reader->model->program, &sighting);
+	description.entity.rank.sequence += UINT64_MAX / 2;
+	known = program_add_description(reader->model->program, &description);
 	return known && map_put(&reader->entities->callees, key, known) ? known
 									: reader_out_of_memory(reader);
 }
@@ -99,13 +100,13 @@ static unsigned copy_flags(const char *symbol)
 }
 
 /*
- * Make a copy for each range of reader->entities->code, chained from the one that is entered, which compilers
- * list first. NULL if the linker has discarded the code, but also on failure.
+ * Make an instance for each range of reader->entities->code, chained from the one that is entered, which
+ * compilers list first. NULL if the linker has discarded the code, but also on failure.
  */
-static struct copy *place_code(struct reader *reader, struct dwarves_entity *info)
+static struct placement *place_code(struct reader *reader, struct dwarves_entity *info)
 {
 	const struct entity_reader *entities = reader->entities;
-	struct copy *first = NULL, **link = &first;
+	struct placement *first = NULL, **link = &first;
 
 	for (size_t i = 0; i < entities->code.count; i++) {
 		const struct location_range *range = &entities->code.items[i];
@@ -116,9 +117,9 @@ static struct copy *place_code(struct reader *reader, struct dwarves_entity *inf
 		if (i ? !symbol_index_find(entities->symbol_index, &query, &match)
 		      : !symbol_index_find_function(entities->symbol_index, &query, &match))
 			continue;
-		if (!(*link = copy_new(reader, &match)))
+		if (!(*link = placement_at(reader, &match, true)))
 			return NULL;
-		(*link)->info.flags = copy_flags((*link)->info.symbol) | (i ? DWARVES_COPY_COLD : 0);
+		instance_of(*link)->info.flags = copy_flags((*link)->symbol) | (i ? DWARVES_COPY_COLD : 0);
 		info->flags |= i ? 0 : match.flags;
 		/* The assembler does not call a weak function external. */
 		if ((info->flags & DWARVES_ASSEMBLY) && (match.flags & DWARVES_WEAK))
@@ -133,21 +134,21 @@ static struct copy *place_code(struct reader *reader, struct dwarves_entity *inf
  * folded into an identical function, whether or not it also inlined it. False for a weak definition that lost
  * to another: its code stays, but nothing leads there.
  */
-static bool consult_linker(struct reader *reader, struct dwarves_entity *info, struct copy **copies)
+static bool consult_linker(struct reader *reader, struct dwarves_entity *info, struct placement **code)
 {
 	struct symbol_query query = { .name = info->linkage_name ?: info->name, .is_code = true };
 	struct symbol_match match;
 
-	if ((*copies && (*copies)->info.symbol) ||
+	if ((*code && (*code)->symbol) ||
 	    !symbol_index_find_global(reader->entities->symbol_index, &query, &match))
 		return true;
-	if (*copies)
+	if (*code)
 		return false;
-	*copies = copy_new(reader, &match);
-	if (*copies)
-		(*copies)->is_alias = true;
+	*code = placement_at(reader, &match, true);
+	if (*code)
+		(*code)->is_from_symbol = true;
 	info->flags |= match.flags;
-	return *copies;
+	return *code;
 }
 
 static bool code_holds(const struct entity_reader *entities, uint64_t address)
@@ -159,12 +160,12 @@ static bool code_holds(const struct entity_reader *entities, uint64_t address)
 }
 
 /*
- * gcc 12 also describes no code for a static function that it folded, although it keeps a copy if the address
- * is taken (test_folded_static_functions). That is the symbol of its name among the code of the unit. NULL if
- * there is none, but also on failure.
+ * gcc 12 also describes no code for a static function that it folded, although it keeps its code if the
+ * address is taken (test_folded_static_functions). That is the symbol of its name among the code of the unit.
+ * NULL if there is none, but also on failure.
  */
-static struct copy *place_folded_static(struct reader *reader, struct view *view,
-					const struct dwarves_entity *info)
+static struct placement *place_folded_static(struct reader *reader, struct view *view,
+					     const struct dwarves_entity *info)
 {
 	const struct entity_reader *entities = reader->entities;
 	const char *name = info->linkage_name ?: info->name;
@@ -181,52 +182,56 @@ static struct copy *place_folded_static(struct reader *reader, struct view *view
 	struct symbol_query query = {
 		.name = name, .address = symbol->address, .size = symbol->size, .is_code = true
 	};
-	struct copy *copy =
-		symbol_index_find(entities->symbol_index, &query, &match) ? copy_new(reader, &match) : NULL;
+	struct placement *code = symbol_index_find(entities->symbol_index, &query, &match)
+					 ? placement_at(reader, &match, true)
+					 : NULL;
 
-	if (copy)
-		copy->is_alias = true;
-	return copy;
+	if (code)
+		code->is_from_symbol = true;
+	return code;
 }
 
 /* NULL if the function is not wanted, but also on failure. */
-static struct origin *read_anew(struct reader *reader, struct view *view, const struct die *die)
+static struct merged_entity *read_anew(struct reader *reader, struct view *view, const struct die *die)
 {
-	struct sighting sighting;
-	struct dwarves_entity *info = &sighting.entity.info;
-	struct copy *copies = NULL;
+	struct description description;
+	struct dwarves_entity *info = &description.entity.info;
+	struct placement *code = NULL;
 	struct origin_chain chain;
 
-	if (!origin_chain_read(reader, view, die, &chain) || !describe(reader, &chain, &sighting))
+	if (!origin_chain_read(reader, view, die, &chain) || !describe(reader, &chain, &description))
 		return NULL;
 	if (reader->entities->lists.has_addresses && code_ranges_read(reader, view, die))
-		copies = place_code(reader, info);
+		code = place_code(reader, info);
 	/* gcc's LTO units refer to a function that they only call by a DIE that has nothing but an origin.
 	 */
-	if (sighting.is_copy && !copies)
+	if (description.has_abstract_origin && !code)
 		return NULL;
-	if ((info->flags & (DWARVES_EXTERNAL | DWARVES_UNDEFINED)) == DWARVES_EXTERNAL && !sighting.is_copy &&
-	    !consult_linker(reader, info, &copies))
+	if ((info->flags & (DWARVES_EXTERNAL | DWARVES_UNDEFINED)) == DWARVES_EXTERNAL &&
+	    !description.has_abstract_origin && !consult_linker(reader, info, &code))
 		return NULL;
-	if (!copies && !(info->flags & (DWARVES_EXTERNAL | DWARVES_UNDEFINED)) && !die_has(die, AT_inline))
-		copies = place_folded_static(reader, view, info);
+	if (!code && !(info->flags & (DWARVES_EXTERNAL | DWARVES_UNDEFINED)) && !die_has(die, AT_inline))
+		code = place_folded_static(reader, view, info);
 
-	struct origin *known = reader->error ? NULL : program_add_sighting(reader->model->program, &sighting);
+	struct merged_entity *known =
+		reader->error ? NULL : program_add_description(reader->model->program, &description);
 
 	if (!known)
 		return reader_out_of_memory(reader);
-	if (copies && !copies->is_alias &&
+	if (code && !code->is_from_symbol &&
 	    (reader->opts->parts & (DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_BODIES)) &&
-	    !locals_read(reader, &chain, copies))
+	    !locals_read(reader, &chain, instance_of(code)))
 		return NULL;
-	for (struct copy *copy = copies, *next; copy; copy = next) {
-		next = copy->next;
-		copy->locals = copies->locals;
-		copy->local_count = copies->local_count;
-		copy->info.unit_name = info->position.unit;
+	for (struct placement *each = code, *next; each; each = next) {
+		struct instance *instance = instance_of(each);
+
+		next = each->next;
+		instance->locals = instance_of(code)->locals;
+		instance->local_count = instance_of(code)->local_count;
 		if (origin_chain_number(&chain, AT_calling_convention) == DW_CC_nocall)
-			copy->info.flags |= DWARVES_COPY_NOCALL;
-		origin_add_copy(known, copy);
+			instance->info.flags |= DWARVES_COPY_NOCALL;
+		each->unit_name = info->position.unit;
+		merged_add_placement(known, each);
 	}
 	return known;
 }
@@ -237,15 +242,15 @@ bool function_read(struct reader *reader, struct view *view, const struct die *d
 		repeats_apply(reader, view, is_nested) ? repeat_find_function(reader, view, die) : NULL;
 
 	if (repeat && repeat->unit) {
-		if (repeat->origin)
-			origin_count_definition(repeat->origin);
+		if (repeat->function)
+			merged_count_definition(repeat->function);
 		return true;
 	}
 
-	struct origin *known = reader->error ? NULL : read_anew(reader, view, die);
+	struct merged_entity *known = reader->error ? NULL : read_anew(reader, view, die);
 
 	if (repeat && !reader->error) {
-		repeat->origin = known;
+		repeat->function = known;
 		repeat->unit = reader->rank.unit;
 	}
 	return !reader->error;

@@ -122,7 +122,7 @@ static void locate(struct body *body, const struct origin_chain *chain, struct l
 	keep_ranges(body, local, body->entities->ranges.items, body->entities->ranges.count);
 }
 
-/* The parameter of the prototype that @chain is a copy of, or NULL. */
+/* The parameter of the prototype that @chain is an instance of, or NULL. */
 static struct local *own_parameter(const struct body *body, const struct origin_chain *chain)
 {
 	const struct origin_link *definition = origin_chain_definition(chain);
@@ -294,7 +294,8 @@ static unsigned judge_arrival(const struct dwarves_local *parameter, int abi_reg
  * gcc does not record __attribute__((ms_abi)). If an external function's parameters are not where the usual
  * convention has them, and all are where the machine's other one does, it follows that one.
  */
-static void try_other_convention(struct body *body, const struct origin_chain *function, struct copy *copy)
+static void try_other_convention(struct body *body, const struct origin_chain *function,
+				 struct instance *instance)
 {
 	const struct dialect *dialect = &origin_chain_definition(function)->view->dialect;
 	const struct dwarves_type *result = origin_chain_type(body->reader, function, BY_VALUE);
@@ -308,11 +309,11 @@ static void try_other_convention(struct body *body, const struct origin_chain *f
 	bool has_evidence = false;
 
 	for (size_t i = 0; i < body->parameter_count; i++) {
-		const struct dwarves_local *parameter = &copy->locals[i].info;
+		const struct dwarves_local *parameter = &instance->locals[i].info;
 		int other = arguments_next(&arguments, parameter->type);
 		unsigned usual_misfit =
-			judge_arrival(parameter, parameter->abi_register, copy->place.address);
-		unsigned misfit = judge_arrival(parameter, other, copy->place.address);
+			judge_arrival(parameter, parameter->abi_register, instance->placement.place.address);
+		unsigned misfit = judge_arrival(parameter, other, instance->placement.place.address);
 
 		if (misfit == DWARVES_COPY_PARAMETER_MOVED)
 			return;
@@ -321,28 +322,31 @@ static void try_other_convention(struct body *body, const struct origin_chain *f
 	if (!has_evidence)
 		return;
 	arguments = start;
-	copy->info.flags &= ~(DWARVES_COPY_PARAMETER_MOVED | DWARVES_COPY_PARAMETER_MISSING);
+	instance->info.flags &= ~(DWARVES_COPY_PARAMETER_MOVED | DWARVES_COPY_PARAMETER_MISSING);
 	for (size_t i = 0; i < body->parameter_count; i++) {
-		struct dwarves_local *parameter = &copy->locals[i].info;
+		struct dwarves_local *parameter = &instance->locals[i].info;
 
 		parameter->abi_register = arguments_next(&arguments, parameter->type);
-		copy->info.flags |= judge_arrival(parameter, parameter->abi_register, copy->place.address);
+		instance->info.flags |=
+			judge_arrival(parameter, parameter->abi_register, instance->placement.place.address);
 	}
 }
 
-bool locals_read(struct reader *reader, const struct origin_chain *function, struct copy *copy)
+bool locals_read(struct reader *reader, const struct origin_chain *function, struct instance *instance)
 {
 	struct entity_reader *entities = reader->entities;
 	const struct origin_link *self = function->links;
 	size_t count = entities->parameter_dies.count;
 	uint64_t first_start = entities->code.items[0].start;
-	uint64_t described_entry = first_start - copy->place.address < copy->place.size ? first_start : 0;
+	uint64_t described_entry =
+		first_start - instance->placement.place.address < instance->placement.place.size ? first_start
+												 : 0;
 	struct body body = {
 		.reader = reader,
 		.entities = entities,
 		.view = self->view,
-		.entry_address = max_u64(copy->place.address, described_entry),
-		.symbol_address = copy->place.address,
+		.entry_address = max_u64(instance->placement.place.address, described_entry),
+		.symbol_address = instance->placement.place.address,
 		.parameter_count = count,
 		/* Inlined calls read other prototypes. */
 		.parameters = arena_copy(&reader->home_arena, entities->parameter_dies.items,
@@ -358,20 +362,20 @@ bool locals_read(struct reader *reader, const struct origin_chain *function, str
 	if (!add_parameters(&body, function))
 		return false;
 	read_children(&body, &self->die, (struct local){ .info.abi_register = -1 });
-	copy->locals = arena_copy(entities->arena, entities->locals.items,
-				  entities->locals.count * sizeof(*copy->locals));
-	if (!copy->locals || reader->error)
+	instance->locals = arena_copy(entities->arena, entities->locals.items,
+				      entities->locals.count * sizeof(*instance->locals));
+	if (!instance->locals || reader->error)
 		return reader_out_of_memory(reader);
-	copy->local_count = entities->locals.count;
-	for (size_t i = 0; i < copy->local_count; i++) {
-		struct local *local = &copy->locals[i];
+	instance->local_count = entities->locals.count;
+	for (size_t i = 0; i < instance->local_count; i++) {
+		struct local *local = &instance->locals[i];
 
-		local->around = local->around_number ? &copy->locals[local->around_number - 1] : NULL;
+		local->around = local->around_number ? &instance->locals[local->around_number - 1] : NULL;
 		if (i < count && body.wants_locations)
-			copy->info.flags |=
-				judge_arrival(&local->info, local->info.abi_register, copy->place.address);
+			instance->info.flags |= judge_arrival(&local->info, local->info.abi_register,
+							      instance->placement.place.address);
 	}
-	if ((copy->info.flags & ~DWARVES_COPY_PARAMETER_MISSING) == DWARVES_COPY_PARAMETER_MOVED)
-		try_other_convention(&body, function, copy);
+	if ((instance->info.flags & ~DWARVES_COPY_PARAMETER_MISSING) == DWARVES_COPY_PARAMETER_MOVED)
+		try_other_convention(&body, function, instance);
 	return true;
 }

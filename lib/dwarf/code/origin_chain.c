@@ -199,23 +199,24 @@ static struct dwarves_position position_of(struct reader *reader, const struct o
 	return position;
 }
 
-bool origin_chain_describe(struct reader *reader, const struct origin_chain *chain, struct sighting *sighting)
+bool origin_chain_describe(struct reader *reader, const struct origin_chain *chain,
+			   struct description *description)
 {
 	const struct origin_link *self = chain->links, *root = &chain->links[chain->count - 1];
 	const char *nearest = origin_chain_linkage_name(chain), *first = own_linkage_name(root);
-	struct entity *entity = &sighting->entity;
+	struct entity *entity = &description->entity;
 	struct dwarves_entity *info = &entity->info;
 	bool is_external = origin_chain_number(chain, AT_external);
 	uint64_t inlining = origin_chain_number(chain, AT_inline);
 
-	*sighting = (struct sighting){ .is_copy = die_has(&self->die, AT_abstract_origin) };
+	*description = (struct description){ .has_abstract_origin = die_has(&self->die, AT_abstract_origin) };
 	info->linkage_name = intern(reader, nearest);
-	sighting->declared_linkage_name = first == nearest ? info->linkage_name : intern(reader, first);
+	description->declared_linkage_name = first == nearest ? info->linkage_name : intern(reader, first);
 	info->name = origin_chain_name(reader, chain) ?: info->linkage_name;
 	if (!info->name)
 		return false;
 	if (info->linkage_name == info->name)
-		info->linkage_name = sighting->declared_linkage_name = NULL;
+		info->linkage_name = description->declared_linkage_name = NULL;
 	entity->scope = scope_of(reader, root, is_external);
 	entity->rank = (struct rank){ reader->rank.unit, ++reader->rank.sequence };
 	info->input = symbol_index_input(reader->entities->symbol_index);

@@ -51,6 +51,6 @@ struct dwarves_type *origin_chain_type(struct reader *reader, const struct origi
 /* The nearest linkage name, in the file's own bytes; or NULL. */
 const char *origin_chain_linkage_name(const struct origin_chain *chain);
 
-/* Fill in all of @sighting but the type and the parameters. False if it has no name, or on failure. */
+/* Fill in all of @description but the type and the parameters. False if it has no name, or on failure. */
 bool origin_chain_describe(struct reader *reader, const struct origin_chain *chain,
-			   struct sighting *sighting);
+			   struct description *description);
