@@ -130,10 +130,10 @@ static uint64_t code_size(struct differ *differ, const struct dwarves_function *
 	const struct function *whole = (const struct function *)function;
 	uint64_t size = 0;
 
-	if (whole->copy_count < 2)
+	if (whole->instance_count < 2)
 		return function->code_size;
-	for (size_t i = 0; i < whole->copy_count; i++) {
-		const struct dwarves_copy *copy = &whole->copies[i]->info;
+	for (size_t i = 0; i < whole->instance_count; i++) {
+		const struct dwarves_copy *copy = &whole->instances[i]->info;
 		const char *unit = function->entity->flags & DWARVES_EXTERNAL ? NULL : copy->unit_name;
 		uint64_t key =
 			key_mix(key_of_name(differ->names, unit), key_of_name(differ->names, copy->symbol));

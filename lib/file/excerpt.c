@@ -48,8 +48,9 @@ bool function_is_called(const struct function *function, const char *name)
 	for (struct words tail = qualified; tail.start; tail = cxx_name_inner_parts(tail))
 		if (cxx_name_reads_as(tail, words_of(name)))
 			return true;
-	for (size_t i = 0; i < function->copy_count; i++)
-		if (function->copies[i]->info.symbol && strcmp(function->copies[i]->info.symbol, name) == 0)
+	for (size_t i = 0; i < function->instance_count; i++)
+		if (function->instances[i]->info.symbol &&
+		    strcmp(function->instances[i]->info.symbol, name) == 0)
 			return true;
 	return entity->linkage_name && strcmp(entity->linkage_name, name) == 0;
 }
@@ -104,8 +105,9 @@ static bool add_parts_of(struct maker *maker, const struct dwarves_model *model,
 
 static bool has_code_at(const struct function *function, uint64_t address)
 {
-	for (size_t i = 0; i < function->copy_count; i++)
-		if (address - function->copies[i]->place.address < function->copies[i]->place.size)
+	for (size_t i = 0; i < function->instance_count; i++)
+		if (address - function->instances[i]->info.place->address <
+		    function->instances[i]->info.place->size)
 			return true;
 	return false;
 }

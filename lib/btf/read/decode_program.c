@@ -5,7 +5,7 @@
 
 struct program_decoder {
 	struct decoder *decoder;
-	struct origin **variables; /* by record, or NULL */
+	struct merged_entity **variables; /* by record, or NULL */
 	VECTOR(const char *) names;
 	/* By record, if tags are wanted: of a function its first tag, and of a tag the next one. 0 ends. */
 	uint32_t *tag_links;
@@ -66,15 +66,15 @@ static const struct dwarves_type *with_tags(struct program_decoder *state, uint3
 }
 
 /* False if the record is not wanted. Functions and variables number their linkages alike. */
-static bool describe(struct decoder *decoder, uint32_t id, unsigned linkage, struct sighting *sighting)
+static bool describe(struct decoder *decoder, uint32_t id, unsigned linkage, struct description *description)
 {
 	const struct btf_type *record = blob_record(decoder->blob, id);
 
 	if (linkage == BTF_FUNC_EXTERN && !(decoder->opts->parts & DWARVES_LOAD_DECLARATIONS))
 		return false;
-	*sighting =
-		(struct sighting){ .entity.rank = { decoder->rank, id }, .is_function = btf_is_func(record) };
-	sighting->entity.info = (struct dwarves_entity){
+	*description = (struct description){ .entity.rank = { decoder->rank, id },
+					     .is_function = btf_is_func(record) };
+	description->entity.info = (struct dwarves_entity){
 		.name = decode_name(decoder, record->name_off),
 		.input = decoder->name,
 		.type = decode_type(decoder, record->type, BTF_BY_VALUE),
@@ -82,7 +82,7 @@ static bool describe(struct decoder *decoder, uint32_t id, unsigned linkage, str
 		.flags = (linkage != BTF_FUNC_STATIC ? DWARVES_EXTERNAL : 0) |
 			 (linkage == BTF_FUNC_EXTERN ? DWARVES_UNDEFINED : 0),
 	};
-	return sighting->entity.info.name && sighting->entity.info.type;
+	return description->entity.info.name && description->entity.info.type;
 }
 
 static void add_function(struct program_decoder *state, uint32_t id)
@@ -91,36 +91,36 @@ static void add_function(struct program_decoder *state, uint32_t id)
 	const struct dwarves_load_opts *opts = decoder->opts;
 	const struct btf_type *record = blob_record(decoder->blob, id);
 	const struct btf_type *prototype = blob_record(decoder->blob, record->type);
-	struct sighting sighting;
-	const struct dwarves_entity *info = &sighting.entity.info;
+	struct description description;
+	const struct dwarves_entity *info = &description.entity.info;
 
 	if (!btf_is_func_proto(prototype)) {
 		decoder_fail(decoder, id, "is a function without a prototype");
 		return;
 	}
-	if (!describe(decoder, id, record_item_count(record), &sighting) ||
+	if (!describe(decoder, id, record_item_count(record), &description) ||
 	    (opts->keep_function && !opts->keep_function(opts->context, info->name, info->type)))
 		return;
-	sighting.entity.info.type = with_tags(state, id, info->type);
+	description.entity.info.type = with_tags(state, id, info->type);
 	if (!info->type)
 		return;
 	state->names.count = 0;
 	for (uint32_t i = 0; i < info->type->key.field_count; i++)
 		if (!vector_push(&state->names, decode_name(decoder, btf_params(prototype)[i].name_off)))
 			decoder_out_of_memory(decoder);
-	sighting.parameter_names = state->names.items;
-	if (!decoder->error && !program_add_sighting(decoder->model->program, &sighting))
+	description.parameter_names = state->names.items;
+	if (!decoder->error && !program_add_description(decoder->model->program, &description))
 		decoder_out_of_memory(decoder);
 }
 
 static void add_variable(struct program_decoder *state, uint32_t id)
 {
 	struct decoder *decoder = state->decoder;
-	struct origin **origin = &state->variables[id - blob_first_id(decoder->blob)];
-	struct sighting sighting;
+	struct merged_entity **merged = &state->variables[id - blob_first_id(decoder->blob)];
+	struct description description;
 
-	if (describe(decoder, id, btf_var(blob_record(decoder->blob, id))->linkage, &sighting) &&
-	    !(*origin = program_add_sighting(decoder->model->program, &sighting)))
+	if (describe(decoder, id, btf_var(blob_record(decoder->blob, id))->linkage, &description) &&
+	    !(*merged = program_add_description(decoder->model->program, &description)))
 		decoder_out_of_memory(decoder);
 }
 
@@ -137,19 +137,26 @@ static void place_variables(struct program_decoder *state, const struct btf_type
 	for (unsigned i = 0; name && i < record_item_count(section); i++) {
 		const struct btf_var_secinfo *item = &btf_var_secinfos(section)[i];
 		uint32_t first = blob_first_id(decoder->blob);
-		struct origin *origin = item->type >= first ? state->variables[item->type - first] : NULL;
-		struct copy *copy =
-			origin ? arena_alloc(&decoder->model->program->arena, sizeof(*copy)) : NULL;
+		struct merged_entity *merged =
+			item->type >= first ? state->variables[item->type - first] : NULL;
 
-		if (origin && !copy)
-			decoder_out_of_memory(decoder);
-		if (!copy)
+		if (!merged)
 			continue;
-		*copy = (struct copy){ .info = { .place = &copy->place, .unit_name = decoder->name },
-				       .place = { decoder->name, name, item->offset, item->offset, item->size,
-						  flags },
-				       .rank = { decoder->rank, item->type } };
-		origin_add_copy(origin, copy);
+
+		struct placement storage = { .place = { .input = decoder->name,
+							.section = name,
+							.address = item->offset,
+							.offset = item->offset,
+							.size = item->size,
+							.flags = flags },
+					     .unit_name = decoder->name,
+					     .rank = { decoder->rank, item->type } };
+		struct placement *kept = placement_new(&decoder->model->program->arena, &storage, false);
+
+		if (kept)
+			merged_add_placement(merged, kept);
+		else
+			decoder_out_of_memory(decoder);
 	}
 }
 

@@ -112,7 +112,7 @@ static uint64_t plain_alignment(const struct dwarves_type *type, unsigned *visit
 }
 
 /* A packed struct may lie on the stack where a plain one of its size would be in registers, or further up. */
-static bool has_parameter_in_doubt(const struct copy *copy)
+static bool has_parameter_in_doubt(const struct instance *copy)
 {
 	const struct dwarves_type *prototype = copy->info.function->entity->type;
 
@@ -130,7 +130,7 @@ static bool has_parameter_in_doubt(const struct copy *copy)
  * gcc renames a function whose parameters it changes, and clang may change a static one in place. Any other
  * follows the ABI, although its debug information may say where a parameter is only after the prologue.
  */
-static const char *flaw_of(const struct copy *whole, enum claim claim)
+static const char *flaw_of(const struct instance *whole, enum claim claim)
 {
 	const struct dwarves_copy *copy = &whole->info;
 	const struct dwarves_entity *entity = copy->function->entity;
@@ -161,18 +161,19 @@ static void consider(struct chooser *chooser, const struct function *whole)
 	const struct dwarves_entity *entity = function->entity;
 	bool has_code = false;
 
-	for (size_t i = 0; i < whole->copy_count; i++) {
-		const struct dwarves_copy *copy = &whole->copies[i]->info;
+	for (size_t i = 0; i < whole->instance_count; i++) {
+		const struct dwarves_copy *copy = &whole->instances[i]->info;
 		enum claim claim = claim_of(copy, entity->name);
 
 		if (claim == CLAIM_NONE)
 			continue;
 		has_code |= claim == CLAIM_CODE;
 		if (claim == CLAIM_CODE || encoder_has(chooser->encoder, DWARVES_BTF_OPTIMIZED_FUNC))
-			stake_claim(chooser, (struct candidate){ .function = function,
-								 .unit = copy->unit,
-								 .claim = claim,
-								 .flaw = flaw_of(whole->copies[i], claim) });
+			stake_claim(chooser,
+				    (struct candidate){ .function = function,
+							.unit = copy->unit,
+							.claim = claim,
+							.flaw = flaw_of(whole->instances[i], claim) });
 	}
 
 	const struct dwarves_symbol *symbol =
@@ -274,13 +275,13 @@ static struct verdict verdict_on_copy(const struct dwarves_copy *copy, const str
 
 static void settle_copies(struct chooser *chooser, const struct function *function)
 {
-	uint32_t number = function->copy_count
+	uint32_t number = function->instance_count
 				  ? map_get_number(&chooser->by_name, (uintptr_t)function->info.entity->name)
 				  : 0;
 	const struct candidate *chosen = number ? &chooser->candidates.items[number - 1] : NULL;
 
-	for (size_t i = 0; i < function->copy_count; i++) {
-		const struct dwarves_copy *copy = &function->copies[i]->info;
+	for (size_t i = 0; i < function->instance_count; i++) {
+		const struct dwarves_copy *copy = &function->instances[i]->info;
 
 		encoder_settle(chooser->encoder, copy->symbol, copy->place->address,
 			       verdict_on_copy(copy, chosen));

@@ -32,14 +32,15 @@ struct handout {
 };
 
 /* The code that the symbol of @exported leads to, or NULL. */
-static const struct copy *entry_copy(const struct exported *exported)
+static const struct instance *entry_copy(const struct exported *exported)
 {
 	const struct dwarves_place *place = exported->symbol ? symbol_own_place(exported->symbol) : NULL;
 
-	for (size_t i = 0; place && exported->function && i < exported->function->copy_count; i++) {
-		const struct copy *copy = exported->function->copies[i];
+	for (size_t i = 0; place && exported->function && i < exported->function->instance_count; i++) {
+		const struct instance *copy = exported->function->instances[i];
 
-		if (copy->place.input == place->input && copy->place.address == place->address)
+		if (copy->placement.place.input == place->input &&
+		    copy->placement.place.address == place->address)
 			return copy;
 	}
 	return NULL;
@@ -111,7 +112,7 @@ static bool other_takes_address(const struct dwarves_type *type, bool is_result)
 }
 
 /* The first parameter that tells decides, as long as both conventions have registers left. */
-static enum style style_on_register_machine(const struct copy *copy, const struct dwarves_type *prototype)
+static enum style style_on_register_machine(const struct instance *copy, const struct dwarves_type *prototype)
 {
 	const struct dwarves_type *result = type_definition_in(type_strip(prototype->key.target), NULL);
 	enum passing_way way = result ? passing_of(result, true).way : PASSING_UNKNOWN;
@@ -129,7 +130,8 @@ static enum style style_on_register_machine(const struct copy *copy, const struc
 		handout.position = 1;
 	for (size_t i = 0;
 	     i < copy->local_count && copy->locals[i].info.kind == DWARVES_LOCAL_PARAMETER && !style; i++) {
-		const struct dwarves_location *location = arrival_of(&copy->locals[i], copy->place.address);
+		const struct dwarves_location *location =
+			arrival_of(&copy->locals[i], copy->placement.place.address);
 		struct passing passing = passing_of(copy->locals[i].info.type, false);
 
 		if (passing.way == PASSING_UNKNOWN || passing.way == PASSING_NOTHING ||
@@ -150,7 +152,7 @@ static enum style style_on_register_machine(const struct copy *copy, const struc
 
 static enum style style_of(const struct exported *exported)
 {
-	const struct copy *copy = entry_copy(exported);
+	const struct instance *copy = entry_copy(exported);
 	const struct arch *arch = copy ? exported->entity->type->key.machine->arch : NULL;
 
 	if (!arch || !arch->convention || (exported->entity->flags & DWARVES_UNTYPED))
@@ -161,7 +163,7 @@ static enum style style_of(const struct exported *exported)
 	    copy->locals[0].info.kind != DWARVES_LOCAL_PARAMETER)
 		return STYLE_UNKNOWN;
 
-	const struct dwarves_location *location = arrival_of(&copy->locals[0], copy->place.address);
+	const struct dwarves_location *location = arrival_of(&copy->locals[0], copy->placement.place.address);
 
 	return location ? style_on_stack_machine(copy->locals[0].info.type, location) : STYLE_UNKNOWN;
 }

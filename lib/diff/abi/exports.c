@@ -69,7 +69,7 @@ static void note_entities(struct lister *lister, const struct program *program, 
 	for (size_t i = 0; i < program->functions.count; i++) {
 		const struct function *function = program->functions.items[i];
 
-		if ((function->copy_count != 0) == has_place)
+		if ((function->instance_count != 0) == has_place)
 			note_entity(
 				lister,
 				(struct exported){ .entity = &function->entity.info, .function = function },

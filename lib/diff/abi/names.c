@@ -58,8 +58,8 @@ static const char *mangled_name(const struct dwarves_function *info)
 	const struct function *function = (const struct function *)info;
 	const char *name = info->entity->linkage_name;
 
-	if (!name && function->copy_count)
-		name = function->copies[0]->info.symbol;
+	if (!name && function->instance_count)
+		name = function->instances[0]->info.symbol;
 	return name && name_is_mangled(name) ? name : NULL;
 }
 

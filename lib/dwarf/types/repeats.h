@@ -16,7 +16,7 @@ struct repeat {
 		low; /* of the fingerprint; next to `high`, gcc would move both through the stack and stall */
 	union {	     /* NULL until it has been built */
 		struct dwarves_type *type;
-		struct origin *origin; /* of a function; it stays NULL if that is not wanted */
+		struct merged_entity *function; /* it stays NULL if that is not wanted */
 	};
 	uint64_t high;
 	struct repeat *next;	   /* the one that followed it last time */
