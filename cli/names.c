@@ -3,18 +3,14 @@
 #include <sys/stat.h>
 
 #include "base/cxx_name.h"
+#include "base/text_file.h"
 #include "command.h"
 
 #define FILE_PREFIX "file://"
 
-static bool has_file_prefix(const char *text)
+bool is_file_of_names(const char *text)
 {
 	return strncmp(text, FILE_PREFIX, strlen(FILE_PREFIX)) == 0;
-}
-
-struct dwarves_error *read_bytes(const char *path, struct out *text)
-{
-	return text_file_read_bytes(path, text);
 }
 
 void names_add_file(name_list *names, const char *path)
@@ -56,7 +52,7 @@ static char *take_path(const char *text)
 void names_add(name_list *names, const char *text)
 {
 	for (const char *end; *text; text = end + (*end != '\0')) {
-		if (!has_file_prefix(text)) {
+		if (!is_file_of_names(text)) {
 			end = cxx_name_find(words_of(text), ",");
 			require_memory(names_add_trimmed(names, text, end));
 			continue;
@@ -68,16 +64,4 @@ void names_add(name_list *names, const char *text)
 		end = text + strlen(FILE_PREFIX) + strlen(path);
 		free(path);
 	}
-}
-
-bool operand_is_file(const char *operand, bool is_only_operand)
-{
-	struct stat status;
-
-	if (has_file_prefix(operand))
-		return false;
-	/* In a kernel tree, `net` and `block` are directories as well as structs. */
-	if (stat(operand, &status) == 0 && (!S_ISDIR(status.st_mode) || is_only_operand))
-		return true;
-	return *cxx_name_find(words_of(operand), "/.") || !*operand;
 }

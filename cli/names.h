@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/name_list.h"
-#include "base/text_file.h"
+#include "base/out.h"
 
 /* Add the names in @text, which are separated by commas. Exits if a file cannot be read. */
 void names_add(name_list *names, const char *text);
@@ -10,8 +10,5 @@ void names_add(name_list *names, const char *text);
 /* Add a name from each line of a file. Exits if that cannot be read. */
 void names_add_file(name_list *names, const char *path);
 
-/* Whether an operand is meant as a file, and not as the name of something in one. */
-bool operand_is_file(const char *operand, bool is_only_operand);
-
-/* Append a file of the size of a text to @text, unchanged. */
-struct dwarves_error *read_bytes(const char *path, struct out *text);
+/* Whether @text starts with file://. */
+bool is_file_of_names(const char *text);

@@ -1,10 +1,13 @@
 /*
- * Budgets: limits on a program's types, written down in a text file and checked against each build.
+ * Budgets: limits on a program's types and on its bytes, written down in a text file and checked against each
+ *build.
  *
  *	dwarves-budget 1
  *	type ring
  *		size <= 192
  *		different_cachelines head, tail
+ *	program
+ *		ram <= 2 KiB
  *
  * The manual's page on use in CI describes the format. A budget and a verdict never change once they are
  *made, so any thread may read them.
@@ -46,6 +49,9 @@ DWARVES_API size_t dwarves_budget_mistake_count(const struct dwarves_budget *bud
 DWARVES_API const struct dwarves_budget_mistake *dwarves_budget_mistake(const struct dwarves_budget *budget,
 									size_t index);
 
+/** The parts, of enum dwarves_load_part, to load a model with that is to be held to @budget. */
+DWARVES_API unsigned dwarves_budget_needs(const struct dwarves_budget *budget);
+
 /** The size that the budget states, or 0. */
 DWARVES_API uint64_t dwarves_budget_cacheline_size(const struct dwarves_budget *budget);
 
@@ -68,9 +74,10 @@ DWARVES_API const struct dwarves_limit_kind *dwarves_limit_kind(size_t index);
 
 /* ---- Checking and writing ---- */
 
+/** What dwarves_budget_write() adds. */
 enum dwarves_budget_flag {
-	DWARVES_BUDGET_OFFSETS =
-		1 << 0, /**< write each member's offset too, and no_padding where that holds */
+	DWARVES_BUDGET_OFFSETS = 1 << 0, /**< each member's offset, and no_padding where that holds */
+	DWARVES_BUDGET_TOTALS = 1 << 1, /**< RAM, flash and each section's size; needs DWARVES_LOAD_SYMBOLS */
 };
 
 struct dwarves_budget_opts {
@@ -91,10 +98,12 @@ struct dwarves_verdict;
 /** A limit that is broken, or that could not be checked. */
 struct dwarves_violation {
 	const struct dwarves_limit_kind *kind;
-	const char *name;		 /**< qualified; or as in the budget, if that matched nothing */
+	const char *subject; /**< the word of the rule: "type", "program", "section", "file" or "symbol" */
+	/** A qualified name. For what matched nothing, or several totals together, the text of the budget. */
+	const char *name;
 	const char *message;		 /**< "'ring' has size 256, over the limit of 192" */
 	const struct dwarves_type *type; /**< NULL if it is about none */
-	const char *file;		 /**< where that is defined; NULL if unknown */
+	const char *file;		 /**< where the type or symbol is defined; NULL if unknown */
 	uint64_t line;
 	const char *budget_text; /**< the line of the budget, without its comment */
 	size_t budget_line;
@@ -103,8 +112,7 @@ struct dwarves_violation {
 };
 
 /**
- * Hold @model to @budget. A broken limit is no failure of this call, but a violation in the verdict. With
- * DWARVES_LOAD_POSITIONS, violations have their source files.
+ * Hold @model to @budget. A broken limit is no failure of this call, but a violation in the verdict.
  */
 DWARVES_API struct dwarves_error *dwarves_budget_check(const struct dwarves_budget *budget,
 						       const struct dwarves_model *model,
@@ -116,6 +124,13 @@ DWARVES_API void dwarves_verdict_free(struct dwarves_verdict *verdict);
 
 /** How many distinct types were held to some limit. */
 DWARVES_API size_t dwarves_verdict_type_count(const struct dwarves_verdict *verdict);
+
+/** Likewise totals. Those that a rule adds up count as one. */
+DWARVES_API size_t dwarves_verdict_total_count(const struct dwarves_verdict *verdict);
+
+/** What had to be guessed or could not be counted, a line each; NULL past the last. */
+DWARVES_API const char *dwarves_verdict_remark(const struct dwarves_verdict *verdict, size_t index);
+
 DWARVES_API size_t dwarves_verdict_violation_count(const struct dwarves_verdict *verdict);
 
 /** In the order of the budget's rules; NULL past the last. */

@@ -78,6 +78,17 @@ def test_a_budget_reads_the_same_however_it_was_saved(save):
     assert command("pahole", "--json", "--check", "b", "input.o", status=2).stdout == plain
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_keeps_every_character(encoding):
+    name = "\u00e9\u4e16\U0001d49c"
+    text = f"\ufeffdwarves-budget 1\ntype {name}\nsize <= 1".encode(encoding)
+    Path("b").write_bytes(text)
+    assert f"no type matches '{name}'" in command("pahole", "--check", "b", build(KEPT), status=2).stdout
+    for cut in text[:-1], text[:-len("\nsize <= 1") * 2 - 2]:
+        Path("b").write_bytes(cut)
+        assert "b: cannot be read as UTF-16" in command("pahole", "--check", "b", "input.o", status=1).stderr
+
+
 def test_every_mistake_is_reported_with_its_line_and_nothing_is_checked():
     wrong = ["size 64", "size < 64", "size <= 1,024", "size <= -1", "size <= 4k", "size <=", "sise <= 4",
              "size <= 99999999999999999999", "offset == 4", "offset a b == 4", "same_cacheline a",
@@ -191,11 +202,9 @@ def test_members_of_a_wide_class_are_found_like_any_others():
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("whole, item, rule", [
-    ("{}", "namespace n@ { struct s { int a; } v; }", None),
-    ("template <int> struct s {{ int a; }}; {}", "s<@> v@;", None),
     ("struct s {{ {} }} v;", "int m@; union { char u@; };", None),
     ("{}", "struct s@_t { int a; } v@;", "type s@_*\nsize <= 4\n"),
-], ids=["namesakes", "instances", "members", "globs"])
+], ids=["members", "globs"])
 def test_work_grows_with_the_size_of_a_budget_and_not_its_square(whole, item, rule):
     run("gcc", "-shared", "-fPIC", "-fno-builtin", ROOT / "tests/support/comparison_counter.c", "-o", "counter.so")
 

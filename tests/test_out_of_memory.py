@@ -49,6 +49,7 @@ no_padding
 offset rows == 0
 same_cacheline a, c
 """
+TOTALS = "program\nram <= 1\nsymbol g*, table, gone\nexcept got\nsize <= 1\nfile c.c\neach\nflash <= 1"
 
 RUNS = [
     "pahole c.so",
@@ -68,14 +69,15 @@ RUNS = [
     "pahole -w4 c.so",
     "pahole --map c.so",
     "pahole -k -S both.so",
+    "pahole -k --patch c.so --libclang=none",
     "pahole --top 5 c.so",
     "pahole --compile c.so",
     "pahole --html - c.so",
     "pahole --html page.html c.so",
     "pahole -C inner --prettify records c.so",
-    "pahole --write_budget -V c.so",
+    "pahole --write_budget=types,totals -V c.so",
     "pahole --check budget c.so",
-    "pahole --check budget --sarif c.so",
+    "pahole --check totals --sarif c.so",
     "pahole c.btf",
     "pdwtags c.so",
     "pfunct -P both.so",
@@ -107,6 +109,7 @@ def inputs(tmp_path_factory):
         kernel(C)
         for name, text in ("budget", BUDGET), ("names", "inner\n"), ("units", "none.c\n"), ("records", "x" * 48):
             Path(name).write_text(text)
+        Path("totals").write_text(BUDGET + TOTALS)
         Path("page.html").write_text("the earlier page")
     return directory
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "dwarves_totals.h"
 #include "pahole/reports.h"
 #include "pahole/sarif.h"
 #include "pahole/selection.h"
@@ -16,6 +17,7 @@ enum {
 };
 
 static bool wants_sarif;
+static bool writes_types = true, writes_totals;
 
 /* It is read before the files are, since its cacheline size is part of the report's heading. */
 static struct dwarves_budget *budget;
@@ -61,7 +63,7 @@ static void print_text(struct out *out, const struct finding *finding)
 		return;
 	out_heading(out, finding->budget, violation->budget_line, "note");
 	out_text(out, "the budget says: ");
-	out_name(out, violation->budget_text);
+	out_printable(out, violation->budget_text);
 	out_char(out, '\n');
 }
 
@@ -70,6 +72,7 @@ static void print_json(struct out *out, const struct finding *finding)
 	const struct dwarves_violation *violation = finding->violation;
 
 	json_open_named(out, violation->name);
+	json_string(out, "subject", violation->subject);
 	json_string(out, "limit", violation->kind->word);
 	json_string(out, "level", finding->level);
 	json_string(out, "message", violation->message);
@@ -116,8 +119,11 @@ static void print_verdict(struct run *run, const struct dwarves_verdict *verdict
 {
 	char *budget_path = path_from_here(run->options->report_argument);
 	struct out *out = &run->report.out;
+	size_t types = dwarves_verdict_type_count(verdict), totals = dwarves_verdict_total_count(verdict);
 	size_t errors = 0;
 
+	for (size_t i = 0; dwarves_verdict_remark(verdict, i); i++)
+		remark("%s", dwarves_verdict_remark(verdict, i));
 	for (size_t i = 0; i < dwarves_verdict_violation_count(verdict); i++)
 		errors += print_violation(run, dwarves_verdict_violation(verdict, i), budget_path);
 	free(budget_path);
@@ -126,7 +132,11 @@ static void print_verdict(struct run *run, const struct dwarves_verdict *verdict
 	if (wants_sarif || run->report.is_json || complaint(0) ||
 	    (run->options->print.flags & DWARVES_PRINT_QUIET))
 		return;
-	out_count(out, dwarves_verdict_type_count(verdict), "type");
+	if (types || !totals)
+		out_count(out, types, "type");
+	out_text(out, types && totals ? " and " : "");
+	if (totals)
+		out_count(out, totals, "total");
 	out_text(out, " checked, ");
 	out_count(out, errors, "violation");
 	out_char(out, '\n');
@@ -141,7 +151,8 @@ static struct dwarves_budget_opts opts_for(const struct run *run, const type_vec
 		.types = selected->count ? selected->items : none,
 		.type_count = selected->count,
 		.cacheline_size = run->options->print.cacheline_size,
-		.flags = run->options->verbose ? DWARVES_BUDGET_OFFSETS : 0,
+		.flags = (run->options->verbose ? DWARVES_BUDGET_OFFSETS : 0) |
+			 (writes_totals ? DWARVES_BUDGET_TOTALS : 0),
 	};
 }
 
@@ -172,10 +183,10 @@ static void run_write(struct run *run)
 	/* The order of the link then makes no difference to the file. */
 	sorted.sorted = true;
 
-	type_vector selected = selection_apply(&sorted, run->model);
+	type_vector selected = writes_types ? selection_apply(&sorted, run->model) : (type_vector){ 0 };
 	const struct dwarves_budget_opts opts = opts_for(run, &selected);
 
-	if (selected.count)
+	if (writes_types ? selected.count : !complaint(0))
 		exit_on(dwarves_budget_write(run->model, &opts, &text));
 	else if (!complaint(0))
 		complain("no type was selected, so there is no budget to write");
@@ -185,18 +196,38 @@ static void run_write(struct run *run)
 	vector_free(&selected);
 }
 
-static const struct report_kind check_kind = {
-	.key = KEY_CHECK, .parts = DWARVES_LOAD_POSITIONS, .name = "check", .prepare = run_check
-};
-static const struct report_kind write_kind = { .key = KEY_WRITE_BUDGET,
-					       .name = "write_budget",
-					       .prepare = run_write };
+/* What they load depends on the budget. */
+static struct report_kind check_kind = { .key = KEY_CHECK, .name = "check", .prepare = run_check };
+static struct report_kind write_kind = { .key = KEY_WRITE_BUDGET,
+					 .name = "write_budget",
+					 .prepare = run_write };
+
+static void choose_what_to_write(struct argp_state *state, const char *list)
+{
+	name_list names = { 0 };
+
+	require_memory(names_split(&names, list));
+	writes_types = !names.count;
+	writes_totals = false;
+	for (size_t i = 0; i < names.count; i++) {
+		if (strcmp(names.items[i], "types") == 0)
+			writes_types = true;
+		else if (strcmp(names.items[i], "totals") == 0)
+			writes_totals = true;
+		else
+			usage_error(state, "--write_budget takes types, totals or both, not '%s'",
+				    names.items[i]);
+	}
+	write_kind.parts = writes_totals ? DWARVES_TOTALS_PARTS | DWARVES_LOAD_WITHOUT_DWARF : 0;
+	names_free(&names);
+}
 
 static void read_budget(struct options *options)
 {
 	const struct dwarves_budget_mistake *mistake;
 
 	exit_on(dwarves_budget_read(options->report_argument, &budget));
+	check_kind.parts = dwarves_budget_needs(budget);
 	for (size_t i = 0; (mistake = dwarves_budget_mistake(budget, i)); i++)
 		complain("%s:%zu: %s", options->report_argument, mistake->line, mistake->message);
 	if (!dwarves_budget_mistake_count(budget) && dwarves_budget_cacheline_size(budget))
@@ -212,6 +243,12 @@ static void finish_options(struct argp_state *state, struct options *options)
 		argp_error(state, "--sarif needs --check, and cannot be combined with --json");
 	if (options->report == &write_kind && is_json)
 		argp_error(state, "a budget is plain text: leave out --json");
+	if (options->report == &write_kind && options->report_argument)
+		choose_what_to_write(state, options->report_argument);
+	if (options->report == &write_kind && !writes_types &&
+	    (options->verbose || !selection_takes_all(&options->selection)))
+		remark("-V and the selection of types have no effect on totals: use "
+		       "--write_budget=types,totals");
 	if (options->report != &check_kind)
 		return;
 	/* Otherwise a program that was not built would pass for a type of the running kernel. */
@@ -243,8 +280,9 @@ const struct argp check_argp = {
 		{ "check", KEY_CHECK, "BUDGET", 0,
 		  "Hold them to the limits in the file BUDGET, or exit with 2" },
 		{ "sarif", KEY_SARIF, NULL, 0, "With --check, print SARIF for code-review tools" },
-		{ "write_budget", KEY_WRITE_BUDGET, NULL, 0,
-		  "Print a budget that they just meet; with -V, offsets too" },
+		{ "write_budget", KEY_WRITE_BUDGET, "LIST", OPTION_ARG_OPTIONAL,
+		  "Print a budget that they just meet; with -V, offsets too. LIST has types (the default), "
+		  "totals or both" },
 		{ 0 },
 	},
 	parse,

@@ -4,6 +4,7 @@
 #include "budget/check.h"
 #include "budget/match.h"
 #include "budget/write.h"
+#include "dwarves_totals.h"
 
 enum {
 	USUAL_CACHELINE_SIZE = 64
@@ -41,6 +42,12 @@ const struct dwarves_budget_mistake *dwarves_budget_mistake(const struct dwarves
 	return index < budget->mistakes.count ? &budget->mistakes.items[index] : NULL;
 }
 
+unsigned dwarves_budget_needs(const struct dwarves_budget *budget)
+{
+	return DWARVES_LOAD_POSITIONS |
+	       (budget_has_totals(budget) ? DWARVES_TOTALS_PARTS | DWARVES_LOAD_WITHOUT_DWARF : 0);
+}
+
 uint64_t dwarves_budget_cacheline_size(const struct dwarves_budget *budget)
 {
 	return budget->cacheline_size;
@@ -62,7 +69,7 @@ static struct dwarves_error *complete_opts(const struct dwarves_model *model,
 					   struct dwarves_budget_opts *opts, matched_types *defaults)
 {
 	options_read(opts, given);
-	if (opts->flags & ~(uint64_t)DWARVES_BUDGET_OFFSETS)
+	if (opts->flags & ~(uint64_t)(DWARVES_BUDGET_OFFSETS | DWARVES_BUDGET_TOTALS))
 		return error_with_code(DWARVES_ERROR_UNSUPPORTED, "a flag is newer than this library");
 	if (opts->cacheline_size > LARGEST_CACHELINE_SIZE)
 		return error_with_code(DWARVES_ERROR_BAD_ARGUMENT, "the cacheline size is absurd");
@@ -100,6 +107,16 @@ void dwarves_verdict_free(struct dwarves_verdict *verdict)
 size_t dwarves_verdict_type_count(const struct dwarves_verdict *verdict)
 {
 	return verdict->type_count;
+}
+
+size_t dwarves_verdict_total_count(const struct dwarves_verdict *verdict)
+{
+	return verdict->total_count;
+}
+
+const char *dwarves_verdict_remark(const struct dwarves_verdict *verdict, size_t index)
+{
+	return index < verdict->remarks.count ? verdict->remarks.items[index] : NULL;
 }
 
 size_t dwarves_verdict_violation_count(const struct dwarves_verdict *verdict)

@@ -118,6 +118,26 @@ void out_name(struct out *out, const char *name)
 	}
 }
 
+void out_printable(struct out *out, const char *text)
+{
+	while (*text) {
+		size_t length = printable_length(text);
+
+		if (length)
+			out_bytes(out, text, length);
+		else
+			out_format(out, "\\x%02x", (unsigned char)*text);
+		text += length ?: 1;
+	}
+}
+
+void out_quoted_name(struct out *out, const char *name)
+{
+	out_char(out, '\'');
+	out_printable(out, name);
+	out_char(out, '\'');
+}
+
 void out_json_string(struct out *out, const char *text)
 {
 	if (!text) {

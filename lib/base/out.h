@@ -66,6 +66,12 @@ void out_count(struct out *out, uint64_t count, const char *noun);
  */
 void out_name(struct out *out, const char *name);
 
+/* The same for text outside C, where the slash and star of a glob may stay. */
+void out_printable(struct out *out, const char *text);
+
+/* The same between single quotes. */
+void out_quoted_name(struct out *out, const char *name);
+
 /* A JSON string with its quotes, or null for NULL. Bytes that are not UTF-8 become U+FFFD. */
 void out_json_string(struct out *out, const char *text);
 

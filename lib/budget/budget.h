@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
 #include "base/name_list.h"
+#include "base/out.h"
 #include "budget/syntax.h"
 
 struct limit {
@@ -15,12 +15,23 @@ struct limit {
 	const char *text; /* as written */
 };
 
+static inline bool limit_allows(const struct limit *limit, uint64_t actual)
+{
+	return limit->is_exact ? actual == limit->number : actual <= limit->number;
+}
+
+/* "size 256, over the limit of 192" */
+void out_excess(struct out *out, const struct limit *limit, uint64_t actual);
+
 struct budget_rule {
+	enum subject subject;
 	name_list patterns, exceptions;
 	VECTOR(struct limit) limits;
 	bool is_optional;
+	bool is_for_each; /* of the totals that match, and not for their sum */
 	size_t line;
 	const char *text;
+	const char *names_text; /* the end of that; NULL for the program */
 };
 
 struct dwarves_budget {
@@ -34,4 +45,8 @@ struct dwarves_budget {
 
 /* Takes over @text, which text_normalize() has made. It fails only for lack of memory. */
 struct dwarves_error *budget_parse(const char *name, char *text, struct dwarves_budget **out);
+
+/* Whether any rule is about the program, or its sections, files or symbols. */
+bool budget_has_totals(const struct dwarves_budget *budget);
+
 void budget_free(struct dwarves_budget *budget);

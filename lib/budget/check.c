@@ -1,6 +1,7 @@
 /* Functions here that return bool give false when memory runs out. */
 #include "budget/check.h"
 
+#include "budget/check_totals.h"
 #include "budget/judge.h"
 #include "budget/match.h"
 #include "model/names.h"
@@ -13,16 +14,7 @@ struct checker {
 	struct map checked;  /* the bodies that any rule has been applied to */
 	/* For each body that the present rule has met, the list that named it: its patterns or exceptions. */
 	struct map settled;
-	struct out message;
 };
-
-/* With the message that has been written. */
-static bool add_violation(struct checker *checker, struct dwarves_violation violation)
-{
-	violation.message = out_keep(&checker->message, &checker->verdict->strings);
-	checker->message.length = 0;
-	return violation.name && violation.message && vector_push(&checker->verdict->violations, violation);
-}
 
 /* That of the body, or else of the typedef that names it; NULL if neither is known. */
 static const struct dwarves_position *position_of(const struct dwarves_type *type)
@@ -35,61 +27,43 @@ static const struct dwarves_position *position_of(const struct dwarves_type *typ
 	return NULL;
 }
 
-static bool add_broken(struct checker *checker, const struct dwarves_type *type, const struct limit *limit)
+static bool add_broken(struct checker *checker, const struct dwarves_type *type,
+		       struct dwarves_violation violation)
 {
 	const struct dwarves_position *position = position_of(type);
+	struct dwarves_verdict *verdict = checker->verdict;
 	struct judge *judge = &checker->judge;
-	struct dwarves_violation violation = {
-		.kind = &limit_syntax[limit->kind].kind,
-		.name = qualified_name_in(&checker->verdict->strings, type),
-		.type = type,
-		.file = position ? position->file : NULL,
-		.line = position ? position->line : 0,
-		.budget_text = limit->text,
-		.budget_line = limit->line,
-		.actual = judge->has_actual ? judge->actual : 0,
-		.allowed = limit->number,
-		.has_actual = judge->has_actual,
-		.has_allowed = limit_syntax[limit->kind].has_number,
-	};
 
-	out_char(&checker->message, '\'');
-	out_name(&checker->message, violation.name ?: "");
-	out_format(&checker->message, "' %s", out_peek(&judge->why));
-	return !judge->why.failure && add_violation(checker, violation);
+	violation.name = qualified_name_in(&verdict->strings, type);
+	violation.type = type;
+	violation.file = position ? position->file : NULL;
+	violation.line = position ? position->line : 0;
+	violation.has_actual = judge->has_actual;
+	violation.actual = judge->has_actual ? judge->actual : 0;
+	out_quoted_name(&verdict->message, violation.name ?: "");
+	out_format(&verdict->message, " %s", out_peek(&judge->why));
+	return !judge->why.failure && verdict_add(verdict, violation);
 }
 
-static void explain_absence(struct out *out, const struct dwarves_model *model, const char *pattern)
+static void out_hint(struct out *out, const struct dwarves_model *model, const char *name)
 {
 	const char *near;
 
-	out_text(out, "no type matches '");
-	out_name(out, pattern);
-	out_char(out, '\'');
-	if (pattern_is_glob(pattern))
-		return;
-	if (names_find(model, pattern, NULL)) {
+	if (names_find(model, name, NULL)) {
 		out_text(out, ": it is only declared, so add a file that defines it");
-	} else if (names_suggest(model, pattern, &near, 1)) {
-		out_text(out, "; did you mean '");
-		out_name(out, near);
-		out_text(out, "'?");
+	} else if (names_suggest(model, name, &near, 1)) {
+		out_text(out, "; did you mean ");
+		out_quoted_name(out, near);
+		out_char(out, '?');
 	}
 }
 
 static bool add_unmatched(struct checker *checker, const struct budget_rule *rule, const char *pattern)
 {
-	if (checker->types.count) {
-		out_text(&checker->message, "every type that matches '");
-		out_name(&checker->message, pattern);
-		out_text(&checker->message, "' is excepted");
-	} else {
-		explain_absence(&checker->message, checker->matcher.model, pattern);
-	}
-	return add_violation(checker, (struct dwarves_violation){ .kind = &limit_syntax[LIMIT_UNMATCHED].kind,
-								  .name = pattern,
-								  .budget_text = rule->text,
-								  .budget_line = rule->line });
+	verdict_explain_unmatched(checker->verdict, rule, pattern, checker->types.count);
+	if (!checker->types.count && !pattern_is_glob(pattern))
+		out_hint(&checker->verdict->message, checker->matcher.model, pattern);
+	return verdict_add_unmatched(checker->verdict, rule, pattern);
 }
 
 static bool check_type(struct checker *checker, const struct budget_rule *rule,
@@ -99,7 +73,7 @@ static bool check_type(struct checker *checker, const struct budget_rule *rule,
 
 	for (size_t i = 0; i < rule->limits.count; i++)
 		if (!limit_holds(&checker->judge, &rule->limits.items[i], body) &&
-		    !add_broken(checker, type, &rule->limits.items[i]))
+		    !add_broken(checker, type, violation_of(rule, &rule->limits.items[i])))
 			return false;
 	return map_put(&checker->checked, (uintptr_t)body, body) &&
 	       map_put(&checker->settled, (uintptr_t)body, &rule->patterns);
@@ -146,6 +120,25 @@ static bool check_rule(struct checker *checker, const struct budget_rule *rule)
 	return has_memory;
 }
 
+static struct dwarves_error *check_rules(struct checker *checker, const struct dwarves_budget *budget)
+{
+	struct totals_checker totals = { 0 };
+	struct dwarves_error *error = NULL;
+
+	if (budget_has_totals(budget))
+		error = totals_checker_start(&totals, checker->matcher.model, checker->verdict);
+	for (size_t i = 0; !error && i < budget->rules.count; i++) {
+		const struct budget_rule *rule = &budget->rules.items[i];
+
+		if (!(rule->subject == SUBJECT_TYPE ? check_rule(checker, rule)
+						    : totals_check_rule(&totals, rule)))
+			error = error_no_memory();
+	}
+	checker->verdict->type_count = checker->checked.count;
+	totals_checker_free(&totals);
+	return error;
+}
+
 struct dwarves_error *budget_check(const struct dwarves_budget *budget, const struct dwarves_model *model,
 				   const struct dwarves_budget_opts *opts, struct dwarves_verdict **out)
 {
@@ -159,29 +152,15 @@ struct dwarves_error *budget_check(const struct dwarves_budget *budget, const st
 		.matcher = { .model = model, .candidates = opts->types, .candidate_count = opts->type_count },
 		.judge = { .cacheline_size = budget->cacheline_size ?: opts->cacheline_size },
 	};
-	bool has_memory = checker.verdict;
+	struct dwarves_error *error = checker.verdict ? check_rules(&checker, budget) : error_no_memory();
 
-	for (size_t i = 0; has_memory && i < budget->rules.count; i++)
-		has_memory = check_rule(&checker, &budget->rules.items[i]);
-	if (has_memory) {
-		checker.verdict->type_count = checker.checked.count;
-		*out = checker.verdict;
-	} else {
+	if (error)
 		verdict_free(checker.verdict);
-	}
+	else
+		*out = checker.verdict;
 	matcher_free(&checker.matcher);
 	judge_free(&checker.judge);
 	vector_free(&checker.types);
 	map_free(&checker.checked);
-	out_discard(&checker.message);
-	return has_memory ? NULL : error_no_memory();
-}
-
-void verdict_free(struct dwarves_verdict *verdict)
-{
-	if (!verdict)
-		return;
-	vector_free(&verdict->violations);
-	arena_free(&verdict->strings);
-	free(verdict);
+	return error;
 }

@@ -7,9 +7,8 @@
 
 static void out_quoted(struct out *out, const char *before, const char *name)
 {
-	out_format(out, "%s'", before);
-	out_name(out, name);
-	out_char(out, '\'');
+	out_text(out, before);
+	out_quoted_name(out, name);
 }
 
 static bool find_member(struct judge *judge, const struct dwarves_type *body, const char *path,
@@ -51,15 +50,14 @@ static bool number_holds(struct judge *judge, const struct limit *limit, uint64_
 {
 	judge->has_actual = true;
 	judge->actual = actual;
-	if (limit->is_exact ? actual == limit->number : actual <= limit->number)
+	if (limit_allows(limit, actual))
 		return true;
 	out_text(&judge->why, "has ");
 	if (limit->members.count) {
-		out_quoted(&judge->why, "", limit->members.items[0]);
+		out_quoted_name(&judge->why, limit->members.items[0]);
 		out_text(&judge->why, " at ");
 	}
-	out_format(&judge->why, "%s %" PRIu64 ", %s %" PRIu64, limit_word(limit->kind), actual,
-		   limit->is_exact ? "not" : "over the limit of", limit->number);
+	out_excess(&judge->why, limit, actual);
 	return false;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "budget/budget.h"
+#include "budget/name_table.h"
 #include "model/model.h"
 
 typedef VECTOR(const struct dwarves_type *) matched_types;
@@ -12,12 +13,10 @@ struct matcher {
 	const struct dwarves_type *const *candidates; /* that globs choose among */
 	size_t candidate_count;
 
-	/* The bare and the qualified name of each candidate, sorted. Made for the first glob. */
-	VECTOR(struct candidate_name) names;
+	/* The bare and the qualified name of each candidate. Made for the first glob. */
+	struct name_table names;
 	struct arena arena;
 };
-
-bool pattern_is_glob(const char *pattern);
 
 /* Set *@types to the defined types that @pattern stands for, each body once. False when out of memory. */
 bool pattern_match(struct matcher *matcher, const char *pattern, matched_types *types);

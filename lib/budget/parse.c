@@ -73,11 +73,22 @@ static bool take_word(struct parser *parser, const char *word)
 /* A number is always the last thing on its line. */
 static bool take_number(struct parser *parser, uint64_t *number)
 {
+	/* Not K or kB, by which some mean 1000. */
+	static const struct {
+		const char *word;
+		uint64_t bytes;
+	} units[] = { { "", 1 }, { "KiB", 1 << 10 }, { "MiB", 1 << 20 } };
 	char *end;
 
 	errno = 0;
 	*number = strtoull(parser->at, &end, strncasecmp(parser->at, "0x", 2) == 0 ? 16 : 10);
-	return isdigit((unsigned char)*parser->at) && !*end && !errno;
+
+	const char *unit = end + strspn(end, SPACES);
+
+	for (size_t i = 0; i < ARRAY_SIZE(units) && isdigit((unsigned char)*parser->at) && !errno; i++)
+		if (strcasecmp(unit, units[i].word) == 0)
+			return !__builtin_mul_overflow(*number, units[i].bytes, number);
+	return false;
 }
 
 static bool take_members(struct parser *parser, struct limit *limit)
@@ -106,8 +117,8 @@ static struct budget_rule *current_rule(struct parser *parser)
 
 	if (budget->rules.count)
 		return &budget->rules.items[budget->rules.count - 1];
-	mistake_at(parser, parser->line, "'%.100s' is about no type: put a line 'type NAME' before it",
-		   parser->text);
+	mistake_at(parser, parser->line,
+		   "'%.100s' is about nothing: put a line 'type NAME' or 'program' before it", parser->text);
 	return NULL;
 }
 
@@ -118,7 +129,12 @@ static void read_limit(struct parser *parser, enum limit_kind kind)
 
 	if (!rule)
 		return;
-	if (!take_members(parser, &limit) || !take_bound(parser, &limit))
+	if (!limit_suits(kind, rule->subject))
+		mistake_at(parser, parser->line, "%s is no limit on a %s: put it below a line such as '%s'",
+			   limit_word(kind), subject_syntax[rule->subject].word,
+			   subject_syntax[rule->subject == SUBJECT_TYPE ? SUBJECT_PROGRAM : SUBJECT_TYPE]
+				   .example);
+	else if (!take_members(parser, &limit) || !take_bound(parser, &limit))
 		expected(parser, limit_syntax[kind].example);
 	if (!require(parser, vector_push(&rule->limits, limit)))
 		names_free(&limit.members);
@@ -141,18 +157,35 @@ static void end_rule(struct parser *parser)
 
 	if (rule && !rule->limits.count && parser->budget->mistakes.count == parser->mistakes_before_rule)
 		mistake_at(parser, rule->line,
-			   "no limit follows this line; types that share limits go on one line, with commas");
+			   "no limit follows this line; names that share limits go on one line, with commas");
 	parser->mistakes_before_rule = parser->budget->mistakes.count;
 }
 
-static void read_type(struct parser *parser)
+static void read_rule(struct parser *parser, enum subject subject)
 {
-	struct budget_rule rule = { .line = parser->line, .text = parser->text };
+	struct budget_rule rule = { .subject = subject, .line = parser->line, .text = parser->text };
 
 	end_rule(parser);
-	read_names(parser, &rule.patterns, "type sock, ioctl_*");
+	if (subject != SUBJECT_PROGRAM) {
+		rule.names_text = parser->at;
+		read_names(parser, &rule.patterns, subject_syntax[subject].example);
+	} else if (*parser->at) {
+		expected(parser, subject_syntax[subject].example);
+	}
 	if (!require(parser, vector_push(&parser->budget->rules, rule)))
 		names_free(&rule.patterns);
+}
+
+/* The rule that except, optional or each is about; NULL after a mistake. */
+static struct budget_rule *rule_with_names(struct parser *parser)
+{
+	struct budget_rule *rule = current_rule(parser);
+
+	if (!rule || rule->subject != SUBJECT_PROGRAM)
+		return rule;
+	mistake_at(parser, parser->line, "'%.100s' needs a rule with names, such as 'section *'",
+		   parser->text);
+	return NULL;
 }
 
 static void read_cacheline_size(struct parser *parser)
@@ -160,7 +193,7 @@ static void read_cacheline_size(struct parser *parser)
 	uint64_t *size = &parser->budget->cacheline_size;
 
 	if (*size || parser->budget->rules.count)
-		mistake_at(parser, parser->line, "cacheline_size comes once, before the first type");
+		mistake_at(parser, parser->line, "cacheline_size comes once, before the first rule");
 	else if (!take_number(parser, size) || !*size || *size > LARGEST_CACHELINE_SIZE)
 		expected(parser, "cacheline_size 64");
 }
@@ -169,10 +202,12 @@ static void unknown_word(struct parser *parser)
 {
 	struct out words = { 0 };
 
+	for (size_t i = 0; i < SUBJECT_KINDS; i++)
+		out_format(&words, ", %s", subject_syntax[i].word);
+	out_text(&words, ", except, optional, each");
 	for (size_t i = 0; i < LIMIT_UNMATCHED; i++)
 		out_format(&words, ", %s", limit_word(i));
-	mistake_at(parser, parser->line,
-		   "cannot read '%.100s': a line starts with one of cacheline_size, type, except, optional%s",
+	mistake_at(parser, parser->line, "cannot read '%.100s': a line starts with one of cacheline_size%s",
 		   parser->text, out_peek(&words));
 	require(parser, !words.failure);
 	out_discard(&words);
@@ -188,16 +223,23 @@ static void read_line(struct parser *parser)
 			return;
 		}
 	}
-	if (take_word(parser, "type")) {
-		read_type(parser);
-	} else if (take_word(parser, "cacheline_size")) {
+	for (size_t i = 0; i < SUBJECT_KINDS; i++) {
+		if (take_word(parser, subject_syntax[i].word)) {
+			read_rule(parser, i);
+			return;
+		}
+	}
+	if (take_word(parser, "cacheline_size")) {
 		read_cacheline_size(parser);
 	} else if (take_word(parser, "except")) {
-		if ((rule = current_rule(parser)))
+		if ((rule = rule_with_names(parser)))
 			read_names(parser, &rule->exceptions, "except ioctl_old");
 	} else if (strcmp(parser->at, "optional") == 0) {
-		if ((rule = current_rule(parser)))
+		if ((rule = rule_with_names(parser)))
 			rule->is_optional = true;
+	} else if (strcmp(parser->at, "each") == 0) {
+		if ((rule = rule_with_names(parser)))
+			rule->is_for_each = true;
 	} else {
 		unknown_word(parser);
 	}
@@ -266,24 +308,4 @@ struct dwarves_error *budget_parse(const char *name, char *text, struct dwarves_
 	}
 	*out = parser.budget;
 	return NULL;
-}
-
-void budget_free(struct dwarves_budget *budget)
-{
-	if (!budget)
-		return;
-	for (size_t i = 0; i < budget->rules.count; i++) {
-		struct budget_rule *rule = &budget->rules.items[i];
-
-		for (size_t j = 0; j < rule->limits.count; j++)
-			names_free(&rule->limits.items[j].members);
-		vector_free(&rule->limits);
-		names_free(&rule->patterns);
-		names_free(&rule->exceptions);
-	}
-	vector_free(&budget->rules);
-	vector_free(&budget->mistakes);
-	arena_free(&budget->strings);
-	free(budget->text);
-	free(budget);
 }

@@ -5,13 +5,22 @@
 #define SHRINK "Reorder the members, remove or narrow some, or raise the limit."
 #define REORDER "Reorder the members so that small ones fill the gaps, or raise the limit."
 #define MOVE_BACK "Add new members after it, or change the budget if nothing depends on its place."
+#define SAVE "Look for the largest symbols and shrink or remove some, or raise the limit."
+
+const struct subject_syntax subject_syntax[SUBJECT_KINDS] = {
+	[SUBJECT_TYPE] = { .word = "type", .example = "type sock, ioctl_*" },
+	[SUBJECT_PROGRAM] = { .word = "program", .example = "program" },
+	[SUBJECT_SECTION] = { .word = "section", .example = "section .data, .bss" },
+	[SUBJECT_FILE] = { .word = "file", .example = "file main.c, radio/*" },
+	[SUBJECT_SYMBOL] = { .word = "symbol", .example = "symbol rx_buffer, tx_*" },
+};
 
 const struct limit_syntax limit_syntax[LIMIT_KINDS] = {
 	[LIMIT_SIZE] = {
 		.kind = { .word = "size",
-			  .title = "The size of a type",
-			  .description = "A type takes no more bytes than the budget allows, or exactly as"
-					 " many as it states.",
+			  .title = "The size of a type, or of a part of the program",
+			  .description = "It takes no more bytes than the budget allows, or exactly as many "
+					 "as that states.",
 			  .cure = SHRINK },
 		.example = "size <= 64",
 		.has_number = true,
@@ -102,9 +111,25 @@ const struct limit_syntax limit_syntax[LIMIT_KINDS] = {
 		.example = "different_cachelines head, tail",
 		.members = SEVERAL_MEMBERS,
 	},
+	[LIMIT_RAM] = {
+		.kind = { .word = "ram",
+			  .title = "The RAM that static data takes",
+			  .description = "Variables and all else that is in RAM from the start fit the budget.",
+			  .cure = SAVE },
+		.example = "ram <= 2 KiB",
+		.has_number = true,
+	},
+	[LIMIT_FLASH] = {
+		.kind = { .word = "flash",
+			  .title = "The bytes that the image stores",
+			  .description = "Code, constants and the first values of variables fit the budget.",
+			  .cure = SAVE },
+		.example = "flash <= 32 KiB",
+		.has_number = true,
+	},
 	[LIMIT_UNMATCHED] = {
 		.kind = { .word = DWARVES_LIMIT_UNMATCHED,
-			  .title = "Every name in a budget matches a type",
+			  .title = "Every name in a budget matches something",
 			  .description = "A rule whose names match nothing would pass without checking "
 					 "anything.",
 			  .cure = "Correct the name, add the file that defines it, or mark the rule as optional." },

@@ -21,9 +21,28 @@ enum limit_kind {
 	LIMIT_NO_PADDING,
 	LIMIT_SAME_CACHELINE,
 	LIMIT_DIFFERENT_CACHELINES,
+	LIMIT_RAM,
+	LIMIT_FLASH,
 	LIMIT_UNMATCHED, /* implied by every rule, so it is the first that has no line of its own */
 	LIMIT_KINDS,
 };
+
+/* What a rule is about. All but the first are totals. */
+enum subject {
+	SUBJECT_TYPE,
+	SUBJECT_PROGRAM,
+	SUBJECT_SECTION,
+	SUBJECT_FILE,
+	SUBJECT_SYMBOL,
+	SUBJECT_KINDS,
+};
+
+struct subject_syntax {
+	const char *word;
+	const char *example;
+};
+
+extern const struct subject_syntax subject_syntax[SUBJECT_KINDS];
 
 enum limit_members {
 	NO_MEMBER,
@@ -43,6 +62,13 @@ extern const struct limit_syntax limit_syntax[LIMIT_KINDS];
 static inline const char *limit_word(enum limit_kind kind)
 {
 	return limit_syntax[kind].kind.word;
+}
+
+static inline bool limit_suits(enum limit_kind kind, enum subject subject)
+{
+	bool is_for_totals = kind == LIMIT_RAM || kind == LIMIT_FLASH;
+
+	return kind == LIMIT_SIZE || is_for_totals == (subject != SUBJECT_TYPE);
 }
 
 /* Where the comment in @line starts, or its end. */

@@ -10,6 +10,7 @@
 #include "budget/judge.h"
 #include "budget/match.h"
 #include "layout/layout.h"
+#include "totals/totals.h"
 
 struct budget_writer {
 	struct out out;
@@ -35,6 +36,8 @@ static bool require(struct budget_writer *writer, bool has_memory)
 /* Whether a budget would read @name as one name. */
 static bool reads_back(const char *name)
 {
+	if (!*name || *name == ' ' || name[strlen(name) - 1] == ' ')
+		return false;
 	for (const char *at = name; *at; at += printable_length(at))
 		if (!printable_length(at))
 			return false;
@@ -162,6 +165,13 @@ static void write_limits(struct budget_writer *writer)
 	write_offsets(writer, budget_body(writer->types.items[0]));
 }
 
+static void write_left_out(struct out *out, const char *name, const char *reason)
+{
+	out_format(out, "\n# Left out, as %s: ", reason);
+	out_name(out, name);
+	out_char(out, '\n');
+}
+
 /* Types of one name get one rule, which the largest of them meets. */
 static void write_rule(struct budget_writer *writer, const struct dwarves_type *type)
 {
@@ -177,10 +187,8 @@ static void write_rule(struct budget_writer *writer, const struct dwarves_type *
 		write_limits(writer);
 	if (out->length == limits_start) {
 		out->length = start;
-		out_format(out, "\n# Left out, as %s: ",
-			   writer->types.count ? "its size is not known" : "a budget cannot name it");
-		out_name(out, pattern);
-		out_char(out, '\n');
+		write_left_out(out, pattern,
+			       writer->types.count ? "its size is not known" : "a budget cannot name it");
 	}
 	for (size_t i = 0; i < writer->types.count; i++) {
 		const struct dwarves_type *body = budget_body(writer->types.items[i]);
@@ -188,6 +196,44 @@ static void write_rule(struct budget_writer *writer, const struct dwarves_type *
 		require(writer, map_put(&writer->covered, (uintptr_t)body, body));
 	}
 	arena_reset(&writer->names);
+}
+
+/* ---- Totals ---- */
+
+static void write_totals(struct out *out, const struct dwarves_totals *totals)
+{
+	const total_list *sections = &totals->rows[DWARVES_BY_SECTION];
+
+	out_format(out, "\nprogram\n\tram <= %" PRIu64 "\n\tflash <= %" PRIu64 "\n", totals->sum.ram,
+		   totals->sum.flash);
+	for (size_t i = 0; i < sections->count; i++) {
+		const struct dwarves_total *section = sections->items[i];
+
+		if (section->name && reads_back(section->name))
+			out_format(out, "\nsection %s\n\tsize <= %" PRIu64 "\n", section->name,
+				   section->size);
+		else
+			write_left_out(out, section->name ?: "", "a budget cannot name this section");
+	}
+}
+
+static struct dwarves_error *count_and_write_totals(struct out *out, const struct dwarves_model *model)
+{
+	struct dwarves_totals *totals = NULL;
+	struct dwarves_error *error = totals_new(model, &totals);
+
+	if (!error && !totals->sum.size)
+		error = error_new(
+			"there are no totals to write: the files have no section that takes up memory");
+	for (size_t i = 0; !error && i < totals->remarks.count; i++) {
+		out_text(out, "# ");
+		out_name(out, totals->remarks.items[i]);
+		out_char(out, '\n');
+	}
+	if (!error)
+		write_totals(out, totals);
+	totals_free(totals);
+	return error;
 }
 
 struct dwarves_error *budget_write(const struct dwarves_model *model, const struct dwarves_budget_opts *opts,
@@ -202,24 +248,27 @@ struct dwarves_error *budget_write(const struct dwarves_model *model, const stru
 	out_format(&writer.out, "%s %d\n# For pahole --check; its manual lists the limits.\n", BUDGET_HEADING,
 		   BUDGET_VERSION);
 	out_format(&writer.out, "cacheline_size %" PRIu64 "\n", opts->cacheline_size);
-	for (size_t i = 0; i < opts->type_count && !writer.out.failure; i++) {
+
+	struct dwarves_error *error =
+		opts->flags & DWARVES_BUDGET_TOTALS ? count_and_write_totals(&writer.out, model) : NULL;
+
+	for (size_t i = 0; !error && i < opts->type_count && !writer.out.failure; i++) {
 		const struct dwarves_type *type = opts->types[i];
 
 		if (type->key.name && !map_get(&writer.covered, (uintptr_t)budget_body(type)))
 			write_rule(&writer, type);
 	}
 	out_char(&writer.out, '\0');
-
-	bool has_memory = !writer.out.failure && !writer.judge.why.failure;
-
-	if (has_memory)
-		*text = writer.out.text;
-	else
+	if (!error && (writer.out.failure || writer.judge.why.failure))
+		error = error_no_memory();
+	if (error)
 		out_discard(&writer.out);
+	else
+		*text = writer.out.text;
 	matcher_free(&writer.matcher);
 	judge_free(&writer.judge);
 	map_free(&writer.covered);
 	vector_free(&writer.types);
 	arena_free(&writer.names);
-	return has_memory ? NULL : error_no_memory();
+	return error;
 }

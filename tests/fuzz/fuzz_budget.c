@@ -21,7 +21,9 @@ __attribute__((used)) static struct ring {
 static const struct dwarves_model *own_model(void)
 {
 	static struct dwarves_model *model;
-	const struct dwarves_load_opts opts = { .size = sizeof(opts), .jobs = 1, .first_unit_only = true };
+	const struct dwarves_load_opts opts = {
+		.size = sizeof(opts), .jobs = 1, .parts = DWARVES_LOAD_SYMBOLS, .first_unit_only = true
+	};
 
 	if (!model && dwarves_model_load((const char *[]){ "/proc/self/exe" }, 1, &opts, &model))
 		abort();
