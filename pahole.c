@@ -13,7 +13,11 @@ static void show_types(struct options *options)
 	if (options->questions.count)
 		kind = &members_report;
 	remark_unused_by_report(options, kind);
-	if (!dwarves_model_type(model, 0) && !complaint(0) && !inputs_are_filtered(&options->inputs))
+
+	bool needs_types = !(kind->parts & DWARVES_LOAD_WITHOUT_DWARF);
+
+	if (needs_types && !dwarves_model_type(model, 0) && !complaint(0) &&
+	    !inputs_are_filtered(&options->inputs))
 		complain("%s%s: the debug info has no types: compile with -g, not -g1",
 			 options->files.count ? options->files.items[0] : "the running kernel",
 			 options->files.count > 1 ? " and the other files" : "");

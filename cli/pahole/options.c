@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "operands.h"
 #include "pahole/members.h"
 #include "pahole/selection.h"
 #include "running_kernel.h"

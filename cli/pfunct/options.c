@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "command.h"
+#include "operands.h"
 
 static const struct argp_option own_options[] = {
 	{ .doc = "Which functions:", .group = 1 },
