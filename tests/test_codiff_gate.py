@@ -177,12 +177,14 @@ CLASS_BODIES = """Shape::Shape() {} Shape::~Shape() {} int Tag::tag() { return 1
     int Square::area() const { return 4; } int Square::tag() { return 2; } int given(const mask_t *m) { return m != 0; }
     Base::~Base() { given(0); } Wrapper::~Wrapper() {} Tag *kept;
     int local() { struct Own : Tag { int tag() { return 3; } }; kept = new Own; return 0; }
+    int unused(std::shared_ptr<int>, Square *s) { return 0; }
     static int four() { return 4; } const char *const label = "x"; const int limit = four();"""
 
 
 def test_one_source_passes_however_it_is_built():
     files = [*libraries(["g++ -O0", "g++ -O2"], CLASSES, name="gcc.so", lib=CLASS_BODIES),
-             *libraries(["clang++-19 -O0", "clang++ -O2"], CLASSES, name="clang.so", lib=CLASS_BODIES)]
+             *libraries(["clang++-19 -O0", "clang++-19 -O2"], CLASSES, name="clang.so", lib=CLASS_BODIES),
+             *libraries(["clang++-14 -O0", "clang++-14 -O2"], CLASSES, name="clang14.so", lib=CLASS_BODIES)]
     for old in files:
         for new in files:
             assert gate("--breaks", old, new).stdout == "", (old, new)
@@ -248,6 +250,18 @@ def test_changes_that_keep_every_byte(members, keeps_bytes):
     assert ("   same bytes: member " if keeps_bytes else "   breaks ABI: ") in \
         gate(*files, status=0 if keeps_bytes else 2).stdout
     assert list(findings("same_bytes", *files)) == (["s"] if keeps_bytes else [])
+
+
+def test_an_empty_base_keeps_every_byte():
+    files = libraries("g++", "struct Tag {}; struct S [[|: Tag]] { int a; }; int f(S);",
+                      lib="int f(S s) { return s.a; }")
+    judge("g++", "S s; s.a = 0; return f(s);", False, *files)
+    assert findings("same_bytes", *files) == {"S": "base Tag was added"}
+
+
+def test_a_method_that_becomes_static_keeps_its_symbol():
+    files = libraries("g++", "struct S { [[|static]] int f(int); };", lib="int S::f(int n) { return n; }")
+    assert "takes other parameters" in judge("g++", "return S().f(7) != 7;", True, *files)
 
 
 def test_names_are_demangled_and_overloads_have_parameters():

@@ -131,6 +131,14 @@ static const char *check_method(struct walk *walk, const struct job *job, const 
 		       : NULL;
 }
 
+/* An empty base or a [[no_unique_address]] member has no bytes, and compilers disagree on its offset. */
+static bool is_empty_class(const struct paired_part *each)
+{
+	const struct layout *layout = each->part.member ? layout_behind(each->part.member->info.type) : NULL;
+
+	return layout && layout->is_empty && !member_has(each->part.member, DWARVES_MEMBER_VIRTUAL);
+}
+
 static const char *check_member(struct walk *walk, const struct job *job, const struct paired_part *each)
 {
 	const struct part *old = &each->part, *new = &each->partner->part;
@@ -141,6 +149,8 @@ static const char *check_member(struct walk *walk, const struct job *job, const 
 		walk_enqueue(walk, job, before->type, after->type, via_part(each));
 	if ((before->flags ^ after->flags) & DWARVES_MEMBER_VIRTUAL)
 		return "is inherited in another way";
+	if (is_empty_class(each) && is_empty_class(each->partner))
+		return NULL;
 	if (!(either & DWARVES_MEMBER_OFFSET_UNKNOWN) && part_bit_offset(old) != part_bit_offset(new))
 		return "moved";
 	if ((either & DWARVES_MEMBER_BITFIELD) && before->bit_size != after->bit_size)
@@ -202,7 +212,9 @@ void check_bodies(struct walk *walk, const struct job *job)
 			else if (!each->partner && !(each->part.member && are_regrouped) &&
 				 loner_matters(differ, job, each, side))
 				event = side == OLD ? "was removed" : "was added";
-			if (event)
+			if (event && !each->partner && is_empty_class(each))
+				report_same_bytes(walk, job->step, via_part(each), event);
+			else if (event)
 				report_break(walk, job->step, via_part(each), event);
 		}
 	}

@@ -1,6 +1,7 @@
 /* What callers would notice of a change in a prototype, or in how its arguments travel. */
 #include "base/out.h"
 #include "diff/abi/walk.h"
+#include "diff/demangle.h"
 #include "diff/passing.h"
 
 void check_passing(struct walk *walk, struct job job)
@@ -59,6 +60,40 @@ static bool recorded_conventions_differ(const struct differ *differ, const struc
 	       old->key.encoding != new->key.encoding;
 }
 
+static bool has_this(const struct dwarves_type *function)
+{
+	return function->key.field_count && (function->fields[0].flags & FIELD_ARTIFICIAL);
+}
+
+/* A mangled name spells out all the parameters, but not whether a method is static. */
+static bool name_fixes_parameters(const struct job *job)
+{
+	return !job->step->previous && job->types[OLD] == job->step->entities[OLD]->type &&
+	       name_is_mangled(job->step->symbol) && has_this(job->types[OLD]) == has_this(job->types[NEW]);
+}
+
+/*
+ * Unoptimized, clang++ 14 leaves out a parameter that is passed by reference and never used
+ * (test_one_source_passes_however_it_is_built). Those that both builds have are paired by their types.
+ */
+static void enqueue_common_parameters(struct walk *walk, const struct job *job)
+{
+	const struct dwarves_type *old = job->types[OLD], *new = job->types[NEW];
+
+	for (uint32_t i = 0, next = 0; i < old->key.field_count; i++) {
+		uint64_t key = written_key(walk->differ, type_strip(old->fields[i].type));
+		uint32_t j = next;
+
+		while (j < new->key.field_count &&
+		       written_key(walk->differ, type_strip(new->fields[j].type)) != key)
+			j++;
+		if (j < new->key.field_count) {
+			enqueue_passed(walk, job, old->fields[i].type, new->fields[j].type, i + 1);
+			next = j + 1;
+		}
+	}
+}
+
 void check_prototypes(struct walk *walk, const struct job *job)
 {
 	const struct dwarves_type *old = job->types[OLD], *new = job->types[NEW];
@@ -67,11 +102,19 @@ void check_prototypes(struct walk *walk, const struct job *job)
 	for (enum side side = OLD; side < SIDES; side++)
 		for (uint32_t i = 0; i < job->types[side]->key.field_count; i++)
 			counts[side] += !parameter_is_hidden(job->types[side], i);
-	if (counts[OLD] != counts[NEW] || type_has(old, TRAIT_VARIADIC) != type_has(new, TRAIT_VARIADIC))
+
+	bool some_are_omitted = counts[OLD] != counts[NEW] && name_fixes_parameters(job);
+
+	if ((counts[OLD] != counts[NEW] && !some_are_omitted) ||
+	    type_has(old, TRAIT_VARIADIC) != type_has(new, TRAIT_VARIADIC))
 		report_break(walk, job->step, job->via, "takes other parameters");
 	if (recorded_conventions_differ(walk->differ, old, new))
 		report_break(walk, job->step, job->via, "has another calling convention");
 	enqueue_passed(walk, job, old->key.target, new->key.target, 0);
+	if (some_are_omitted) {
+		enqueue_common_parameters(walk, job);
+		return;
+	}
 	for (uint32_t i = 0, j = 0, number = 1; i < old->key.field_count && j < new->key.field_count;) {
 		if (parameter_is_hidden(old, i))
 			i++;
