@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build, clang_for, command, evaluate, layout, measure, pahole, real_input, run
+from support import Elf, build, clang_for, command, evaluate, layout, measure, pahole, real_input, run
 from support.commands import items_of, output_of
 from support.compiler import with_compilers
 
@@ -214,6 +214,24 @@ def test_an_unknown_machine_is_read_with_a_remark(compiler):
         assert done.stdout == output_of(*arguments, path)
         assert "ELF machine 30583 is not known" in done.stderr
     assert "not known" in command("pahole", "--packable", "unknown.o").stderr
+
+
+def test_raw_btf_without_a_machine_is_said_to_be_unjudged():
+    pahole("--btf_encode_detached", "raw.btf", build("struct s { char a; long b; char c; } s;"))
+    assert "1 type was not judged" in command("pahole", "--packable", "raw.btf").stderr
+
+
+@pytest.mark.parametrize("compiler, section", [
+    (clang_for("thumbv7em-none-eabi"), ".ARM.attributes"),
+    ("clang-19 -Wa,--crel,--allow-experimental-crel", ".crel.debug_info"),
+])
+def test_any_damaged_byte_of_attributes_or_compact_relocations_is_survived(compiler, section):
+    path = build("struct s { _Atomic long long a; } s;", compiler)
+    place, whole = Elf(path).sections[section], Path(path).read_bytes()
+    for offset in range(place.offset, place.offset + place.size):
+        Path("damaged.o").write_bytes(whole[:offset] + b"\xff" + whole[offset + 1:])
+        done = command("pahole", "damaged.o", status=None)
+        assert done.returncode == 0 or (done.returncode == 1 and "damaged.o" in done.stderr)
 
 
 @pytest.mark.new_compilers

@@ -23,8 +23,11 @@ bool type_has_alternatives(const struct dwarves_type *type)
 
 const char *member_first_name(const struct dwarves_member *member)
 {
-	while (member && !member->name)
-		member = dwarves_type_member(type_strip(member->type), 0);
+	while (member && !member->name) {
+		const struct layout *layout = layout_behind(member->type);
+
+		member = layout && layout->count ? &layout->members[0].info : NULL;
+	}
 	return member ? member->name : NULL;
 }
 
