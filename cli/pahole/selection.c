@@ -190,7 +190,8 @@ static bool passes_layout(const struct selection *selection, const struct dwarve
 
 static void keep_packable(const struct repacking *repacking, type_vector *types)
 {
-	size_t count = types->count, unjudged = 0;
+	size_t count = types->count, unjudged = 0, without_machine = 0;
+	unsigned word_size;
 
 	types->count = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -200,10 +201,14 @@ static void keep_packable(const struct repacking *repacking, type_vector *types)
 		if (!summary || dwarves_type_kind(body) == DWARVES_UNION)
 			continue;
 		unjudged += summary->unknown_bytes != 0;
+		without_machine += !dwarves_type_machine(body, &word_size);
 		if ((summary->holes || summary->bit_holes || summary->padding || summary->bit_padding) &&
 		    packed_size(repacking, type) < dwarves_type_size(body))
 			types->items[types->count++] = type;
 	}
+	if (without_machine)
+		remark("%zu %s not judged, since raw BTF does not name its machine: give the ELF file",
+		       without_machine, without_machine == 1 ? "type was" : "types were");
 	if (unjudged)
 		remark("%zu %s not judged, since a member's type is only declared: " DECLARED_ONLY_CURE,
 		       unjudged, unjudged == 1 ? "type was" : "types were");
