@@ -49,7 +49,9 @@ static inline uint64_t out_position(const struct out *out)
 /* The last byte that went through @out, or 0. */
 static inline char out_last(const struct out *out)
 {
-	return out->length ? out->text[out->length - 1] : out->last_written;
+	if (!out->length)
+		return out->last_written;
+	return out->text[out->length - 1];
 }
 
 void out_repeat(struct out *out, char character, size_t count);

@@ -52,6 +52,7 @@ static bool fails(void)
 	return true;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc abbreviates them */
 void *malloc(size_t size)
 {
 	return fails() ? NULL : __libc_malloc(size);
@@ -99,6 +100,7 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 {
 	return fails() ? EAGAIN : real_pthread_create(thread, attributes, work, argument);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static void become_child(void)
 {
