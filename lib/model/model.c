@@ -82,8 +82,6 @@ static void *intern_other(struct dwarves_model *model, const struct identity *ob
 	return found;
 }
 
-#define ANONYMOUS_NAMESPACE "(anonymous namespace)"
-
 static unsigned flags_of_name(const char *text, size_t length)
 {
 	const char *arguments = memchr(text, '<', length);

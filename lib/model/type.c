@@ -62,20 +62,33 @@ void type_key_derive_size(struct type_key *key, uint64_t notes)
 	key->traits = known ? key->traits & ~TRAIT_SIZE_UNKNOWN : key->traits | TRAIT_SIZE_UNKNOWN;
 }
 
-static void out_scope(struct out *out, const struct scope *scope)
+/* The scopes from @scope outwards, @count of them. Halving keeps the stack small for thousands. */
+static void out_scopes(struct out *out, const struct scope *scope, uint32_t count)
 {
-	if (!scope || scope->kind == SCOPE_FUNCTION)
+	const struct scope *outer = scope;
+
+	if (count == 1) {
+		out_name(out, scope->name);
+		out_text(out, "::");
 		return;
-	out_scope(out, scope->parent);
-	out_name(out, scope->name);
-	out_text(out, "::");
+	}
+	for (uint32_t i = 0; i < count / 2; i++)
+		outer = outer->parent;
+	out_scopes(out, outer, count - count / 2);
+	out_scopes(out, scope, count / 2);
 }
 
 void out_qualified_name(struct out *out, const struct dwarves_type *type)
 {
+	uint32_t count = 0;
+
 	if (!type->key.name)
 		return;
-	out_scope(out, type->key.scope);
+	for (const struct scope *scope = type->key.scope; scope && scope->kind != SCOPE_FUNCTION;
+	     scope = scope->parent)
+		count++;
+	if (count)
+		out_scopes(out, type->key.scope, count);
 	out_name(out, type->key.name);
 }
 

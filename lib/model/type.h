@@ -42,6 +42,13 @@ struct scope {
 	bool is_per_unit; /* its name, or that of one around it, is NAME_PER_UNIT */
 };
 
+#define ANONYMOUS_NAMESPACE "(anonymous namespace)"
+
+static inline bool scope_is_anonymous_namespace(const struct scope *scope)
+{
+	return scope->kind == SCOPE_INLINE_NAMESPACE && scope->name[0] == ANONYMOUS_NAMESPACE[0];
+}
+
 /* A member of an aggregate as the debug information has it, or a parameter. Hashed whole: no padding. */
 struct field {
 	const char *name;
@@ -287,6 +294,19 @@ static inline const struct dwarves_type *type_element(const struct dwarves_type 
 	while (kind_wraps_target(type->key.kind))
 		type = type->key.target;
 	return type;
+}
+
+static inline bool class_item_is_static(const struct class_item *item)
+{
+	return (item->flags & ITEM_STATIC_DATA) || !item->type->key.field_count ||
+	       !(item->type->fields[0].flags & FIELD_ARTIFICIAL);
+}
+
+/* Whether a walk over @type needs base/deep_stack.h. Entries that run once for each type spare the others
+ * that. */
+static inline bool type_is_deep(const struct dwarves_type *type)
+{
+	return type->depth > 100;
 }
 
 /* NULL unless @type is listed. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/options.h"
 #include "print/printer.h"
 
 struct declaration {
@@ -57,3 +58,12 @@ void print_parameters(struct printer *printer, const struct dwarves_type *functi
 
 /* Each tag of a parameter, or for ANNOTATES_WHOLE of the function itself, and a space. */
 void print_tags(struct printer *printer, const struct dwarves_type *function, uint64_t component);
+
+/* Like type_is_deep(). A chain of pointers leads through any number of types. */
+static inline bool printing_is_deep(const struct dwarves_type *type, const struct dwarves_print_opts *opts)
+{
+	struct dwarves_print_opts options;
+
+	options_read(&options, opts);
+	return type_is_deep(type) || (options.flags & DWARVES_PRINT_EXPAND_POINTERS);
+}

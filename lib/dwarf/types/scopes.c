@@ -19,8 +19,7 @@ static const struct scope *make_scope(struct reader *reader, struct view *view, 
 			       ? SCOPE_INLINE_NAMESPACE
 			       : SCOPE_NAMESPACE;
 	if (!named.name) {
-		const char *stand_in =
-			kind == SCOPE_INLINE_NAMESPACE ? "(anonymous namespace)" : "(anonymous)";
+		const char *stand_in = kind == SCOPE_INLINE_NAMESPACE ? ANONYMOUS_NAMESPACE : "(anonymous)";
 
 		named.name = model_string(reader->model, stand_in, strlen(stand_in));
 	}

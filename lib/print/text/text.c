@@ -317,10 +317,8 @@ static const struct class_item *print_items(struct body *body, const struct clas
 	struct printer *printer = body->printer;
 
 	for (; item && item->fields_before <= index && printer_step(printer); item = item->next) {
-		const struct type_key *key = &item->type->key;
 		bool is_data = item->flags & ITEM_STATIC_DATA;
-		bool is_static =
-			is_data || !key->field_count || !(item->type->fields[0].flags & FIELD_ARTIFICIAL);
+		bool is_static = class_item_is_static(item);
 
 		change_access(body, item->access);
 		body_indent(body);
