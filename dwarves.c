@@ -1,6 +1,7 @@
 /* The library's entry: loading a model, and reading it. */
 #include "dwarves.h"
 
+#include "base/deep_stack.h"
 #include "base/options.h"
 #include "base/out.h"
 #include "btf/format/file.h"
@@ -72,8 +73,8 @@ static struct dwarves_error *load_files(struct dwarves_model *model, const char 
 	return error;
 }
 
-struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
-					 const struct dwarves_load_opts *opts, struct dwarves_model **out)
+static struct dwarves_error *load_model(const char *const *paths, size_t count,
+					const struct dwarves_load_opts *opts, struct dwarves_model **out)
 {
 	struct dwarves_model *model = model_new();
 	struct dwarves_load_opts options;
@@ -96,6 +97,15 @@ struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
 	else
 		*out = model;
 	return error;
+}
+
+DEEP_STACK_WRAPPER(load_model, const char *const *, size_t, const struct dwarves_load_opts *,
+		   struct dwarves_model **)
+
+struct dwarves_error *dwarves_model_load(const char *const *paths, size_t count,
+					 const struct dwarves_load_opts *opts, struct dwarves_model **out)
+{
+	return load_model_on_deep_stack(paths, count, opts, out);
 }
 
 void dwarves_model_free(struct dwarves_model *model)

@@ -1,12 +1,16 @@
 /* The reorganizer's entry. */
+#include "base/deep_stack.h"
 #include "reorganize/compose.h"
 #include "reorganize/reorganize.h"
+
+DEEP_STACK_WRAPPER(reorganize, const struct dwarves_type *, const struct dwarves_reorganize_opts *,
+		   struct dwarves_plan **)
 
 struct dwarves_error *dwarves_reorganize(const struct dwarves_type *type,
 					 const struct dwarves_reorganize_opts *opts,
 					 struct dwarves_plan **out)
 {
-	return reorganize(type, opts, out);
+	return (type_is_deep(type) ? reorganize_on_deep_stack : reorganize)(type, opts, out);
 }
 
 const struct dwarves_step *dwarves_plan_step(const struct dwarves_plan *info, size_t index)

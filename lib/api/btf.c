@@ -1,4 +1,5 @@
 /* The library's entry for writing BTF. */
+#include "base/deep_stack.h"
 #include "base/options.h"
 #include "btf/write/writer.h"
 #include "dwarf/load.h"
@@ -32,8 +33,8 @@ static struct dwarves_error *load_and_write(struct btf_writer *writer, struct dw
 	return error;
 }
 
-struct dwarves_error *dwarves_btf_encode(const char *path, const struct dwarves_load_opts *given_load_opts,
-					 const struct dwarves_btf_opts *given_opts)
+static struct dwarves_error *encode(const char *path, const struct dwarves_load_opts *given_load_opts,
+				    const struct dwarves_btf_opts *given_opts)
 {
 	struct dwarves_load_opts load_opts;
 	struct dwarves_btf_opts opts;
@@ -46,4 +47,12 @@ struct dwarves_error *dwarves_btf_encode(const char *path, const struct dwarves_
 
 	btf_writer_close(&writer);
 	return error;
+}
+
+DEEP_STACK_WRAPPER(encode, const char *, const struct dwarves_load_opts *, const struct dwarves_btf_opts *)
+
+struct dwarves_error *dwarves_btf_encode(const char *path, const struct dwarves_load_opts *given_load_opts,
+					 const struct dwarves_btf_opts *given_opts)
+{
+	return encode_on_deep_stack(path, given_load_opts, given_opts);
 }

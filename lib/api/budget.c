@@ -1,4 +1,5 @@
 /* The entries of dwarves_budget.h. */
+#include "base/deep_stack.h"
 #include "base/options.h"
 #include "base/text_file.h"
 #include "budget/check.h"
@@ -84,10 +85,8 @@ static struct dwarves_error *complete_opts(const struct dwarves_model *model,
 	return NULL;
 }
 
-struct dwarves_error *dwarves_budget_check(const struct dwarves_budget *budget,
-					   const struct dwarves_model *model,
-					   const struct dwarves_budget_opts *opts,
-					   struct dwarves_verdict **out)
+static struct dwarves_error *check(const struct dwarves_budget *budget, const struct dwarves_model *model,
+				   const struct dwarves_budget_opts *opts, struct dwarves_verdict **out)
 {
 	struct dwarves_budget_opts options;
 	matched_types defaults = { 0 };
@@ -97,6 +96,17 @@ struct dwarves_error *dwarves_budget_check(const struct dwarves_budget *budget,
 		error = budget_check(budget, model, &options, out);
 	vector_free(&defaults);
 	return error;
+}
+
+DEEP_STACK_WRAPPER(check, const struct dwarves_budget *, const struct dwarves_model *,
+		   const struct dwarves_budget_opts *, struct dwarves_verdict **)
+
+struct dwarves_error *dwarves_budget_check(const struct dwarves_budget *budget,
+					   const struct dwarves_model *model,
+					   const struct dwarves_budget_opts *opts,
+					   struct dwarves_verdict **out)
+{
+	return check_on_deep_stack(budget, model, opts, out);
 }
 
 void dwarves_verdict_free(struct dwarves_verdict *verdict)
@@ -129,8 +139,8 @@ const struct dwarves_violation *dwarves_verdict_violation(const struct dwarves_v
 	return index < verdict->violations.count ? &verdict->violations.items[index] : NULL;
 }
 
-struct dwarves_error *dwarves_budget_write(const struct dwarves_model *model,
-					   const struct dwarves_budget_opts *opts, char **text)
+static struct dwarves_error *write_budget(const struct dwarves_model *model,
+					  const struct dwarves_budget_opts *opts, char **text)
 {
 	struct dwarves_budget_opts options;
 	matched_types defaults = { 0 };
@@ -140,4 +150,12 @@ struct dwarves_error *dwarves_budget_write(const struct dwarves_model *model,
 		error = budget_write(model, &options, text);
 	vector_free(&defaults);
 	return error;
+}
+
+DEEP_STACK_WRAPPER(write_budget, const struct dwarves_model *, const struct dwarves_budget_opts *, char **)
+
+struct dwarves_error *dwarves_budget_write(const struct dwarves_model *model,
+					   const struct dwarves_budget_opts *opts, char **text)
+{
+	return write_budget_on_deep_stack(model, opts, text);
 }

@@ -1,5 +1,6 @@
 /* The entry to comparing two models. */
 #include "print/diff.h"
+#include "base/deep_stack.h"
 #include "base/options.h"
 #include "diff/differ.h"
 
@@ -27,9 +28,9 @@ unsigned dwarves_diff_needs(const struct dwarves_diff_opts *opts)
 	return needs | (options.check_abi && options.is_public ? DWARVES_LOAD_POSITIONS : 0);
 }
 
-struct dwarves_error *dwarves_diff_models(const struct dwarves_model *old_model,
-					  const struct dwarves_model *new_model,
-					  const struct dwarves_diff_opts *opts, struct dwarves_diff **out)
+static struct dwarves_error *compare_models(const struct dwarves_model *old_model,
+					    const struct dwarves_model *new_model,
+					    const struct dwarves_diff_opts *opts, struct dwarves_diff **out)
 {
 	struct differ differ = { .models = { old_model, new_model },
 				 .opts = read_options(opts),
@@ -41,6 +42,16 @@ struct dwarves_error *dwarves_diff_models(const struct dwarves_model *old_model,
 	else
 		*out = differ.diff;
 	return error;
+}
+
+DEEP_STACK_WRAPPER(compare_models, const struct dwarves_model *, const struct dwarves_model *,
+		   const struct dwarves_diff_opts *, struct dwarves_diff **)
+
+struct dwarves_error *dwarves_diff_models(const struct dwarves_model *old_model,
+					  const struct dwarves_model *new_model,
+					  const struct dwarves_diff_opts *opts, struct dwarves_diff **out)
+{
+	return compare_models_on_deep_stack(old_model, new_model, opts, out);
 }
 
 void dwarves_diff_free(struct dwarves_diff *diff)
@@ -59,14 +70,22 @@ const struct dwarves_change *dwarves_diff_change(const struct dwarves_diff *diff
 	return index < diff->changes.count ? &diff->changes.items[index]->info : NULL;
 }
 
-struct dwarves_error *dwarves_diff_print(const struct dwarves_diff *diff,
-					 const struct dwarves_diff_print_opts *opts, FILE *stream)
+static struct dwarves_error *print_diff(const struct dwarves_diff *diff,
+					const struct dwarves_diff_print_opts *opts, FILE *stream)
 {
 	struct printer printer;
 	struct dwarves_diff_print_opts options = diff_printer_start(&printer, opts, stream);
 
 	diff_text(&printer, diff, &options);
 	return printer_finish(&printer, NULL);
+}
+
+DEEP_STACK_WRAPPER(print_diff, const struct dwarves_diff *, const struct dwarves_diff_print_opts *, FILE *)
+
+struct dwarves_error *dwarves_diff_print(const struct dwarves_diff *diff,
+					 const struct dwarves_diff_print_opts *opts, FILE *stream)
+{
+	return print_diff_on_deep_stack(diff, opts, stream);
 }
 
 struct dwarves_error *dwarves_change_print_json(const struct dwarves_change *change,

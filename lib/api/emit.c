@@ -1,4 +1,5 @@
 /* The entry to the writer of compilable C. */
+#include "base/deep_stack.h"
 #include "base/options.h"
 #include "print/c/source.h"
 
@@ -62,7 +63,7 @@ static struct dwarves_error *order_all(struct c_source *source)
 	return error;
 }
 
-struct dwarves_error *dwarves_emit(const struct dwarves_emit_opts *opts, FILE *stream)
+static struct dwarves_error *emit(const struct dwarves_emit_opts *opts, FILE *stream)
 {
 	struct dwarves_print_opts print = { .size = sizeof(print) };
 	struct c_source source = { 0 };
@@ -89,4 +90,11 @@ struct dwarves_error *dwarves_emit(const struct dwarves_emit_opts *opts, FILE *s
 	if (error)
 		error_free(write_error);
 	return error ?: write_error;
+}
+
+DEEP_STACK_WRAPPER(emit, const struct dwarves_emit_opts *, FILE *)
+
+struct dwarves_error *dwarves_emit(const struct dwarves_emit_opts *opts, FILE *stream)
+{
+	return emit_on_deep_stack(opts, stream);
 }

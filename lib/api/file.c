@@ -1,5 +1,6 @@
 /* The library's entries for open files. Each takes the file's lock if it has to, and names the file in
  * errors. */
+#include "base/deep_stack.h"
 #include "base/options.h"
 #include "file/excerpt.h"
 #include "file/unit_table.h"
@@ -57,9 +58,9 @@ static struct dwarves_load_opts read_load_opts(const struct dwarves_load_opts *o
 	return options;
 }
 
-struct dwarves_error *dwarves_file_excerpt(struct dwarves_file *file,
-					   const struct dwarves_excerpt_opts *wanted,
-					   const struct dwarves_load_opts *opts, struct dwarves_model **out)
+static struct dwarves_error *load_excerpt(struct dwarves_file *file,
+					  const struct dwarves_excerpt_opts *wanted,
+					  const struct dwarves_load_opts *opts, struct dwarves_model **out)
 {
 	struct dwarves_load_opts options = read_load_opts(opts);
 	struct dwarves_excerpt_opts contents;
@@ -68,11 +69,31 @@ struct dwarves_error *dwarves_file_excerpt(struct dwarves_file *file,
 	return LOCKED(file, excerpt_load(file, &contents, &options, out));
 }
 
-struct dwarves_error *dwarves_file_excerpt_first(struct dwarves_file *file, const char *name,
-						 const struct dwarves_load_opts *opts,
-						 struct dwarves_model **out)
+DEEP_STACK_WRAPPER(load_excerpt, struct dwarves_file *, const struct dwarves_excerpt_opts *,
+		   const struct dwarves_load_opts *, struct dwarves_model **)
+
+struct dwarves_error *dwarves_file_excerpt(struct dwarves_file *file,
+					   const struct dwarves_excerpt_opts *wanted,
+					   const struct dwarves_load_opts *opts, struct dwarves_model **out)
+{
+	return load_excerpt_on_deep_stack(file, wanted, opts, out);
+}
+
+static struct dwarves_error *load_first_excerpt(struct dwarves_file *file, const char *name,
+						const struct dwarves_load_opts *opts,
+						struct dwarves_model **out)
 {
 	struct dwarves_load_opts options = read_load_opts(opts);
 
 	return LOCKED(file, excerpt_load_first(file, name, &options, out));
+}
+
+DEEP_STACK_WRAPPER(load_first_excerpt, struct dwarves_file *, const char *, const struct dwarves_load_opts *,
+		   struct dwarves_model **)
+
+struct dwarves_error *dwarves_file_excerpt_first(struct dwarves_file *file, const char *name,
+						 const struct dwarves_load_opts *opts,
+						 struct dwarves_model **out)
+{
+	return load_first_excerpt_on_deep_stack(file, name, opts, out);
 }

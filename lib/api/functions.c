@@ -1,6 +1,7 @@
 /* The library's entry for reading functions, variables and symbols. */
 #include "dwarves.h"
 
+#include "base/deep_stack.h"
 #include "model/annotation.h"
 #include "model/program.h"
 #include "print/declarator.h"
@@ -105,8 +106,8 @@ static void print_with_body(struct printer *printer, const struct declaration *d
 	print_declarator(printer, declaration, 0);
 }
 
-struct dwarves_error *dwarves_type_declaration(const struct dwarves_type *type, const char *name,
-					       const struct dwarves_print_opts *opts, char **out)
+static struct dwarves_error *declare_type(const struct dwarves_type *type, const char *name,
+					  const struct dwarves_print_opts *opts, char **out)
 {
 	struct declaration declaration = { .type = type, .name = name };
 	struct printer printer;
@@ -120,6 +121,16 @@ struct dwarves_error *dwarves_type_declaration(const struct dwarves_type *type, 
 	else
 		print_declaration(&printer, &declaration, printer.opts.type_width);
 	return take_text(&printer, type, out);
+}
+
+DEEP_STACK_WRAPPER(declare_type, const struct dwarves_type *, const char *, const struct dwarves_print_opts *,
+		   char **)
+
+struct dwarves_error *dwarves_type_declaration(const struct dwarves_type *type, const char *name,
+					       const struct dwarves_print_opts *opts, char **out)
+{
+	return (printing_is_deep(type, opts) ? declare_type_on_deep_stack : declare_type)(type, name, opts,
+											  out);
 }
 
 /* `operator int`, unlike `operator new` and `operator+`, has its result in its name. */
@@ -172,8 +183,8 @@ static bool has_no_result(const struct function *function)
 	       is_inherited_constructor(entity->linkage_name, class->name);
 }
 
-struct dwarves_error *dwarves_function_declaration(const struct dwarves_function *function,
-						   const struct dwarves_print_opts *opts, char **out)
+static struct dwarves_error *declare_function(const struct dwarves_function *function,
+					      const struct dwarves_print_opts *opts, char **out)
 {
 	const struct dwarves_entity *entity = function->entity;
 	struct field *parameters = calloc(function->parameter_count + 1, sizeof(*parameters));
@@ -201,6 +212,16 @@ struct dwarves_error *dwarves_function_declaration(const struct dwarves_function
 	}
 	free(parameters);
 	return take_text(&printer, entity->type, out);
+}
+
+DEEP_STACK_WRAPPER(declare_function, const struct dwarves_function *, const struct dwarves_print_opts *,
+		   char **)
+
+struct dwarves_error *dwarves_function_declaration(const struct dwarves_function *function,
+						   const struct dwarves_print_opts *opts, char **out)
+{
+	return (printing_is_deep(function->entity->type, opts) ? declare_function_on_deep_stack
+							       : declare_function)(function, opts, out);
 }
 
 const char *dwarves_function_tag(const struct dwarves_function *function, size_t index, int *parameter)

@@ -1,10 +1,14 @@
 /* The entries of dwarves_patch.h. */
+#include "base/deep_stack.h"
 #include "patch/frozen.h"
+
+DEEP_STACK_WRAPPER(frozen_new, const struct dwarves_model *, const struct dwarves_frozen_opts *,
+		   struct dwarves_frozen **)
 
 struct dwarves_error *dwarves_frozen_new(const struct dwarves_model *model,
 					 const struct dwarves_frozen_opts *opts, struct dwarves_frozen **out)
 {
-	return frozen_new(model, opts, out);
+	return frozen_new_on_deep_stack(model, opts, out);
 }
 
 const char *dwarves_frozen_reason(const struct dwarves_frozen *frozen, const struct dwarves_type *type)
@@ -55,9 +59,11 @@ struct dwarves_error *dwarves_patch_add_plan(struct dwarves_patch *patch, const 
 	return patch_add_plan(patch, (const struct plan *)plan);
 }
 
+DEEP_STACK_WRAPPER(patch_make, struct dwarves_patch *)
+
 struct dwarves_error *dwarves_patch_make(struct dwarves_patch *patch)
 {
-	return patch_make(patch);
+	return patch_make_on_deep_stack(patch);
 }
 
 const struct dwarves_patch_outcome *dwarves_patch_outcome(const struct dwarves_patch *patch, size_t index)

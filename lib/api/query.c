@@ -1,4 +1,5 @@
 /* The entries of dwarves_query.h. */
+#include "base/deep_stack.h"
 #include "base/text_file.h"
 #include "query/at_offset.h"
 #include "query/by_path.h"
@@ -8,8 +9,8 @@
 #include "query/size_classes.h"
 #include "reorganize/holder_sizes.h"
 
-struct dwarves_error *dwarves_type_member_by_path(const struct dwarves_type *type, const char *path,
-						  struct dwarves_path **out)
+static struct dwarves_error *follow_path(const struct dwarves_type *type, const char *path,
+					 struct dwarves_path **out)
 {
 	struct member_position position;
 	struct dwarves_error *error = member_by_path(type, path, &position);
@@ -22,10 +23,20 @@ struct dwarves_error *dwarves_type_member_by_path(const struct dwarves_type *typ
 	return path_list_finish(&list, NULL, out);
 }
 
+DEEP_STACK_WRAPPER(follow_path, const struct dwarves_type *, const char *, struct dwarves_path **)
+
+struct dwarves_error *dwarves_type_member_by_path(const struct dwarves_type *type, const char *path,
+						  struct dwarves_path **out)
+{
+	return (type_is_deep(type) ? follow_path_on_deep_stack : follow_path)(type, path, out);
+}
+
+DEEP_STACK_WRAPPER(members_at, const struct dwarves_type *, uint64_t, struct dwarves_path **)
+
 struct dwarves_error *dwarves_type_members_at(const struct dwarves_type *type, uint64_t offset,
 					      struct dwarves_path **out)
 {
-	return members_at(type, offset, out);
+	return (type_is_deep(type) ? members_at_on_deep_stack : members_at)(type, offset, out);
 }
 
 void dwarves_path_free(struct dwarves_path *path)
@@ -44,17 +55,25 @@ void dwarves_member_search_free(struct dwarves_member_search *search)
 	member_search_free(search);
 }
 
+DEEP_STACK_WRAPPER(member_search_count, struct dwarves_member_search *, const struct dwarves_type *,
+		   uint64_t *)
+
 struct dwarves_error *dwarves_member_search_count(struct dwarves_member_search *search,
 						  const struct dwarves_type *holder, uint64_t *count)
 {
-	return member_search_count(search, holder, count);
+	return (type_is_deep(holder) ? member_search_count_on_deep_stack
+				     : member_search_count)(search, holder, count);
 }
+
+DEEP_STACK_WRAPPER(member_search_paths, struct dwarves_member_search *, const struct dwarves_type *, size_t,
+		   struct dwarves_path **)
 
 struct dwarves_error *dwarves_member_search_paths(struct dwarves_member_search *search,
 						  const struct dwarves_type *holder, size_t most,
 						  struct dwarves_path **out)
 {
-	return member_search_paths(search, holder, most, out);
+	return (type_is_deep(holder) ? member_search_paths_on_deep_stack
+				     : member_search_paths)(search, holder, most, out);
 }
 
 int dwarves_type_method_parameter(const struct dwarves_type *type, const struct dwarves_type *prototype)
@@ -89,10 +108,18 @@ struct dwarves_error *dwarves_holders_of(struct dwarves_holder_index *index, con
 	return NULL;
 }
 
+static struct dwarves_error *size_of_holder(struct dwarves_plan *plan, const struct dwarves_type *holder,
+					    uint64_t *size)
+{
+	return plan_holder_size((struct plan *)plan, holder, size) ? NULL : error_no_memory();
+}
+
+DEEP_STACK_WRAPPER(size_of_holder, struct dwarves_plan *, const struct dwarves_type *, uint64_t *)
+
 struct dwarves_error *dwarves_plan_holder_size(struct dwarves_plan *plan, const struct dwarves_type *holder,
 					       uint64_t *size)
 {
-	return plan_holder_size((struct plan *)plan, holder, size) ? NULL : error_no_memory();
+	return (type_is_deep(holder) ? size_of_holder_on_deep_stack : size_of_holder)(plan, holder, size);
 }
 
 bool dwarves_size_class(enum dwarves_allocator allocator, const struct dwarves_type *type, uint64_t size,
