@@ -1,6 +1,6 @@
-# libbpf removes the duplicates from the BTF that we write, and what a module shares with its base.
-pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf>=1.1)
-target_link_libraries(dwarves_objects PUBLIC PkgConfig::LIBBPF)
+# Of libbpf, the library uses only the header that describes BTF's records.
+pkg_check_modules(LIBBPF REQUIRED libbpf>=1.1)
+target_include_directories(dwarves_objects SYSTEM PUBLIC ${LIBBPF_INCLUDE_DIRS})
 
 # The commands find the running kernel's vmlinux by its build ID.
 target_link_libraries(dwarves_cli PRIVATE PkgConfig::DEPENDENCIES)

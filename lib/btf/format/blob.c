@@ -9,60 +9,6 @@ enum {
 	KIND_MASK = 0x7f,
 };
 
-/* What follows the struct btf_type of each kind. */
-static const struct shape {
-	bool refers;	     /* its third word is a type, not a size */
-	uint8_t extra_words; /* once */
-	uint8_t item_words;  /* for each member, constant, parameter or variable */
-	bool items_named;    /* in their first word */
-	bool items_typed;    /* in their first word after any name */
-} shapes[] = {
-	[BTF_KIND_INT] = { .extra_words = 1 },
-	[BTF_KIND_PTR] = { .refers = true },
-	[BTF_KIND_ARRAY] = { .extra_words = 3 },
-	[BTF_KIND_STRUCT] = { .item_words = 3, .items_named = true, .items_typed = true },
-	[BTF_KIND_UNION] = { .item_words = 3, .items_named = true, .items_typed = true },
-	[BTF_KIND_ENUM] = { .item_words = 2, .items_named = true },
-	[BTF_KIND_FWD] = { 0 },
-	[BTF_KIND_TYPEDEF] = { .refers = true },
-	[BTF_KIND_VOLATILE] = { .refers = true },
-	[BTF_KIND_CONST] = { .refers = true },
-	[BTF_KIND_RESTRICT] = { .refers = true },
-	[BTF_KIND_FUNC] = { .refers = true },
-	[BTF_KIND_FUNC_PROTO] = { .refers = true, .item_words = 2, .items_named = true, .items_typed = true },
-	[BTF_KIND_VAR] = { .refers = true, .extra_words = 1 },
-	[BTF_KIND_DATASEC] = { .item_words = 3, .items_typed = true },
-	[BTF_KIND_FLOAT] = { 0 },
-	[BTF_KIND_DECL_TAG] = { .refers = true, .extra_words = 1 },
-	[BTF_KIND_TYPE_TAG] = { .refers = true },
-	[BTF_KIND_ENUM64] = { .item_words = 3, .items_named = true },
-};
-
-size_t record_words(const struct btf_type *record)
-{
-	const struct shape *shape = &shapes[btf_kind(record)];
-
-	return RECORD_WORDS + shape->extra_words + (size_t)shape->item_words * record_item_count(record);
-}
-
-bool record_visit(uint32_t *record, bool (*visit)(void *context, uint32_t *word, bool is_string),
-		  void *context)
-{
-	const struct btf_type *head = (const struct btf_type *)record;
-	const struct shape *shape = &shapes[btf_kind(head)];
-	uint32_t *item = record + RECORD_WORDS, *end = record + record_words(head);
-
-	if (!visit(context, &record[0], true) || (shape->refers && !visit(context, &record[2], false)))
-		return false;
-	if (btf_is_array(head))
-		return visit(context, &item[0], false) && visit(context, &item[1], false);
-	for (; shape->item_words && item < end; item += shape->item_words)
-		if ((shape->items_named && !visit(context, item, true)) ||
-		    (shape->items_typed && !visit(context, item + shape->items_named, false)))
-			return false;
-	return true;
-}
-
 bool bytes_are_btf(struct span bytes)
 {
 	return bytes.size >= 2 && (load_unsigned(bytes.data, 2, false) == BTF_MAGIC ||
@@ -81,12 +27,29 @@ static size_t unknown_record_words(const struct btf_type *record, unsigned kind,
 	return bytes % 4 ? 0 : RECORD_WORDS + bytes / 4;
 }
 
+static bool stop_borrowing(struct blob *blob)
+{
+	struct blob borrowed = *blob;
+
+	blob->words = (word_list){ 0 };
+	blob->strings = (byte_list){ 0 };
+	blob->is_borrowed = false;
+	if (!vector_reserve(&blob->words, borrowed.words.count))
+		return false;
+	blob->words.count = borrowed.words.count;
+	memcpy(blob->words.items, borrowed.words.items, borrowed.words.count * sizeof(uint32_t));
+	return bytes_add(&blob->strings, borrowed.strings.items, borrowed.strings.count);
+}
+
 /* Find where each record starts, and cut those of unknown kinds down to their heads. */
 static struct dwarves_error *index_records(struct blob *blob, struct span layout)
 {
 	uint32_t *words = blob->words.items;
 	size_t kept = 0;
 
+	/* Pages that are never written cost nothing, and growing would cost a copy. */
+	if (!vector_reserve(&blob->starts, blob->words.count / RECORD_WORDS))
+		return error_no_memory();
 	for (size_t at = 0, length; at < blob->words.count; at += length) {
 		struct btf_type *record = (struct btf_type *)&words[at];
 		size_t left = blob->words.count - at;
@@ -95,7 +58,7 @@ static struct dwarves_error *index_records(struct blob *blob, struct span layout
 			return error_new("the BTF is damaged: its last record is cut short");
 
 		unsigned kind = record->info >> 24 & KIND_MASK;
-		bool is_known = kind && kind < ARRAY_SIZE(shapes);
+		bool is_known = kind && kind < KNOWN_KINDS;
 
 		length = is_known ? record_words(record) : unknown_record_words(record, kind, layout);
 		if (!length)
@@ -104,8 +67,11 @@ static struct dwarves_error *index_records(struct blob *blob, struct span layout
 				blob->starts.count + 1, kind);
 		if (length > left)
 			return error_new("the BTF is damaged: its last record is cut short");
-		if (!vector_push(&blob->starts, kept))
-			return error_no_memory();
+		if (!is_known && blob->is_borrowed) {
+			blob->starts.count = 0;
+			return stop_borrowing(blob) ? index_records(blob, layout) : error_no_memory();
+		}
+		blob->starts.items[blob->starts.count++] = kept;
 		if (!is_known) {
 			*record = (struct btf_type){ .name_off = record->name_off };
 			blob->unknown_records++;
@@ -150,7 +116,7 @@ static struct span read_part(struct cursor *header, struct span bytes, uint64_t 
 	return header->overrun ? (struct span){ 0 } : (struct span){ bytes.data + offset, size };
 }
 
-struct dwarves_error *blob_parse(struct blob *blob, struct span bytes)
+static struct dwarves_error *parse(struct blob *blob, struct span bytes, bool may_borrow)
 {
 	if (!bytes_are_btf(bytes))
 		return error_new("the BTF is damaged: it does not start with BTF's magic number");
@@ -173,12 +139,29 @@ struct dwarves_error *blob_parse(struct blob *blob, struct span bytes)
 		return error_with_code(DWARVES_ERROR_UNSUPPORTED, "BTF version %u is not known", version);
 	if (header_size < HEADER_SIZE || types.size % 4 || (strings.size && strings.data[strings.size - 1]))
 		return error_new("the BTF is damaged: its header does not match its contents");
+	if (may_borrow && blob->big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) &&
+	    (uintptr_t)types.data % sizeof(uint32_t) == 0) {
+		blob->words = (word_list){ .items = (uint32_t *)types.data, .count = types.size / 4 };
+		blob->strings = (byte_list){ .items = (uint8_t *)strings.data, .count = strings.size };
+		blob->is_borrowed = true;
+		return index_records(blob, layout);
+	}
 	if (!vector_reserve(&blob->words, types.size / 4) ||
 	    !bytes_add(&blob->strings, strings.data, strings.size))
 		return error_no_memory();
 	blob->words.count = types.size / 4;
 	copy_words(blob->words.items, types.data, blob->words.count, blob->big_endian);
 	return index_records(blob, layout);
+}
+
+struct dwarves_error *blob_parse(struct blob *blob, struct span bytes)
+{
+	return parse(blob, bytes, false);
+}
+
+struct dwarves_error *blob_borrow(struct blob *blob, struct span bytes)
+{
+	return parse(blob, bytes, true);
 }
 
 static size_t first_string(const struct blob *blob)
@@ -191,17 +174,6 @@ const char *blob_string(const struct blob *blob, uint32_t offset)
 	if (offset < first_string(blob))
 		blob = blob->base;
 	return (const char *)blob->strings.items + (offset - first_string(blob));
-}
-
-const struct btf_type *blob_record(const struct blob *blob, uint32_t id)
-{
-	static const struct btf_type void_record;
-
-	if (!id)
-		return &void_record;
-	if (id < blob_first_id(blob))
-		blob = blob->base;
-	return (const struct btf_type *)&blob->words.items[blob->starts.items[id - blob_first_id(blob)]];
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): other visitors change the word. */
@@ -235,9 +207,11 @@ struct dwarves_error *blob_link(struct blob *blob, const struct blob *base)
 
 void blob_free(struct blob *blob)
 {
-	vector_free(&blob->words);
+	if (!blob->is_borrowed) {
+		vector_free(&blob->words);
+		vector_free(&blob->strings);
+	}
 	vector_free(&blob->starts);
-	vector_free(&blob->strings);
 	*blob = (struct blob){ 0 };
 }
 
@@ -283,7 +257,7 @@ bool blob_store(const struct blob *blob, bool big_endian, bool with_layout, byte
 {
 	uint32_t header_size = with_layout ? HEADER_SIZE_WITH_LAYOUT : HEADER_SIZE;
 	uint32_t types_size = 4 * blob->words.count;
-	uint32_t layout_size = with_layout ? LAYOUT_ENTRY_SIZE * ARRAY_SIZE(shapes) : 0;
+	uint32_t layout_size = with_layout ? LAYOUT_ENTRY_SIZE * KNOWN_KINDS : 0;
 	const uint32_t header[] = {
 		header_size,	     0,		 types_size,  types_size + layout_size,
 		blob->strings.count, types_size, layout_size,
@@ -297,9 +271,9 @@ bool blob_store(const struct blob *blob, bool big_endian, bool with_layout, byte
 		put_number(out, header[i], 4, big_endian);
 	copy_words(out->items + out->count, blob->words.items, blob->words.count, big_endian);
 	out->count += types_size;
-	for (size_t i = 0; with_layout && i < ARRAY_SIZE(shapes); i++) {
-		put_number(out, 4 * shapes[i].extra_words, 1, big_endian);
-		put_number(out, 4 * shapes[i].item_words, 1, big_endian);
+	for (size_t i = 0; with_layout && i < KNOWN_KINDS; i++) {
+		put_number(out, 4 * record_shapes[i].extra_words, 1, big_endian);
+		put_number(out, 4 * record_shapes[i].item_words, 1, big_endian);
 		put_number(out, 0, 2, big_endian);
 	}
 	return bytes_add(out, blob->strings.items, blob->strings.count);

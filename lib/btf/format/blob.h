@@ -1,20 +1,15 @@
 /*
  * BTF in memory: records of 32-bit words in the host's byte order, and their strings.
  *
- * Parsing checks every type number and string offset, so users need not. It is not left to libbpf, which in
+ * Linking checks every type number and string offset, so users need not. It is not left to libbpf, which in
  * release 1.1 checks neither, takes no split BTF from memory and prints its complaints.
  */
 #pragma once
 
-#include <bpf/btf.h>
-
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/vector.h"
-
-#define RECORD_WORDS 3		 /* of struct btf_type, which starts every record */
-#define RECORD_ITEM_LIMIT 0xffff /* for writing: what every kernel takes */
-#define RECORD_INFO(kind, items, flag) ((uint32_t)(flag) << 31 | (uint32_t)(kind) << 24 | (uint32_t)(items))
+#include "btf/format/record.h"
 
 typedef VECTOR(uint32_t) word_list;
 typedef VECTOR(uint8_t) byte_list;
@@ -25,17 +20,11 @@ struct blob {
 	word_list starts; /* of each record, in words */
 	byte_list strings;
 	const struct blob *base;
-	bool big_endian; /* as it was, or will be, stored */
+	bool is_borrowed; /* its words and strings are someone else's, and must not be changed */
+	bool big_endian;  /* as it was, or will be, stored */
 	/* Records of kinds that are newer than we are. Each keeps its number and name, as a BTF_KIND_UNKN. */
 	uint32_t unknown_records;
 };
-
-/* Use this, not btf_vlen(): the format has grown from 16 bits to 24, and older releases of libbpf have not.
- */
-static inline uint32_t record_item_count(const struct btf_type *record)
-{
-	return record->info & 0xffffff;
-}
 
 /* False when memory runs out. */
 bool bytes_add(byte_list *list, const void *bytes, size_t size);
@@ -50,6 +39,9 @@ bool bytes_are_btf(struct span bytes);
 
 /* Fill the empty @blob, which must be freed even on failure. Follow with blob_link(). */
 struct dwarves_error *blob_parse(struct blob *blob, struct span bytes);
+
+/* The same, without a copy where the byte order allows. @bytes must outlast the blob. */
+struct dwarves_error *blob_borrow(struct blob *blob, struct span bytes);
 
 /* Only split BTF lacks the empty string at offset 0. */
 static inline bool blob_is_split(const struct blob *blob)
@@ -73,15 +65,18 @@ static inline uint32_t blob_end_id(const struct blob *blob)
 	return blob_first_id(blob) + blob->starts.count;
 }
 
-const struct btf_type *blob_record(const struct blob *blob, uint32_t id);
+static inline const struct btf_type *blob_record(const struct blob *blob, uint32_t id)
+{
+	static const struct btf_type void_record;
+
+	if (!id)
+		return &void_record;
+	if (id < blob_first_id(blob))
+		blob = blob->base;
+	return (const struct btf_type *)&blob->words.items[blob->starts.items[id - blob_first_id(blob)]];
+}
+
 const char *blob_string(const struct blob *blob, uint32_t offset);
-
-/* How many words @record takes up. */
-size_t record_words(const struct btf_type *record);
-
-/* Call @visit on each word of @record that is a type number or a string offset, until it returns false. */
-bool record_visit(uint32_t *record, bool (*visit)(void *context, uint32_t *word, bool is_string),
-		  void *context);
 
 /* Append a record or a string. False when memory runs out. */
 bool blob_add_record(struct blob *blob, const uint32_t *record);

@@ -93,56 +93,95 @@ struct dwarves_error *btf_section_parse(const struct object *object, const char 
 	return error;
 }
 
-static struct dwarves_error *parse_object(struct image *image, struct btf_file *file)
+/* Fill file->object, and find the bytes of the BTF in it. */
+static struct dwarves_error *find_btf(const char *path, struct btf_file *file, struct span *bytes)
 {
-	struct object object;
-	struct dwarves_error *error = object_open(image, &object);
+	struct object *object = &file->object;
+	struct image image = { 0 };
+	struct stat status;
+	struct dwarves_error *error = image_map_or_read(path, &image);
 
-	if (error && bytes_are_btf(object.image.bytes)) {
+	if (error && stat(path, &status) == 0 && S_ISREG(status.st_mode) && is_raw_btf(path)) {
 		error_free(error);
-		error = blob_parse(&file->blob, object.image.bytes);
-	} else if (error && object.image.bytes.size && !format_of(object.image.bytes)) {
-		error_free(error);
-		error = error_new("is neither BTF nor an ELF file");
-	} else if (!error) {
-		file->target = object.target;
-		error = object_section_named(&object, ".BTF")
-				? btf_section_parse(&object, ".BTF", &file->blob)
-				: error_new(NO_BTF);
-		if (!error)
-			error = btf_section_parse(&object, ".BTF.base", &file->distilled);
+		error = read_whole(path, &image);
 	}
-	object_close(&object);
+	if (error) {
+		image_close(&image);
+		return error;
+	}
+	error = object_open(&image, object);
+	*bytes = object->image.bytes;
+	if (error && bytes->size && !format_of(*bytes)) {
+		error_free(error);
+		return bytes_are_btf(*bytes) ? NULL : error_new("is neither BTF nor an ELF file");
+	}
+	if (error)
+		return error;
+
+	const struct section *section = object_section_named(object, ".BTF");
+
+	if (!section)
+		return error_with_code(DWARVES_ERROR_NO_DEBUG_INFO, NO_BTF);
+	file->target = object->target;
+	error = object_read_section(object, section, false, &file->section);
+	*bytes = file->section.bytes;
 	return error;
+}
+
+/* @parse is blob_parse() or blob_borrow(). */
+static struct dwarves_error *open_with(const char *path, struct btf_file *file,
+				       struct dwarves_error *(*parse)(struct blob *, struct span))
+{
+	struct span bytes = { 0 };
+	struct dwarves_error *error = find_btf(path, file, &bytes);
+
+	if (error)
+		return error;
+	error = parse(&file->blob, bytes);
+	return file->section.bytes.data ? error_prefix(error, "section .BTF") : error;
+}
+
+static void close_bytes(struct btf_file *file)
+{
+	image_close(&file->section);
+	object_close(&file->object);
+	file->object = (struct object){ 0 };
 }
 
 struct dwarves_error *btf_file_open(const char *path, struct btf_file *file)
 {
-	struct image image = { 0 };
-	struct stat status;
-	bool is_raw = stat(path, &status) == 0 && S_ISREG(status.st_mode) && is_raw_btf(path);
-	struct dwarves_error *error = is_raw ? read_whole(path, &image) : image_map_or_read(path, &image);
+	struct dwarves_error *error = open_with(path, file, blob_parse);
 
-	if (!error)
-		error = parse_object(&image, file);
-	image_close(&image);
+	if (!error && file->section.bytes.data)
+		error = btf_section_parse(&file->object, ".BTF.base", &file->distilled);
+	close_bytes(file);
 	if (!error && !blob_is_split(&file->blob))
 		error = blob_link(&file->blob, NULL);
 	return error ? error : blob_link(&file->distilled, NULL);
 }
 
-struct dwarves_error *btf_file_open_base(const char *path, struct btf_file *file)
+static struct dwarves_error *check_base(struct dwarves_error *error, const char *path,
+					const struct btf_file *file)
 {
-	struct dwarves_error *error = btf_file_open(path, file);
-
 	if (!error && blob_is_split(&file->blob))
 		error = error_new("is split BTF itself: name the vmlinux that it rests on");
 	return error_prefix(error, "base %s", path);
+}
+
+struct dwarves_error *btf_file_open_base(const char *path, struct btf_file *file)
+{
+	return check_base(btf_file_open(path, file), path, file);
+}
+
+struct dwarves_error *btf_file_map_base(const char *path, struct btf_file *file)
+{
+	return check_base(open_with(path, file, blob_borrow), path, file);
 }
 
 void btf_file_close(struct btf_file *file)
 {
 	blob_free(&file->blob);
 	blob_free(&file->distilled);
+	close_bytes(file);
 	file->target = (struct elf_target){ 0 };
 }

@@ -61,7 +61,10 @@ static size_t name_length(const char *name)
 static bool add_function(struct finder *finder, uint64_t offset, uint32_t id, uint32_t flags)
 {
 	const struct blob *old = &finder->old_btf;
-	bool is_resolved = id && id < blob_end_id(old) && btf_is_func(blob_record(old, id));
+	/* The base has not been linked, so its string offsets need a check. */
+	bool is_resolved =
+		id && id < blob_end_id(old) && btf_is_func(blob_record(old, id)) &&
+		(id >= blob_first_id(old) || blob_record(old, id)->name_off < old->base->strings.count);
 	const char *name = map_get(&finder->names, offset);
 	uint64_t key;
 

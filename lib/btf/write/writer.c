@@ -4,9 +4,9 @@
 
 #include "base/path.h"
 #include "base/replacement.h"
-#include "btf/write/dedup.h"
 #include "btf/write/distill.h"
 #include "btf/write/encoder.h"
+#include "btf/write/merge.h"
 #include "btf/write/store.h"
 
 static bool is_distilled(const struct btf_writer *writer)
@@ -60,8 +60,11 @@ static struct dwarves_error *open_input(struct btf_writer *writer)
 
 static struct dwarves_error *open_base(struct btf_writer *writer)
 {
-	struct dwarves_error *error = btf_file_open_base(writer->base_path, &writer->base);
+	struct dwarves_error *error = btf_file_map_base(writer->base_path, &writer->base);
 
+	/* Merging checks what it reads of the base, but distilling does not. */
+	if (!error && is_distilled(writer))
+		error = error_prefix(blob_link(&writer->base.blob, NULL), "base %s", writer->base_path);
 	if (!error && writer->base.blob.big_endian != writer->object.target.big_endian)
 		return error_new("its base %s has the other byte order", writer->base_path);
 	return error;
@@ -94,18 +97,21 @@ unsigned btf_writer_parts(const struct btf_writer *writer)
 }
 
 /* Fill the empty @btf and, if it is to have one, @outline. */
-static struct dwarves_error *merge(const struct btf_writer *writer, const struct blob *encoded,
-				   struct blob *btf, struct blob *outline)
+static struct dwarves_error *condense(const struct btf_writer *writer, struct blob *encoded, struct blob *btf,
+				      struct blob *outline)
 {
 	/* A module without types fits any base as it is. */
 	bool wants_outline = is_distilled(writer) && encoded->starts.count;
 	struct blob merged = { 0 };
 	struct dwarves_error *error =
-		dedup(encoded, writer->base_path ? &writer->base.blob : NULL, wants_outline ? &merged : btf);
+		merge(encoded, writer->base_path ? &writer->base.blob : NULL, wants_outline ? &merged : btf);
 
 	if (!error && wants_outline && !distill(&merged, outline, btf))
 		error = error_no_memory();
 	blob_free(&merged);
+	if (!error && writer->base_path)
+		error = error_prefix(image_check_unchanged(&writer->base.object.image, writer->base_path),
+				     "base %s", writer->base_path);
 	return error ?: check_limits(btf);
 }
 
@@ -157,7 +163,7 @@ struct dwarves_error *btf_writer_write(struct btf_writer *writer, const struct d
 				   .opts = writer->opts,
 				   .blob = &encoded,
 				   .account = &account };
-	struct dwarves_error *error = encoder_run(&encoder) ?: merge(writer, &encoded, &btf, &outline);
+	struct dwarves_error *error = encoder_run(&encoder) ?: condense(writer, &encoded, &btf, &outline);
 
 	error = error_in_file(error, writer->path) ?: store(writer, &btf, &outline);
 	if (!error)
