@@ -190,7 +190,7 @@ void btf_request_run(const struct btf_request *request, struct inputs *inputs, c
 		struct dwarves_error *error = dwarves_btf_encode(paths[i], &load_opts, &opts);
 
 		if (error)
-			complain("%s", dwarves_error_message(error));
+			complain("%s%s", dwarves_error_message(error), inputs_cure(error));
 		else
 			sum_up(&tally);
 		dwarves_error_free(error);

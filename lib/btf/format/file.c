@@ -7,8 +7,6 @@
 
 #include "elf/dwarf_sections.h"
 
-#define NO_BTF "no BTF: add it with pahole -J, or read the DWARF with -F dwarf"
-
 static bool is_raw_btf(const char *path)
 {
 	uint8_t magic[2];
@@ -121,7 +119,7 @@ static struct dwarves_error *find_btf(const char *path, struct btf_file *file, s
 	const struct section *section = object_section_named(object, ".BTF");
 
 	if (!section)
-		return error_with_code(DWARVES_ERROR_NO_DEBUG_INFO, NO_BTF);
+		return error_with_code(DWARVES_ERROR_NO_BTF, "no BTF");
 	file->target = object->target;
 	error = object_read_section(object, section, false, &file->section);
 	*bytes = file->section.bytes;

@@ -117,7 +117,8 @@ static struct dwarves_error *open_base(struct loader *loader, const char *path, 
 	if (!base_path)
 		return error_no_memory();
 	if (!loader->opts->btf_base && (file->target.machine || !path_exists(base_path)))
-		return error_new("has split BTF: name the vmlinux that it rests on with --btf_base");
+		return error_with_code(DWARVES_ERROR_NO_BTF_BASE,
+				       "has split BTF: name the vmlinux that it rests on");
 	if (loader->base_path && strcmp(loader->base_path, base_path) == 0)
 		return NULL;
 	forget_base(loader);

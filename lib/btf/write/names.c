@@ -85,9 +85,8 @@ bool encoder_accepts_name(struct encoder *encoder, const char *name)
 		return true;
 	if (!encoder_has(encoder, DWARVES_BTF_ENCODE_FORCE))
 		encoder_fail(encoder,
-			     error_with_code(DWARVES_ERROR_UNSUPPORTED,
-					     "the name '%s' is not valid in BTF: leave such symbols out "
-					     "with --btf_encode_force",
+			     error_with_code(DWARVES_ERROR_BTF_NAME,
+					     "the name '%s' is not valid in BTF: leave such symbols out",
 					     name));
 	return false;
 }

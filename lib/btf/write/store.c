@@ -36,13 +36,13 @@ struct rewrite {
 struct dwarves_error *store_check_object(const struct object *object)
 {
 	if (!object->image.mapping)
-		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
-				       "is compressed: unpack it, or use --btf_encode_detached");
+		return error_with_code(DWARVES_ERROR_BTF_NOT_IN_PLACE,
+				       "is compressed: unpack it, or write the BTF to another file");
 	if (object_section_named(object, ".BTF.ext") || object_section_named(object, ".rel.BTF") ||
 	    object_section_named(object, ".rela.BTF"))
-		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
-				       "has BTF from its compiler, on which other sections depend: use "
-				       "--btf_encode_detached");
+		return error_with_code(DWARVES_ERROR_BTF_NOT_IN_PLACE,
+				       "has BTF from its compiler, on which other sections depend: "
+				       "write the BTF to another file");
 	return NULL;
 }
 

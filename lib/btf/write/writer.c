@@ -28,8 +28,9 @@ static struct dwarves_error *check_detached(const struct btf_writer *writer)
 	};
 
 	if (is_distilled(writer))
-		return error_with_code(DWARVES_ERROR_BAD_ARGUMENT,
-				       "a detached file has no room for a distilled base: use -J");
+		return error_with_code(
+			DWARVES_ERROR_BAD_ARGUMENT,
+			"a detached file has no room for a distilled base: store the BTF in its input");
 	return replacement_check(writer->opts->detached, &rule);
 }
 
@@ -40,9 +41,8 @@ static struct dwarves_error *open_input(struct btf_writer *writer)
 	if (stat(writer->path, &writer->as_read) != 0)
 		return error_from_errno(errno);
 	if (!writer->opts->detached && S_ISFIFO(writer->as_read.st_mode))
-		return error_with_code(
-			DWARVES_ERROR_UNSUPPORTED,
-			"is a pipe, which cannot be given a section: use --btf_encode_detached");
+		return error_with_code(DWARVES_ERROR_BTF_NOT_IN_PLACE,
+				       "is a pipe: write the BTF to another file");
 
 	struct dwarves_error *error = sources_list(writer->path, &writer->arena, &sources);
 
