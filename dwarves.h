@@ -42,6 +42,10 @@ enum dwarves_error_code {
 	DWARVES_ERROR_UNSUPPORTED,  /**< sound input that this release cannot use */
 	DWARVES_ERROR_LIMIT,	    /**< input that is past one of the documented limits */
 	DWARVES_ERROR_BAD_ARGUMENT, /**< the caller's mistake */
+	DWARVES_ERROR_NO_BTF,
+	DWARVES_ERROR_NO_BTF_BASE,	/**< split BTF needs dwarves_load_opts.btf_base */
+	DWARVES_ERROR_BTF_NAME,		/**< a symbol's name needs DWARVES_BTF_ENCODE_FORCE */
+	DWARVES_ERROR_BTF_NOT_IN_PLACE, /**< the input needs dwarves_btf_opts.detached */
 };
 
 DWARVES_API enum dwarves_error_code dwarves_error_code(const struct dwarves_error *error);

@@ -164,13 +164,29 @@ void inputs_show_progress(struct inputs *inputs, struct dwarves_load_opts *opts)
 	opts->progress = progress_start(&inputs->progress) ? show_progress : NULL;
 }
 
+const char *inputs_cure(const struct dwarves_error *error)
+{
+	switch (dwarves_error_code(error)) {
+	case DWARVES_ERROR_NO_BTF:
+		return ": add it with pahole -J, or read the DWARF with -F dwarf";
+	case DWARVES_ERROR_NO_BTF_BASE:
+		return " with --btf_base";
+	case DWARVES_ERROR_BTF_NAME:
+		return " with --btf_encode_force";
+	case DWARVES_ERROR_BTF_NOT_IN_PLACE:
+		return " with --btf_encode_detached";
+	default:
+		return "";
+	}
+}
+
 void complain_of_problems(const struct dwarves_model *model)
 {
 	const struct dwarves_error *problem;
 	bool lacks_memory = false;
 
 	for (size_t i = 0; (problem = dwarves_model_error(model, i)); i++) {
-		complain("%s", dwarves_error_message(problem));
+		complain("%s%s", dwarves_error_message(problem), inputs_cure(problem));
 		lacks_memory |= dwarves_error_code(problem) == DWARVES_ERROR_NO_MEMORY;
 	}
 	/* The input is sound, so "type not found" or a page with half the types would be false. */

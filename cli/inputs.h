@@ -58,3 +58,6 @@ void inputs_show_progress(struct inputs *inputs, struct dwarves_load_opts *opts)
 void complain_of_problems(const struct dwarves_model *model);
 
 void inputs_free(struct inputs *inputs);
+
+/* What to append to the library's message, which names no flag; mostly "". */
+const char *inputs_cure(const struct dwarves_error *error);
