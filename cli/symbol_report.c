@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "command.h"
 #include "entities.h"
 #include "report.h"
 
@@ -107,6 +108,12 @@ static void json_counts(struct out *out, const uint64_t *counts)
 	for (unsigned status = DWARVES_SYMBOL_DESCRIBED; status < STATUS_COUNT; status++)
 		json_number(out, dwarves_symbol_status_name(status), counts[status]);
 	json_close_object(out);
+}
+
+void remark_filtered_units(const struct inputs *inputs)
+{
+	if (inputs_are_filtered(inputs))
+		remark("the symbols of compile units that are passed over count as having no debug info");
 }
 
 void report_symbols(const struct symbol_report *request, const struct dwarves_model *model)

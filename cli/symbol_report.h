@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/out.h"
+#include "inputs.h"
 
 /* What the statuses depend on: enum dwarves_load_part. */
 #define SYMBOL_REPORT_PARTS                                                                                  \
@@ -15,6 +16,9 @@ struct symbol_report {
 	bool (*is_wanted)(const void *options, const struct dwarves_symbol *symbol);
 	const void *options;
 };
+
+/* Say so if options have kept units from being read, whose symbols then seem to have no debug info. */
+void remark_filtered_units(const struct inputs *inputs);
 
 void report_symbols(const struct symbol_report *request, const struct dwarves_model *model);
 

@@ -336,8 +336,8 @@ def test_results_of_go_are_not_parameters():
         func main() { println(one(1)); println(two(1, 2)) }""")
     run("go", "build", "-gcflags=-l", "-o", "program", "main.go",
         env={"GOCACHE": str(Path.cwd() / "cache"), "GOFLAGS": "", "CGO_ENABLED": "0"})
-    assert pfunct("-f", "main.one,main.two", "program") == (
-        "int main.one(int n);\n(int, bool) main.two(int n, uint8 s);\n")
+    assert pfunct("-f", "main.one,main.two,main.main", "program") == (
+        "int main.one(int n);\n(int, bool) main.two(int n, uint8 s);\nvoid main.main(void);\n")
 
 
 def test_calling_conventions():

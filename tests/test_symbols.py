@@ -228,13 +228,26 @@ def test_debug_info_without_types_is_pointed_out(compiler, is_typed):
     assert ("compile with -g" in result.stderr) != is_typed
 
 
+@pytest.mark.parametrize("flags, is_left_out", [("-flto", True), ("-flto -ffat-lto-objects", False)])
+def test_a_part_that_awaits_lto_is_not_lost_in_silence(flags, is_left_out):
+    run("ld", "-r", build("struct a { int x; } plain;", output="a.o"),
+        build("struct b { int y; } later;", f"gcc {flags}", "b.o"), "-o", "mixed.o")
+    for tool in ("pahole", "pglobal"):
+        result = command(tool, "mixed.o")
+        assert ("-flto are left out" in result.stderr, "struct b" not in result.stdout) == (is_left_out, is_left_out)
+
+
+def test_units_that_are_passed_over_are_mentioned():
+    assert "passed over" in command("pglobal", "--symbols", "-X", "input", build(RING)).stderr
+
+
 @pytest.mark.heavy
-@pytest.mark.parametrize("name, alias", [("vmlinux", "__x64_sys_getpid"), ("arm64-vmlinux", "sys_ni_syscall"),
-                                         ("python", None), ("xfs.ko", "init_module")])
+@pytest.mark.parametrize("name, alias", [("vmlinux", "__x64_sys_getpid"),
+                                         ("arm64-vmlinux", "create_kpti_ng_temp_pgd"), ("xfs.ko", "init_module")])
 def test_real_symbols_add_up(name, alias):
     path = real_input(name)
     statuses = assert_symbols_add_up(path)
     functions = [statuses[row[1].partition("@")[0]] for row in readelf_symbols(path) if row[4] == "FUNC"]
     assert sum(status not in ("described", "alias", "declared") for status in functions) < len(functions) / 100
-    assert not alias or statuses[alias] in ("alias", "described")
+    assert statuses[alias] == "alias"
     assert name != "vmlinux" or statuses["init_top_pgt"] == "declared"

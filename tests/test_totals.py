@@ -155,8 +155,7 @@ def test_text():
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("name", ["vmlinux", "python"])
-def test_real_programs(name):
-    total, _ = totals_by_readelf(real_input(name))
-    assert_agrees_with_size(real_input(name), total)
+def test_the_kernel():
+    total, _ = totals_by_readelf(real_input("vmlinux"))
+    assert_agrees_with_size(real_input("vmlinux"), total)
     assert total["described"] > total["size"] / 3

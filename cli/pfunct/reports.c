@@ -388,6 +388,7 @@ void report_run(const struct options *options, const struct selection *selection
 	if (shows_prototypes(options) || options->report == 'p' || options->report == KEY_COMPILE)
 		remark_untyped(count_untyped(selection));
 	if (options->report == KEY_SYMBOLS || options->report == KEY_UNDESCRIBED) {
+		remark_filtered_units(&options->inputs);
 		report_symbols(
 			&(struct symbol_report){ .command = "pfunct",
 						 .is_json = options->json,

@@ -199,6 +199,7 @@ static bool is_wanted_symbol(const void *context, const struct dwarves_symbol *s
 
 void report_global_symbols(const struct options *options, const struct dwarves_model *model)
 {
+	remark_filtered_units(&options->inputs);
 	report_symbols(&(struct symbol_report){ .command = "pglobal",
 						.is_json = options->json,
 						.only_undescribed = options->report == REPORT_UNDESCRIBED,

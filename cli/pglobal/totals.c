@@ -6,6 +6,7 @@
 #include "dwarves_totals.h"
 #include "pglobal/reports.h"
 #include "report.h"
+#include "symbol_report.h"
 
 static const struct table {
 	const char *kind, *unnamed;
@@ -115,6 +116,7 @@ void report_totals(const struct options *options, const struct dwarves_model *mo
 	exit_on(dwarves_totals_new(model, &totals));
 	for (size_t i = 0; dwarves_totals_remark(totals, i); i++)
 		remark("%s", dwarves_totals_remark(totals, i));
+	remark_filtered_units(&options->inputs);
 	report_start(&report, options->json, "pglobal", "totals");
 	if (options->json) {
 		json_open_object(&report.out, "total");

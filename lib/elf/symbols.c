@@ -3,6 +3,7 @@
 #include "arch/arch.h"
 #include "base/hash.h"
 #include "elf/backing.h"
+#include "elf/dwarf_sections.h"
 #include "elf/references.h"
 #include "elf/symbol_descriptors.h"
 #include "elf/symbol_exports.h"
@@ -124,6 +125,25 @@ struct dwarves_error *debug_file_open_for_symbols(const struct source *source, s
 		debug_file_close(&backing->file);
 	else
 		*out = &backing->file;
+	return error;
+}
+
+struct dwarves_error *debug_file_hides_lto_units(const struct debug_file *file, bool *out)
+{
+	const struct object *object = &file->backing->object;
+	struct symbol_list list = { 0 };
+
+	*out = false;
+	if (!object->is_relocatable || !dwarf_sections_present(object, FAMILY_LTO) ||
+	    dwarf_sections_best(object) == FAMILY_LTO)
+		return NULL;
+
+	/* With -ffat-lto-objects both kinds of section describe the same code, and this symbol is absent. */
+	struct dwarves_error *error = read_table(object, SHT_SYMTAB, &list.strings, &list);
+
+	for (size_t i = 0; !error && i < list.symbols.count; i++)
+		*out |= strcmp(list.symbols.items[i].name, "__gnu_lto_slim") == 0;
+	symbol_list_free(&list);
 	return error;
 }
 

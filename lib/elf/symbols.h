@@ -15,6 +15,12 @@
 /* Open @source without its DWARF, which it need not have. Only the functions of this header may use it. */
 struct dwarves_error *debug_file_open_for_symbols(const struct source *source, struct debug_file **out);
 
+/*
+ * Whether `ld -r` has joined plain objects with ones that hold only gcc's intermediate code. The DWARF of
+ * those is in sections of its own, which are not read beside the usual ones. *@out is false after an error.
+ */
+struct dwarves_error *debug_file_hides_lto_units(const struct debug_file *file, bool *out);
+
 /* True for an unlinked object or a kernel module. */
 bool debug_file_is_relocatable(const struct debug_file *file);
 

@@ -29,7 +29,7 @@ struct accountant {
 	struct program *program;
 	VECTOR(struct extent) extents; /* by place */
 	struct map unit_files;	       /* file_key() -> a struct unit_range */
-	struct map unplaced;	       /* of BTF, which has no addresses: key_in() -> a struct extent */
+	struct map unplaced;	       /* see goes_by_name(): key_in() -> a struct extent */
 	struct arena arena;
 };
 
@@ -165,18 +165,27 @@ static int compare_unit_ranges(const void *left, const void *right)
 	       COMPARE(a->end, b->end) ?: strcmp(a->name, b->name);
 }
 
+/* BTF has no addresses, and a separate debug file no function descriptors to lead from a symbol to the code.
+ */
+static bool goes_by_name(const struct extent *extent)
+{
+	if (extent->function && extent->place)
+		return !extent->symbol;
+	return (extent->entity->type->notes & NOTE_FROM_BTF) && !(extent->entity->flags & DWARVES_UNDEFINED);
+}
+
 static bool add_extent(struct accountant *accountant, struct extent extent)
 {
 	extent.number = accountant->extents.count;
 	if (extent.place && !vector_push(&accountant->extents, extent))
 		return false;
-	if (!(extent.entity->type->notes & NOTE_FROM_BTF) || (extent.entity->flags & DWARVES_UNDEFINED))
+	if (!goes_by_name(&extent))
 		return true;
 
 	const struct extent *kept = arena_copy(&accountant->arena, &extent, sizeof(extent));
 
 	return kept && map_put(&accountant->unplaced,
-			       key_in(linkable_key(extent.entity->name), extent.entity->input), kept);
+			       key_in(linkable_key(linker_name(extent.entity)), extent.entity->input), kept);
 }
 
 static bool add_function(struct accountant *accountant, const struct function *function)
@@ -316,9 +325,9 @@ static void find_description(const struct accountant *accountant, struct symbol 
 
 		if (status < symbol->info.status)
 			refer_to(symbol, &extents[next], status);
+		if (status == DWARVES_SYMBOL_DESCRIBED)
+			return;
 	}
-	if (symbol->info.status == DWARVES_SYMBOL_DESCRIBED)
-		return;
 
 	const struct extent *named = accountant->unplaced.count
 					     ? map_get(&accountant->unplaced,
@@ -329,7 +338,7 @@ static void find_description(const struct accountant *accountant, struct symbol 
 			   symbol->info.type != STT_GNU_IFUNC &&
 			   (place->size || symbol->info.type == STT_FUNC);
 
-	if (named)
+	if (named && (!named->place || named->place->size == place->size))
 		refer_to(symbol, named, DWARVES_SYMBOL_DESCRIBED);
 	else if (may_be_part && around && is_defined_there(around) && holds(around, place))
 		refer_to(symbol, around, DWARVES_SYMBOL_INSIDE);

@@ -85,11 +85,16 @@ static bool is_untyped(struct reader *reader, const struct origin_chain *chain)
 	if (origin_chain_has(chain, AT_type) || origin_chain_has(chain, AT_prototyped) ||
 	    view_has_types(reader->entities, view))
 		return false;
+	if (view->dialect.traits & TRAIT_RUST)
+		return true;
 	if (view->dialect.notes & NOTE_CLANG)
 		return !origin_chain_has(chain, AT_decl_line) && !origin_chain_has(chain, AT_artificial);
-	/* A partial unit may hold nothing but declarations. */
-	return !view->borrows_dialect &&
-	       recorded_debug_level(die_string(&view->scanner, &view->root, AT_producer) ?: "") < 2;
+
+	/* Go keeps all its types in one unit, and a partial unit, which has no producer, may need none. */
+	const char *producer = die_string(&view->scanner, &view->root, AT_producer);
+
+	return producer && strncmp(producer, "GNU ", strlen("GNU ")) == 0 &&
+	       recorded_debug_level(producer) < 2;
 }
 
 /* The one result of a Go function, or a type such as "(int, error)" for several. NULL if it has none. */

@@ -267,3 +267,18 @@ struct dwarves_error *symbols_load_beside_btf(struct dwarves_model *model, const
 	}
 	return NULL;
 }
+
+struct dwarves_error *remark_hidden_units(struct dwarves_model *model, const struct debug_file *file,
+					  const char *name)
+{
+	bool hides_units;
+	struct dwarves_error *error = debug_file_hides_lto_units(file, &hides_units);
+
+	if (hides_units &&
+	    !model_add_remark(model,
+			      "%s: the parts of it that were compiled with -flto are left out: "
+			      "link it first, or compile them with -ffat-lto-objects",
+			      name))
+		return error_no_memory();
+	return error;
+}

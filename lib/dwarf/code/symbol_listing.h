@@ -22,3 +22,7 @@ struct dwarves_error *symbols_load_without_dwarf(struct dwarves_model *model, co
 /* With DWARVES_LOAD_WITHOUT_DWARF, the same for those of @paths that are ELF files: their types are BTF. */
 struct dwarves_error *symbols_load_beside_btf(struct dwarves_model *model, const char *const *paths,
 					      size_t count, unsigned parts);
+
+/* Add a remark to @model if the symbols of @file, called @name, show that a part of it will not be read. */
+struct dwarves_error *remark_hidden_units(struct dwarves_model *model, const struct debug_file *file,
+					  const char *name);
