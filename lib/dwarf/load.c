@@ -153,7 +153,8 @@ static struct dwarves_error *prepare_units(struct loader *loader, struct reader 
 	if ((parts & PROGRAM_PARTS) && !symbol_index_list_symbols(context->symbol_index, loader->model, parts,
 								  rank_of(object->number, 0)))
 		return error_no_memory();
-	return unit_context_survey(reader, context->package ?: object->dwarf.main, context);
+	return remark_hidden_units(loader->model, object->dwarf.main->file, context->object_name)
+		       ?: unit_context_survey(reader, context->package ?: object->dwarf.main, context);
 }
 
 /* An archive may have members without debug information, as long as it has one with. */
