@@ -50,6 +50,16 @@ offset rows == 0
 same_cacheline a, c
 """
 TOTALS = "program\nram <= 1\nsymbol g*, table, gone\nexcept got\nsize <= 1\nfile c.c\neach\nflash <= 1"
+TEXTS = {
+    "budget": BUDGET,
+    "totals": BUDGET + TOTALS,
+    "counts": "inner 100\n",
+    "waivers": "dwarves-waivers 1\ntype inner\nsymbol gone\nreason Ours.\n",
+    "names": "inner\n",
+    "units": "none.c\n",
+    "records": "x" * 48,
+    "page.html": "the earlier page",
+}
 
 RUNS = [
     "pahole c.so",
@@ -70,7 +80,7 @@ RUNS = [
     "pahole --map c.so",
     "pahole -k -S both.so",
     "pahole -k --patch c.so --libclang=none",
-    "pahole --top 5 c.so",
+    "pahole --top 5 --counts counts --allocator glibc c.so",
     "pahole --compile c.so",
     "pahole --html - c.so",
     "pahole --html page.html c.so",
@@ -78,6 +88,7 @@ RUNS = [
     "pahole --write_budget=types,totals -V c.so",
     "pahole --check budget c.so",
     "pahole --check totals --sarif c.so",
+    "pahole --sizes stripped.so",
     "pahole c.btf",
     "pahole -J c.so",
     "pahole -V --btf_encode_detached new.btf --btf_features default,global_var both.so",
@@ -86,10 +97,13 @@ RUNS = [
     "pfunct -P both.so",
     "pfunct --json --locations -f get c.so",
     "pfunct --compile c.so",
+    "pfunct -f get,gte,table c.so",
+    "pglobal --symbols both.so",
     "pglobal -v -f both.so",
     "pglobal --totals c.so",
     "codiff -V c.so changed.so",
-    "codiff --json --fail_on=abi both.so changed.so",
+    "codiff --json --fail_on=abi,size --waivers waivers both.so changed.so",
+    "codiff --totals c.so changed.so",
     "codiff --html - c.so changed.so",
     "ctracer -C units --fields=bit,mode --functions=g* --enums=bit=ON vmlinux outer",
 ]
@@ -110,10 +124,8 @@ def inputs(tmp_path_factory):
         run("objcopy", "--strip-debug", "--add-gnu-debuglink=c.debug", "c.so", "stripped.so")
         pahole("--btf_encode_detached=c.btf", "c.so")
         kernel(C)
-        for name, text in ("budget", BUDGET), ("names", "inner\n"), ("units", "none.c\n"), ("records", "x" * 48):
+        for name, text in TEXTS.items():
             Path(name).write_text(text)
-        Path("totals").write_text(BUDGET + TOTALS)
-        Path("page.html").write_text("the earlier page")
     return directory
 
 
