@@ -51,7 +51,7 @@ static void explain_symbol(void (*say)(const char *format, ...), const struct dw
 	struct out reason = { 0 };
 
 	out_symbol_reason(&reason, symbol);
-	say("'%s' is %s", symbol->name, out_peek(&reason));
+	say("'%s' is %s", symbol->name, require_text(&reason));
 	exit_on(out_finish(&reason));
 }
 
