@@ -1,6 +1,7 @@
 """Functions and variables meet their ELF symbols, on any machine, and no symbol is lost."""
 
 import json
+import random
 import re
 from collections import Counter
 from functools import partial
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build, clang_for, command, real_input, run
+from support import Elf, build, clang_for, command, real_input, run
 from support.commands import items_of, output_of
 
 RING = """
@@ -239,6 +240,24 @@ def test_a_part_that_awaits_lto_is_not_lost_in_silence(flags, is_left_out):
 
 def test_units_that_are_passed_over_are_mentioned():
     assert "passed over" in command("pglobal", "--symbols", "-X", "input", build(RING)).stderr
+
+
+def test_damage_to_what_the_linker_reads_is_survived():
+    Path("versions").write_text("V1 { global: *; };")
+    whole = Path(build_mixed("-rdynamic", "-Wl,--version-script=versions")).read_bytes()
+    sections = Elf("program").sections
+    targets = [sections[name] for name in (".dynsym", ".gnu.version", ".gnu.version_d", ".dynamic", ".rela.dyn",
+                                           ".symtab")] + [(64, 500)]  # the program headers
+    generator = random.Random(1)
+    for start, size in targets * 4:
+        damaged = bytearray(whole)
+        for _ in range(6):
+            damaged[start + generator.randrange(size)] = generator.randrange(256)
+        Path("damaged").write_bytes(damaged)
+        result = command("pglobal", "--json", "--totals=symbol", "damaged", status=None)
+        report = json.loads(result.stdout)
+        assert result.returncode == bool(report["problems"])
+        assert sum(row["size"] for row in report["items"]) == report["total"]["size"]
 
 
 @pytest.mark.heavy
