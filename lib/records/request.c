@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "model/names.h"
 
 enum modifier {
 	SIZEOF,
@@ -19,7 +20,7 @@ static struct dwarves_error *not_found(const struct dwarves_model *model, const 
 {
 	const char *near;
 
-	if (dwarves_model_suggest(model, name, &near, 1))
+	if (names_suggest(model, name, &near, 1))
 		return error_new("type '%s' not found; did you mean '%s'?", name, near);
 	return error_new("type '%s' not found", name);
 }
@@ -27,9 +28,9 @@ static struct dwarves_error *not_found(const struct dwarves_model *model, const 
 struct dwarves_error *find_record_type(const struct dwarves_model *model, const char *name, bool is_optional,
 				       const struct dwarves_type **out)
 {
-	const struct dwarves_type *found = NULL, *first = dwarves_model_find(model, name, NULL);
+	const struct dwarves_type *found = NULL, *first = names_find(model, name, NULL);
 
-	for (const struct dwarves_type *each = first; each; each = dwarves_model_find(model, name, each)) {
+	for (const struct dwarves_type *each = first; each; each = names_find(model, name, each)) {
 		const struct dwarves_type *body = type_definition(type_strip(each), NULL);
 
 		if (!body || type_has(body, TRAIT_SIZE_UNKNOWN))

@@ -7,6 +7,7 @@
 #include "layout/holes.h"
 #include "print/declarator.h"
 #include "print/json/json.h"
+#include "reorganize/plan.h"
 
 static void check(struct page *page, bool has_memory)
 {
@@ -290,7 +291,7 @@ struct dwarves_error *page_finish(struct page *page, const unsigned char *script
 	vector_free(&page->types);
 	vector_free(&page->spellings);
 	for (size_t i = 0; i < page->plans.count; i++)
-		dwarves_plan_free(page->plans.items[i]);
+		plan_free(page->plans.items[i]);
 	vector_free(&page->plans);
 
 	struct dwarves_error *later[] = { printer_finish(&page->record, NULL), out_finish(&page->out) };

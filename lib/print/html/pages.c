@@ -5,6 +5,7 @@
 #include "print/diff.h"
 #include "print/html/page.h"
 #include "print/text/text.h"
+#include "reorganize/reorganize.h"
 
 static void write_step(struct page *page, const struct dwarves_step *step)
 {
@@ -53,7 +54,7 @@ static void describe_plan(struct page *page, const struct dwarves_type *type)
 	struct dwarves_plan *plan;
 
 	page->error = page->opts.plan ? page->opts.plan(type, page->opts.context, &plan)
-				      : dwarves_reorganize(type, NULL, &plan);
+				      : reorganize(type, NULL, &plan);
 	if (page->error)
 		return;
 	if (!plan->proven)
@@ -67,7 +68,7 @@ static void describe_plan(struct page *page, const struct dwarves_type *type)
 		}
 		page->error = error_no_memory();
 	}
-	dwarves_plan_free(plan);
+	plan_free(plan);
 }
 
 struct dwarves_error *page_of_types(const struct dwarves_model *model,
