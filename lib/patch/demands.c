@@ -165,6 +165,13 @@ static void gather_findings(struct dwarves_patch *patch, struct subject *subject
 		case FINDING_FENCE:
 			demand_add(patch, subject, DWARVES_FENCE, finding->member, use);
 			break;
+		case FINDING_RUN:
+			add_to(&patch->pool, &subject->demands,
+			       (struct demand){ .kind = DWARVES_STAY,
+						.first = finding->member,
+						.count = finding->a,
+						.use = use });
+			break;
 		case FINDING_STAYS:
 		case FINDING_HAS_EFFECT:
 		case FINDING_SEES_EFFECTS:

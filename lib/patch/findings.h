@@ -17,7 +17,9 @@ enum finding_kind {
 	FINDING_INDEXED,	  /* a number of bytes that is not constant is added to it */
 	FINDING_TAKEN_FOR_STRUCT, /* any struct, and not only a subject */
 	FINDING_EXTERNAL_BUFFER,  /* b: the function, not defined in the unit, that has it for a parameter */
-	FINDING_VIEW, /* of a struct that goes untyped; a: which; numbers: see records_note_untyped() */
+	FINDING_ELSEWHERE, /* b: the key of the name of such a function, which has it for a parameter or
+			      result */
+	FINDING_VIEW,	   /* of a struct that goes untyped; a: which; numbers: see records_note_untyped() */
 
 	/* About a subject. */
 	FINDING_DEFINITION, /* a: the offset of its keyword; numbers: those of its members' names */
@@ -26,6 +28,7 @@ enum finding_kind {
 	FINDING_PINNED, /* these three: `member` keeps its offset, is a fence, or is not moved */
 	FINDING_FENCE,
 	FINDING_STAYS,
+	FINDING_RUN,	      /* `member` and those after it, a in all, stay side by side */
 	FINDING_HAS_EFFECT,   /* building or destroying `member` does something that others could see */
 	FINDING_SEES_EFFECTS, /* `member` could see that */
 	FINDING_HAS_DESTRUCTOR,

@@ -9,17 +9,20 @@
  *and the arrival of bytes spreads forward. Order and conditions play no part.
  *
  * A list's `void *value` holds strings here and structs there, and following it would tie every struct to
- *every string. So nothing spreads through a member or a global that is ever taken for a struct, except that
- *it holds bytes from outside the program.
+ *every string. So nothing spreads through a member, a global or a result that is ever taken for a struct,
+ *except that it holds bytes from outside the program.
  */
 #include "model/program.h"
 #include "patch/patch.h"
 
+/* Those up to MARK_INDEXED spread backward, and the others forward. */
 enum mark {
+	MARK_TO_SUBJECT,
 	MARK_BYTES_USED,
 	MARK_INDEXED,
 	MARK_OUTSIDE_BYTES,
 	MARK_PROGRAM_BYTES,
+	MARK_FROM_SUBJECT,
 	MARKS
 };
 
@@ -85,7 +88,8 @@ static void build_graph(struct flows *flows)
 	for (size_t i = 0; program && i < program->functions.count; i++) {
 		const struct dwarves_entity *entity = program->functions.items[i]->info.entity;
 
-		if (entity->name && !(entity->flags & (DWARVES_UNDEFINED | DWARVES_ASSEMBLY)))
+		if (entity->name && (entity->flags & DWARVES_EXTERNAL) &&
+		    !(entity->flags & (DWARVES_UNDEFINED | DWARVES_ASSEMBLY)))
 			pool_put(&patch->pool, &flows->function_names, key_of_string(entity->name, 0),
 				 entity);
 	}
@@ -111,11 +115,13 @@ static bool takes_mark(const struct pointer *pointer, enum mark mark)
 {
 	if (pointer->marks[mark])
 		return false;
+	if (mark == MARK_TO_SUBJECT && !(pointer->key & POINTER_IS_SHARED))
+		return true;
 	/* A function that returns part of an array of its own is an allocator. */
 	if (mark == MARK_PROGRAM_BYTES && (pointer->key & POINTER_IS_RESULT))
 		return false;
-	return !(pointer->key & POINTER_IS_SHARED) || !pointer->leads_to_structs ||
-	       mark == MARK_OUTSIDE_BYTES;
+	return mark == MARK_OUTSIDE_BYTES || !(pointer->key & (POINTER_IS_SHARED | POINTER_IS_RESULT)) ||
+	       !pointer->leads_to_structs;
 }
 
 static void spread(struct flows *flows, const struct finding *finding, enum mark mark)
@@ -152,6 +158,9 @@ static void spread_all(struct flows *flows)
 		if (finding->kind == FINDING_BYTES_USED ||
 		    (finding->kind == FINDING_EXTERNAL_BUFFER && !map_get(&flows->functions, finding->b)))
 			spread(flows, finding, MARK_BYTES_USED);
+		else if (finding->kind == FINDING_ENTERS || finding->kind == FINDING_LEAVES)
+			spread(flows, finding,
+			       finding->kind == FINDING_ENTERS ? MARK_FROM_SUBJECT : MARK_TO_SUBJECT);
 		else if (finding->kind == FINDING_INDEXED)
 			spread(flows, finding, MARK_INDEXED);
 		else if (finding->kind == FINDING_BYTES_ARRIVE)
@@ -293,6 +302,39 @@ static void keep_common_starts(struct dwarves_patch *patch)
 	map_free(&views);
 }
 
+static void flows_free(struct flows *flows)
+{
+	map_free(&flows->pointers);
+	map_free(&flows->functions);
+	map_free(&flows->function_names);
+}
+
+void flows_need_units(struct dwarves_patch *patch)
+{
+	struct flows flows = { .patch = patch };
+	struct map wanted = { 0 };
+
+	build_graph(&flows);
+	spread_all(&flows);
+	for (size_t i = 0; i < patch->findings.count; i++) {
+		const struct finding *finding = patch->findings.items[i];
+		const struct pointer *pointer =
+			finding->kind == FINDING_ELSEWHERE ? map_get(&flows.pointers, finding->a) : NULL;
+		const struct dwarves_entity *function =
+			pointer ? map_get(&flows.function_names, finding->b) : NULL;
+
+		if (function && function->unit < patch->model->units.count &&
+		    (pointer->marks[MARK_FROM_SUBJECT] || pointer->marks[MARK_TO_SUBJECT]))
+			pool_put(&patch->pool, &wanted, (uintptr_t)patch->unit_sources[function->unit],
+				 function);
+	}
+	for (size_t i = 0; i < patch->units.count; i++)
+		patch->units.items[i].is_needed |=
+			map_get(&wanted, (uintptr_t)patch->units.items[i].source) != NULL;
+	map_free(&wanted);
+	flows_free(&flows);
+}
+
 void flows_resolve(struct dwarves_patch *patch)
 {
 	struct flows flows = { .patch = patch };
@@ -302,7 +344,5 @@ void flows_resolve(struct dwarves_patch *patch)
 	for (size_t i = 0; i < patch->inner_first.count; i++)
 		judge_subject(&flows, patch->inner_first.items[i]);
 	keep_common_starts(patch);
-	map_free(&flows.pointers);
-	map_free(&flows.functions);
-	map_free(&flows.function_names);
+	flows_free(&flows);
 }

@@ -7,7 +7,7 @@
 struct judging {
 	struct dwarves_patch *patch;
 	VECTOR(struct build_unit *) units;
-	size_t done;
+	size_t started, done;
 	struct map known; /* the key of each finding -> the one that was kept */
 	const char *probed, *probed_end;
 };
@@ -109,7 +109,7 @@ static void receive_findings(void *context, size_t index, const char *answer, si
 	}
 	if (patch->opts.progress)
 		patch->opts.progress(patch->opts.context, SHARE_OF_FIRST_PARSE * (double)++judging->done /
-								  (double)judging->units.count);
+								  (double)judging->started);
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -167,29 +167,43 @@ static struct dwarves_error *probe(struct judging *judging)
 	return NULL;
 }
 
+/* Choose the units that are needed and have not been parsed. False if there are none. */
+static bool start_round(struct judging *judging)
+{
+	struct dwarves_patch *patch = judging->patch;
+
+	judging->units.count = 0;
+	for (size_t i = 0; i < patch->units.count; i++) {
+		struct build_unit *unit = &patch->units.items[i];
+
+		if (!unit->is_needed || unit->is_started)
+			continue;
+		unit->is_started = true;
+		if (patch->libclang)
+			pool_push(&patch->pool, &judging->units, unit);
+		else
+			unit->failure = patch->libclang_fault;
+	}
+	judging->started += judging->units.count;
+	return judging->units.count && !patch->pool.has_failed;
+}
+
 struct dwarves_error *judge_uses(struct dwarves_patch *patch)
 {
 	struct judging judging = { .patch = patch };
 	struct dwarves_error *error = probe(&judging);
 
-	if (error)
-		return error;
-	units_gather(patch, judging.probed, judging.probed_end);
-	for (size_t i = 0; i < patch->units.count; i++) {
-		struct build_unit *unit = &patch->units.items[i];
-
-		if (unit->is_needed && patch->libclang)
-			pool_push(&patch->pool, &judging.units, unit);
-		else if (unit->is_needed)
-			unit->failure = patch->libclang_fault;
+	if (!error)
+		units_gather(patch, judging.probed, judging.probed_end);
+	while (!error && start_round(&judging)) {
+		error = children_run(&(struct child_tasks){ .count = judging.units.count,
+							    .jobs = patch_jobs(patch),
+							    .work = run_judge,
+							    .receive = receive_findings,
+							    .context = &judging });
+		if (!error)
+			flows_need_units(patch);
 	}
-	if (patch->pool.has_failed)
-		return error_no_memory();
-	error = children_run(&(struct child_tasks){ .count = judging.units.count,
-						    .jobs = patch_jobs(patch),
-						    .work = run_judge,
-						    .receive = receive_findings,
-						    .context = &judging });
 	map_free(&judging.known);
 	if (!error)
 		hand_to_subjects(patch);

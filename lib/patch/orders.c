@@ -178,6 +178,17 @@ static void explain_no_plan(struct planner *planner, size_t before_uses)
 		subject_close(subject, DWARVES_PATCH_DECLINED, "the saving needs narrower bit-fields");
 }
 
+static uint32_t count_bitfield_runs(const struct dwarves_type *type)
+{
+	const struct member *members = type->layout->members;
+	uint32_t runs = 0;
+
+	for (uint32_t i = 0; i < type->layout->count; i++)
+		runs += member_has(&members[i], DWARVES_MEMBER_BITFIELD) &&
+			!(i && member_has(&members[i - 1], DWARVES_MEMBER_BITFIELD));
+	return runs;
+}
+
 static void write_message(struct planner *planner, const struct dwarves_plan *plan, struct use costly)
 {
 	struct dwarves_patch_outcome *outcome = &planner->subject->outcome;
@@ -188,6 +199,11 @@ static void write_message(struct planner *planner, const struct dwarves_plan *pl
 	for (size_t i = 0; i < whole->notes.count; i++)
 		if (whole->notes.items[i] != construction_order_note)
 			out_format(&message, "%s%s", message.length ? " " : "", whole->notes.items[i]);
+	if (count_bitfield_runs(plan->result) < count_bitfield_runs(plan->original))
+		out_format(&message,
+			   "%sBit-fields that were apart are now neighbours, which different threads must "
+			   "not write at once.",
+			   message.length ? " " : "");
 	/* C programs derive one struct from another by putting that first. */
 	if (whole->order[0] && first->name && layout_behind(first->type))
 		out_format(&message, "%s'%s' is no longer first; no cast to it was found.",

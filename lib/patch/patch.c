@@ -220,7 +220,7 @@ static void add_remarks(struct dwarves_patch *patch)
 				      "no compile_commands.json has %zu unit%s, so the flags are those in "
 				      "the debug info, which lack -I and -D: "
 				      "headers were searched for in the tree, and code that conditionals "
-				      "leave out was only scanned",
+				      "leave out was only scanned for initializers and assertions",
 				      guessed, plural(guessed)));
 	if (failed && patch->libclang)
 		pool_push(pool, &patch->remarks,

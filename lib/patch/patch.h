@@ -75,7 +75,7 @@ struct build_unit {
 	bool is_cxx;
 	bool is_c89;
 	bool has_exact_flags; /* they are not only those in the debug info */
-	bool is_needed;
+	bool is_needed, is_started;
 	const char *failure;	  /* why it was not parsed, or NULL */
 	VECTOR(uint32_t) defined; /* the subjects whose definitions it has */
 	uint64_t warnings;
@@ -99,7 +99,9 @@ struct dwarves_patch {
 	struct sources sources;
 	size_t visits; /* walks over files so far */
 	VECTOR(struct build_unit) units;
-	const char *libclang; /* the name that it loads by, or NULL */
+	struct source *
+		*unit_sources; /* for each unit of the model; NULL where it has no C or C++ source here */
+	const char *libclang;  /* the name that it loads by, or NULL */
 	const char *libclang_version, *libclang_fault;
 	const char *database;		   /* the directory of compile_commands.json, or NULL */
 	VECTOR(struct finding *) findings; /* each once, in the order of the units */
@@ -160,6 +162,9 @@ void subject_decline(struct dwarves_patch *patch, struct subject *subject, struc
 struct dwarves_error *judge_uses(struct dwarves_patch *patch);
 size_t patch_jobs(const struct dwarves_patch *patch);
 
+/* In flows.c: also need the units of the functions that get the address of a subject as an untyped pointer.
+ */
+void flows_need_units(struct dwarves_patch *patch);
 /* In flows.c. It declines subjects, and adds to their demands. */
 void flows_resolve(struct dwarves_patch *patch);
 

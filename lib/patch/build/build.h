@@ -23,7 +23,8 @@ void flags_take(struct dwarves_patch *patch, struct build_unit *unit, const char
 /* Add the flags for the language, and for the machine that @type is laid out for. */
 void flags_finish(struct dwarves_patch *patch, struct build_unit *unit, const struct dwarves_type *type);
 
-void flags_add_include_directory(struct dwarves_patch *patch, struct build_unit *unit, const char *directory);
+void flags_add_include_directory(struct dwarves_patch *patch, struct build_unit *unit, const char *flag,
+				 const char *directory);
 
 /* ---- includes.c ---- */
 

@@ -60,9 +60,10 @@ static void add_pair(struct pool *pool, struct build_unit *unit, const char *fla
 	pool_push(pool, &unit->flags, value);
 }
 
-void flags_add_include_directory(struct dwarves_patch *patch, struct build_unit *unit, const char *directory)
+void flags_add_include_directory(struct dwarves_patch *patch, struct build_unit *unit, const char *flag,
+				 const char *directory)
 {
-	add_pair(&patch->pool, unit, "-I", directory);
+	add_pair(&patch->pool, unit, flag, directory);
 	pool_push(&patch->pool, &unit->include_directories, directory);
 }
 
@@ -70,12 +71,11 @@ static void take_value(struct dwarves_patch *patch, struct build_unit *unit, con
 		       const struct valued_flag *flag, const char *value)
 {
 	struct pool *pool = &patch->pool;
-	const char *path = flag->kind == VALUE_WORD ? value : pool_join(pool, directory, value),
-		   *name = flag->name;
+	const char *path = flag->kind == VALUE_WORD ? value : pool_join(pool, directory, value);
 
 	if (flag->kind == VALUE_UNWANTED)
 		return;
-	if (strcmp(name, "-x") == 0) {
+	if (strcmp(flag->name, "-x") == 0) {
 		unit->is_cxx = starts_with(value, "c++");
 		return;
 	}
@@ -84,14 +84,8 @@ static void take_value(struct dwarves_patch *patch, struct build_unit *unit, con
 		pool_push(pool, &unit->forced_includes, path);
 	} else if (flag->kind == VALUE_DIRECTORY) {
 		pool_push(pool, &unit->include_directories, path);
-		/* The walk passes over system headers, so none of the tree's own may be one. */
-		if (strcmp(name, "-isystem") == 0 || strcmp(name, "-idirafter") == 0)
-			name = sources_below_root(&patch->sources,
-						  pool_format(pool, "%s/", pool_real_path(pool, path) ?: ""))
-				       ? "-I"
-				       : name;
 	}
-	add_pair(pool, unit, name, path);
+	add_pair(pool, unit, flag->name, path);
 }
 
 static bool is_kept_whole(const char *argument)

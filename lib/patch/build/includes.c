@@ -120,11 +120,11 @@ static void index_tree(struct include_search *search)
 }
 
 /* The directory under the root that has @include. One that the build took types from is the likelier. */
-static const char *guess_directory(struct include_search *search, const struct include *include)
+static const char *guess_directory(struct include_search *search, const struct include *include,
+				   bool *is_best_used)
 {
 	struct pool *pool = &search->patch->pool;
 	const char *best = NULL;
-	bool is_best_used = false;
 	size_t length = strlen(include->name);
 
 	if (!search->has_tree)
@@ -139,14 +139,12 @@ static const char *guess_directory(struct include_search *search, const struct i
 		if (whole <= length || file->path[whole - length - 1] != '/' ||
 		    strcmp(file->path + whole - length, include->name) != 0)
 			continue;
-		if (!best || (COMPARE(is_best_used, is_used) ?: COMPARE(whole, strlen(best)) ?: strcmp(file->path, best)) < 0) {
+		if (!best || (COMPARE(*is_best_used, is_used) ?: COMPARE(whole, strlen(best)) ?: strcmp(file->path, best)) < 0) {
 			best = file->path;
-			is_best_used = is_used;
+			*is_best_used = is_used;
 		}
 	}
-	/* A tree often has stand-ins for system headers, for systems that lack them. */
-	if (!best || (!include->is_quoted && !is_best_used &&
-		      path_exists(pool_join(pool, "/usr/include", include->name))))
+	if (!best)
 		return NULL;
 	return pool_text(pool, best, strlen(best) - length - 1);
 }
@@ -174,11 +172,13 @@ static struct source *resolve(struct include_search *search, struct build_unit *
 	if (source || unit->has_exact_flags)
 		return source;
 
-	const char *guessed = guess_directory(search, include);
+	bool is_used = false;
+	const char *guessed = guess_directory(search, include, &is_used);
 
 	if (!guessed)
 		return NULL;
-	flags_add_include_directory(search->patch, unit, guessed);
+	/* A tree often has stand-ins for system headers, such as a stdint.h for compilers that lack one. */
+	flags_add_include_directory(search->patch, unit, is_used ? "-I" : "-idirafter", guessed);
 	return find_in(search, guessed, include->name);
 }
 

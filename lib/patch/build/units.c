@@ -203,6 +203,7 @@ void units_gather(struct dwarves_patch *patch, const char *commands, const char 
 	struct gathering gathering = { .patch = patch };
 	struct source **of_model = pool_array(&patch->pool, struct source *, count);
 
+	patch->unit_sources = of_model;
 	for (size_t i = 0; of_model && i < count; i++)
 		if ((of_model[i] = source_of_unit(patch, &records[i].unit)))
 			pool_put(&patch->pool, &gathering.recorded, (uintptr_t)of_model[i], &records[i].unit);

@@ -127,6 +127,19 @@ static void judge_copy(struct walker *walker, const struct call *call)
 	judge_flow(walker, from, to, call->node);
 }
 
+static void judge_fill(struct walker *walker, const struct call *call)
+{
+	struct end target = origin_of(walker, call->arguments[0]);
+	struct node *size = call->arguments[strstr(call->name, "zero") || call->count < 3 ? 1 : 2];
+	int64_t bytes;
+	bool is_fixed = target.kind == END_VARIABLE && !measures_in(walker, size) &&
+			constant_value(walker, size, &bytes);
+
+	judge_extent(walker, target, size, call->node);
+	if (is_fixed || target.shift != SHIFT_NONE)
+		judge_flow(walker, target, (struct end){ .kind = END_BYTES }, call->node);
+}
+
 /* Whether the parameter at @index is a `char *`, or a `void *` with a number after it. */
 static bool looks_like_buffer(struct walker *walker, const struct call *call, unsigned index,
 			      struct end parameter)
@@ -134,6 +147,12 @@ static bool looks_like_buffer(struct walker *walker, const struct call *call, un
 	return parameter.is_character ||
 	       is_integer(walker->cx.getCanonicalType(walker->cx.getArgType(call->type, index + 1))) ||
 	       (index && strstr(call->name, "_user"));
+}
+
+/* As in `filter->run(filter->context, size)`. */
+static bool is_callback_context(struct end origin)
+{
+	return is_void_variable(origin) && (origin.variable & POINTER_IS_SHARED);
 }
 
 static bool has_size_of(struct walker *walker, const struct call *call, const struct record *record)
@@ -149,6 +168,16 @@ static bool is_defined(struct walker *walker, CXCursor function)
 	return !is_null_cursor(walker->cx.getCursorDefinition(function));
 }
 
+void note_defined_elsewhere(struct walker *walker, CXCursor function, struct end pointer)
+{
+	if (!is_defined(walker, function))
+		tell(walker,
+		     (struct finding){ .kind = FINDING_ELSEWHERE,
+				       .a = pointer.variable,
+				       .b = key_of_string(name_of(walker, function), 0) },
+		     NULL);
+}
+
 static void judge_untyped_argument(struct walker *walker, const struct call *call, unsigned index,
 				   CXType type)
 {
@@ -161,13 +190,16 @@ static void judge_untyped_argument(struct walker *walker, const struct call *cal
 
 	struct end parameter = end_of_parameter(walker, call->function, position, type);
 	bool is_buffer = looks_like_buffer(walker, call, position, parameter);
+	bool is_indirect = is_null_cursor(call->function) || walker->cx.CXXMethod_isVirtual(call->function);
 
 	if (is_buffer && index + 1 < call->count && origin.member && !record_of(walker, origin.pointee))
 		judge_extent(walker, origin, call->arguments[index + 1], call->node);
 	if (origin.kind == END_TYPED && has_size_of(walker, call, record_of(walker, origin.pointee)))
 		parameter.kind = END_BYTES;
-	else if (is_null_cursor(call->function) || walker->cx.CXXMethod_isVirtual(call->function))
-		parameter.kind = is_buffer ? END_BYTES : END_UNKNOWN;
+	else if (is_indirect && is_buffer && !is_callback_context(origin))
+		parameter.kind = END_BYTES;
+	else if (is_indirect)
+		parameter = end_of_callbacks(walker, call->type, position, type);
 	else if (is_buffer && !is_defined(walker, call->function))
 		tell(walker,
 		     (struct finding){ .kind = FINDING_EXTERNAL_BUFFER,
@@ -176,6 +208,8 @@ static void judge_untyped_argument(struct walker *walker, const struct call *cal
 		     call->node);
 	else if (is_buffer && is_in_system_header(walker, call->function))
 		parameter.kind = END_BYTES;
+	if (!is_indirect)
+		note_defined_elsewhere(walker, call->function, parameter);
 	if (is_void_variable(origin) && is_among(call->name, READERS))
 		tell(walker,
 		     (struct finding){
@@ -248,21 +282,43 @@ void judge_call(struct walker *walker, struct node *node)
 {
 	struct call call = read_call(walker, node);
 
-	note_instance(walker, call.function);
+	note_instance(walker, call.function, node);
 	if (walker->only_lists)
 		return;
-	if (is_among(call.name, COPIERS) && call.count >= 3) {
+	if (strcmp(call.name, "bit_cast") == 0 && call.count == 1) {
+		judge_reinterpretation(walker, type_of(walker, call.arguments[0]), type_of(walker, node),
+				       node);
+	} else if (is_among(call.name, COPIERS) && call.count >= 3) {
 		judge_copy(walker, &call);
 	} else if (is_among(call.name, FILLERS) && call.count >= 2) {
-		struct end target = origin_of(walker, call.arguments[0]);
-
-		judge_extent(walker, target,
-			     call.arguments[strstr(call.name, "zero") ? 1 : min_u64(2, call.count - 1)],
-			     node);
-		if (target.kind == END_TYPED && target.shift != SHIFT_NONE)
-			judge_flow(walker, target, (struct end){ .kind = END_BYTES }, node);
+		judge_fill(walker, &call);
 	} else {
 		judge_arguments(walker, &call);
+	}
+}
+
+void note_callback(struct walker *walker, struct node *node, CXCursor function)
+{
+	CXType type = walker->cx.getCanonicalType(walker->cx.getCursorType(function));
+	const struct node *user =
+		node->parent && node->parent->kind == CXCursor_UnexposedExpr ? node->parent : node;
+
+	if (user->parent && user->parent->kind == CXCursor_CallExpr && user->parent->first == user)
+		return;
+	for (int i = 0; i < walker->cx.getNumArgTypes(type); i++) {
+		CXType parameter = plain_type(walker, walker->cx.getArgType(type, i));
+
+		if (!is_untyped_pointer(walker, parameter))
+			continue;
+
+		struct end own = end_of_parameter(walker, function, i, parameter);
+
+		tell(walker,
+		     (struct finding){ .kind = FINDING_FLOW,
+				       .a = end_of_callbacks(walker, type, i, parameter).variable,
+				       .b = own.variable },
+		     NULL);
+		note_defined_elsewhere(walker, function, own);
 	}
 }
 
@@ -280,7 +336,7 @@ void note_function(struct walker *walker, struct node *node)
  * A template says nothing of our structs until it is instantiated, and libclang shows an instance only to who
  * asks for it. Of the standard library's, some show an object as bytes, and some build it from a list.
  */
-void note_instance(struct walker *walker, CXCursor function)
+void note_instance(struct walker *walker, CXCursor function, const struct node *where)
 {
 	if (!walker->unit->is_cxx || !is_function(function.kind) ||
 	    is_null_cursor(walker->cx.getSpecializedCursorTemplate(function)))
@@ -295,10 +351,13 @@ void note_instance(struct walker *walker, CXCursor function)
 		const char *name = name_of(walker, function);
 		bool builds = strstr(name, "emplace") || strstr(name, "make_") || strstr(name, "construct");
 
-		instance.only_lists = !is_among(name, "bit_cast as_bytes as_writable_bytes");
+		instance.only_lists = !is_among(name, "as_bytes as_writable_bytes");
 		if (instance.only_lists && !builds && !walker->only_lists)
 			return;
 	}
+	instance.user = is_in_system_header(walker, where->cursor) && walker->in_instance
+				? walker->instance_user
+				: where->cursor;
 	pool_put(walker->pool, &walker->instances_seen, key, walker);
 	pool_push(walker->pool, &walker->instances, instance);
 }

@@ -102,13 +102,6 @@ static struct node *constant_test_around(struct walker *walker, struct node *nod
 	return NULL;
 }
 
-static bool is_inside(const struct node *node, enum CXCursorKind kind)
-{
-	while (node && node->kind != kind)
-		node = node->parent;
-	return node;
-}
-
 void judge_sizeof(struct walker *walker, struct node *node)
 {
 	struct record *record = measured_record(walker, node);

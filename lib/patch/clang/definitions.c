@@ -182,6 +182,9 @@ static void tell_references(struct walker *walker, const struct record *record, 
 			    node->kind == CXCursor_DeclRefExpr || node->kind == CXCursor_MemberRefExpr ||
 			    node->kind == CXCursor_MemberRef;
 
+	/* Outside a method's declaration, only an initializer has a `this`. That is for construction.c. */
+	if (node->kind == CXCursor_MemberRefExpr && is_inside(node, CXCursor_FieldDecl))
+		is_reference = false;
 	if (is_reference) {
 		CXCursor target = walker->cx.getCursorReferenced(node->cursor);
 		struct spot declared = spot_of(walker, walker->cx.getCursorLocation(target));

@@ -105,7 +105,26 @@ bool is_function(enum CXCursorKind kind)
 
 bool is_in_system_header(struct walker *walker, CXCursor cursor)
 {
-	return walker->cx.Location_isInSystemHeader(walker->cx.getCursorLocation(cursor));
+	return is_system_location(walker, walker->cx.getCursorLocation(cursor));
+}
+
+bool is_system_location(struct walker *walker, CXSourceLocation location)
+{
+	if (!walker->cx.Location_isInSystemHeader(location))
+		return false;
+
+	CXFile file = spot_of(walker, location).file;
+	const void *known = map_get(&walker->system_files, (uintptr_t)file);
+
+	if (!known) {
+		const char *path =
+			pool_real_path(walker->pool, walker_text(walker, walker->cx.getFileName(file)));
+
+		known = sources_below_root(&walker->patch->sources, path) ? (const void *)walker->patch
+									  : walker;
+		pool_put(walker->pool, &walker->system_files, (uintptr_t)file, known);
+	}
+	return known == walker;
 }
 
 bool is_among(const char *name, const char *words)
@@ -152,6 +171,13 @@ bool is_array(CXType type)
 bool is_integer(CXType type)
 {
 	return type.kind >= CXType_Bool && type.kind <= CXType_Int128;
+}
+
+bool is_inside(const struct node *node, enum CXCursorKind kind)
+{
+	while (node && node->kind != kind)
+		node = node->parent;
+	return node;
 }
 
 bool is_cast(const struct node *node)
@@ -229,7 +255,10 @@ void tell(struct walker *walker, struct finding finding, const struct node *wher
 	if (!map_put(&walker->told, key, walker))
 		child_out_of_memory();
 	if (where) {
-		struct spot spot = spot_of(walker, walker->cx.getCursorLocation(where->cursor));
+		bool is_foreign = walker->in_instance && is_in_system_header(walker, where->cursor);
+		struct spot spot =
+			spot_of(walker, walker->cx.getCursorLocation(is_foreign ? walker->instance_user
+										: where->cursor));
 
 		finding.line = spot.line;
 		finding.file = walker_text(walker, walker->cx.getFileName(spot.file));

@@ -49,6 +49,13 @@ struct end end_of_parameter(struct walker *walker, CXCursor function, unsigned i
 		walker, key_of_memory(&index, sizeof(index), key_of_declaration(walker, function)), 0, type);
 }
 
+struct end end_of_callbacks(struct walker *walker, CXType function, unsigned index, CXType type)
+{
+	uint64_t key = key_of_string(walker_text(walker, walker->cx.getTypeSpelling(function)), index);
+
+	return variable_end(walker, key, POINTER_IS_SHARED, type);
+}
+
 struct end end_of_variable(struct walker *walker, CXCursor declaration, CXType type)
 {
 	if (is_function(declaration.kind))
@@ -154,8 +161,13 @@ static struct end origin_of_call(struct walker *walker, struct node *node, CXTyp
 		return (struct end){ .kind = END_ALLOCATION, .call = node };
 	if (is_among(name, "mmap mmap64 shmat dlsym") || strstr(name, "ioremap"))
 		return (struct end){ .kind = END_BYTES, .is_outside = true };
-	return is_function(function.kind) ? end_of_variable(walker, function, type)
-					  : (struct end){ .kind = END_UNKNOWN };
+	if (!is_function(function.kind))
+		return (struct end){ .kind = END_UNKNOWN };
+
+	struct end result = end_of_variable(walker, function, type);
+
+	note_defined_elsewhere(walker, function, result);
+	return result;
 }
 
 static struct end origin_of_conditional(struct walker *walker, struct node *node)
@@ -197,7 +209,7 @@ struct end origin_of(struct walker *walker, struct node *node)
 		return origin_of_binary(walker, node, type);
 	if (is_typed)
 		return pointing_to(walker, walker->cx.getPointeeType(type), NULL);
-	if (!is_untyped)
+	if (!is_untyped && !(is_integer(type) && node->kind == CXCursor_DeclRefExpr))
 		return (struct end){ .kind = END_UNKNOWN };
 	switch (node->kind) {
 	case CXCursor_DeclRefExpr:

@@ -1,4 +1,4 @@
-/* Judging what becomes of a pointer. */
+/* Judging a pointer by its origin and its destination. */
 #include "patch/clang/pointers.h"
 
 #define AS_BYTES "is read or written as bytes"
@@ -63,7 +63,7 @@ static void freeze_overlay(struct walker *walker, struct record *record, CXType 
 					  walker_text(walker, walker->cx.getTypeSpelling(other))));
 }
 
-static void judge_overlay(struct walker *walker, CXType from, CXType to, struct node *where)
+void judge_overlay(struct walker *walker, CXType from, CXType to, struct node *where)
 {
 	struct record *source = record_of(walker, from), *target = record_of(walker, to);
 
@@ -173,8 +173,7 @@ static void flow_from_variable(struct walker *walker, struct end origin, struct 
 
 	if (origin.shift == SHIFT_OFFSETOF)
 		return;
-	if (destination.kind == END_BYTES ||
-	    (origin.shift == SHIFT_CONSTANT && destination.kind == END_TYPED) ||
+	if (destination.kind == END_BYTES || origin.shift == SHIFT_CONSTANT ||
 	    (destination.kind == END_TYPED && origin.shift == SHIFT_NONE &&
 	     views_as_numbers(walker, destination.pointee, where)))
 		tell_variable(walker, FINDING_BYTES_USED, origin.variable, 0, where);
@@ -251,222 +250,8 @@ void judge_flow(struct walker *walker, struct end origin, struct end destination
 	}
 }
 
-void judge_store(struct walker *walker, CXCursor declaration, struct node *node)
+void judge_reinterpretation(struct walker *walker, CXType from, CXType to, const struct node *where)
 {
-	CXType type =
-		plain_type(walker, is_function(declaration.kind) ? walker->cx.getCursorResultType(declaration)
-								 : walker->cx.getCursorType(declaration));
-
-	if (is_untyped_pointer(walker, type))
-		judge_flow(walker, origin_of(walker, node), end_of_variable(walker, declaration, type), node);
-}
-
-/* A cast of the object itself, and not of a pointer: `reinterpret_cast<char (&)[24]>(s)`. */
-static void judge_object_cast(struct walker *walker, struct node *node, struct node *operand)
-{
-	CXType from = type_of(walker, operand), to = type_of(walker, node);
-
-	if (node->kind == CXCursor_BuiltinBitCastExpr) {
-		freeze_overlay(walker, record_of(walker, from), to, node);
-		freeze_overlay(walker, record_of(walker, to), from, node);
-	} else if ((node->kind == CXCursor_CXXReinterpretCastExpr ||
-		    (node->kind == CXCursor_CStyleCastExpr && walker->unit->is_cxx)) &&
-		   to.kind != CXType_Void && to.kind != CXType_Dependent && to.kind != CXType_Unexposed &&
-		   from.kind != CXType_Dependent && from.kind != CXType_Unexposed) {
-		judge_overlay(walker, from, to, node);
-	}
-}
-
-/* `(char *)p + offsetof(...)` no longer points to the start. */
-static bool is_shifted_by_measure(struct walker *walker, struct node *node)
-{
-	while (node->parent && node->parent->kind == CXCursor_ParenExpr)
-		node = node->parent;
-	return node->parent && node->parent->kind == CXCursor_BinaryOperator && node->parent->first == node &&
-	       measures_in(walker, node->parent->last);
-}
-
-static void judge_cast(struct walker *walker, struct node *node, struct node *operand)
-{
-	CXType to = type_of(walker, node), from = type_of(walker, operand);
-
-	if (to.kind != CXType_Pointer && from.kind != CXType_Pointer) {
-		judge_object_cast(walker, node, operand);
-		return;
-	}
-	if (to.kind != CXType_Pointer || is_untyped_pointer(walker, to)) {
-		/* Where the value goes is judged there, if we know the place. This is for all the others. */
-		if (from.kind == CXType_Pointer && to.kind != CXType_Bool && to.kind != CXType_Void &&
-		    node->kind != CXCursor_UnexposedExpr && !is_shifted_by_measure(walker, node))
-			records_note_untyped(walker, record_of(walker, walker->cx.getPointeeType(from)),
-					     node);
-		return;
-	}
-
-	CXType pointee = walker->cx.getPointeeType(to);
-	bool is_known = pointee.kind != CXType_Unexposed && pointee.kind != CXType_Dependent;
-
-	if (walker->cx.isVolatileQualifiedType(pointee) && is_integer(from))
-		record_freeze(walker, record_of(walker, pointee), node,
-			      "is laid over an address as volatile, as a device's registers are");
-	if (is_known && memcmp(from.data, to.data, sizeof(to.data)) != 0)
-		judge_flow(walker, origin_of(walker, operand),
-			   (struct end){ .kind = END_TYPED, .pointee = pointee }, node);
-}
-
-/* `&p->end - &p->start`, or a comparison of the two. */
-static void judge_distance(struct walker *walker, struct node *node)
-{
-	struct end ends[] = { origin_of(walker, node->first), origin_of(walker, node->last) };
-
-	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
-		const struct end *other = &ends[!i];
-		struct member_place member = ends[i].member ? member_named_by(walker, ends[i].member->cursor)
-							    : (struct member_place){ 0 };
-		bool is_from_start = member.record && other->kind == END_TYPED &&
-				     record_of(walker, other->pointee) == member.record;
-
-		if (is_from_start || (member.record && other->member &&
-				      member_named_by(walker, other->member->cursor).record == member.record))
-			member_tell(walker, member, FINDING_FENCE, node,
-				    "the address of a member bounds a range of its bytes");
-	}
-}
-
-/* `(&p->x)[1]` and `&p->x + 1`. */
-static void judge_stride(struct walker *walker, struct node *node)
-{
-	struct node *base = without_parentheses(node->first);
-	struct node *member =
-		base->kind == CXCursor_UnaryOperator && base->first ? without_parentheses(base->first) : NULL;
-	int64_t value;
-
-	if (member && member->kind == CXCursor_MemberRefExpr &&
-	    type_of(walker, base).kind == CXType_Pointer &&
-	    walker->cx.getPointeeType(base->type).kind == type_of(walker, member).kind &&
-	    is_integer(type_of(walker, node->last)) &&
-	    !(constant_value(walker, node->last, &value) && !value))
-		freeze_holders(walker, member, node, "has one member reached by way of another's address");
-}
-
-static void judge_binary(struct walker *walker, struct node *node)
-{
-	struct node *left = without_parentheses(node->first);
-	CXType left_type = type_of(walker, left);
-
-	if (left_type.kind != CXType_Pointer)
-		return;
-	if (type_of(walker, node->last).kind != CXType_Pointer) {
-		judge_stride(walker, node);
-	} else if (type_of(walker, node).kind != CXType_Pointer) {
-		judge_distance(walker, node);
-	} else if (is_untyped_pointer(walker, left_type)) {
-		bool is_named = left->kind == CXCursor_DeclRefExpr || left->kind == CXCursor_MemberRefExpr;
-
-		judge_flow(walker, origin_of(walker, node->last),
-			   is_named ? origin_of(walker, left) : (struct end){ .kind = END_UNKNOWN }, node);
-	}
-}
-
-/* `*p` or `p[i]` of a `char *`. */
-static void judge_access(struct walker *walker, struct node *node)
-{
-	struct node *user = node->parent;
-
-	if (!is_untyped_pointer(walker, type_of(walker, node->first)) ||
-	    type_of(walker, node).kind != walker->cx.getPointeeType(node->first->type).kind)
-		return;
-	while (user && user->kind == CXCursor_ParenExpr)
-		user = user->parent;
-	if (user && user->kind == CXCursor_UnaryOperator && type_of(walker, user).kind == CXType_Pointer)
-		return;
-
-	struct end origin = origin_of(walker, node->first);
-
-	if (node->first != node->last && measures_in(walker, node->last) & HAS_OFFSETOF)
-		origin.shift = SHIFT_OFFSETOF;
-	judge_flow(walker, origin, (struct end){ .kind = END_BYTES }, node);
-}
-
-static void judge_assembly(struct walker *walker, struct node *node)
-{
-	for (struct node *operand = node->first; operand; operand = operand->next) {
-		CXType type = type_of(walker, without_casts(walker, operand));
-
-		record_freeze(walker,
-			      record_of(walker,
-					type.kind == CXType_Pointer ? walker->cx.getPointeeType(type) : type),
-			      node, "is handed to assembly code");
-	}
-}
-
-/* The sections that only say when or how memory is used, as the kernel's do, have no readers of their own. */
-static void judge_section(struct walker *walker, struct node *node)
-{
-	static const char *const plain[] = { ".data",	     ".bss",  ".rodata", ".init.data",
-					     ".init.rodata", ".ref.", ".exit." };
-	struct record *record =
-		walker->cx.Cursor_hasAttrs(node->cursor) ? record_of(walker, type_of(walker, node)) : NULL;
-
-	if (!record || !record->held.count)
-		return;
-
-	const char *section = strstr(
-		walker_text(walker, walker->cx.getCursorPrettyPrinted(node->cursor, NULL)), "section(\"");
-
-	for (size_t i = 0; section && i < ARRAY_SIZE(plain); i++)
-		if (strncmp(section + strlen("section(\""), plain[i], strlen(plain[i])) == 0)
-			return;
-	if (section)
-		record_freeze(walker, record, node,
-			      "is put in a section of its own, which other tools may read");
-}
-
-static void judge_return(struct walker *walker, struct node *node)
-{
-	struct node *function = node->parent;
-
-	while (function && !is_function(function->kind) && function->kind != CXCursor_LambdaExpr)
-		function = function->parent;
-	if (function && is_function(function->kind))
-		judge_store(walker, function->cursor, node->last);
-	else if (is_untyped_pointer(walker, type_of(walker, node->last)))
-		judge_flow(walker, origin_of(walker, node->last), (struct end){ .kind = END_UNKNOWN }, node);
-}
-
-void judge_pointer_use(struct walker *walker, struct node *node)
-{
-	struct node *operand = is_cast(node) ? operand_of(walker, node) : NULL;
-
-	if (operand)
-		judge_cast(walker, node, operand);
-	if (!node->first)
-		return;
-	switch (node->kind) {
-	case CXCursor_BinaryOperator:
-		judge_binary(walker, node);
-		break;
-	case CXCursor_ArraySubscriptExpr:
-		judge_stride(walker, node);
-		judge_access(walker, node);
-		break;
-	case CXCursor_UnaryOperator:
-		judge_access(walker, node);
-		break;
-	case CXCursor_VarDecl:
-		judge_section(walker, node);
-		/* fall through */
-	case CXCursor_FieldDecl:
-		if (walker->cx.isExpression(node->last->kind))
-			judge_store(walker, node->cursor, node->last);
-		break;
-	case CXCursor_ReturnStmt:
-		judge_return(walker, node);
-		break;
-	case CXCursor_GCCAsmStmt:
-		judge_assembly(walker, node);
-		break;
-	default:
-		break;
-	}
+	freeze_overlay(walker, record_of(walker, from), to, where);
+	freeze_overlay(walker, record_of(walker, to), from, where);
 }

@@ -51,6 +51,11 @@ bool is_allocator(const char *name);
 /* The end for what @declaration holds, or returns if it is a function. It has the untyped pointer @type. */
 struct end end_of_variable(struct walker *walker, CXCursor declaration, CXType type);
 struct end end_of_parameter(struct walker *walker, CXCursor function, unsigned index, CXType type);
+/* One end for that parameter of all functions of the type @function that are called through pointers. */
+struct end end_of_callbacks(struct walker *walker, CXType function, unsigned index, CXType type);
+
+/* If the unit does not define @function, another tells what becomes of its parameter or result @pointer. */
+void note_defined_elsewhere(struct walker *walker, CXCursor function, struct end pointer);
 
 struct end origin_of(struct walker *walker, struct node *node);
 
@@ -60,6 +65,12 @@ void judge_flow(struct walker *walker, struct end origin, struct end destination
 /* The struct that @member, an expression, is part of must keep its layout, and so must any around that. */
 void freeze_holders(struct walker *walker, struct node *member, const struct node *where,
 		    const char *predicate);
+
+/* A pointer to a @from becomes one to a @to. */
+void judge_overlay(struct walker *walker, CXType from, CXType to, struct node *where);
+
+/* The bytes of a @from become those of a @to. */
+void judge_reinterpretation(struct walker *walker, CXType from, CXType to, const struct node *where);
 
 /* Judge that @declaration gets the value of @node. */
 void judge_store(struct walker *walker, CXCursor declaration, struct node *node);

@@ -5,6 +5,16 @@
 
 typedef VECTOR(struct CXUnsavedFile) unsaved_vector;
 
+static void judge_name(struct walker *walker, struct node *node)
+{
+	CXCursor target = walker->cx.getCursorReferenced(node->cursor);
+
+	if (!is_function(target.kind))
+		return;
+	note_instance(walker, target, node);
+	note_callback(walker, node, target);
+}
+
 static void judge_node(struct walker *walker, struct node *node)
 {
 	if (node->kind == CXCursor_InitListExpr || (int)node->kind == CURSOR_PARENTHESIZED_LIST)
@@ -26,8 +36,7 @@ static void judge_node(struct walker *walker, struct node *node)
 		judge_sizeof(walker, node);
 		break;
 	case CXCursor_DeclRefExpr:
-		if (walker->unit->is_cxx)
-			note_instance(walker, walker->cx.getCursorReferenced(node->cursor));
+		judge_name(walker, node);
 		break;
 	default:
 		if (is_offsetof(walker, node))
@@ -38,6 +47,8 @@ static void judge_node(struct walker *walker, struct node *node)
 	if (!is_function(node->kind))
 		return;
 	note_function(walker, node);
+	if (node->kind == CXCursor_CXXMethod && walker->cx.CXXMethod_isVirtual(node->cursor))
+		note_callback(walker, node, node->cursor);
 	if (walker->unit->is_cxx)
 		judge_comparison_operator(walker, node);
 	if (node->kind == CXCursor_Constructor ||
@@ -158,7 +169,7 @@ static void tell_skipped(struct walker *walker, CXTranslationUnit parsed)
 		struct spot start = spot_of(walker, location),
 			    end = spot_of(walker, walker->cx.getRangeEnd(skipped->ranges[i]));
 
-		if (start.file && !walker->cx.Location_isInSystemHeader(location))
+		if (start.file && !is_system_location(walker, location))
 			tell(walker,
 			     (struct finding){
 				     .kind = FINDING_SKIPPED,
@@ -179,6 +190,7 @@ void task_judge(struct dwarves_patch *patch, const struct build_unit *unit, stru
 	walker.cx.visitChildren(walker.cx.getTranslationUnitCursor(parsed), visit_declaration, &walker);
 	walker.in_instance = true;
 	for (size_t i = 0; i < walker.instances.count; i++) {
+		walker.instance_user = walker.instances.items[i].user;
 		walker.only_lists = walker.instances.items[i].only_lists;
 		judge_tree(&walker, nodes_build(&walker, walker.instances.items[i].function));
 	}

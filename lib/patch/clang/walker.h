@@ -47,6 +47,7 @@ struct member_place {
 
 struct instance {
 	CXCursor function;
+	CXCursor user; /* the program's own code that asked for it */
 	bool only_lists;
 };
 
@@ -57,10 +58,11 @@ struct walker {
 	struct pool *pool;
 	struct arena nodes; /* of the declaration at hand */
 	struct out *answer;
-	struct map records, told, instances_seen;
+	struct map records, told, system_files, instances_seen;
 	VECTOR(struct instance) instances; /* of templates: they are walked once the unit's own text is */
 	bool is_verifying;
 	bool in_instance;
+	CXCursor instance_user;
 	bool only_lists; /* in the standard library's code, whose casts are its own business */
 };
 
@@ -75,7 +77,9 @@ const char *name_of(struct walker *walker, CXCursor cursor);
 uint64_t key_of_declaration(struct walker *walker, CXCursor cursor);
 bool is_null_cursor(CXCursor cursor);
 bool is_function(enum CXCursorKind kind);
+/* A file under the root is the program's own, even if -isystem leads to it. */
 bool is_in_system_header(struct walker *walker, CXCursor cursor);
+bool is_system_location(struct walker *walker, CXSourceLocation location);
 /* Whether @name is one of @words, which have a space between them. */
 bool is_among(const char *name, const char *words);
 
@@ -93,6 +97,7 @@ CXType type_of(struct walker *walker, struct node *node);
 CXType plain_type(struct walker *walker, CXType type);
 bool is_array(CXType type);
 bool is_integer(CXType type);
+bool is_inside(const struct node *node, enum CXCursorKind kind);
 bool is_cast(const struct node *node);
 /* The expression that a cast or parentheses hold, or NULL if @node is neither. */
 struct node *operand_of(struct walker *walker, struct node *node);
@@ -165,5 +170,7 @@ bool is_quiet(struct walker *walker, CXType type);
 
 /* calls.c */
 void judge_call(struct walker *walker, struct node *node);
+/* @node names @function. Unless it calls it, the function may be called through a pointer. */
+void note_callback(struct walker *walker, struct node *node, CXCursor function);
 void note_function(struct walker *walker, struct node *node);
-void note_instance(struct walker *walker, CXCursor function);
+void note_instance(struct walker *walker, CXCursor function, const struct node *where);

@@ -111,12 +111,12 @@ static void scanner_free(struct scanner *scanner)
 	map_free(&scanner->names);
 }
 
-static void mark_subjects_of(struct dwarves_patch *patch, const struct build_unit *unit, bool sees_all)
+static void mark_subjects_of(struct dwarves_patch *patch, const struct build_unit *unit)
 {
 	for (size_t i = 0; i < patch->inner_first.count; i++) {
 		struct subject *subject = patch->inner_first.items[i];
 
-		if (!sees_all && subject->source->visit != patch->visits &&
+		if (subject->source->visit != patch->visits &&
 		    !map_get(&patch->defining_units, defining_unit_key(subject, unit->source)))
 			continue;
 		subject->needs_scan = true;
@@ -140,7 +140,8 @@ void scan_mark_subjects(struct dwarves_patch *patch)
 
 		if (!unit->failure)
 			continue;
-		mark_subjects_of(patch, unit, !includes_follow(&search, unit, &reached));
+		includes_follow(&search, unit, &reached);
+		mark_subjects_of(patch, unit);
 		for (size_t j = 0; j < reached.count; j++)
 			if (!map_get(&known, (uintptr_t)reached.items[j]) &&
 			    pool_put(&patch->pool, &known, (uintptr_t)reached.items[j], patch))

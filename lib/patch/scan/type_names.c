@@ -55,11 +55,26 @@ static bool is_in_function(const struct scanner *scanner, const struct token *at
 	       token_is(outermost - 1, ")");
 }
 
+/* Whether @open starts the body of a struct or union whose variables we would not know of. */
+static bool opens_unknown_holder(const struct scanner *scanner, const struct token *open)
+{
+	if (!token_is(open, "{") || open < scanner->source->tokens.items + 1 ||
+	    closing_bracket(open)->kind == TOKEN_END)
+		return false;
+	if (token_among(open - 1, "struct union"))
+		return token_is(open - 1, "union") ||
+		       !map_get(&scanner->typedefs, key_of_token(closing_bracket(open) + 1));
+	return open >= scanner->source->tokens.items + 2 && token_among(open - 2, "struct union") &&
+	       (token_is(open - 2, "union") || !map_get(&scanner->tags, key_of_token(open - 1)));
+}
+
 static void declare(struct scanner *scanner, const struct scanned_type *type, const struct token *word)
 {
 	const struct token *around = enclosing_bracket(word);
 	struct scanned_name name = { .type = type, .is_array = token_is(word + 1, "[") };
 
+	if (around && !scanner->skipped && !token_is(word - 1, "*") && opens_unknown_holder(scanner, around))
+		scan_stop(scanner, type, word, "the union or unnamed struct that holds it");
 	if (around && token_is(around, "(")) {
 		const struct token *close = closing_bracket(around);
 		const struct token *body =
@@ -86,7 +101,8 @@ static void read_declarators(struct scanner *scanner, const struct scanned_type 
 		while (token_among(at, "* " QUALIFIERS))
 			at++;
 		if (at->kind != TOKEN_WORD) {
-			scan_stop(scanner, type, at, "this declaration");
+			if (!scanner->skipped)
+				scan_stop(scanner, type, at, "this declaration");
 			return;
 		}
 		if (!map_get(&scanner->typedefs, key_of_token(at)))
@@ -100,6 +116,14 @@ static void read_declarators(struct scanner *scanner, const struct scanned_type 
 	}
 }
 
+static bool is_asserted(const struct scanner *scanner, const struct token *at)
+{
+	while ((at = enclosing_bracket(at)) && at > scanner->source->tokens.items)
+		if (contains(at - 1, "ssert") || contains(at - 1, "SSERT") || contains(at - 1, "BUILD_BUG"))
+			return true;
+	return false;
+}
+
 /* The type stands alone in brackets, which end at @close. */
 static void judge_bare_type(struct scanner *scanner, const struct scanned_type *type,
 			    const struct token *name, const struct token *close)
@@ -108,6 +132,10 @@ static void judge_bare_type(struct scanner *scanner, const struct scanned_type *
 	const struct token *before = open && open > scanner->source->tokens.items ? open - 1 : NULL;
 	const struct token *call = open ? enclosing_bracket(open) : NULL;
 
+	/* Nearly any code that conditionals leave out would stop us, and it is seldom compiled. */
+	if (scanner->skipped && !is_asserted(scanner, name) &&
+	    !(token_is(close, ")") && token_is(close + 1, "{")))
+		return;
 	if (before && token_is(before, "sizeof")) {
 		if (!token_is(close - 1, "*") &&
 		    !(call && call > scanner->source->tokens.items && scan_is_harmless_call(call)))
@@ -171,7 +199,7 @@ static void scan_macro(struct scanner *scanner, const struct token *directive)
 {
 	struct token keyword = directive_word(directive, 0);
 
-	if (!token_is(&keyword, "define"))
+	if (!token_is(&keyword, "define") || scanner->skipped)
 		return;
 
 	token_vector tokens =

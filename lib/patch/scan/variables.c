@@ -150,8 +150,7 @@ static void judge_mention(struct scanner *scanner, const struct scanned_name *na
 		   !is_known_as(scanner, after + 1, name->type, false)) {
 		scan_stop(scanner, name->type, word, "an initializer that may be positional");
 	} else if (scanner->skipped) {
-		/* Such code is seldom compiled, and nearly any of it would stop us, so its variables are not
-		 * followed. */
+		/* See judge_bare_type(): in such code, only initializers and assertions count. */
 	} else if (token_is(after, "=") && !token_is(after + 1, "=")) {
 		if (!is_harmless_value(scanner, name->type, after + 1))
 			scan_stop(scanner, name->type, word, "where this value comes from");

@@ -45,6 +45,18 @@ static bool has_lone_carriage_return(const char *text)
 	return false;
 }
 
+/* By the custom of saying so at the top. An edit would last only until the generator runs again. */
+static bool is_generated(const char *text)
+{
+	char top[512];
+
+	snprintf(top, sizeof(top), "%s", text);
+	return strcasestr(top, "generated") &&
+	       (strcasestr(top, "do not edit") || strcasestr(top, "do not modify") ||
+		strcasestr(top, "automatically generated") || strcasestr(top, "auto-generated") ||
+		strcasestr(top, "@generated"));
+}
+
 static void read_source(struct pool *pool, struct source *source)
 {
 	struct out bytes = { 0 };
@@ -60,6 +72,8 @@ static void read_source(struct pool *pool, struct source *source)
 	source->length = strlen(source->text);
 	if (source->length != size)
 		source->fault = "its file has a null byte, which a patch cannot hold";
+	else if (is_generated(source->text))
+		source->fault = "its file says that it is generated, so an edit would not last";
 	else if (has_lone_carriage_return(source->text))
 		source->fault = "its file has a carriage return without a line feed, a line end that a patch "
 				"cannot hold";

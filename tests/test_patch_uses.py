@@ -1,0 +1,180 @@
+"""--patch and the uses of a struct: what is safe is patched, the rest is declined, and the program prints the same.
+
+All cases of a language make one program. In each, @ is the struct, whose members are a, b and c unless the case
+defines it; `v` is one that is filled in, and SHOW prints one.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support import command, run
+
+PATCHED = r"\d+ -> \d+ bytes"
+LIBCLANGS = [None, "libclang-14.so.1"]
+BYTES = "as bytes|over bytes|leads to bytes"
+
+C_CASES = {
+    "designated": ("struct @ w = { .c = 1, .b = 2 }, z = { 0 }; printf(\"%d %d\", w.c, z.c);", PATCHED),
+    "positional": ("static struct @ t[] = { { 1, 2, 3 }, { 4, 5 }, [3] = { .b = 6, 7 } }; SHOW(t[1]); SHOW(t[3]);"
+                   "SHOW(t[0]); v = (struct @){ 7, 8, 9 }; SHOW(v);", PATCHED),
+    "in_holder": ("struct { int n; struct @ in[1]; } h = { 1, { { 2, 3, 4 } } }; SHOW(h.in[0]);", PATCHED),
+    "partial_macro": ("\n#define @_ONE { 1 }\nstruct @ w = @_ONE; SHOW(w);", PATCHED),
+    "macro": ("\n#define @_ALL(x) { 1, x, 3 }\nstruct @ w = @_ALL(2); SHOW(w);", "by position"),
+    "macro_of_two": ("\n#define @_TWO 2, 3\nstruct @ w = { 1, @_TWO }; SHOW(w);", "by position"),
+    "conditional_list": ("struct @ w = { 1,\n#ifdef OFF\n5,\n#else\n2,\n#endif\n3 }; SHOW(w);", "position"),
+    "elided_braces": ("struct @ t[] = { 1, 2, 3, 4, 5, 6 }; SHOW(t[1]);", "by position"),
+    "elided_in_holder": ("struct { struct @ in; int n; } h = { 1, 2, 3, 4 }; SHOW(h.in);", "by position"),
+    "side_effects": ("struct @ w = { .a = next(), .b = next(), .c = next() }; SHOW(w);", "side effects"),
+    "whole_copies": ("struct @ *p = malloc(2 * sizeof(*p)); memset(p, 0, 2 * sizeof(*p)); memcpy(p, &v, sizeof(v));"
+                     "SHOW(*p); free(p);", PATCHED),
+    "container_of": ("int *p = &v.c; SHOW(*(struct @ *)((char *)p - offsetof(struct @, c)));", PATCHED),
+    "first_member": ("void *p = &v; printf(\"%d\", *(int *)p);", PATCHED),
+    "offset_table": ("static size_t at[] = { offsetof(struct @, c) }; printf(\"%d\", *(int *)((char *)&v + at[0]));",
+                     PATCHED),
+    "number_table": ("static int at[] = { 16 }; printf(\"%d\", *(int *)((char *)&v + at[0]));", "no offsetof"),
+    "fixed_offset": ("printf(\"%d\", *(int *)((char *)&v + 16));", "fixed number"),
+    "bytes": ("unsigned char *p = (unsigned char *)&v; printf(\"%d\", p[8]);", BYTES),
+    "bytes_elsewhere": ("printf(\"%d\", byte_at(&v, 16));", BYTES),
+    "bytes_in_member": ("struct { void *data; } job = { &v }; printf(\"%d\", ((char *)job.data)[8]);", BYTES),
+    "bytes_of_holder": ("struct { struct @ in; } h = { v }; printf(\"%d\", byte_at(&h, 8));", "which holds it"),
+    "words": ("int *p = (int *)&v; printf(\"%d\", p[2]);", "shares its bytes"),
+    "written": ("FILE *f = fopen(\"/dev/null\", \"w\"); fwrite(&v, sizeof(v), 1, f); fclose(f);", BYTES),
+    "read_into": ("void *p = calloc(1, 64); fread(p, 1, 0, stdin); struct @ *q = p; SHOW(*q);", BYTES),
+    "from_bytes": ("static const char disk[24] = { [8] = 2 }; memcpy(&v, disk, sizeof(v)); SHOW(v);", BYTES),
+    "compared": ("struct @ w; memcpy(&w, &v, sizeof(w)); w.b++; w.c--; printf(\"%d\", memcmp(&v, &w, sizeof(v)) < 0);",
+                 BYTES),
+    "overlay": ("struct @_view { int x; long y; } *p = (struct @_view *)&v; printf(\"%ld\", p->y);", "shares its"),
+    "start_only": ("memset(&v, 0, 16); SHOW(v);", "fixed number"),
+    "two_members": ("memset(&v.b, 0, sizeof(v.b) + sizeof(v.c)); SHOW(v);", "one range"),
+    "up_to": ("memset(&v, 0, offsetof(struct @, b)); memset(&v, 0, offsetof(struct @, c)); SHOW(v);", "offsetof"),
+    "distance": ("memset(&v.b, 0, (char *)&v.c - (char *)&v.b); SHOW(v);", "bounds a range"),
+    "stride": ("printf(\"%d\", (&v.a)[4]);", "another's address"),
+    "as_number": ("size_t at = (size_t)&v; printf(\"%d\", *(int *)(at + 16));", BYTES),
+    "by_callback": ("static int (*const get)(void *) = third_word; printf(\"%d\", get(&v));", BYTES),
+    "cleared_in_part": ("char *p = (char *)&v; memset(p + 8, 0, 8); SHOW(v);", BYTES),
+    "as_array": ("struct @ { long a; int x; int y; int z; long b; int c; };|struct @ w = { .y = 1, .z = 2 };"
+                 "int *p = &w.x; printf(\"%d %d\", p[1], p[2]);", PATCHED),
+    "size_at_most": ("_Static_assert(sizeof(v) <= 32, \"fits\");", PATCHED),
+    "size_exactly": ("(void)sizeof(char[sizeof(v) == 24 ? 1 : -1]);", "size compared"),
+    "size_by_enum": ("enum { SIZE = sizeof(v) }; _Static_assert(SIZE == 24, \"format\");", "would not compile"),
+    "offset_asserted": ("_Static_assert(offsetof(struct @, c) == 16, \"format\");", "offset of a member"),
+    "offset_by_hand": ("if ((size_t)&((struct @ *)0)->c != 16) puts(\"moved\");", "offset of a member"),
+    "registers": ("if (next() < 0) SHOW(*(struct @ *)0x40001000);", "fixed address"),
+    "assembly": ("__asm__ volatile(\"\" : : \"r\"(&v));", "assembly"),
+    "library": ("extern void @_use(struct @ *) __attribute__((weak)); if (@_use) @_use(&v);", "no part of"),
+    "turned_off": ("\n#ifdef FEATURE\nstruct @ w = { 1, 2, 3 };\n#endif\n", "may turn on"),
+    "extended": ("struct @ { int a; long b; char c[4]; };|struct @ *p = malloc(sizeof(*p) + 40); p->b = 5;"
+                 "for (int i = 0; i < 30; i++) p->c[i] = 1; printf(\"%ld\", p->b);", PATCHED),
+}
+
+CXX_CASES = {
+    "aggregate": ("@ w{ @_kind(1), 2, 3 }, t[] = { { @_kind(4), 5, 6 } }, d{ .b = 7, .c = 8 }; SHOW(w); SHOW(t[0]);"
+                  "SHOW(d);", PATCHED),
+    "remarks": ("@ w = {\n@_kind(1), // a\n2, // b\n3 // c\n}; SHOW(w);", PATCHED),
+    "nested_lists": ("struct @_in { char x; int y; char z; }; "
+                     "struct @ { int a; long b; @_in in; int c; long d; int e; };|"
+                     "@ w{ 1, 2, { 3, 4, 5 }, 6, 7, 8 }; SHOW(w); printf(\"%d %d %d\", w.in.y, w.in.z, w.e);",
+                     PATCHED),
+    "in_template": ("struct @ { int a; long b; int c; }; template <class T> T @_make() { return T{ 1, 2, 3 }; }"
+                    "|SHOW(@_make<@>());", "by position"),
+    "bytes_in_template": ("struct @ { int a; long b; int c; }; template <class T> int @_at(const T &t)"
+                          "{ return reinterpret_cast<const char *>(&t)[8]; }|@ w{}; w.b = 5; printf(\"%d\", @_at(w));",
+                          BYTES),
+    "binding": ("auto &[x, y, z] = v; printf(\"%ld\", (long)y);", "structured binding"),
+    "bit_cast": ("struct raw { int w[6]; }; printf(\"%d\", std::bit_cast<raw>(v).w[2]);", "shares its bytes"),
+    "bit_cast_to": ("struct raw { int w[6]; } r = { { 1, 2, 3, 4, 5, 6 } }; SHOW(std::bit_cast<@>(r));", "shares its"),
+    "reference_cast": ("printf(\"%d\", reinterpret_cast<char (&)[24]>(v)[8]);", "shares its bytes"),
+    "constructors": ("struct @ { @(int n); @() : a(0), b(1), c{2} {} int a; long b; int c; };"
+                     "@::@(int n) : a(n), b(n + 1), c(n + 2) {}|SHOW(@(4)); SHOW(@());", PATCHED),
+    "counter": ("struct @ { @() : a(next()), b(next()), c(next()) {} int a; long b; int c; };|SHOW(@());", "effects"),
+    "parameter_changes": ("struct @ { @(int n) : a(n++), b(n++), c(n) {} int a; long b; int c; };|SHOW(@(1));",
+                          "effects"),
+    "from_sibling": ("struct @ { int a = 1; long b = a + 1; int c = b + 1; };|SHOW(@());", "from another"),
+    "destructors": ("struct @ { int n; Loud<long> a; Loud<int> b; };|@ w;", PATCHED),
+    "only_destructors": ("struct @ { Loud<int> a; Loud<long> b; Loud<short> c; };|@ w;", "effects"),
+    "strings": ("struct @ { @(const char *t) : a(1), s(t), b(2), v(3), c(4) {} int a; std::string s; long b;"
+                "std::vector<int> v; int c; };|@ w(\"x\"); SHOW(w); puts(w.s.c_str());", PATCHED),
+    "in_containers": ("std::vector<@> all(2, v); all.push_back(v); SHOW(all[2]);", PATCHED),
+    "own_type": ("struct @ { long d; int a; long b; typedef int id; id c; };|@ w{}; SHOW(w);", PATCHED),
+    "ordering": ("struct @ { int a; long b; int c; friend auto operator<=>(const @ &, const @ &) = default; };"
+                 "|printf(\"%d\", @{ 1, 1, 2 } < @{ 1, 2, 1 });", "operator<=>"),
+    "derived": ("struct @_more : @ { int d; } m; static_cast<@ &>(m) = v; @ *p = &m; SHOW(*(@_more *)p);", PATCHED),
+}
+
+HEAD = """#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#define SHOW(s) printf("%d %ld %d\\n", (int)(s).a, (s).b, (s).c)
+int byte_at(const void *data, int at), next(void), third_word(void *data);
+"""
+CXX_HEAD = """#include <bit>
+#include <compare>
+#include <string>
+#include <vector>
+template <class T> struct Loud { T t; ~Loud() { printf("-%zu ", sizeof(T)); } };
+"""
+HELPERS = """static int peek(const void *data, int at) { return ((const char *)data)[at]; }
+int byte_at(const void *data, int at) { return peek(data, at); }
+int third_word(void *data) { int *words = (int *)data; return words[2]; }
+int next(void) { static int n; return ++n; }
+"""
+
+
+def program_of(cases, head):
+    text = head
+    for name, (code, _) in cases.items():
+        definition, _, body = code.rpartition("|")
+        if not definition:
+            definition = "enum @_kind { @_most = 99 };\nstruct @ {\n\tenum @_kind a;\n\tlong b;\n\tint c;\n};"
+            body = "struct @ v; memset(&v, 0, sizeof(v)); v.a = (enum @_kind)1; v.b = 2; v.c = 3;\n" + body
+        text += f'{definition}\nvoid use_@(void)\n{{\nputs("@");\n{body}\n}}\n'.replace("@", "s_" + name)
+    return text + "int main(void)\n{\n" + "".join(f"use_s_{name}();\n" for name in cases) + "}\n"
+
+
+def verdicts(language, libclang):
+    """Patch the program of all cases, check that it behaves as before, and return what was said of each."""
+    cases, head, compiler = {"c": (C_CASES, HEAD, ["gcc"]),
+                             "cc": (CXX_CASES, HEAD + CXX_HEAD, ["g++", "-std=c++20", "-Werror=reorder"])}[language]
+    Path(f"main.{language}").write_text(program_of(cases, head))
+    Path(f"helpers.{language}").write_text(HELPERS)
+
+    def output():
+        run(*compiler, "-g", f"main.{language}", f"helpers.{language}", "-o", "program")
+        return run("./program").stdout
+
+    before = output()
+    done = command("pahole", "--patch", "-ys_", "program", *([f"--libclang={libclang}"] if libclang else []))
+    run("patch", "-p1", "--fuzz=0", input=done.stdout)
+    assert output().splitlines() == before.splitlines()
+    assert "cannot parse" not in done.stderr
+    return dict(re.findall(r": s_(\w+): (.*)", done.stderr)), Path(f"main.{language}").read_text()
+
+
+def wrong_verdicts(cases, said):
+    return {name: said.get(name) for name, (_, verdict) in cases.items()
+            if not re.match(verdict if verdict == PATCHED else rf"no patch: \S+:\d+: .*({verdict})",
+                            said.get(name, ""))}
+
+
+@pytest.mark.parametrize("libclang", LIBCLANGS)
+def test_uses_in_c(libclang):
+    said, after = verdicts("c", libclang)
+    assert not wrong_verdicts(C_CASES, said)
+    assert "{ { .a = 1, .b = 2, .c = 3 }, { .a = 4, .b = 5 }, [3] = { .b = 6, .c = 7 } }" in after
+
+
+@pytest.mark.parametrize("libclang", LIBCLANGS)
+def test_uses_in_cxx(libclang):
+    said, after = verdicts("cc", libclang)
+    assert not wrong_verdicts(CXX_CASES, said)
+    assert "3, // c\n" in after and "2 // b\n" in after
+
+
+def test_a_scan_patches_only_what_it_clears():
+    said, _ = verdicts("c", "none")
+    patched = {name for name, verdict in said.items() if re.match(PATCHED, verdict)}
+    assert {"designated", "extended"} <= patched <= {name for name in C_CASES if C_CASES[name][1] == PATCHED}
+    assert all("No compiler checked" in said[name] for name in patched)
