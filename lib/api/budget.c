@@ -64,14 +64,27 @@ const struct dwarves_limit_kind *dwarves_limit_kind(size_t index)
 	return index < LIMIT_KINDS ? &limit_syntax[index].kind : NULL;
 }
 
+static bool sets_unknown_option(const struct dwarves_budget_opts *given)
+{
+	for (size_t i = sizeof(*given); i < given->size; i++)
+		if (((const char *)given)[i])
+			return true;
+	return given->flags & ~(uint64_t)(DWARVES_BUDGET_OFFSETS | DWARVES_BUDGET_TOTALS);
+}
+
 /* Copy @given to *@opts, and fill in the defaults. Its types may then lie in *@defaults. */
 static struct dwarves_error *complete_opts(const struct dwarves_model *model,
 					   const struct dwarves_budget_opts *given,
 					   struct dwarves_budget_opts *opts, matched_types *defaults)
 {
 	options_read(opts, given);
-	if (opts->flags & ~(uint64_t)(DWARVES_BUDGET_OFFSETS | DWARVES_BUDGET_TOTALS))
-		return error_with_code(DWARVES_ERROR_UNSUPPORTED, "a flag is newer than this library");
+	/* A gate must not pass because its options were dropped. The first release's struct ends in `flags`.
+	 */
+	if (given && given->size < offsetof(struct dwarves_budget_opts, flags) + sizeof(given->flags))
+		return error_with_code(DWARVES_ERROR_BAD_ARGUMENT,
+				       "the options do not start with their size");
+	if (given && sets_unknown_option(given))
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED, "an option is newer than this library");
 	if (opts->cacheline_size > LARGEST_CACHELINE_SIZE)
 		return error_with_code(DWARVES_ERROR_BAD_ARGUMENT, "the cacheline size is absurd");
 	if (!opts->cacheline_size)

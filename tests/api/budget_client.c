@@ -138,6 +138,17 @@ static void options_choose_the_types_and_the_cacheline(void **state)
 	assert_int_equal(count_violations(*state, text, &opts), 0);
 	opts.flags = 1U << 20;
 	expect_error(dwarves_budget_write(*state, &opts, &written), DWARVES_ERROR_UNSUPPORTED, "");
+	opts = (struct dwarves_budget_opts){ .cacheline_size = 32 };
+	expect_error(dwarves_budget_write(*state, &opts, &written), DWARVES_ERROR_BAD_ARGUMENT, "");
+
+	struct {
+		struct dwarves_budget_opts known;
+		uint64_t added;
+	} newer = { .known.size = sizeof(newer) };
+
+	assert_int_equal(count_violations(*state, text, &newer.known), 1);
+	newer.added = 1;
+	expect_error(dwarves_budget_write(*state, &newer.known, &written), DWARVES_ERROR_UNSUPPORTED, "");
 }
 
 static void a_written_budget_holds(void **state)
