@@ -96,6 +96,192 @@ DWARVES_API struct dwarves_error *dwarves_file_excerpt_first(struct dwarves_file
 							     const struct dwarves_load_opts *opts,
 							     struct dwarves_model **out);
 
+/*
+ * ---- Questions ----
+ *
+ * The file owns each answer, which never changes, and gives the same one when it is asked again. That takes
+ * no lock and no search for a question by address. Where there is nothing to tell, the answer is NULL or has
+ * a count of 0, and that is no error. If a unit that bears on the question is damaged, that is one.
+ *
+ * Two answers do not share their types: dwarves_file_definition() leads from either to one and the same.
+ */
+
+/* ---- Bytes and sections. These need no DWARF. ---- */
+
+/**
+ * The bytes from @address to the end of its section, and in *@size their number. NULL if the file has none
+ * there, as a separate debug file does not. In an object or a module, no relocation is applied to them.
+ */
+DWARVES_API const uint8_t *dwarves_file_bytes(const struct dwarves_file *file, uint64_t address,
+					      size_t *size);
+
+/** The address that the byte at @offset of the file is loaded to. False if it is not loaded. */
+DWARVES_API bool dwarves_file_address_of_offset(const struct dwarves_file *file, uint64_t offset,
+						uint64_t *address);
+
+/** The address of the first section called @name that takes up memory. False if there is none. */
+DWARVES_API bool dwarves_file_section_address(const struct dwarves_file *file, const char *name,
+					      uint64_t *address);
+
+/* ---- Types, functions and variables ---- */
+
+/**
+ * What dwarves_model_find() gives for @name, with positions and methods. After a few names the file reads all
+ * its types once, which is quicker than to search again for each.
+ */
+DWARVES_API struct dwarves_error *dwarves_file_types(struct dwarves_file *file, const char *name,
+						     const struct dwarves_type *const **types, size_t *count);
+
+/**
+ * The one definition that the file keeps for a named struct, class, union or enum of any of its answers, or
+ * for a declaration of one, such as a pointer has. Any other type stands for itself. If several definitions
+ * have the name, @unit_name tells which compile unit uses @type; it may be NULL. *@out is NULL for a
+ * declaration that has no definition, or a choice of them.
+ */
+DWARVES_API struct dwarves_error *dwarves_file_definition(struct dwarves_file *file,
+							  const struct dwarves_type *type,
+							  const char *unit_name,
+							  const struct dwarves_type **out);
+
+/**
+ * The functions with this plain, qualified or mangled name, or that have a copy with this symbol, in order of
+ * appearance. Each has all its copies, but no locals: ask for the scope at a copy's address.
+ */
+DWARVES_API struct dwarves_error *dwarves_file_functions(struct dwarves_file *file, const char *name,
+							 const struct dwarves_function *const **functions,
+							 size_t *count);
+
+/**
+ * The copy of a function, or its cold fragment, that holds @address, with all its locals. Its function tells
+ * of this unit only: dwarves_file_functions() has the copies in the others.
+ */
+DWARVES_API struct dwarves_error *dwarves_file_function_at(struct dwarves_file *file, uint64_t address,
+							   const struct dwarves_copy **out);
+
+/** The variable that has the byte at @address. Thread-local ones have no address. */
+DWARVES_API struct dwarves_error *dwarves_file_variable_at(struct dwarves_file *file, uint64_t address,
+							   const struct dwarves_variable **out);
+
+/* ---- Scopes and locations ---- */
+
+/** Addresses from `start` up to `end`. This struct does not grow. */
+struct dwarves_range {
+	uint64_t start, end;
+};
+
+/** A copy of a function, a block in it, or an inlined instance of a function. */
+struct dwarves_scope {
+	const struct dwarves_scope *parent; /**< NULL for the copy itself */
+	const struct dwarves_local *local;  /**< the block or the inlined call; NULL for the copy itself */
+	const struct dwarves_copy *copy;    /**< that holds the code */
+	/** Whose source it is: in an inlined instance, the callee. NULL if that has no name. */
+	const struct dwarves_function *function;
+	const struct dwarves_range *ranges;
+	size_t range_count;
+	uint64_t entry_address; /**< where it is entered; 0 if it has no code and does not say */
+	/** Its own parameters, variables and labels, in order. */
+	const struct dwarves_local *const *locals;
+	size_t local_count;
+	const char *call_file; /**< of an inlined instance; otherwise, or if not known, NULL */
+	uint64_t call_line, call_column;
+};
+
+/** The innermost scope that holds @address. Its parents lead out to the function. */
+DWARVES_API struct dwarves_error *dwarves_file_scope_at(struct dwarves_file *file, uint64_t address,
+							const struct dwarves_scope **out);
+
+/** Every place where a function called @name was inlined, those that came to no code included. */
+DWARVES_API struct dwarves_error *
+dwarves_file_inlined_instances(struct dwarves_file *file, const char *name,
+			       const struct dwarves_scope *const **instances, size_t *count);
+
+/** One step of a DWARF expression. This struct does not grow. */
+struct dwarves_operation {
+	/** A DW_OP_ value. An index of .debug_addr is looked up, and gives DW_OP_addr or DW_OP_constu. */
+	uint32_t code;
+	uint32_t offset;      /**< in the bytes of the expression: DW_OP_skip and DW_OP_bra jump by those */
+	uint64_t operands[2]; /**< signed ones are extended */
+	/** The value of DW_OP_implicit_value, of operands[0] bytes, or of DW_OP_const_type, of operands[1].
+	 */
+	const uint8_t *bytes;
+	const struct dwarves_type *type; /**< of DW_OP_convert and its like; NULL for the generic type */
+	const struct dwarves_expression *inner; /**< of DW_OP_entry_value */
+};
+
+/** Where a value is, or how to compute it, while the program is within `range`. */
+struct dwarves_expression {
+	struct dwarves_range range;
+	const struct dwarves_operation *operations; /**< none if the value was optimized out */
+	size_t count;
+	bool is_unknown; /**< it is damaged, or has an operation that this release does not know; none is
+			    given */
+};
+
+/**
+ * The whole expression for a parameter or variable just before the instruction at @address, or NULL if it has
+ * none there. A constant comes as an expression too. A local of a model needs DWARVES_LOAD_EXPRESSIONS.
+ */
+DWARVES_API const struct dwarves_expression *dwarves_local_expression_at(const struct dwarves_local *local,
+									 uint64_t address);
+
+/** All of them, in the order of its location list; NULL past the last. */
+DWARVES_API const struct dwarves_expression *dwarves_local_expression(const struct dwarves_local *local,
+								      size_t index);
+
+/** What DW_OP_fbreg counts from in the expressions of @local, at @address; NULL if that is not known. */
+DWARVES_API const struct dwarves_expression *dwarves_local_frame_base(const struct dwarves_local *local,
+								      uint64_t address);
+
+/* ---- Lines ---- */
+
+/** A row of a line table. */
+struct dwarves_line {
+	struct dwarves_range range; /**< empty if the next row has the same address */
+	const char *file;	    /**< with the directory of the compilation; NULL if not known */
+	uint64_t line, column;	    /**< 0 if there is none */
+	bool is_statement;	    /**< a place that the compiler recommends for a breakpoint */
+	bool ends_prologue;
+};
+
+DWARVES_API struct dwarves_error *dwarves_file_line_at(struct dwarves_file *file, uint64_t address,
+						       const struct dwarves_line **out);
+
+/** The rows for @range, which lies in one function, by address. */
+DWARVES_API struct dwarves_error *dwarves_file_lines_in(struct dwarves_file *file, struct dwarves_range range,
+							const struct dwarves_line *const **lines,
+							size_t *count);
+
+/**
+ * The rows for a @line of the source files whose paths are @path or end in "/@path", unit by unit and then by
+ * address. A @line of 0 stands for all.
+ */
+DWARVES_API struct dwarves_error *dwarves_file_line_addresses(struct dwarves_file *file, const char *path,
+							      uint64_t line,
+							      const struct dwarves_line *const **lines,
+							      size_t *count);
+
+/* ---- Frames ---- */
+
+/** How to find the frame of the caller, just before one instruction. */
+struct dwarves_frame_rule {
+	/** Computes the canonical frame address. Mostly it is one DW_OP_bregx: a register and an offset. */
+	const struct dwarves_expression *cfa;
+	unsigned return_address_register;
+	bool is_signal_frame;
+};
+
+/**
+ * From .eh_frame, which needs no DWARF, or else from .debug_frame. The .eh_frame of an object that is not
+ * linked gives DWARVES_ERROR_UNSUPPORTED.
+ */
+DWARVES_API struct dwarves_error *dwarves_file_frame_rule(struct dwarves_file *file, uint64_t address,
+							  const struct dwarves_frame_rule **out);
+
+/** The location of the value that the caller had in the register with this DWARF @number; NULL if it is lost.
+ */
+DWARVES_API const struct dwarves_expression *dwarves_frame_register(const struct dwarves_frame_rule *rule,
+								    unsigned number);
+
 #ifdef __cplusplus
 }
 #endif

@@ -2,7 +2,13 @@
  * errors. */
 #include "base/deep_stack.h"
 #include "base/options.h"
+#include "file/bytes.h"
+#include "file/code.h"
 #include "file/excerpt.h"
+#include "file/frames.h"
+#include "file/lines.h"
+#include "file/memo.h"
+#include "file/named.h"
 #include "file/unit_table.h"
 #include "model/annotation.h"
 
@@ -19,6 +25,10 @@ void dwarves_file_close(struct dwarves_file *file)
 {
 	if (!file)
 		return;
+	frame_answers_free(file->frames);
+	line_answers_free(file->lines);
+	code_answers_free(file->code);
+	named_answers_free(file->named);
 	unit_table_free(file->unit_table);
 	file_close(file);
 }
@@ -96,4 +106,194 @@ struct dwarves_error *dwarves_file_excerpt_first(struct dwarves_file *file, cons
 						 struct dwarves_model **out)
 {
 	return load_first_excerpt_on_deep_stack(file, name, opts, out);
+}
+
+const uint8_t *dwarves_file_bytes(const struct dwarves_file *file, uint64_t address, size_t *size)
+{
+	struct span bytes = bytes_at(&file->object, address);
+
+	*size = bytes.size;
+	return bytes.data;
+}
+
+bool dwarves_file_address_of_offset(const struct dwarves_file *file, uint64_t offset, uint64_t *address)
+{
+	return bytes_address_of_offset(&file->object, offset, address);
+}
+
+bool dwarves_file_section_address(const struct dwarves_file *file, const char *name, uint64_t *address)
+{
+	return bytes_section_address(&file->object, name, address);
+}
+
+static struct dwarves_error *ask(struct dwarves_file *file, struct question question, struct answer *answer)
+{
+	return named(file, memo_ask(file, &question, answer));
+}
+
+struct dwarves_error *dwarves_file_types(struct dwarves_file *file, const char *name,
+					 const struct dwarves_type *const **types, size_t *count)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = named_types, .text = name }, &answer);
+
+	*types = answer.items;
+	*count = answer.count;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_definition(struct dwarves_file *file, const struct dwarves_type *type,
+					      const char *unit_name, const struct dwarves_type **out)
+{
+	const struct question question = { .answer = named_definition, .type = type, .text = unit_name };
+	struct answer answer = { .items = type };
+	struct dwarves_error *error = type_is_named_tag(type) ? ask(file, question, &answer) : NULL;
+
+	*out = answer.items;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_functions(struct dwarves_file *file, const char *name,
+					     const struct dwarves_function *const **functions, size_t *count)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = named_functions, .text = name }, &answer);
+
+	*functions = answer.items;
+	*count = answer.count;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_function_at(struct dwarves_file *file, uint64_t address,
+					       const struct dwarves_copy **out)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = code_copy_at, .number = address }, &answer);
+
+	*out = answer.items;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_variable_at(struct dwarves_file *file, uint64_t address,
+					       const struct dwarves_variable **out)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = named_variable_at, .number = address }, &answer);
+
+	*out = answer.items;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_scope_at(struct dwarves_file *file, uint64_t address,
+					    const struct dwarves_scope **out)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = code_scope_at, .number = address }, &answer);
+
+	*out = answer.items;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_line_at(struct dwarves_file *file, uint64_t address,
+					   const struct dwarves_line **out)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = lines_row_at, .number = address }, &answer);
+
+	*out = answer.items;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_frame_rule(struct dwarves_file *file, uint64_t address,
+					      const struct dwarves_frame_rule **out)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = frames_rule_at, .number = address }, &answer);
+
+	*out = answer.items;
+	return error;
+}
+
+const struct dwarves_expression *dwarves_frame_register(const struct dwarves_frame_rule *rule,
+							unsigned number)
+{
+	return frames_register(rule, number);
+}
+
+struct dwarves_error *dwarves_file_inlined_instances(struct dwarves_file *file, const char *name,
+						     const struct dwarves_scope *const **instances,
+						     size_t *count)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = code_inlined_instances, .text = name }, &answer);
+
+	*instances = answer.items;
+	*count = answer.count;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_lines_in(struct dwarves_file *file, struct dwarves_range range,
+					    const struct dwarves_line *const **lines, size_t *count)
+{
+	const struct question question = { .answer = lines_rows_in, .number = range.start, .end = range.end };
+	struct answer answer;
+	struct dwarves_error *error = ask(file, question, &answer);
+
+	*lines = answer.items;
+	*count = answer.count;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_line_addresses(struct dwarves_file *file, const char *path, uint64_t line,
+						  const struct dwarves_line *const **lines, size_t *count)
+{
+	const struct question question = { .answer = lines_rows_of, .text = path, .number = line };
+	struct answer answer;
+	struct dwarves_error *error = ask(file, question, &answer);
+
+	*lines = answer.items;
+	*count = answer.count;
+	return error;
+}
+
+static const struct dwarves_expression *expression_at(const struct dwarves_expression *expressions,
+						      size_t count, uint64_t address)
+{
+	for (size_t i = 0; i < count; i++)
+		if (address >= expressions[i].range.start && address < expressions[i].range.end)
+			return &expressions[i];
+	return NULL;
+}
+
+const struct dwarves_expression *dwarves_local_expression_at(const struct dwarves_local *local,
+							     uint64_t address)
+{
+	const struct local_detail *detail = ((const struct local *)local)->detail;
+
+	/* An expression without a range of its own holds throughout the scope, and no further. */
+	if (!detail || !local_location(local, address))
+		return NULL;
+	return expression_at(detail->expressions, detail->expression_count, address);
+}
+
+const struct dwarves_expression *dwarves_local_expression(const struct dwarves_local *local, size_t index)
+{
+	const struct local_detail *detail = ((const struct local *)local)->detail;
+
+	return detail && index < detail->expression_count ? &detail->expressions[index] : NULL;
+}
+
+const struct dwarves_expression *dwarves_local_frame_base(const struct dwarves_local *local, uint64_t address)
+{
+	const struct local_detail *detail = ((const struct local *)local)->detail;
+
+	return detail ? expression_at(detail->frame_bases, detail->frame_base_count, address) : NULL;
 }

@@ -131,6 +131,7 @@ static struct dwarves_error *open_or_borrow(struct loader *loader, struct load_j
 	if (loader->borrowed) {
 		*dwarf = *loader->borrowed;
 		object->context.depth = loader->choice->depth;
+		object->context.callee_stem = loader->choice->callee_stem;
 		object->context.met_partial_unit = &loader->choice->met_partial_unit;
 		return NULL;
 	}

@@ -327,8 +327,10 @@ struct dwarves_error *unit_load(struct reader *reader, const struct unit_context
 	reader->rank = (struct rank){ rank };
 	reader->object_name = context->object_name;
 	reader->fallback_producer = context->producer;
-	if (reader->entities)
+	if (reader->entities) {
 		reader->entities->symbol_index = context->symbol_index;
+		reader->entities->callee_stem = context->callee_stem;
+	}
 	if (unit->type == DW_UT_partial && !context->has_only_partial_units)
 		return pass_over_partial_unit(context);
 

@@ -30,6 +30,7 @@ struct unit_context {
 
 	/* These are zero unless only chosen units are read. */
 	enum unit_depth depth;
+	const char *callee_stem;	  /* see struct entity_reader */
 	const struct chosen_unit *chosen; /* the one that is being read */
 	bool *met_partial_unit;		  /* set if it is one: only its importers would tell what it holds */
 };

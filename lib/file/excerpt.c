@@ -242,13 +242,20 @@ static enum unit_depth depth_for(const struct dwarves_excerpt_opts *wanted, unsi
 	return parts & PROGRAM_PARTS ? READ_WHOLE_UNIT : READ_MENTIONED_TYPES;
 }
 
+/* Not mangled, nor a symbol such as f.part.0, and spelt in only one way. */
+static bool is_source_name(const char *name)
+{
+	return strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0 && !strpbrk(name, ". ");
+}
+
 static unsigned sections_for(unsigned parts)
 {
 	return parts & PROGRAM_PARTS ? WANT_EVERY_SECTION : dwarf_wanted_sections(parts);
 }
 
-struct dwarves_error *excerpt_load(struct dwarves_file *file, const struct dwarves_excerpt_opts *wanted,
-				   const struct dwarves_load_opts *opts, struct dwarves_model **out)
+static struct dwarves_error *make(struct dwarves_file *file, const struct dwarves_excerpt_opts *wanted,
+				  const struct dwarves_load_opts *opts, bool wants_callers,
+				  struct dwarves_model **out)
 {
 	struct dwarves_load_opts options = *opts;
 	struct maker maker = { .file = file, .wanted = wanted, .opts = &options };
@@ -264,10 +271,26 @@ struct dwarves_error *excerpt_load(struct dwarves_file *file, const struct dwarv
 			add_names(&maker.stems, wanted->function_names, wanted->function_name_count) &&
 			add_names(&maker.stems, wanted->variable_names, wanted->variable_name_count)))
 		error = error_no_memory();
+	if (!error && wants_callers && is_source_name(wanted->function_names[0]))
+		maker.choice.callee_stem = maker.stems.texts.items[0];
 	if (!error)
 		error = load_in_rounds(&maker, out);
 	maker_free(&maker);
 	return error;
+}
+
+struct dwarves_error *excerpt_load(struct dwarves_file *file, const struct dwarves_excerpt_opts *wanted,
+				   const struct dwarves_load_opts *opts, struct dwarves_model **out)
+{
+	return make(file, wanted, opts, false, out);
+}
+
+struct dwarves_error *excerpt_load_callers(struct dwarves_file *file, const char *name,
+					   const struct dwarves_load_opts *opts, struct dwarves_model **out)
+{
+	const struct dwarves_excerpt_opts wanted = { .function_names = &name, .function_name_count = 1 };
+
+	return make(file, &wanted, opts, true, out);
 }
 
 struct dwarves_error *excerpt_load_all(struct dwarves_file *file, enum unit_depth depth,

@@ -12,6 +12,10 @@ struct dwarves_error *excerpt_load(struct dwarves_file *file, const struct dwarv
 struct dwarves_error *excerpt_load_first(struct dwarves_file *file, const char *name,
 					 const struct dwarves_load_opts *opts, struct dwarves_model **out);
 
+/* The units that may have inlined a function called @name, with the bodies that do. */
+struct dwarves_error *excerpt_load_callers(struct dwarves_file *file, const char *name,
+					   const struct dwarves_load_opts *opts, struct dwarves_model **out);
+
 /* All the units, each to @depth. */
 struct dwarves_error *excerpt_load_all(struct dwarves_file *file, enum unit_depth depth,
 				       const struct dwarves_load_opts *opts, struct dwarves_model **out);

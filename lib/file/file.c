@@ -78,6 +78,7 @@ void file_close(struct dwarves_file *file)
 	for (size_t i = 0; i < file->excerpts.count; i++)
 		model_free(file->excerpts.items[i]);
 	vector_free(&file->excerpts);
+	shared_set_free(&file->memos);
 	open_dwarf_close(&file->for_types.dwarf);
 	open_dwarf_close(&file->for_code.dwarf);
 	model_free(file->strings);

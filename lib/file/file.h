@@ -3,8 +3,7 @@
  *
  * A question is answered by an excerpt: a small model that the one loader fills from the units that bear on
  * it. Excerpts never change, so an answer does not depend on what was asked before, and once it is made any
- * thread may read it. Making one takes the file's lock. What is published with file_publish() is read
- * without.
+ * thread may read it. Making one takes the file's lock. Finding the memo of an answer does not.
  */
 #pragma once
 
@@ -36,6 +35,8 @@ struct dwarves_file {
 	VECTOR(struct dwarves_model *) excerpts;
 	uint64_t units_read;
 
+	struct shared_set memos; /* see memo.h */
+
 	/* Each of these is made by the first question that needs it. */
 	struct unit_table *unit_table;
 	struct named_answers *named;
@@ -43,10 +44,6 @@ struct dwarves_file {
 	struct line_answers *lines;
 	struct frame_answers *frames;
 };
-
-/* Store or load a pointer that other threads read without the lock. */
-#define file_publish(place, pointer) __atomic_store_n(place, pointer, __ATOMIC_RELEASE)
-#define file_published(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 
 /* Errors of these two name the file. */
 struct dwarves_error *file_open(const char *path, unsigned jobs, struct dwarves_file **out);

@@ -117,26 +117,51 @@ static bool add_code_ranges(struct survey_result *result, const struct view *vie
 	return intervals_add(&result->code, start, end, result->units.count);
 }
 
+static struct surveyed_unit describe(const struct view *view)
+{
+	return (struct surveyed_unit){ .unit = view->scanner.unit,
+				       .directory = view->directory,
+				       .line_table = view->line_table,
+				       .str_offsets_base = view->scanner.str_offsets_base };
+}
+
+/* After a unit has failed to open: true if it is damaged, false if memory ran out. */
+static bool forget_damage(struct reader *reader)
+{
+	bool is_damaged = reader->error->code != DWARVES_ERROR_NO_MEMORY;
+
+	error_free(reader->error);
+	reader->error = NULL;
+	return is_damaged;
+}
+
+static struct reader *surveying_reader(struct dwarves_file *file)
+{
+	static const struct dwarves_load_opts no_options;
+
+	return reader_new(file->strings, &no_options);
+}
+
+struct dwarves_error *unit_table_describe(struct dwarves_file *file, const struct unit *unit,
+					  struct surveyed_unit *out)
+{
+	struct reader *reader = surveying_reader(file);
+	const struct view *view = reader ? reader_open_home(reader, unit) : NULL;
+	bool had_memory = view || (reader && forget_damage(reader));
+
+	*out = view ? describe(view) : (struct surveyed_unit){ .unit = *unit, .line_table = UINT64_MAX };
+	reader_free(reader);
+	return had_memory ? NULL : error_no_memory();
+}
+
 /* False when out of memory. */
 static bool survey_unit(struct reader *reader, const struct unit *unit, struct survey_result *result)
 {
 	const struct view *view = reader_open_home(reader, unit);
-	size_t ranges_before = result->code.items.count;
 
-	if (!view) {
-		bool is_damaged = reader->error->code != DWARVES_ERROR_NO_MEMORY;
-
-		error_free(reader->error);
-		reader->error = NULL;
-		return is_damaged;
-	}
-	return add_code_ranges(result, view) &&
-	       vector_push(&result->units, (struct surveyed_unit){
-						   .unit = *unit,
-						   .line_table = view->line_table,
-						   .str_offsets_base = view->scanner.str_offsets_base,
-						   .has_code = result->code.items.count > ranges_before,
-					   });
+	if (!view)
+		return forget_damage(reader);
+	return add_code_ranges(result, view) && vector_push(&result->units, describe(view));
 }
 
 static bool survey_units(struct reader *reader, struct container *container, struct survey_result *result)
@@ -165,14 +190,13 @@ static bool survey_units(struct reader *reader, struct container *container, str
 /* NULL when out of memory. */
 static const struct survey_result *survey_of(struct dwarves_file *file, const struct open_dwarf *dwarf)
 {
-	static const struct dwarves_load_opts no_options;
 	struct unit_table *table = table_of(file);
 	struct survey_result *result = table ? &table->surveys[dwarf == &file->for_code.dwarf] : NULL;
 
 	if (!result || result->dwarf)
 		return result;
 
-	struct reader *reader = reader_new(file->strings, &no_options);
+	struct reader *reader = surveying_reader(file);
 	bool is_whole = reader && survey_units(reader, dwarf->main, result);
 
 	reader_free(reader);

@@ -11,9 +11,9 @@
 
 struct surveyed_unit {
 	struct unit unit;
-	uint64_t line_table; /* UINT64_MAX if it has none */
+	const char *directory; /* of the compilation, or NULL */
+	uint64_t line_table;   /* UINT64_MAX if it has none */
 	uint64_t str_offsets_base;
-	bool has_code;
 };
 
 typedef VECTOR(struct surveyed_unit) survey;
@@ -30,6 +30,10 @@ struct dwarves_error *unit_table_survey(struct dwarves_file *file, const struct 
  */
 struct dwarves_error *unit_table_choose(struct dwarves_file *file, uint64_t address,
 					struct unit_choice *choice);
+
+/* What a survey would tell of this one unit. A damaged one has no line table. */
+struct dwarves_error *unit_table_describe(struct dwarves_file *file, const struct unit *unit,
+					  struct surveyed_unit *out);
 
 /* Put the units of @choice in the order of the file, each once. Of repeats, no mentions are kept. */
 void unit_choice_sort(struct unit_choice *choice);

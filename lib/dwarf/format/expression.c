@@ -1,11 +1,5 @@
 #include "dwarf/format/expression.h"
 
-struct operation {
-	unsigned code;
-	uint64_t first, second;
-	const uint8_t *block; /* of `first` bytes */
-};
-
 /*
  * The operands of each operation that has some: a digit for an unsigned number of so many bytes, u and s for
  * LEB128, a for an address, o for an offset, and b for as many bytes as the number before it says.
@@ -70,7 +64,7 @@ static uint64_t read_operand(struct cursor *cursor, char kind, struct unit_forma
 	return cursor_unsigned(cursor, kind == 'o' ? format.offset_size : kind - '0');
 }
 
-static struct operation read_operation(struct cursor *cursor, struct unit_format format)
+struct operation operation_read(struct cursor *cursor, struct unit_format format)
 {
 	struct operation operation = { cursor_unsigned(cursor, 1) };
 	const char *kinds = operands[operation.code];
@@ -112,7 +106,7 @@ static struct dwarves_location entry_value_operation(struct operation operation,
 {
 	struct cursor inner =
 		cursor_at((struct span){ operation.block, operation.first }, 0, format.big_endian);
-	struct operation first = read_operation(&inner, format);
+	struct operation first = operation_read(&inner, format);
 	struct dwarves_location location = register_operation(first);
 
 	if (inner.overrun || cursor_left(&inner))
@@ -205,7 +199,7 @@ struct dwarves_location expression_read(struct cursor *cursor, const struct unit
 	bool is_value = false;
 
 	while (cursor_left(cursor)) {
-		struct operation operation = read_operation(cursor, lists->format);
+		struct operation operation = operation_read(cursor, lists->format);
 
 		if (cursor->overrun) {
 			cursor->at = cursor->end;

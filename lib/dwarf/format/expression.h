@@ -3,6 +3,16 @@
 
 #include "dwarf/code/lists.h"
 
+/* One operation as it is stored. Operands of a fixed size are not extended. */
+struct operation {
+	unsigned code;
+	uint64_t first, second;
+	const uint8_t *block; /* of as many bytes as the operand before it says */
+};
+
+/* An operation that we do not know is taken to have no operands. */
+struct operation operation_read(struct cursor *cursor, struct unit_format format);
+
 /*
  * Read one location from @cursor: up to the end, or past the mark that ends a piece, which sets piece_bits.
  * @frame_base is what DW_OP_fbreg counts from, as a location in memory; it may be NULL.
