@@ -3,41 +3,31 @@
 #include <errno.h>
 #include <setjmp.h>
 
-#include "base/workers.h"
-
-struct pending_call {
-	struct dwarves_error *(*call)(void *context);
-	void *context;
-	struct dwarves_error *error;
-	jmp_buf escape;
-};
-
-/* libdw gives its handler no context. Only the thread that libdw_call() starts ever sets or reads this. */
-static _Thread_local struct pending_call *pending;
+/* libdw gives its handler no context. This is set only during libdw_call(), and is each thread's own. */
+static _Thread_local jmp_buf *way_out;
 
 static __attribute__((noreturn)) void escape(void)
 {
-	longjmp(pending->escape, 1);
-}
-
-static void *run(void *context)
-{
-	pending = context;
-	errno = 0;
-	if (setjmp(pending->escape) == 0)
-		pending->error = pending->call(pending->context);
-	else
-		pending->error = error_no_memory();
-	return NULL;
+	longjmp(*way_out, 1);
 }
 
 struct dwarves_error *libdw_call(Dwarf *dwarf, struct dwarves_error *(*call)(void *context), void *context)
 {
-	struct pending_call request = { .call = call, .context = context };
+	jmp_buf here;
 
 	if (dwarf)
 		dwarf_new_oom_handler(dwarf, escape);
-	return workers_run(1, run, &request) ?: request.error;
+	if (setjmp(here) != 0) {
+		way_out = NULL;
+		return error_no_memory();
+	}
+	way_out = &here;
+	errno = 0;
+
+	struct dwarves_error *error = call(context);
+
+	way_out = NULL;
+	return error;
 }
 
 struct dwarves_error *libdw_error(const char *what)

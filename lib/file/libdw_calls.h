@@ -1,7 +1,4 @@
-/*
- * Calling libdw as a library must. It would end the process when memory runs out, and it takes hundreds of
- * KiB of stack to decode a line program.
- */
+/* Calling libdw as a library must: left to itself, it ends the process when memory runs out. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -9,8 +6,8 @@
 #include "base/error.h"
 
 /*
- * Run @call on a thread of its own, and wait for it. If an allocation for @dwarf fails, @call is abandoned
- * where it is, so it keeps nothing that needs freeing in its own variables. @dwarf may be NULL.
+ * Run @call. If an allocation for @dwarf fails, @call is abandoned where it is, so it keeps nothing that
+ * needs freeing in its own variables. @dwarf may be NULL.
  */
 struct dwarves_error *libdw_call(Dwarf *dwarf, struct dwarves_error *(*call)(void *context), void *context);
 

@@ -1,5 +1,6 @@
 #include "file/memo.h"
 
+#include "base/deep_stack.h"
 #include "base/hash.h"
 
 struct memo {
@@ -39,6 +40,8 @@ struct dwarves_error *memo_ask_locked(struct dwarves_file *file, const struct qu
 	return NULL;
 }
 
+DEEP_STACK_WRAPPER(memo_ask_locked, struct dwarves_file *, const struct question *, struct answer *)
+
 struct dwarves_error *memo_ask(struct dwarves_file *file, const struct question *question,
 			       struct answer *answer)
 {
@@ -48,9 +51,10 @@ struct dwarves_error *memo_ask(struct dwarves_file *file, const struct question 
 		*answer = memo->answer;
 		return NULL;
 	}
+	*answer = (struct answer){ 0 };
 	pthread_mutex_lock(&file->lock);
 
-	struct dwarves_error *error = memo_ask_locked(file, question, answer);
+	struct dwarves_error *error = memo_ask_locked_on_deep_stack(file, question, answer);
 
 	pthread_mutex_unlock(&file->lock);
 	return error;

@@ -11,7 +11,7 @@ struct answer {
 
 struct question;
 
-/* Work out an answer, under the file's lock. It starts zeroed. */
+/* Work out an answer, under the file's lock and on a deep stack. It starts zeroed. */
 typedef struct dwarves_error *answerer(struct dwarves_file *file, const struct question *question,
 				       struct answer *answer);
 
@@ -27,7 +27,7 @@ struct question {
 struct dwarves_error *memo_ask(struct dwarves_file *file, const struct question *question,
 			       struct answer *answer);
 
-/* The same for a caller that has the lock. */
+/* The same for an answerer. */
 struct dwarves_error *memo_ask_locked(struct dwarves_file *file, const struct question *question,
 				      struct answer *answer);
 
