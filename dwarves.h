@@ -75,6 +75,8 @@ enum dwarves_load_part {
 	DWARVES_LOAD_DECL_TAGS = 1 << 20,   /**< of functions and their parameters */
 	/** With DWARVES_LOAD_SYMBOLS: an ELF file that has no DWARF gives its symbols, and is no problem. */
 	DWARVES_LOAD_WITHOUT_DWARF = 1 << 21,
+	DWARVES_LOAD_EXPRESSIONS =
+		1 << 26, /**< with DWARVES_LOAD_LOCATIONS: see dwarves_local_expression() */
 };
 
 /** The formats of type information to try in each file, and their order. */

@@ -2,7 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 set(DWARVES_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has pytest and pytest-xdist")
 
 # These take input files as arguments, so the pytest file of the same name runs them.
-set(driven_by_pytest test_scanner)
+set(driven_by_pytest test_scanner test_open_files test_locations test_questions)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source IN LISTS unit_sources)

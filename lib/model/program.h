@@ -23,6 +23,16 @@ struct location_range {
 	struct dwarves_location location;
 };
 
+/* What a local has only with DWARVES_LOAD_EXPRESSIONS. */
+struct local_detail {
+	const struct dwarves_expression *expressions, *frame_bases;
+	uint32_t expression_count, frame_base_count;
+	/* Of a block or an inlined call: */
+	uint64_t entry_address;
+	const char *call_file;
+	uint64_t call_column;
+};
+
 struct local {
 	struct dwarves_local info;
 	const struct local *around; /* the block or inlined call that holds it, or NULL */
@@ -31,6 +41,7 @@ struct local {
 	uint32_t around_number : 31; /* among the instance's locals, counting from 1; for the loader */
 	uint32_t in_inlined_call : 1;
 	struct merged_entity *callee; /* of an inlined call */
+	const struct local_detail *detail;
 };
 
 /* Where a function has code, or a variable its storage. */
@@ -163,6 +174,9 @@ struct program {
 	VECTOR(struct input_record *) inputs;  /* in order, once finished */
 	VECTOR(struct unit_range) unit_ranges; /* with DWARVES_LOAD_SYMBOLS */
 };
+
+/* See dwarves_local_location(). */
+const struct dwarves_location *local_location(const struct dwarves_local *local, uint64_t address);
 
 /* Give @model an empty program. */
 bool program_start(struct dwarves_model *model);

@@ -1,5 +1,7 @@
 #include "dwarf/code/locals.h"
 
+#include "base/cxx_name.h"
+#include "dwarf/code/local_details.h"
 #include "dwarf/format/expression.h"
 #include "dwarf/types/types.h"
 #include "model/registers.h"
@@ -14,6 +16,7 @@ struct body {
 	const struct die_ref *parameters; /* their DIEs in the definition */
 	struct dwarves_location frame_base;
 	bool wants_locations, wants_all;
+	struct detail_reader *details; /* NULL without DWARVES_LOAD_EXPRESSIONS */
 };
 
 static void name_register(struct body *body, struct dwarves_location *location)
@@ -65,6 +68,13 @@ static void add_range(struct body *body, uint64_t start, uint64_t end, struct dw
 		reader_out_of_memory(body->reader);
 }
 
+static void add_expression(struct body *body, uint64_t start, uint64_t end, struct span expression)
+{
+	add_range(body, start, end, read_location(body, expression));
+	if (unlikely(body->details))
+		details_add_expression(body->details, expression);
+}
+
 static void read_location_list(struct body *body, const struct die *die, struct value list)
 {
 	struct list_walk walk = lists_walk_locations(&body->entities->lists, list);
@@ -76,7 +86,7 @@ static void read_location_list(struct body *body, const struct die *die, struct 
 		if (body->wants_all ? walk.start >= end
 				    : body->entry_address < walk.start || body->entry_address >= end)
 			continue;
-		add_range(body, walk.start, end, read_location(body, walk.expression));
+		add_expression(body, walk.start, end, walk.expression);
 		if (!body->wants_all)
 			return;
 	}
@@ -110,8 +120,7 @@ static void locate(struct body *body, const struct origin_chain *chain, struct l
 	if (location.class == VALUE_BLOCK && location.bytes &&
 	    (is_own ||
 	     (location.number && expression_may_be_static(*location.bytes) && located->view == body->view)))
-		add_range(body, 0, UINT64_MAX,
-			  read_location(body, (struct span){ location.bytes, location.number }));
+		add_expression(body, 0, UINT64_MAX, (struct span){ location.bytes, location.number });
 	else if (location.class != VALUE_ABSENT && is_own)
 		read_location_list(body, &located->die, location);
 	else if (value_is_number(constant))
@@ -120,6 +129,8 @@ static void locate(struct body *body, const struct origin_chain *chain, struct l
 	else if (constant.class != VALUE_ABSENT)
 		add_range(body, 0, UINT64_MAX, (struct dwarves_location){ DWARVES_COMPUTED });
 	keep_ranges(body, local, body->entities->ranges.items, body->entities->ranges.count);
+	if (unlikely(body->details))
+		details_finish_variable(body->details, local, &fixed->view->scanner, constant);
 }
 
 /* The parameter of the prototype that @chain is an instance of, or NULL. */
@@ -183,6 +194,8 @@ static void read_scope(struct body *body, const struct die *die, struct local in
 		scope.info.code_size += entities->code.items[i].end - entities->code.items[i].start;
 	if (body->wants_locations)
 		keep_ranges(body, &scope, entities->code.items, entities->code.count);
+	if (unlikely(body->details))
+		details_read_scope(body->details, &scope, die);
 	if (die->abbrev->tag == DW_TAG_inlined_subroutine &&
 	    origin_chain_read(reader, body->view, die, &chain)) {
 		scope.info.kind = DWARVES_LOCAL_INLINED_CALL;
@@ -277,7 +290,7 @@ static bool add_parameters(struct body *body, const struct origin_chain *functio
 /* enum dwarves_copy_flag. Unoptimized code tells only where a parameter is stored later, which is no sign. */
 static unsigned judge_arrival(const struct dwarves_local *parameter, int abi_register, uint64_t entry_address)
 {
-	const struct dwarves_location *location = dwarves_local_location(parameter, entry_address);
+	const struct dwarves_location *location = local_location(parameter, entry_address);
 
 	if (abi_register < 0)
 		return 0;
@@ -332,7 +345,33 @@ static void try_other_convention(struct body *body, const struct origin_chain *f
 	}
 }
 
-bool locals_read(struct reader *reader, const struct origin_chain *function, struct instance *instance)
+/* Whether any DIE in @function is an inlined call of a name with @stem. Damage is left for the reading. */
+static bool inlines(struct reader *reader, const struct origin_link *function, const char *stem)
+{
+	const struct scanner *scanner = &function->view->scanner;
+	size_t depth = function->die.abbrev->has_children;
+	struct origin_chain chain;
+	struct die die;
+
+	for (size_t offset = function->die.next; depth; offset = die.next) {
+		if (!die_read(scanner, offset, &die))
+			return true;
+		depth += die.abbrev ? die.abbrev->has_children : -1;
+		if (!die.abbrev || die.abbrev->tag != DW_TAG_inlined_subroutine)
+			continue;
+		if (!origin_chain_read(reader, function->view, &die, &chain))
+			return true;
+
+		const char *name = origin_chain_name(reader, &chain);
+
+		if (name && *name == *stem && words_are(cxx_name_stem(words_of(name)), stem))
+			return true;
+	}
+	return false;
+}
+
+static bool read_body(struct reader *reader, const struct origin_chain *function, struct instance *instance,
+		      struct detail_reader *details)
 {
 	struct entity_reader *entities = reader->entities;
 	const struct origin_link *self = function->links;
@@ -353,6 +392,7 @@ bool locals_read(struct reader *reader, const struct origin_chain *function, str
 					 count * sizeof(struct die_ref)),
 		.wants_locations = reader->opts->parts & DWARVES_LOAD_LOCATIONS,
 		.wants_all = reader->opts->parts & DWARVES_LOAD_BODIES,
+		.details = details,
 	};
 
 	if (!body.parameters)
@@ -378,4 +418,22 @@ bool locals_read(struct reader *reader, const struct origin_chain *function, str
 	if ((instance->info.flags & ~DWARVES_COPY_PARAMETER_MISSING) == DWARVES_COPY_PARAMETER_MOVED)
 		try_other_convention(&body, function, instance);
 	return true;
+}
+
+bool locals_read(struct reader *reader, const struct origin_chain *function, struct instance *instance)
+{
+	const unsigned detailed = DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_EXPRESSIONS;
+	const char *callee_stem = reader->entities->callee_stem;
+
+	if (unlikely(callee_stem) && !inlines(reader, function->links, callee_stem))
+		return !reader->error;
+	if (likely((reader->opts->parts & detailed) != detailed))
+		return read_body(reader, function, instance, NULL);
+
+	struct detail_reader details;
+	bool is_read = details_start(&details, reader, function->links, &instance->placement.place) &&
+		       read_body(reader, function, instance, &details);
+
+	details_end(&details);
+	return is_read;
 }
