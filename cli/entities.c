@@ -90,8 +90,7 @@ void json_open_variable(struct out *out, const struct dwarves_variable *variable
 	json_number(out, "declarations", entity->declarations);
 }
 
-/* Those of the parameter with the index @owner, or for -1 of the function itself; nothing if there are none.
- */
+/* Those of parameter @owner, or for -1 of the function itself; nothing if there are none. */
 static void json_tags(struct out *out, const struct dwarves_function *function, int owner)
 {
 	const char *tag;

@@ -385,3 +385,10 @@ def test_reading_some_units_gives_the_answers_of_all(compiler):
             # A pipe is always read whole.
             whole = run("sh", "-c", 'cat program | "$@" /dev/stdin', "sh", BUILD / "pfunct", *question, *report)
             assert pfunct(*question, *report, "program") == whole.stdout.replace("/dev/stdin", "program")
+
+
+@pytest.mark.heavy
+def test_stubs_of_methods():
+    run("ar", "x", real_input("libstdc++.a"), "complex_io.o", "allocator-inst.o")
+    [found] = items("-A", "-f", "std::allocator<wchar_t>::~allocator", "complex_io.o", "allocator-inst.o")
+    assert found["parameters"][0]["name"] == "this" and not found["declaration"].startswith("void")

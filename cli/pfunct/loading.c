@@ -39,8 +39,7 @@ static bool asks_by_name(const struct options *options)
 	return options->names.count || has_only_symbols;
 }
 
-/* Whether @name is a symbol whose function, which has another name, may_be_wanted() could have passed over.
- */
+/* Whether @name may be an alias of a function that may_be_wanted() has passed over. */
 static bool may_be_alias(const struct dwarves_model *model, const char *name)
 {
 	const struct dwarves_symbol *symbol = name && !is_glob(name) ? symbol_named(model, name) : NULL;
@@ -192,8 +191,7 @@ static struct dwarves_model *load_excerpt(struct options *options, unsigned part
 		dwarves_model_free(model);
 		model = NULL;
 	}
-	/* A number leads to one unit. Others may have further copies, which every report but this one counts.
-	 */
+	/* A number leads to one unit. Others may have more copies, which only --locations ignores. */
 	if (model && numbers.count && options->report != KEY_LOCATIONS) {
 		struct dwarves_model *first = model;
 

@@ -64,8 +64,7 @@ static int compare_addresses(const void *left, const void *right)
 	       COMPARE(a->address, b->address) ?: compare_names(left, right);
 }
 
-/* What has no place was left out by the compiler or the linker, unless the input tells of no places at all.
- */
+/* What has no place was left out by the compiler or the linker, unless the input has no places at all. */
 static bool is_listed(const struct options *options, const struct global *global, bool has_places)
 {
 	unsigned flags = global->entity->flags;

@@ -50,8 +50,7 @@ static struct dwarves_error *add_common_section(const struct object *object, sec
 	return error || vector_push(map, common) ? error : error_no_memory();
 }
 
-/* A separate debug file has the sections of a linked program, at the same addresses, but not their contents.
- */
+/* A separate debug file has the sections of its program, at the same addresses, but no contents. */
 static const struct object *object_with_sections(const struct debug_file *file)
 {
 	const struct object *stripped = &file->backing->stripped;

@@ -71,8 +71,7 @@ struct memory_plan memory_plan_of(const struct object *object)
 
 		uint64_t own_shift = shift_of(&plan, section);
 
-		/* Code that runs from flash is stored where it runs. A kernel has one shift for all its code.
-		 */
+		/* Code in flash is stored where it runs. A kernel has one shift for all its code. */
 		if (!own_shift ||
 		    (lowest_load_address && section->address - own_shift < lowest_load_address)) {
 			lowest_load_address = own_shift ? section->address - own_shift : 0;

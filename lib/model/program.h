@@ -152,8 +152,7 @@ struct description {
 	bool has_abstract_origin; /* so another DIE is its definition */
 };
 
-/* What equal descriptions add up to: a function, or all the variables that one definition in the source made.
- */
+/* What equal descriptions add up to: a function, or all the variables that one definition made. */
 struct merged_entity {
 	struct identity identity;
 	struct function whole; /* of a variable, only the entity and the count of definitions */

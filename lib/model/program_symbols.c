@@ -165,8 +165,7 @@ static int compare_unit_ranges(const void *left, const void *right)
 	       COMPARE(a->end, b->end) ?: strcmp(a->name, b->name);
 }
 
-/* BTF has no addresses, and a separate debug file no function descriptors to lead from a symbol to the code.
- */
+/* BTF has no addresses, and a separate debug file no descriptors to lead from a symbol to the code. */
 static bool goes_by_name(const struct extent *extent)
 {
 	if (extent->function && extent->place)
@@ -348,8 +347,7 @@ static void find_description(const struct accountant *accountant, struct symbol 
 static bool is_generated(const struct dwarves_symbol *symbol)
 {
 	static const char *const prefixes[] = {
-		/* The Itanium C++ ABI: tables, type information, thunks, guards, temporaries, initializers.
-		 */
+		/* C++: tables, type information, thunks, guards, temporaries, initializers. */
 		"_ZT",
 		"_ZG",
 		"_GLOBAL__",

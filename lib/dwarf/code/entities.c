@@ -63,8 +63,7 @@ static bool locate_variable(const struct reader *reader, const struct view *view
 
 	if (info->flags & DWARVES_UNDEFINED)
 		return false;
-	/* The linker has the last word: some compilers give no address for a thread-local or common variable.
-	 */
+	/* Ask the symbols first: some compilers give no address for a thread-local or common variable. */
 	return ((info->flags & DWARVES_EXTERNAL) && symbol_index_find_global(symbol_index, &query, match)) ||
 	       (read_address(reader, view, die, &query) && symbol_index_find(symbol_index, &query, match));
 }

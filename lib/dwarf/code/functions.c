@@ -203,9 +203,12 @@ static struct merged_entity *read_anew(struct reader *reader, struct view *view,
 		return NULL;
 	if (reader->entities->lists.has_addresses && code_ranges_read(reader, view, die))
 		code = place_code(reader, info);
-	/* gcc's LTO units refer to a function that they only call by a DIE that has nothing but an origin.
-	 */
+	/* For a function that they only call, gcc's LTO units have a DIE with nothing but an origin. */
 	if (description.has_abstract_origin && !code)
+		return NULL;
+	/* A stub defines nothing, and would take the names of the parameters from the unit that does. */
+	if (!code && die_has(die, AT_inline) && !(info->flags & DWARVES_INLINED) &&
+	    prototype_is_borrowed(&chain))
 		return NULL;
 	if ((info->flags & (DWARVES_EXTERNAL | DWARVES_UNDEFINED)) == DWARVES_EXTERNAL &&
 	    !description.has_abstract_origin && !consult_linker(reader, info, &code))

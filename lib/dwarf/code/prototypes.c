@@ -143,10 +143,20 @@ static bool hides_parameters(const struct origin_chain *chain)
 	       die_flag(&definition->view->scanner, &definition->die, AT_declaration);
 }
 
+bool prototype_is_borrowed(const struct origin_chain *chain)
+{
+	const struct origin_link *declaration = &chain->links[chain->count - 1];
+
+	return !origin_chain_definition(chain)->die.abbrev->has_children &&
+	       declaration->die.abbrev->has_children;
+}
+
 const struct dwarves_type *prototype_read(struct reader *reader, const struct origin_chain *chain,
 					  unsigned *flags)
 {
 	const struct origin_link *definition = origin_chain_definition(chain);
+	const struct origin_link *listing =
+		prototype_is_borrowed(chain) ? &chain->links[chain->count - 1] : definition;
 	struct view *view = definition->view;
 	const struct dwarves_type *results =
 		view->dialect.language == DW_LANG_Go ? read_results(reader, chain->links) : NULL;
@@ -159,7 +169,7 @@ const struct dwarves_type *prototype_read(struct reader *reader, const struct or
 	/* The lower values say who may call a function, and not how. */
 	if (convention > DW_CC_nocall)
 		draft.key.encoding = convention;
-	read_parameters(reader, view, &definition->die, &draft);
+	read_parameters(reader, listing->view, &listing->die, &draft);
 
 	bool is_empty = reader->fields.count == draft.first_field;
 

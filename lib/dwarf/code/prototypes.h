@@ -10,3 +10,10 @@
  */
 const struct dwarves_type *prototype_read(struct reader *reader, const struct origin_chain *chain,
 					  unsigned *flags);
+
+/*
+ * Whether only the declaration in a class lists the parameters. g++ 12 writes such a stub for the destructor
+ * of an `extern template` that the unit calls, but does not define: see test_stubs_of_methods in
+ * test_pfunct.py.
+ */
+bool prototype_is_borrowed(const struct origin_chain *chain);
