@@ -61,7 +61,6 @@ int command_status(void);
 /* That of this machine, or 64 if it does not say. */
 unsigned host_cacheline_size(void);
 
-/* The number in @text, which is the argument of @option; a usage error if it is not one from @least to @most.
- */
+/* The number in @text, the argument of @option; a usage error unless it is from @least to @most. */
 uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t least,
 		      uint64_t most);

@@ -1,6 +1,5 @@
 /*
- * Budgets: limits on a program's types and on its bytes, written down in a text file and checked against each
- *build.
+ * Budgets: limits on a program's types and bytes, kept in a text file and checked against each build.
  *
  *	dwarves-budget 1
  *	type ring
@@ -9,8 +8,8 @@
  *	program
  *		ram <= 2 KiB
  *
- * The manual's page on use in CI describes the format. A budget and a verdict never change once they are
- *made, so any thread may read them.
+ * The manual's page on use in CI describes the format. A budget and a verdict never change once they
+ * are made, so any thread may read them.
  */
 #ifndef DWARVES_BUDGET_H
 #define DWARVES_BUDGET_H

@@ -78,8 +78,7 @@ static struct dwarves_error *complete_opts(const struct dwarves_model *model,
 					   struct dwarves_budget_opts *opts, matched_types *defaults)
 {
 	options_read(opts, given);
-	/* A gate must not pass because its options were dropped. The first release's struct ends in `flags`.
-	 */
+	/* A gate must not pass because its options were dropped. Every release has them up to `flags`. */
 	if (given && given->size < offsetof(struct dwarves_budget_opts, flags) + sizeof(given->flags))
 		return error_with_code(DWARVES_ERROR_BAD_ARGUMENT,
 				       "the options do not start with their size");

@@ -64,8 +64,7 @@ void out_format(struct out *out, const char *format, ...) PRINTF_LIKE(2, 3);
 /* "1 byte", "2 bytes". */
 void out_count(struct out *out, uint64_t count, const char *noun);
 
-/* A name from the input, escaped so that it cannot break a line, open or end a comment, or steer a terminal.
- */
+/* A name from the input, escaped so that it cannot break a line or a comment, or steer a terminal. */
 void out_name(struct out *out, const char *name);
 
 /* The same for text outside C, where the slash and star of a glob may stay. */

@@ -283,8 +283,7 @@ bool replacement_seal(struct replacement *replacement)
 		return !replacement->failure;
 	replacement->is_sealed = true;
 	replacement->failure = file_attributes_copy(replacement->path, replacement->descriptor);
-	/* Or a crash could leave the new name without its bytes. EINVAL: the file system has no such thing.
-	 */
+	/* Or a crash could leave the new name without its bytes. EINVAL: the file system cannot sync. */
 	if (!replacement->failure)
 		check(replacement, fsync(replacement->descriptor) == 0 || errno == EINVAL);
 	if (!replacement->failure && !replacement->temporary)

@@ -69,8 +69,7 @@ static void match(struct budget_writer *writer, const char *pattern)
 	require(writer, pattern_match(&writer->matcher, pattern, &writer->types));
 }
 
-/* The narrowest name for @type: "::s" if there is an n::s too. The writer's types become all that it means.
- */
+/* The narrowest name for @type: "::s" if there is an n::s too. What it matches becomes writer->types. */
 static const char *choose_pattern(struct budget_writer *writer, const struct dwarves_type *type)
 {
 	const char *name = qualified_name_in(&writer->names, type);
