@@ -112,7 +112,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
-const struct argp btf_argp = { options, parse };
+const struct argp btf_argp = { .options = options, .parser = parse };
 
 /* What the library said of one file. */
 struct tally {

@@ -37,7 +37,8 @@ static bool stop_borrowing(struct blob *blob)
 	if (!vector_reserve(&blob->words, borrowed.words.count))
 		return false;
 	blob->words.count = borrowed.words.count;
-	memcpy(blob->words.items, borrowed.words.items, borrowed.words.count * sizeof(uint32_t));
+	if (borrowed.words.count)
+		memcpy(blob->words.items, borrowed.words.items, borrowed.words.count * sizeof(uint32_t));
 	return bytes_add(&blob->strings, borrowed.strings.items, borrowed.strings.count);
 }
 

@@ -71,7 +71,7 @@ static inline const struct btf_type *blob_record(const struct blob *blob, uint32
 
 	if (!id)
 		return &void_record;
-	if (id < blob_first_id(blob))
+	if (blob->base && id < blob_first_id(blob))
 		blob = blob->base;
 	return (const struct btf_type *)&blob->words.items[blob->starts.items[id - blob_first_id(blob)]];
 }

@@ -197,7 +197,7 @@ static struct dwarves_error *load_file(struct loader *loader, const char *path, 
 struct dwarves_error *btf_load(struct dwarves_model *model, const char *const *paths, size_t count,
 			       const struct dwarves_load_opts *opts)
 {
-	struct loader loader = { model, opts };
+	struct loader loader = { .model = model, .opts = opts };
 	bool has_memory = true;
 
 	for (size_t i = 0; i < count && has_memory; i++) {

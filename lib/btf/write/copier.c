@@ -2,7 +2,9 @@
 
 bool copier_start(struct copier *copier, const struct blob *source, struct blob *target)
 {
-	*copier = (struct copier){ source, calloc(blob_end_id(source), sizeof(uint32_t)), .target = target };
+	*copier = (struct copier){ .source = source,
+				   .new_ids = calloc(blob_end_id(source), sizeof(uint32_t)),
+				   .target = target };
 	return copier->new_ids;
 }
 

@@ -148,7 +148,9 @@ void encode_variables(struct encoder *encoder)
 			encoder_settle(encoder, variable->symbol, variable->place->address,
 				       excluded(exclusion));
 		else
-			encoder_check_memory(encoder, vector_push(&wanted, (struct placed){ variable, i }));
+			encoder_check_memory(
+				encoder,
+				vector_push(&wanted, (struct placed){ .variable = variable, .order = i }));
 	}
 	vector_sort(&wanted, compare_places);
 	for (size_t first = 0, end = 0; first < wanted.count && !encoder->error; first = end) {
