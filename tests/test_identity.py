@@ -206,3 +206,36 @@ def test_only_the_first_missing_names_get_suggestions():
     build("struct name { int a; } v;")
     said = command("pahole", "--skip_missing", "-C", ",".join(f"name{i}" for i in range(30)), "input.o").stderr
     assert said.count("not found") == 30 and said.count("did you mean") == 10
+
+
+SHORT = {
+    "text": "std::string",
+    "wide": "std::wstring",
+    "table": "std::map<std::string, std::vector<const char*>>",
+    "by_pointer": "std::unordered_map<const char*, unsigned long>",
+    "owned": "std::unique_ptr<std::set<short>>",
+    "reversed": "std::set<int, std::greater<int>>",
+    "place": "app::Pool<std::string>::Slot",
+    "pools": "std::vector<app::Pool<long>>",
+    "other_pool": "app::Pool<long, char>",
+    "letter": "app::Tag<'>', 3>",
+}
+
+
+@pytest.mark.parametrize("compiler", ["g++ -femit-class-debug-always", "clang++-19 -fstandalone-debug -x c++"])
+def test_short_names_are_those_of_the_source(compiler):
+    source = "".join(f"#include <{header}>\n" for header in "map memory set string unordered_map vector".split())
+    source += """namespace app { inline namespace v2 {
+                     template <class T, class Store = std::vector<T>> struct Pool { struct Slot {} slot; Store store; };
+                     template <char C, unsigned long N> struct Tag {};
+                 } }
+                 struct All {""" + "".join(f"{name} {member};" for member, name in SHORT.items()) + "} all;"
+    build(source, compiler)
+    (short,), (full,) = items("--short_names", "-C", "All", "input.o"), items("-C", "All", "input.o")
+    assert {member["name"]: re.sub("^(class|struct) ", "", member["type"]) for member in short["members"]} == SHORT
+    assert short["summary"] == full["summary"]
+    for member in full["members"][2:]:
+        found = [items(*options, "-C", name, "input.o")[0]["size"]
+                 for options, name in [(["--short_names"], member["type"]), (["--short_names"], SHORT[member["name"]])]]
+        assert found == [member["size"]] * 2
+    assert items("-C", SHORT["table"], "input.o")[0]["size"] == full["members"][2]["size"]

@@ -7,9 +7,9 @@
  *	two.c:  struct priv { double w[4]; }; struct context { struct priv *p; };
  *
  * `struct context` is one type with one layout, but has two bindings: in one.c its pointer means the first
- * priv, and in two.c the second. Whatever points to a context has two bindings in turn. A unit that defines
- *no priv joins the first binding that it does not contradict. Few types are touched by this, and only they
- *pay.
+ * priv, and in two.c the second. Whatever points to a context has two bindings in turn. A unit that
+ * defines no priv joins the first binding that it does not contradict. Few types are touched by this,
+ * and only they pay.
  *
  * Without DWARVES_LOAD_UNITS there are no bindings, and a name with several definitions means none of them.
  */

@@ -1,5 +1,7 @@
 #include "model/default_arguments.h"
 
+#include <stdio.h>
+
 #include "base/util.h"
 
 #define MOST_ARGUMENTS 5
@@ -162,4 +164,25 @@ const char *std_default_arguments(struct words name, struct words arguments)
 	       is_default(each[count - 1], template->defaults[count - 1], each))
 		count--;
 	return count ? each[count - 1].end : arguments.end;
+}
+
+bool std_alias(struct words name, struct words arguments, char alias[STD_ALIAS_SIZE])
+{
+	static const char *const prefixes[][2] = { { "char", "" },
+						   { "wchar_t", "w" },
+						   { "char8_t", "u8" },
+						   { "char16_t", "u16" },
+						   { "char32_t", "u32" } };
+
+	if (!find_template(name) || !take_std(&name) || !take(&name, words_of("basic_")))
+		return false;
+
+	/* Streams have typedefs for the first two only. */
+	size_t count = words_are(name, "string") || words_are(name, "string_view") ? ARRAY_SIZE(prefixes) : 2;
+
+	for (size_t i = 0; i < count; i++)
+		if (words_are(arguments, prefixes[i][0]))
+			return snprintf(alias, STD_ALIAS_SIZE, "std::%s%.*s", prefixes[i][1],
+					(int)words_length(name), name.start) > 0;
+	return false;
 }

@@ -9,3 +9,8 @@
  * none. The arguments must be without defaults of their own, and spelled one way throughout.
  */
 const char *std_default_arguments(struct words name, struct words arguments);
+
+#define STD_ALIAS_SIZE 48
+
+/* Whether the standard has a typedef for that instance, without its defaults: `std::string` for `char`. */
+bool std_alias(struct words name, struct words arguments, char alias[STD_ALIAS_SIZE]);

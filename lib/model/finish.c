@@ -4,6 +4,7 @@
 #include "model/lost_types.h"
 #include "model/names.h"
 #include "model/program.h"
+#include "model/short_names.h"
 
 /* Sorting these touches no type, which would be a cache miss for each comparison. */
 struct ranked_type {
@@ -37,7 +38,8 @@ static int compare_problems(const void *left, const void *right)
 	return COMPARE(a->rank, b->rank);
 }
 
-static bool list_in_order(struct dwarves_model *model)
+/* With @only_tags, just those that chain_definitions() needs. */
+static bool list_in_order(struct dwarves_model *model, bool only_tags)
 {
 	VECTOR(struct ranked_type) ranked = { 0 };
 	bool sound = true;
@@ -45,7 +47,8 @@ static bool list_in_order(struct dwarves_model *model)
 	for (size_t i = 0; sound && i < model->all.count; i++) {
 		struct dwarves_type *type = model->all.items[i];
 
-		if (type->listing)
+		if (type->listing &&
+		    (!only_tags || (type_is_named_tag(type) && !type_has(type, TRAIT_DECLARATION))))
 			sound = vector_push(&ranked, (struct ranked_type){
 							     .rank = { .unit = type->first_unit,
 								       .sequence = type->listing->sequence },
@@ -193,20 +196,23 @@ static void hide_parts(struct dwarves_model *model)
 /* Leave one object for each type, and bind the declarations. */
 static bool merge_types(struct dwarves_model *model, struct sameness *sameness)
 {
-	if (!chain_definitions(model, sameness) || !model_complete(model, sameness) || !list_in_order(model))
+	if (!chain_definitions(model, sameness) || !model_complete(model, sameness) ||
+	    !list_in_order(model, false))
 		return false;
-	if (sameness->respells && !(model_merge_compilers(model, sameness) && list_in_order(model)))
+	if (sameness->respells && !(model_merge_compilers(model, sameness) && list_in_order(model, false)))
 		return false;
 	return chain_definitions(model, sameness);
 }
 
 static bool finish_types(struct dwarves_model *model, struct sameness *sameness)
 {
-	if (!list_in_order(model) || !sameness_start(sameness, model) || !merge_types(model, sameness))
+	if (!list_in_order(model, !model_has_several_compilers(model)) || !sameness_start(sameness, model) ||
+	    !merge_types(model, sameness))
 		return false;
 	for (size_t i = 0; i < model->listed.count; i++)
 		note_uses(model->listed.items[i]);
-	if (!sort_items(model, sameness) || !link_units(model) || !names_index(model) ||
+	if (!sort_items(model, sameness) || !link_units(model) ||
+	    (model->wants_short_names && !short_names_apply(model)) || !names_index(model) ||
 	    (model->program && !program_finish(model)))
 		return false;
 	hide_parts(model);

@@ -8,6 +8,7 @@
 #include "model/binding.h"
 #include "model/name_index.h"
 #include "model/program.h"
+#include "model/spelling.h"
 
 struct interned_string {
 	struct identity identity;
@@ -35,6 +36,9 @@ void model_free(struct dwarves_model *model)
 	vector_free(&model->remarks);
 	vector_free(&model->lost);
 	bindings_free(model);
+	if (model->short_names)
+		spellings_free(model->short_names);
+	free(model->short_names);
 	name_index_free(model->name_index);
 	program_free(model->program);
 	vector_free(&model->problems);

@@ -47,8 +47,10 @@ struct dwarves_model {
 	VECTOR(struct problem) problems;
 	VECTOR(struct dwarves_error *) remarks; /* sorted by their text */
 	VECTOR(struct lost_type) lost;
-	uint64_t compilers;	       /* a bit for each that built some C or C++: see model_add_compiler() */
-	struct bindings *bindings;     /* see binding.h */
+	uint64_t compilers;	   /* a bit for each that built some C or C++: see model_add_compiler() */
+	struct bindings *bindings; /* see binding.h */
+	bool wants_short_names;
+	struct spellings *short_names; /* see short_names.h */
 	struct name_index *name_index; /* see name_index.h */
 	struct map names;	       /* hash of a name's stem -> the first type that has it */
 	struct program *program;       /* functions, variables and symbols; NULL unless they were asked for */

@@ -83,13 +83,25 @@ struct reading {
 	unsigned kinds; /* 1 << kind, for each that will do */
 };
 
+/* @name has no scope here, and is taken for the standard library's so that it may lose its default arguments.
+ */
+static uint64_t key_for_people(struct spellings *spellings, struct out *text, struct words name)
+{
+	text->length = 0;
+	out_text(text, "std::");
+	out_bytes(text, name.start, words_length(name));
+	return spelling_key(spellings, out_peek(text));
+}
+
 static bool is_respelling(struct words typed, const char *name)
 {
-	struct spellings spellings = { 0 };
-	const char *spelled = spelling_of(&spellings, typed);
-	uint64_t key = identity_of(spelled, strlen(spelled), 0).low;
-	bool is_same = key == spelling_key(&spellings, name) && !spellings_failed(&spellings);
+	struct spellings spellings = { .for_people = true };
+	struct out text = { 0 };
+	uint64_t key = key_for_people(&spellings, &text, typed);
+	bool is_same = key == key_for_people(&spellings, &text, words_of(name)) && !text.failure &&
+		       !spellings_failed(&spellings);
 
+	error_free(out_finish(&text));
 	spellings_free(&spellings);
 	return is_same;
 }
@@ -149,11 +161,9 @@ static const struct dwarves_type *find_after(const struct dwarves_model *model, 
 	return type;
 }
 
-const struct dwarves_type *names_find(const struct dwarves_model *model, const char *name,
-				      const struct dwarves_type *previous)
+static const struct dwarves_type *find_as_named(const struct dwarves_model *model, struct words query,
+						unsigned kinds, const struct dwarves_type *previous)
 {
-	struct words query = words_of(name);
-	unsigned kinds = cxx_name_take_keyword(&query);
 	struct words last = cxx_name_last_part(query);
 	/* The first that finds anything counts. Rust has names with "::" in them: `&mut
 	 * alloc::string::String`. */
@@ -163,7 +173,7 @@ const struct dwarves_type *names_find(const struct dwarves_model *model, const c
 		{ .query = query, .name = last, .strictness = WITHOUT_OPTIONAL_PARTS, .kinds = kinds },
 		{ .query = query, .name = last, .strictness = IN_ANY_SPELLING, .kinds = kinds },
 	};
-	size_t count = strchr(name, '<') ? ARRAY_SIZE(readings) : 2;
+	size_t count = memchr(query.start, '<', words_length(query)) ? ARRAY_SIZE(readings) : 2;
 
 	if (previous && !previous->listing)
 		return NULL;
@@ -174,6 +184,27 @@ const struct dwarves_type *names_find(const struct dwarves_model *model, const c
 			return previous ? find_after(model, &readings[i], previous) : first;
 	}
 	return NULL;
+}
+
+const struct dwarves_type *names_find(const struct dwarves_model *model, const char *name,
+				      const struct dwarves_type *previous)
+{
+	struct words query = words_of(name);
+	unsigned kinds = cxx_name_take_keyword(&query);
+
+	if (!model->short_names || find_as_named(model, query, kinds, NULL))
+		return find_as_named(model, query, kinds, previous);
+
+	/* A copy with its own scratch, since other threads may search too. */
+	struct spellings spellings = *model->short_names;
+
+	spellings.scratch = (struct out){ 0 };
+
+	const struct dwarves_type *found =
+		find_as_named(model, words_of(spelling_of(&spellings, query)), kinds, previous);
+
+	error_free(out_finish(&spellings.scratch));
+	return found;
 }
 
 enum {

@@ -29,10 +29,11 @@ enum {
 struct argument {
 	struct spellings *spellings;
 	struct out *out;
-	size_t start;	     /* of its text in `out` */
-	unsigned integer;    /* the words of an integer type, not yet written */
-	unsigned qualifiers; /* likewise: they go after what they qualify */
-	bool is_signed_char; /* it began with that cast */
+	size_t start;		/* of its text in `out` */
+	unsigned integer;	/* the words of an integer type, not yet written */
+	unsigned qualifiers;	/* likewise: they go after what they qualify */
+	bool is_past_specifier; /* a `*`, a `&` or a parenthesis has been read */
+	bool is_signed_char;	/* it began with that cast */
 };
 
 static unsigned integer_word(struct words word)
@@ -75,14 +76,33 @@ static void end_integer(struct argument *argument)
 	argument->integer = 0;
 }
 
+static void insert(struct out *out, size_t at, const char *text)
+{
+	size_t length = strlen(text), moved = out->length - at;
+
+	out_text(out, text);
+	if (out->failure)
+		return;
+	memmove(out->text + at + length, out->text + at, moved);
+	memcpy(out->text + at, text, length);
+}
+
 static void end_specifier(struct argument *argument)
 {
+	static const char *const before[] = { "", "const ", "volatile ", "const volatile " };
+	static const char *const after[] = { "", " const", " volatile", " const volatile" };
+	unsigned qualifiers = argument->qualifiers;
+
 	end_integer(argument);
-	if (argument->qualifiers & IS_CONST)
-		put(argument->out, words_of("const"));
-	if (argument->qualifiers & IS_VOLATILE)
-		put(argument->out, words_of("volatile"));
 	argument->qualifiers = 0;
+	if (!qualifiers)
+		return;
+	if (!argument->spellings->for_people)
+		put(argument->out, words_of(after[qualifiers] + 1));
+	else if (argument->is_past_specifier)
+		out_text(argument->out, after[qualifiers]);
+	else
+		insert(argument->out, argument->start, before[qualifiers]);
 }
 
 static struct words usual_word(struct words word)
@@ -138,7 +158,8 @@ static struct words drop_integer_cast(struct argument *argument, struct words te
 			return text;
 		integer |= integer_word(token);
 	}
-	if (token.end == text.end || !strchr("0123456789-'", *token.end))
+	if (token.end == text.end ||
+	    !strchr(argument->spellings->for_people ? "0123456789-" : "0123456789-'", *token.end))
 		return text;
 	argument->is_signed_char = integer == (WORD_SIGNED | WORD_CHAR);
 	return (struct words){ .start = token.end, .end = text.end };
@@ -162,7 +183,7 @@ static void end_argument(struct argument *argument)
 	const struct map *enumerators = &argument->spellings->enumerators;
 	const char *other = NULL;
 
-	if (words_are(text, "std::nullptr_t"))
+	if (words_are(text, "std::nullptr_t") && !argument->spellings->for_people)
 		other = "decltype(nullptr)";
 	else if (enumerators->count && is_word_character(text.end[-1]))
 		other = map_get(enumerators, hash_of(text.start, words_length(text)));
@@ -173,6 +194,39 @@ static void end_argument(struct argument *argument)
 }
 
 static const char *read_list(struct spellings *spellings, struct words text, unsigned level);
+
+static uint64_t namespace_key(struct words outer, struct words name)
+{
+	return identity_of(name.start, words_length(name), hash_of(outer.start, words_length(outer))).low;
+}
+
+/* The text ends in an instance whose arguments start after @bracket. Drop its defaults, or give it its alias.
+ */
+static void shorten_instance(struct argument *argument, size_t bracket)
+{
+	struct out *out = argument->out;
+	const struct map *known = &argument->spellings->given_arguments;
+	struct words whole = { .start = out->text + argument->start, .end = out->text + out->length };
+	struct words rest = { .start = out->text + bracket + 1, .end = whole.end - 1 };
+	char alias[STD_ALIAS_SIZE];
+
+	if (std_alias((struct words){ .start = whole.start, .end = out->text + bracket }, rest, alias)) {
+		out->length = argument->start;
+		out_text(out, alias);
+		return;
+	}
+
+	const size_t *given = known->count ? map_get(known, hash_of(whole.start, words_length(whole))) : NULL;
+
+	if (!given)
+		return;
+	for (size_t i = 0; i < *given && rest.start < rest.end; i++) {
+		rest.start += i > 0;
+		rest.start = cxx_name_find(rest, ",");
+	}
+	out->length = rest.start - out->text;
+	out_char(out, '>');
+}
 
 /* Likewise. g++ leaves out default arguments in the scope of an argument: `A<B<std::vector<int> >::C>`. */
 static const char *read_brackets(struct argument *argument, struct words text, unsigned level)
@@ -189,7 +243,61 @@ static const char *read_brackets(struct argument *argument, struct words text, u
 
 	out->length = std_default_arguments(name, arguments) - out->text;
 	out_char(out, '>');
+	if (argument->spellings->for_people && !out->failure)
+		shorten_instance(argument, bracket);
 	return end;
+}
+
+/* Whether a namespace of this name is one that people do not write. */
+static bool is_inline_namespace(const struct spellings *spellings, struct words outer, struct words name)
+{
+	/* Those of libstdc++ and libc++, which -gstrict-dwarf and old compilers do not mark. */
+	if (words_are(name, "__cxx11") || words_are(name, "_V2") || words_are(name, "__1") ||
+	    words_are(name, "__ndk1"))
+		return true;
+	return spellings->inline_namespaces.count &&
+	       map_get(&spellings->inline_namespaces, namespace_key(outer, name));
+}
+
+/* The namespace that the text so far ends in: `std` of `const std::`. */
+static struct words last_namespace(const struct argument *argument)
+{
+	const struct out *out = argument->out;
+
+	if (out->failure || out->length < argument->start + strlen("::") || out_last(out) != ':')
+		return words_of("");
+
+	const char *first = out->text + argument->start, *end = out->text + out->length - strlen("::");
+	struct words name = { .start = end, .end = end };
+
+	while (name.start > first && is_word_character(name.start[-1]))
+		name.start--;
+	return name;
+}
+
+/* What is written another way for people, or left alone. Returns where to go on; NULL if @text is neither. */
+static const char *read_for_people(struct argument *argument, struct words text, struct words token)
+{
+	struct words rest = { .start = token.end, .end = text.end };
+	char last = out_last(argument->out);
+
+	if (words_start_with(rest, "::") &&
+	    is_inline_namespace(argument->spellings, last_namespace(argument), token))
+		return token.end + strlen("::");
+	if (words_start_with(text, "(lambda at ") || words_start_with(text, "(unnamed "))
+		token.end = cxx_name_skip(text);
+	else if (*token.start != '\'' && !(words_start_with(rest, "'") && is_word_character(*token.start)))
+		token.end = NULL;
+	if (token.end) {
+		out_bytes(argument->out, token.start, words_length(token));
+		return token.end;
+	}
+	/* As in `Box<int> ns::A::*` and `void() noexcept`. */
+	if (*text.start == ' ' && last && strchr(">)", last) && words_length(rest) &&
+	    is_word_character(*rest.start) && !words_start_with(rest, "const") &&
+	    !words_start_with(rest, "volatile"))
+		out_char(argument->out, ' ');
+	return NULL;
 }
 
 /* Read the token at the start of @text, with all that it encloses. Returns where to go on. */
@@ -201,8 +309,10 @@ static const char *read_token(struct argument *argument, struct words text, unsi
 	bool is_prefix =
 		words_start_with(rest, "'") && strchr("LuU", *token.start) && words_length(token) <= 2;
 
-	if (*token.start == ' ')
-		return token.end;
+	const char *next = argument->spellings->for_people ? read_for_people(argument, text, token) : NULL;
+
+	if (next || *token.start == ' ')
+		return next ?: token.end;
 	/* g++ 12 calls the struct behind va_list `typedef __va_list_tag __va_list_tag`. */
 	if (words_start_with(text, "typedef __va_list_tag "))
 		return text.start + strlen("typedef __va_list_tag ");
@@ -210,6 +320,9 @@ static const char *read_token(struct argument *argument, struct words text, unsi
 		argument->integer += integer_word(token);
 	} else if (words_are(token, "const") || words_are(token, "volatile")) {
 		argument->qualifiers |= *token.start == 'c' ? IS_CONST : IS_VOLATILE;
+		/* In `f() const::Local` no mark follows. */
+		if (words_start_with(rest, "::"))
+			end_specifier(argument);
 	} else if (is_prefix && words_length(cxx_name_token(rest)) > 1) {
 		token = cxx_name_token(rest);
 		put_character(argument, token, true);
@@ -217,6 +330,7 @@ static const char *read_token(struct argument *argument, struct words text, unsi
 		put_character(argument, token, false);
 	} else {
 		(is_mark && *token.start != '<' ? end_specifier : end_integer)(argument);
+		argument->is_past_specifier |= is_mark && *token.start != '<';
 		put(argument->out, usual_word(token));
 		if (is_mark && strchr("<(", *token.start))
 			return read_brackets(argument, rest, level + 1);
@@ -265,6 +379,8 @@ static const char *read_list(struct spellings *spellings, struct words text, uns
 		text.start = read_argument(spellings, text, level);
 		if (text.start < text.end)
 			out_char(&spellings->scratch, *text.start++);
+		if (spellings->for_people && out_last(&spellings->scratch) == ',')
+			out_char(&spellings->scratch, ' ');
 	} while (text.start < text.end && text.start[-1] == ',');
 	return text.start;
 }
@@ -336,8 +452,37 @@ bool spellings_start(struct spellings *spellings, const struct dwarves_model *mo
 	return !spellings_failed(spellings);
 }
 
+bool spellings_learn_inline_namespace(struct spellings *spellings, const struct scope *scope)
+{
+	uint64_t key =
+		namespace_key(words_of(scope->parent ? scope->parent->name : ""), words_of(scope->name));
+
+	return map_put(&spellings->inline_namespaces, key, scope);
+}
+
+bool spellings_learn_defaults(struct spellings *spellings, struct words instance, size_t given_arguments)
+{
+	const char *text = spelling_of(spellings, instance);
+	uint64_t key = hash_of(text, strlen(text));
+	const size_t *copy = arena_copy(&spellings->arena, &given_arguments, sizeof(given_arguments));
+
+	return copy &&
+	       (map_get(&spellings->given_arguments, key) || map_put(&spellings->given_arguments, key, copy));
+}
+
+bool spellings_leave_out_scope(const struct spellings *spellings, const struct scope *scope)
+{
+	if (scope->kind == SCOPE_INLINE_NAMESPACE)
+		return !scope_is_anonymous_namespace(scope);
+	return scope->kind == SCOPE_NAMESPACE &&
+	       is_inline_namespace(spellings, words_of(scope->parent ? scope->parent->name : ""),
+				   words_of(scope->name));
+}
+
 void spellings_free(struct spellings *spellings)
 {
+	map_free(&spellings->inline_namespaces);
+	map_free(&spellings->given_arguments);
 	map_free(&spellings->enumerators);
 	arena_free(&spellings->arena);
 	error_free(out_finish(&spellings->scratch));

@@ -1,13 +1,12 @@
 /*
- * One spelling for the names that compilers write differently. It is for comparing, and never shown.
+ * One spelling for the names that compilers write differently. It is for comparing.
  *
  *	g++ 12		Box<long unsigned int, const char*, 3, (ns::Policy)2, '\012'>
  *	clang++ 14	Box<unsigned long, const char *, 3UL, ns::atomic, '\n'>
  *	here		Box<unsigned long,char const*,3,(ns::Policy)2,10>
  *
- * The default arguments of the standard library's templates are left out.
- * Nothing in the result belongs to
- *one model, so the names of two builds can be compared by it.
+ * The default arguments of the standard library's templates are left out. Nothing in the result belongs
+ * to one model, so the names of two builds can be compared by it.
  */
 #pragma once
 
@@ -17,13 +16,27 @@
 
 /* What has to be known of a model to respell its names. A zeroed one knows no enumerator. */
 struct spellings {
-	struct map enumerators; /* hash of a qualified name -> "(ns::Policy)2" */
+	/*
+	 * Write names as people do, to be shown: `Box<unsigned long, const char*, 3, ns::atomic, '\n'>`, with
+	 * `std::string`, and without inline namespaces or default arguments.
+	 */
+	bool for_people;
+	struct map inline_namespaces; /* for people: a set of hashes of names */
+	struct map given_arguments;   /* for people: hash of an instance's name -> how many arguments are no
+					 defaults */
+	struct map enumerators;	      /* hash of a qualified name -> "(ns::Policy)2" */
 	struct arena arena;
 	struct out scratch;
 };
 
 /* Learn the enumerators of @model, whose types are listed. False when memory runs out. */
 bool spellings_start(struct spellings *spellings, const struct dwarves_model *model);
+
+/* For people. The first two are false when memory runs out. */
+bool spellings_learn_inline_namespace(struct spellings *spellings, const struct scope *scope);
+bool spellings_learn_defaults(struct spellings *spellings, struct words instance, size_t given_arguments);
+bool spellings_leave_out_scope(const struct spellings *spellings, const struct scope *scope);
+
 void spellings_free(struct spellings *spellings);
 
 /*

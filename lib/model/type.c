@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "arch/arch.h"
-#include "base/hash.h"
 #include "base/out.h"
 
 bool type_is_signed(const struct dwarves_type *type)
@@ -12,23 +11,6 @@ bool type_is_signed(const struct dwarves_type *type)
 	if (type->key.kind == DWARVES_ENUM && type->key.target)
 		type = type_strip(type->key.target);
 	return type->key.encoding == DW_ATE_signed || type->key.encoding == DW_ATE_signed_char;
-}
-
-uint64_t type_name_key(const struct dwarves_type *type)
-{
-	/* Its definition may be another compiler's, and spelled another way. */
-	if (type_has(type, TRAIT_DECLARATION) && type->definitions)
-		type = type->definitions;
-
-	const struct type_key *key = &type->key;
-	const uint64_t parts[] = {
-		key->name ? (uintptr_t)key->name : (uintptr_t)type,
-		(uintptr_t)key->scope,
-		key->kind == DWARVES_CLASS ? DWARVES_STRUCT : key->kind,
-		kind_is_tagged(key->kind) ? key->site.where : 0,
-	};
-
-	return hash_bytes(parts, sizeof(parts)).low;
 }
 
 static uint64_t clang_atomic_size(const struct machine *machine, uint64_t size, uint64_t notes)

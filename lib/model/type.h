@@ -84,7 +84,11 @@ enum type_trait {
 	TRAITS_OF_NAME = TRAIT_LOCAL | TRAIT_RUST | TRAIT_FOREIGN | TRAIT_PER_UNIT,
 };
 
-/* What is learnt about a type from any of its copies. Notes are outside its identity, and only accumulate. */
+/*
+ * Notes are flags that any copy of a type may add, and that do not tell types apart: a struct that both a C
+ * and a C++ unit define is one type, with NOTE_CXX. They are only ever set, so the order of the copies cannot
+ * matter.
+ */
 enum type_note {
 	NOTE_CXX = 1 << 0,
 	NOTE_CLANG = 1 << 1,
@@ -165,7 +169,11 @@ struct type_key {
 			   */
 };
 
-/* A place in the order of the input. It makes the output the same for any number of threads. */
+/*
+ * A position in the order of the input, such as "the 7th type of the 3rd unit". Threads read units in any
+ * order; whatever has the lowest rank wins and comes first, which makes the output the same for any number of
+ * them.
+ */
 struct rank {
 	uint64_t unit; /* the object's number, then the unit's; counts from 1, so that 0 means "never seen" */
 	uint64_t sequence;
@@ -199,7 +207,10 @@ struct class_item {
 	uint16_t access; /* DWARVES_MEMBER_PRIVATE, DWARVES_MEMBER_PROTECTED or 0 */
 };
 
-/* What only the types that a unit declares in their own right have. */
+/*
+ * A type is listed if a unit declares it in its own right: a struct, a typedef or `int`, but no pointer or
+ * array. dwarves_model_type() steps through those, and this is what only they have.
+ */
 struct listing {
 	struct dwarves_position position;
 	uint64_t sequence; /* with the type's first_unit, its rank */
@@ -219,8 +230,11 @@ struct dwarves_type {
 	/* A type that is met again costs one cache line: all that merging reads is at the start. */
 	struct identity identity;
 	uint64_t first_unit;
-	uint64_t notes;	    /* enum type_note */
-	uint16_t depth;	    /* the longest chain of types below it */
+	uint64_t notes; /* enum type_note */
+	uint16_t depth; /* the longest chain of types below it */
+	/* With DWARVES_LOAD_SHORT_NAMES, if it has default template arguments: 1 + the number of those before
+	 * them. */
+	uint16_t given_arguments;
 	uint32_t alignment; /* set by lib/layout, as is `layout` */
 	struct type_key key;
 	const struct field *fields;
@@ -329,9 +343,6 @@ const struct dwarves_type *type_definition(const struct dwarves_type *type,
 void type_key_derive_size(struct type_key *key, uint64_t notes);
 
 struct out;
-
-/* Equal for the declarations and definitions of one name, in one model. */
-uint64_t type_name_key(const struct dwarves_type *type);
 
 /* Write the name of @type with its namespaces and classes. A function ends the chain. */
 void out_qualified_name(struct out *out, const struct dwarves_type *type);

@@ -20,6 +20,8 @@ struct reader *reader_new(struct dwarves_model *model, const struct dwarves_load
 	if (reader) {
 		reader->model = model;
 		reader->opts = opts;
+		if (opts->parts & DWARVES_LOAD_SHORT_NAMES)
+			__atomic_store_n(&model->wants_short_names, true, __ATOMIC_RELAXED);
 		reader->string_generation = GENERATION_STEP;
 	}
 	return reader;

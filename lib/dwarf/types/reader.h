@@ -1,10 +1,13 @@
 /*
  * One thread's state while it turns units into types.
  *
- * A unit is first opened as a view: its abbreviations are compiled, and one walk over its DIEs makes a
- * node for each that is a type or a scope. Types are then resolved from the nodes on demand, bottom-up, and
- * each node remembers its result. The home view is the unit being loaded. Views of the units that it refers
- * to (dwz, type units, LTO) are kept for the following units, since those tend to refer to the same ones.
+ * A view is a unit that has been opened: its abbreviations are compiled, and one walk over its DIEs has made
+ * a node for each that is a type or a scope. Types are then resolved from the nodes on demand, bottom-up, and
+ * each node remembers its result.
+ *
+ * The home view is the unit that is being loaded. Its DIEs may refer into other units: dwz's partial units,
+ * type units, and with LTO other compile units. The views of those are kept, which means cached, for the
+ * following units, since they tend to refer to the same ones.
  *
  * Functions that take a reader report failure by NULL, false or 0, and leave the cause in reader->error.
  */
@@ -14,7 +17,10 @@
 #include "dwarf/format/scanner.h"
 #include "model/model.h"
 
-/* How a type is reached, which decides whether a named aggregate in it has a body. */
+/*
+ * How a type is reached. In `struct a { struct b held; struct c *next; }`, b is reached by value and gets its
+ * body. c is reached by name and becomes a declaration, which is what keeps the model free of cycles.
+ */
 enum reach {
 	BY_VALUE,
 	BY_NAME,
@@ -23,10 +29,12 @@ enum reach {
 enum node_flag {
 	NODE_BUSY = 1 << 0, /* shifted by enum reach */
 	NODE_SCOPE_BUSY = 1 << 2,
-	NODE_STANDS_IN = 1 << 3, /* for a type that another DIE lists */
+	/* Its type is listed by another DIE, or not at all: a stub for a type unit, a repeat, a lost type. */
+	NODE_STANDS_IN = 1 << 3,
 	NODE_HAS_METHODS = 1 << 4,
 	NODE_HAS_STATICS = 1 << 5,
-	NODE_DEFINES_NAME = 1 << 6, /* of a stand-in: its unit is among those that define the type */
+	/* Of a repeat: the second unit to include `struct inode {...}` lists nothing, but does define it. */
+	NODE_DEFINES_NAME = 1 << 6,
 };
 
 struct node {

@@ -115,7 +115,11 @@ static ALWAYS_INLINE struct repeat *look_up_words(struct reader *reader, const s
 	if (unlikely(!is_whole || reader->error))
 		return NULL;
 
-	/* All else that the same values could mean something different under. */
+	/*
+	 * Equal raw values mean equal types only for one dialect, pointer size and way of reaching the DIE:
+	 * an _Atomic struct of three bytes takes four with clang and three with gcc. So those go into the
+	 * fingerprint.
+	 */
 	uint64_t context = dialect_key(&view->dialect) | view->machine->pointer_size << 8 | mode;
 
 	repeats->words.items[first] += context;

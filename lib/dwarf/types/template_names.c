@@ -309,3 +309,44 @@ const char *template_name_rebuild(struct reader *reader, struct view *view, cons
 	error_free(out_finish(&arguments));
 	return reader->error ? NULL : name;
 }
+
+/* g++ marks default arguments, and so does clang++; before version 16, only types that depend on no other
+ * argument. */
+void template_defaults_read(struct reader *reader, struct view *view, const struct die *die,
+			    struct dwarves_type *type)
+{
+	struct children children;
+	uint32_t count = 0, given = 0;
+
+	if (!(view->dialect.notes & NOTE_CXX) || !(name_flags(type->key.name) & NAME_HAS_ARGUMENTS))
+		return;
+	for (children_start(&children, die); children_next(reader, view, &children);) {
+		const struct die *child = &children.die;
+
+		if (child->abbrev->tag == DW_TAG_GNU_template_parameter_pack)
+			return;
+		count += tag_is_template_parameter(child->abbrev->tag);
+		if (tag_is_template_parameter(child->abbrev->tag) &&
+		    !die_flag(&view->scanner, child, AT_default_value))
+			given = count;
+	}
+
+	/* g++ 12 leaves out the parameters that have no name. */
+	struct words name = words_of(type->key.name);
+	uint32_t written = 0;
+
+	for (name.start = cxx_name_stem(name).end, name.end--; name.start < name.end; written++) {
+		name.start++;
+		name.start = cxx_name_find(name, ",");
+	}
+	if (given == count || count != written || count >= UINT16_MAX)
+		return;
+
+	/* Units differ in which arguments they spelled out. The least counts, whichever comes first. */
+	uint16_t known = __atomic_load_n(&type->given_arguments, __ATOMIC_RELAXED);
+
+	while ((!known || known > given + 1) &&
+	       !__atomic_compare_exchange_n(&type->given_arguments, &known, given + 1, true, __ATOMIC_RELAXED,
+					    __ATOMIC_RELAXED))
+		;
+}

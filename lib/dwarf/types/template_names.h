@@ -16,6 +16,10 @@ static inline bool tag_is_template_parameter(unsigned tag)
 const char *template_name_rebuild(struct reader *reader, struct view *view, const struct die *die,
 				  const char *name);
 
+/* Set type->given_arguments from the template parameters of its @die. */
+void template_defaults_read(struct reader *reader, struct view *view, const struct die *die,
+			    struct dwarves_type *type);
+
 /* The interned name of a class, function or variable, with its template arguments. NULL as for reader_name().
  */
 static ALWAYS_INLINE const char *reader_instance_name(struct reader *reader, struct view *view,

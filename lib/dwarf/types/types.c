@@ -315,6 +315,8 @@ static struct dwarves_type *build_tagged(struct reader *reader, struct view *vie
 
 	if (type)
 		type_add_notes(type, notes);
+	if (unlikely(reader->opts->parts & DWARVES_LOAD_SHORT_NAMES) && type && key->name)
+		template_defaults_read(reader, view, die, type);
 	return type;
 }
 
@@ -376,7 +378,10 @@ static struct dwarves_type *build(struct reader *reader, struct view *view, stru
 	return kind == DWARVES_BASE ? build_base(reader, view, die) : resolve_prototype(reader, view, die);
 }
 
-/* Whether both ways to reach @die give one type, whatever it refers to. */
+/*
+ * Whether @die gives the same type BY_NAME as BY_VALUE, so that it is built once. `int` and any pointer do. A
+ * named struct does not, nor does a typedef, a qualifier or an array, since those may lead to one.
+ */
 static inline bool is_same_by_name(const struct view *view, const struct die *die, enum dwarves_kind kind)
 {
 	if (kind_is_tagged(kind))
