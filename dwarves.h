@@ -77,6 +77,11 @@ enum dwarves_load_part {
 	DWARVES_LOAD_WITHOUT_DWARF = 1 << 21,
 	DWARVES_LOAD_EXPRESSIONS =
 		1 << 26, /**< with DWARVES_LOAD_LOCATIONS: see dwarves_local_expression() */
+	/**
+	 * Name C++ types as people do: `std::string`, no default template arguments, no inline namespaces. It
+	 * is for showing them; such a model is unfit for diffs, budgets and patches.
+	 */
+	DWARVES_LOAD_SHORT_NAMES = 1 << 24,
 };
 
 /** The formats of type information to try in each file, and their order. */

@@ -6,6 +6,8 @@
 /* The key of an option that has no letter and only sets a flag of the printer is that flag, shifted up. */
 #define FLAG_KEY(flag) (0x400 + __builtin_ctz(flag))
 
+#define KEY_SHORT_NAMES (FLAG_KEY(1) - 1)
+
 static const struct argp_option options[] = {
 	{ "json", FLAG_KEY(DWARVES_PRINT_JSON), NULL, 0, "Print JSON" },
 	{ "quiet", 'q', NULL, 0, "Print declarations only, without comments" },
@@ -20,6 +22,7 @@ static const struct argp_option options[] = {
 	{ "show_decl_info", 'I', NULL, 0, "Print each type's unit, file and line" },
 	{ "show_only_data_members", 'M', NULL, 0, "Leave out C++ methods" },
 	{ "show_first_biggest_size_base_type_member", 'l', NULL, 0, "Name the widest scalar member" },
+	{ "short_names", KEY_SHORT_NAMES, NULL, 0, "Shorten C++ names: std::string, no default arguments" },
 	{ "separator", 't', "TEXT", 0, "Separate the columns of tables with TEXT (default: a tab)" },
 	{ "flat_arrays", FLAG_KEY(DWARVES_PRINT_FLAT_ARRAYS), NULL, 0, "Print [2][20] as [40]" },
 	{ "classes_as_structs", FLAG_KEY(DWARVES_PRINT_CLASSES_AS_STRUCTS), NULL, 0,
@@ -64,6 +67,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		parsed->separator = argument;
 	else if (key == 'M')
 		parsed->data_only = true;
+	else if (key == KEY_SHORT_NAMES)
+		parsed->short_names = true;
 	else if (print_flag(key))
 		parsed->print.flags |= print_flag(key);
 	else

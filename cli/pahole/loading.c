@@ -9,8 +9,8 @@ static bool needs_only_named_types(const struct options *options, const struct r
 	const unsigned inner_positions = DWARVES_PRINT_EXPAND_TYPES | DWARVES_PRINT_POSITION;
 	unsigned flags = options->print.flags;
 
-	return kind->reads_only_selected && !(flags & DWARVES_PRINT_EXPAND_POINTERS) &&
-	       (flags & inner_positions) != inner_positions;
+	return kind->reads_only_selected && !options->short_names &&
+	       !(flags & DWARVES_PRINT_EXPAND_POINTERS) && (flags & inner_positions) != inner_positions;
 }
 
 bool show_first_type_early(struct options *options, const struct report_kind *kind)

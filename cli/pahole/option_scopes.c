@@ -7,6 +7,7 @@
 #define TABLES "packable sizes nr_members nr_methods class_name_len nr_definitions defined_in allocator "
 #define SEARCHES "contains find_pointers_to "
 #define DEFINITIONS "layouts reorganize "
+#define SHOWING_NAMES TABLES SEARCHES DEFINITIONS "top html members "
 #define SELECTING TABLES SEARCHES DEFINITIONS "top patch html compile check write_budget members "
 
 static const struct option_scope scopes[] = {
@@ -18,6 +19,7 @@ static const struct option_scope scopes[] = {
 	{ "sort", TABLES SEARCHES DEFINITIONS "html compile write_budget" },
 	{ "json", SELECTING "enumerators" },
 	{ "word_size", SELECTING "enumerators prettify" },
+	{ "short_names", SHOWING_NAMES "enumerators" },
 	{ "cacheline_size", SELECTING },
 	{ "quiet", DEFINITIONS "enumerators top compile check allocator" },
 	{ "verbose", DEFINITIONS "contains top write_budget prettify patch btf" },
@@ -45,6 +47,14 @@ static const struct option_scope scopes[] = {
 /* These count wherever --packable chooses the types, too. */
 static const struct option_scope constraints = { "pin together same_cacheline keep_cachelines",
 						 "reorganize patch top html" };
+
+bool report_takes_short_names(const struct report_kind *kind)
+{
+	char word[64];
+
+	snprintf(word, sizeof(word), " %s ", kind->name);
+	return strstr(" " SHOWING_NAMES, word);
+}
 
 void remark_unused_by_report(const struct options *options, const struct report_kind *kind)
 {

@@ -46,7 +46,7 @@ struct options {
 	const struct allocator *allocator; /* NULL unless one was chosen */
 	const char *counts_path;
 	uint64_t top; /* how many --top shows */
-	bool patch, verbose, recursive, data_only;
+	bool patch, verbose, recursive, data_only, short_names;
 };
 
 extern const struct argp selection_argp, report_argp, format_argp;

@@ -347,6 +347,8 @@ unsigned report_parts(const struct report_kind *kind, const struct options *opti
 	if ((options->print.flags & DWARVES_PRINT_POSITION) || options->patching.public_headers.count ||
 	    selection_needs_positions(&options->selection))
 		parts |= DWARVES_LOAD_POSITIONS;
+	if (options->short_names && report_takes_short_names(kind))
+		parts |= DWARVES_LOAD_SHORT_NAMES;
 	return parts | (options->print.flags & DWARVES_PRINT_EXPAND_POINTERS ? DWARVES_LOAD_UNITS : 0);
 }
 

@@ -55,3 +55,4 @@ void set_count(struct run *run, const struct dwarves_type *type, uint64_t count)
 /* In option_scopes.c: name the options that were given, but have no effect. */
 void remark_unused_by_report(const struct options *options, const struct report_kind *kind);
 void remark_unused_by_btf(void);
+bool report_takes_short_names(const struct report_kind *kind);

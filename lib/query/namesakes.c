@@ -6,6 +6,9 @@
 
 uint64_t namesake_key(const struct dwarves_type *type)
 {
+	/* Its definition may be another compiler's, and spelled another way. */
+	if (type_has(type, TRAIT_DECLARATION) && type->definitions)
+		type = type->definitions;
 	if (!type->key.name)
 		return (uintptr_t)type;
 

@@ -24,7 +24,7 @@
 	X(artificial) X(declaration) X(external) X(byte_size) X(const_value) X(signature) X(specification) \
 	X(abstract_origin) X(encoding) X(bit_offset) X(data_bit_offset) X(count) X(upper_bound) \
 	X(lower_bound) X(prototyped) X(containing_type) X(virtuality) X(vtable_elem_location) \
-	X(discr_value) X(enum_class) X(export_symbols) X(defaulted) X(deleted) X(decl_file) X(decl_line) \
+	X(discr_value) X(default_value) X(enum_class) X(export_symbols) X(defaulted) X(deleted) X(decl_file) X(decl_line) \
 	X(import) X(language) X(producer) X(comp_dir) X(stmt_list) X(str_offsets_base) X(dwo_name) \
 	X(GNU_dwo_name) X(GNU_dwo_id) X(GNU_vector) X(low_pc) X(high_pc) X(ranges) X(entry_pc) X(location) \
 	X(frame_base) X(variable_parameter) X(inline) X(linkage_name) X(MIPS_linkage_name) X(addr_base) X(GNU_addr_base) \
