@@ -1,4 +1,6 @@
 /* codiff: show what changed between two builds. */
+#include <inttypes.h>
+
 #include "codiff/builds.h"
 #include "codiff/findings.h"
 #include "codiff/gates.h"
@@ -11,7 +13,7 @@
 /* All that is worked out. What was not asked for, or could not be read, is NULL or zero. */
 struct comparison {
 	struct dwarves_model *models[2];
-	struct dwarves_model *byte_models[2]; /* for totals that were asked for, which need no debug info */
+	struct dwarves_model *byte_models[2]; /* for the totals, which need no debug info */
 	struct dwarves_diff *diff;
 	struct totals totals;
 	unsigned tripped;
@@ -30,17 +32,11 @@ static bool has_totals(const struct comparison *comparison)
 static void compare(struct options *options, struct comparison *comparison)
 {
 	bool needs_diff = !options->shows_totals || options->diff.check_abi || (options->gates & ~GATE_SIZE);
-	unsigned parts = dwarves_diff_needs(&options->diff);
 	struct build builds[2];
 
 	builds_find(options->paths, builds);
-
-	/* A report of all functions and variables would pass for all the bytes, so it tells of the others. */
-	bool is_whole = !options->diff.parts && !options->diff.check_abi;
-	bool shares_models = is_whole && builds_are_plain(builds) && !asks_for_totals(options);
-
 	if (needs_diff)
-		builds_load(&options->inputs, builds, parts | (shares_models ? DWARVES_TOTALS_PARTS : 0),
+		builds_load(&options->inputs, builds, dwarves_diff_needs(&options->diff),
 			    options->diff.check_abi, comparison->models);
 	if (asks_for_totals(options) && command_status() == EXIT_SUCCESS)
 		builds_load_bytes(&options->inputs, builds, comparison->byte_models);
@@ -53,10 +49,8 @@ static void compare(struct options *options, struct comparison *comparison)
 					    &comparison->diff));
 		comparison->tripped = gates_tripped(comparison->diff) & options->gates;
 	}
-	if (shares_models)
-		totals_compare(&comparison->totals, comparison->models, false);
-	else if (asks_for_totals(options))
-		totals_compare(&comparison->totals, comparison->byte_models, true);
+	if (asks_for_totals(options))
+		totals_compare(&comparison->totals, comparison->byte_models);
 	if ((options->gates & GATE_SIZE) && totals_grew(&comparison->totals))
 		comparison->tripped |= GATE_SIZE;
 }
@@ -78,7 +72,9 @@ static void print_json(const struct options *options, const struct comparison *c
 	json_string(&report.out, "new", options->paths[1]);
 	json_number(&report.out, "cacheline_size", options->print.cacheline_size);
 	gates_json(&report.out, comparison->tripped);
-	if (has_totals(comparison) && asks_for_totals(options))
+	if (diff && dwarves_diff_uncounted_bytes(diff))
+		json_signed(&report.out, "uncounted_bytes", dwarves_diff_uncounted_bytes(diff));
+	if (has_totals(comparison))
 		totals_json(&report.out, &comparison->totals);
 	if (diff && options->diff.check_abi) {
 		json_key(&report.out, "abi");
@@ -128,8 +124,11 @@ static void make_remarks(const struct options *options, const struct comparison 
 		findings_remark(options, diff);
 	if (asks_for_totals(options))
 		totals_remark_on_guesses(&comparison->totals, options->paths);
-	else if (has_totals(comparison))
-		totals_remark_on_undescribed(&comparison->totals);
+	else if (!options->diff.check_abi && dwarves_diff_uncounted_bytes(diff))
+		remark("not counted: %+" PRId64
+		       " bytes that no debug info describes, such as literals and padding; "
+		       "--totals shows them",
+		       dwarves_diff_uncounted_bytes(diff));
 	gates_explain(diff, comparison->tripped & ~GATE_SIZE);
 	if (comparison->tripped & GATE_SIZE)
 		totals_explain(&comparison->totals);

@@ -80,5 +80,5 @@ def test_bytes_without_debug_info_get_a_remark(growth):
     old, new = image("old"), image("new", **growth)
     done = command("codiff", old, new)
     assert done.stdout == "" and f"not counted: +{by_size(new)['flash'] - by_size(old)['flash']} bytes" in done.stderr
-    assert command("codiff", old, old).stderr == ""
+    assert command("codiff", old, old).stderr == "" and done.stderr in command("codiff", "old", "new").stderr
     command("codiff", "--fail_on=size", old, new, status=2)

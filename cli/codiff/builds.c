@@ -157,15 +157,6 @@ void builds_free(struct build builds[2])
 	}
 }
 
-bool builds_are_plain(const struct build builds[2])
-{
-	for (size_t i = 0; i < 2; i++)
-		if (builds[i].bare.count ||
-		    (builds[i].linked.count && builds[i].linked.count != builds[i].described.count))
-			return false;
-	return true;
-}
-
 struct load {
 	VECTOR(const char *) files;
 	struct dwarves_load_opts opts;

@@ -25,6 +25,3 @@ void builds_load(struct inputs *inputs, const struct build builds[2], unsigned p
 
 /* The same for the files whose bytes count: the linked ones if there are any, since they hold the objects. */
 void builds_load_bytes(struct inputs *inputs, const struct build builds[2], struct dwarves_model *models[2]);
-
-/* Whether builds_load() loads just the files whose bytes count. */
-bool builds_are_plain(const struct build builds[2]);

@@ -78,11 +78,11 @@ static void list_changes(struct totals *totals, enum dwarves_totals_key key)
 	vector_sort(changes, compare_growths);
 }
 
-void totals_compare(struct totals *totals, struct dwarves_model *const models[2], bool with_rows)
+void totals_compare(struct totals *totals, struct dwarves_model *const models[2])
 {
 	for (size_t side = 0; side < 2; side++)
 		exit_on(dwarves_totals_new(models[side], &totals->builds[side]));
-	for (size_t key = 0; with_rows && key < ARRAY_SIZE(kinds); key++)
+	for (size_t key = 0; key < ARRAY_SIZE(kinds); key++)
 		list_changes(totals, key);
 }
 
@@ -219,16 +219,4 @@ void totals_explain(const struct totals *totals)
 	remark("--fail_on=size: %s", require_text(&text));
 	name_tally_tell(&tally, "size", "", "");
 	exit_on(out_finish(&text));
-}
-
-void totals_remark_on_undescribed(const struct totals *totals)
-{
-	const struct dwarves_total *old = sum_of(totals, 0), *new = sum_of(totals, 1);
-	int64_t growth = (int64_t)((new->size - new->described) - (old->size - old->described));
-
-	if (growth && old->size && new->size)
-		remark("not counted: %+" PRId64
-		       " bytes that no debug info describes, such as literals and padding; "
-		       "--totals shows them",
-		       growth);
 }

@@ -19,8 +19,8 @@ struct totals {
 	total_changes changes[DWARVES_BY_SYMBOL + 1]; /* by enum dwarves_totals_key; the largest first */
 };
 
-/* Fill the zeroed @totals. The changes of single rows are listed only @with_rows. */
-void totals_compare(struct totals *totals, struct dwarves_model *const models[2], bool with_rows);
+/* Fill the zeroed @totals. */
+void totals_compare(struct totals *totals, struct dwarves_model *const models[2]);
 void totals_free(struct totals *totals);
 
 /* Whether the new build takes more RAM, more flash or more bytes in all. */
@@ -36,6 +36,3 @@ void totals_remark_on_guesses(const struct totals *totals, const char *const pat
 
 /* Say what tripped the size gate. */
 void totals_explain(const struct totals *totals);
-
-/* Say by how much the bytes changed that no function or variable has, if they did. */
-void totals_remark_on_undescribed(const struct totals *totals);

@@ -70,6 +70,11 @@ const struct dwarves_change *dwarves_diff_change(const struct dwarves_diff *diff
 	return index < diff->changes.count ? &diff->changes.items[index]->info : NULL;
 }
 
+int64_t dwarves_diff_uncounted_bytes(const struct dwarves_diff *diff)
+{
+	return diff->uncounted;
+}
+
 static struct dwarves_error *print_diff(const struct dwarves_diff *diff,
 					const struct dwarves_diff_print_opts *opts, FILE *stream)
 {

@@ -100,6 +100,7 @@ struct change {
 struct dwarves_diff {
 	VECTOR(struct change *) changes;
 	struct arena arena;
+	int64_t uncounted; /* see dwarves_diff_uncounted_bytes() */
 	bool has_many_units;
 
 	bool has_abi; /* the rest is filled in */

@@ -92,6 +92,7 @@ static void *compare(void *context)
 	types_compare_all(differ);
 	functions_compare_all(differ);
 	variables_compare_all(differ);
+	uncounted_compare(differ);
 	differ->diff->has_abi = differ->opts.check_abi;
 	if (differ->opts.check_abi && !differ->failed)
 		abi_check(differ);

@@ -144,6 +144,16 @@ void members_compare_use(struct differ *differ, struct change *change, const str
 void functions_compare_all(struct differ *differ);
 void variables_compare_all(struct differ *differ);
 
+/* uncounted.c */
+
+void uncounted_compare(struct differ *differ);
+
+/* A kernel module is relocatable, but finished. */
+static inline bool input_is_linked(const struct input_record *input)
+{
+	return !input->is_relocatable || strstr(input->name, ".ko");
+}
+
 /* abi/symbols.c */
 
 void abi_check(struct differ *differ);

@@ -83,10 +83,10 @@ static void note_entities(struct lister *lister, const struct program *program, 
 	}
 }
 
-/* Whether a symbol is in a file that is yet to be linked, which may hide it. Kernel modules are finished. */
+/* Whether a symbol is in a file that is yet to be linked, which may hide it. */
 static bool is_provisional(const struct symbol *symbol)
 {
-	return symbol->input->is_relocatable && !strstr(symbol->place.input, ".ko");
+	return !input_is_linked(symbol->input);
 }
 
 static struct exported describe(struct lister *lister, const struct symbol *symbol)
