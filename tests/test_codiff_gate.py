@@ -274,6 +274,15 @@ def test_names_are_demangled_and_overloads_have_parameters():
     assert len(items) == 4 and all(item["abi_break"]["symbol"].startswith("_Z") for item in items)
 
 
+def test_a_name_that_would_demangle_to_gigabytes_stays_mangled():
+    def doubled(times):
+        return "_Z1f1AIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in "0123456789ABCDEFGHIJKLMNOPQRSTUV"[:times])
+
+    files = libraries("gcc", lib=f'int v; [[int a __asm__("{doubled(1)}"), b __asm__("{doubled(32)}");|]]')
+    shown = gate("--breaks", *files, status=2).stdout
+    assert "f(A<int, int>, A<A<int, int>, A<int, int> >)" in shown and doubled(32) in shown
+
+
 def test_flags_that_a_mode_ignores():
     files = libraries("gcc", lib="int v;")
     assert "--quiet has no effect on --json" in command("codiff", "--json", "-q", *files).stderr

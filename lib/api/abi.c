@@ -1,5 +1,5 @@
 /* The entries to waivers, and to what the ABI check found. */
-#include "base/options.h"
+#include "base/deep_stack.h"
 #include "diff/waivers.h"
 #include "print/diff.h"
 
@@ -42,14 +42,24 @@ const struct dwarves_abi_symbols *dwarves_diff_abi_symbols(const struct dwarves_
 	return diff->has_abi ? &diff->symbols : NULL;
 }
 
-struct dwarves_error *dwarves_abi_finding_print(const struct dwarves_abi_finding *finding,
-						const struct dwarves_diff_print_opts *opts, FILE *stream)
+static struct dwarves_error *print_finding(const struct dwarves_abi_finding *finding,
+					   const struct dwarves_diff_print_opts *opts, FILE *stream)
 {
 	struct printer printer;
 	struct dwarves_diff_print_opts options = diff_printer_start(&printer, opts, stream);
 
 	finding_text(&printer, finding, options.flags);
 	return printer_finish(&printer, NULL);
+}
+
+DEEP_STACK_WRAPPER(print_finding, const struct dwarves_abi_finding *, const struct dwarves_diff_print_opts *,
+		   FILE *)
+
+struct dwarves_error *dwarves_abi_finding_print(const struct dwarves_abi_finding *finding,
+						const struct dwarves_diff_print_opts *opts, FILE *stream)
+{
+	/* Only the details of a change have types in them. */
+	return (finding->change ? print_finding_on_deep_stack : print_finding)(finding, opts, stream);
 }
 
 struct dwarves_error *dwarves_diff_print_abi_json(const struct dwarves_diff *diff, FILE *stream)

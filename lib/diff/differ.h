@@ -119,7 +119,7 @@ struct change *types_compare(struct differ *differ, const struct dwarves_type *o
 
 /* The same for two such types, but a change without aspects in place of NULL. */
 struct change *types_change(struct differ *differ, const struct dwarves_type *old,
-			    const struct dwarves_type *new);
+			    const struct dwarves_type *new) __attribute__((nonnull));
 
 /* The type of the new build that a named type of the old one was paired with, or NULL. */
 const struct dwarves_type *type_successor(const struct differ *differ, const struct dwarves_type *old);

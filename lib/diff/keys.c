@@ -1,5 +1,7 @@
 #include "diff/keys.h"
 
+#define SHORTEST_REMEMBERED 48 /* it pays for template instances, and not for names from C */
+
 uint64_t key_of_bytes(const char *bytes, size_t size)
 {
 	return identity_of(bytes, size, 0).low;
@@ -69,12 +71,10 @@ static size_t invention_length(const char *text)
 	return is_invented ? 1 + words_length(word) : 0;
 }
 
-uint64_t key_of_name(struct name_reader *reader, const char *name)
+static uint64_t read_name(struct name_reader *reader, const char *name)
 {
 	struct out *out = &reader->text;
 
-	if (!name)
-		return 0;
 	/* A unit's initializer is named after its file, or after the first thing in it. */
 	if (starts_with(name, "_GLOBAL__sub_I_"))
 		name = "_GLOBAL__sub_I_";
@@ -92,10 +92,30 @@ uint64_t key_of_name(struct name_reader *reader, const char *name)
 	return spelling_key(&reader->spellings, out_peek(out));
 }
 
+uint64_t key_of_name(struct name_reader *reader, const char *name)
+{
+	if (!name)
+		return 0;
+	if (strnlen(name, SHORTEST_REMEMBERED) < SHORTEST_REMEMBERED)
+		return read_name(reader, name);
+
+	const uint64_t *known = map_get(&reader->known, (uintptr_t)name);
+	uint64_t key = known ? *known : read_name(reader, name);
+
+	if (!known) {
+		known = arena_copy(&reader->arena, &key, sizeof(key));
+		reader->out_of_memory |= !known || !map_put(&reader->known, (uintptr_t)name, known);
+	}
+	return key;
+}
+
 bool name_reader_finish(struct name_reader *reader)
 {
-	bool is_sound = !reader->text.failure && !spellings_failed(&reader->spellings);
+	bool is_sound =
+		!reader->out_of_memory && !reader->text.failure && !spellings_failed(&reader->spellings);
 
+	map_free(&reader->known);
+	arena_free(&reader->arena);
 	spellings_free(&reader->spellings);
 	error_free(out_finish(&reader->text));
 	return is_sound;

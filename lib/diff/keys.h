@@ -18,12 +18,15 @@ uint64_t key_of_bytes(const char *bytes, size_t size);
 struct name_reader {
 	struct spellings spellings;
 	struct out text;
+	struct map known; /* a long name's address -> its key */
+	struct arena arena;
+	bool out_of_memory;
 };
 
 /*
  * Of a name, which may be qualified or have template arguments, or NULL. It is the key of the model's one
  * spelling, less the numbers and paths in names that compilers and macros make up: those change with every
- * edit, as from `__key.12` to `__key.13`.
+ * edit, as from `__key.12` to `__key.13`. @name must last as long as @reader.
  */
 uint64_t key_of_name(struct name_reader *reader, const char *name);
 

@@ -89,8 +89,8 @@ void changes_label(struct differ *differ)
 {
 	struct map overloaded = { 0 };
 
-	find_overloads(differ, differ->models[OLD], &overloaded);
-	find_overloads(differ, differ->models[NEW], &overloaded);
+	for (enum side side = OLD; side < SIDES && differ->diff->changes.count; side++)
+		find_overloads(differ, differ->models[side], &overloaded);
 	for (size_t i = 0; i < differ->diff->changes.count; i++) {
 		struct change *change = differ->diff->changes.items[i];
 		const struct dwarves_function *function = change->functions[OLD] ?: change->functions[NEW];
