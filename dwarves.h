@@ -828,6 +828,12 @@ DWARVES_API void dwarves_diff_free(struct dwarves_diff *diff);
 /** Each change once, by unit and name, with the additions last; NULL past the last. */
 DWARVES_API const struct dwarves_change *dwarves_diff_change(const struct dwarves_diff *diff, size_t index);
 
+/**
+ * By how much the allocated bytes grew that no function or variable has, such as literals and code without
+ * debug information. 0 unless both of those parts were compared, from DWARF.
+ */
+DWARVES_API int64_t dwarves_diff_uncounted_bytes(const struct dwarves_diff *diff);
+
 enum dwarves_diff_print_flag {
 	DWARVES_DIFF_PRINT_DETAILS = 1 << 0,
 	DWARVES_DIFF_PRINT_TERSE = 1 << 1, /**< for each type, a line that names the kinds of change */

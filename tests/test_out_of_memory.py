@@ -105,6 +105,7 @@ RUNS = [
     "codiff --json --fail_on=abi,size --waivers waivers both.so changed.so",
     "codiff --totals c.so changed.so",
     "codiff --html - c.so changed.so",
+    "codiff --totals --fail_on=size changed.so c.so",
     "ctracer -C units --fields=bit,mode --functions=g* --enums=bit=ON vmlinux outer",
 ]
 

@@ -184,9 +184,6 @@ static size_t list_symbols(struct lister *lister, struct symbol *symbols)
 bool symbol_index_list_symbols(const struct symbol_index *symbol_index, struct dwarves_model *model,
 			       unsigned parts, uint64_t rank)
 {
-	if (!(parts & (DWARVES_LOAD_SYMBOLS | DWARVES_LOAD_DECLARATIONS)))
-		return true;
-
 	struct program *program = model->program;
 	struct lister lister = { .symbol_index = symbol_index, .model = model, .arena = &program->arena };
 	size_t symbol_count = parts & DWARVES_LOAD_SYMBOLS ? list_symbols(&lister, NULL) : 0;

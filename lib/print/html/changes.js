@@ -66,9 +66,10 @@ function factRows(change) {
     });
 }
 
-function breakText({ symbol, reason, path }) {
+function findingText(verdict, { symbol, demangled, reason, path, waiver }) {
   const steps = path.map((step) => `${step.via ? `${step.via}: ` : ""}${step.kind} ${step.name}`);
-  return `Breaks the ABI: ${reason}. Path: ${[symbol, ...steps].join(" \u2192 ")}`;
+  const route = symbol && `Path: ${[demangled ?? symbol, ...steps].join(" \u2192 ")}`;
+  return [`${verdict}: ${reason}`, route, waiver && `Waived: ${waiver.reason}`].filter(Boolean).join(". ");
 }
 
 function details(item) {
@@ -81,12 +82,14 @@ function details(item) {
   const isAllDrawn = views.length && item.isType && change.kind !== "typedef" &&
                      change.members.every((member) => member.kind === "member");
   return [
-    element("h2", element("span.dim", `${change.kind} `), change.name, " ",
+    element("h2", element("span.dim", `${change.kind} `), change.demangled ?? change.name, " ",
       element(`span.tag.${change.status}`, change.status)),
     element("p.facts", [change.unit, change.aspects.join(", ")].filter(Boolean).join(" \u00b7 ")),
     change.causes.length && element("p.facts", change.effect ? "Only because of " : "Partly because of ",
       change.causes.map((cause, i) => [i && ", ", causeLink(cause)])),
-    change.abi_break && element("p.note", breakText(change.abi_break)),
+    change.abi_break && element("p.note", findingText("Breaks the ABI", change.abi_break)),
+    change.abi_waived && element("p.note", findingText("Breaks the ABI", change.abi_waived)),
+    change.abi_same_bytes && element("p.note", findingText("Same bytes", change.abi_same_bytes)),
     views.length ? element("div.folds", element("details", { open: isAllDrawn ? undefined : "" },
       element("summary", "The changes as a table"), comparison(rows))) : comparison(rows),
     views.length && sideBySide(views, ["added", "removed", "changed", "shifted"]),
