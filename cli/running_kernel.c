@@ -1,14 +1,13 @@
 #include "running_kernel.h"
 
 #include <elf.h>
-#include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "base/cursor.h"
 #include "command.h"
+#include "dwarves_file.h"
 
 /* A place is these two around the kernel's release, or the first alone. */
 static const char *const places[][2] = {
@@ -50,19 +49,26 @@ static struct span find_build_id(struct span notes)
 
 static bool has_build_id(const char *path, struct span wanted)
 {
-	int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
 
-	if (descriptor < 0)
+	/* A named pipe would be waited for. */
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return false;
-	elf_version(EV_CURRENT);
 
-	Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-	const void *id = NULL;
-	bool matches = elf && dwelf_elf_gnu_build_id(elf, &id) == (ssize_t)wanted.size &&
-		       memcmp(id, wanted.data, wanted.size) == 0;
+	struct dwarves_file *file = NULL;
+	struct dwarves_error *error = dwarves_file_open(path, NULL, &file);
 
-	elf_end(elf);
-	close(descriptor);
+	if (error) {
+		require_memory(dwarves_error_code(error) != DWARVES_ERROR_NO_MEMORY);
+		dwarves_error_free(error);
+		return false;
+	}
+
+	const struct dwarves_file_info *info = dwarves_file_info(file);
+	bool matches =
+		info->build_id_size == wanted.size && memcmp(info->build_id, wanted.data, wanted.size) == 0;
+
+	dwarves_file_close(file);
 	return matches;
 }
 

@@ -3,7 +3,7 @@
  *
  * dwarves_model_load() reads everything and closes its files. A dwarves_file stays open, and reads only the
  * compile units that bear on each question. An answer is what a whole model would give, whatever was asked
- * before. Any number of threads may ask at once.
+ * before. Any number of threads may ask at once; new answers are worked out one at a time.
  *
  * Addresses are those of the link. In an object or a kernel module they are made up, and struct dwarves_place
  * tells their section and offset.
@@ -142,6 +142,12 @@ DWARVES_API struct dwarves_error *dwarves_file_definition(struct dwarves_file *f
 							  const struct dwarves_type *type,
 							  const char *unit_name,
 							  const struct dwarves_type **out);
+
+/**
+ * Whether @name is the plain, qualified or mangled name of @function, of a model or a file, or the symbol of
+ * one of its copies. Template arguments and outer scopes may be left out, unless @name starts with "::".
+ */
+DWARVES_API bool dwarves_function_is_called(const struct dwarves_function *function, const char *name);
 
 /**
  * The functions with this plain, qualified or mangled name, or that have a copy with this symbol, in order of

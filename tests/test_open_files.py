@@ -284,3 +284,20 @@ def test_damage_fails_only_the_questions_that_it_bears_on():
     assert ask(path, *(word for i in range(11) for word in ("types", f"only_{i}"))) == [
         str(i + 1) for i in range(11)]
     assert re.fullmatch("code 1: many.so: unit at .*damaged\n", refusal(path, "types", "only_11"))
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O2", "clang -O2"])
+def test_random_damage_never_crashes(compiler):
+    path = Program(generator(1), False).link([compiler])
+    sound, rng, known = Path(path).read_bytes(), generator(1, compiler), symbols(path)
+    code = hex(known["work1"][0] + 20)
+    questions = [("types", "sock"), ("target", "work1"), ("inlined", "twice"), ("where", code), ("frame", code),
+                 ("line", "shared.h:0"), ("variable", hex(known["global1"][0]))]
+    sections = [section for name, section in Elf(path).sections.items() if re.match(r"\.debug_|\.eh_frame", name)]
+    for _ in range(100):
+        data = bytearray(sound)
+        for section in rng.sample(sections, 2):
+            data[section.offset + rng.randrange(section.size)] = rng.randrange(256)
+        Path(path).write_bytes(data)
+        words = [word for question in rng.sample(questions, len(questions)) for word in question]
+        assert run(BUILD / "tests/test_questions", path, *words, status=None).returncode in (0, 1)

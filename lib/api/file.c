@@ -154,6 +154,11 @@ struct dwarves_error *dwarves_file_definition(struct dwarves_file *file, const s
 	return error;
 }
 
+bool dwarves_function_is_called(const struct dwarves_function *function, const char *name)
+{
+	return function_is_called((const struct function *)function, name);
+}
+
 struct dwarves_error *dwarves_file_functions(struct dwarves_file *file, const char *name,
 					     const struct dwarves_function *const **functions, size_t *count)
 {

@@ -15,6 +15,8 @@ enum {
 
 struct frame_answers {
 	Dwarf_CFI *eh_frame; /* of the file that was named; NULL if it has none, or until it is needed */
+	bool lacked_memory;  /* libdw then goes on for ever without the machine's default rules, and says
+				nothing */
 };
 
 struct saved_register {
@@ -140,11 +142,17 @@ static struct dwarves_error *look_up(void *context)
 
 	if (!table)
 		return errno == ENOMEM ? error_no_memory() : NULL;
-	if (dwarf_cfi_addrframe(table, lookup->address, &lookup->frame) == 0)
+
+	bool is_found = dwarf_cfi_addrframe(table, lookup->address, &lookup->frame) == 0;
+
+	answers->lacked_memory |= errno == ENOMEM;
+	if (answers->lacked_memory)
+		return error_no_memory();
+	if (is_found)
 		return copy_rule(lookup);
 
 	/* libdw has no public names for its error numbers. */
-	bool is_uncovered = errno != ENOMEM && strcmp(dwarf_errmsg(-1), "no matching address range") == 0;
+	bool is_uncovered = strcmp(dwarf_errmsg(-1), "no matching address range") == 0;
 
 	return is_uncovered ? NULL : libdw_error("the call frame information");
 }

@@ -2,7 +2,7 @@
  * Usage: test_questions FILE QUESTION ARGUMENT [QUESTION ARGUMENT ...]
  *
  * Print a line for each answer of an open file, for tests/test_open_files.py to judge. An address is a
- * number, or SECTION+NUMBER. It runs on a stack of 128 KiB.
+ * number, or SECTION+NUMBER. An unknown question gives an empty line. It runs on a stack of 128 KiB.
  */
 #include <dwarf.h>
 #include <inttypes.h>
@@ -96,6 +96,8 @@ static void ask_target(char *name)
 		const struct dwarves_entity *entity = functions[i]->entity;
 		const struct dwarves_type *pointer = dwarves_type_parameter(entity->type, 0);
 
+		if (!pointer || !dwarves_type_target(pointer))
+			continue;
 		check(dwarves_file_definition(file, dwarves_type_target(pointer), entity->position.unit,
 					      &definition));
 		printf("%" PRId64 " ", definition ? (int64_t)dwarves_type_size(definition) : -1);
@@ -125,7 +127,8 @@ static void ask_where(char *text)
 	for (uint64_t line = row ? row->line : 0; scope; scope = scope->parent) {
 		if (scope->local && scope->local->kind == DWARVES_LOCAL_BLOCK)
 			continue;
-		printf("%s %s:%" PRIu64 " ", scope->function->entity->name, basename(path), line);
+		printf("%s %s:%" PRIu64 " ", scope->function ? scope->function->entity->name : "?",
+		       basename(path ?: "?"), line);
 		path = scope->call_file;
 		line = scope->call_line;
 	}
