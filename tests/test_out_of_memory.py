@@ -71,6 +71,8 @@ RUNS = [
     "pahole --sizes zlib.so",
     "pahole --sizes c.so.xz",
     "pahole --sizes split.o",
+    "tests/test_questions c.so -j2 - types inner target get variable .bss+0 where .text+0 inlined peek"
+    " line c.c:10 frame .text+0",
     "pahole --sizes names",
     "pahole -C outer c.so",
     "pahole c.so outer+8",

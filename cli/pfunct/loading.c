@@ -104,7 +104,7 @@ static enum answer answer_for(const struct dwarves_model *model, const char *nam
 
 	for (size_t i = 0; (function = dwarves_model_function(model, i)); i++) {
 		if (!function_has_definition(function) ||
-		    !(name ? function_is_called(function, name) : function_holds(function, address)))
+		    !(name ? dwarves_function_is_called(function, name) : function_holds(function, address)))
 			continue;
 		if (function->entity->flags & DWARVES_ASSEMBLY)
 			return NEEDS_DECLARATIONS;

@@ -1,8 +1,8 @@
 #include "pfunct/naming.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
-#include "base/cxx_name.h"
 #include "base/util.h"
 
 bool is_glob(const char *name)
@@ -40,23 +40,6 @@ bool function_holds(const struct dwarves_function *function, const struct addres
 		if (copy_holds(dwarves_function_copy(function, i), wanted, &address))
 			return true;
 	return false;
-}
-
-bool function_is_called(const struct dwarves_function *function, const char *wanted)
-{
-	const struct dwarves_entity *entity = function->entity;
-	const struct dwarves_copy *copy;
-	struct words name = words_of(entity->qualified_name);
-
-	if (strncmp(wanted, "::", 2) == 0)
-		return cxx_name_reads_as(name, words_of(wanted + 2));
-	for (; name.start; name = cxx_name_inner_parts(name))
-		if (cxx_name_reads_as(name, words_of(wanted)))
-			return true;
-	for (size_t i = 0; (copy = dwarves_function_copy(function, i)); i++)
-		if (copy->symbol && strcmp(copy->symbol, wanted) == 0)
-			return true;
-	return entity->linkage_name && strcmp(entity->linkage_name, wanted) == 0;
 }
 
 bool function_has_definition(const struct dwarves_function *function)

@@ -1,12 +1,10 @@
 /* What the names and addresses on the command line stand for. */
 #pragma once
 
+#include "dwarves_file.h"
 #include "pfunct/options.h"
 
 bool is_glob(const char *name);
-
-/* @wanted may leave out scopes and template arguments, or be the symbol of a copy. */
-bool function_is_called(const struct dwarves_function *function, const char *wanted);
 
 /* Whether the debug information has more than a declaration. */
 bool function_has_definition(const struct dwarves_function *function);

@@ -70,7 +70,7 @@ static void select_by_symbol(struct selection *selection, const struct options *
 		return;
 	}
 	for (size_t i = 0; (function = dwarves_model_function(selection->model, i)); i++)
-		is_declared |= function_is_called(function, name);
+		is_declared |= dwarves_function_is_called(function, name);
 	if (was_read(selection->model))
 		complain("function '%s' %s", name,
 			 is_declared ? "is only declared; pglobal -fu shows its prototype" : "not found");
@@ -92,7 +92,7 @@ static bool select_matching(struct selection *selection, const struct options *o
 
 	for (size_t i = 0; (function = dwarves_model_function(selection->model, i)); i++) {
 		if (!function_has_definition(function) ||
-		    !(as_glob ? matches_glob(function, name) : function_is_called(function, name)))
+		    !(as_glob ? matches_glob(function, name) : dwarves_function_is_called(function, name)))
 			continue;
 		exists = true;
 		if (passes_filters(options, classes, function) && (!matches++ || takes_all))
