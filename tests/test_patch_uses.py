@@ -56,6 +56,7 @@ C_CASES = {
     "cleared_in_part": ("char *p = (char *)&v; memset(p + 8, 0, 8); SHOW(v);", BYTES),
     "as_array": ("struct @ { long a; int x; int y; int z; long b; int c; };|struct @ w = { .y = 1, .z = 2 };"
                  "int *p = &w.x; printf(\"%d %d\", p[1], p[2]);", PATCHED),
+    "sorted": ("struct @ t[2] = { v, v }; qsort(t, 2, 24, (int (*)(const void *, const void *))next);", "as a number"),
     "size_at_most": ("_Static_assert(sizeof(v) <= 32, \"fits\");", PATCHED),
     "size_exactly": ("(void)sizeof(char[sizeof(v) == 24 ? 1 : -1]);", "size compared"),
     "size_by_enum": ("enum { SIZE = sizeof(v) }; _Static_assert(SIZE == 24, \"format\");", "would not compile"),

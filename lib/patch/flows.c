@@ -5,12 +5,12 @@
  *	put(&header, HEADER_SIZE);
  *
  * One unit finds that a struct header enters `data`. Another finds that `data` flows into a buffer of a
- *function which nobody defines. So the struct is written as bytes. Such uses spread backward along the flows,
- *and the arrival of bytes spreads forward. Order and conditions play no part.
+ * function which nobody defines. So the struct is written as bytes. Such uses spread backward along the
+ * flows, and the arrival of bytes spreads forward. Order and conditions play no part.
  *
  * A list's `void *value` holds strings here and structs there, and following it would tie every struct to
- *every string. So nothing spreads through a member, a global or a result that is ever taken for a struct,
- *except that it holds bytes from outside the program.
+ * every string. So nothing spreads through a member, a global or a result that is ever taken for a struct,
+ * except that it holds bytes from outside the program.
  */
 #include "model/program.h"
 #include "patch/patch.h"

@@ -248,6 +248,22 @@ static void tell_passed(struct walker *walker, const struct call *call, CXType t
 		    call->node);
 }
 
+/* `qsort(all, count, 24, compare)`: a struct comes with its size, written as a number. */
+static void judge_spelled_size(struct walker *walker, const struct call *call, unsigned index)
+{
+	CXType type = type_of(walker, without_casts(walker, call->arguments[index]));
+	struct record *record =
+		record_of(walker, type.kind == CXType_Pointer ? walker->cx.getPointeeType(type) : type);
+	int64_t value;
+
+	for (unsigned i = 0; record && record->held.count && i < call->count; i++)
+		if (constant_value(walker, call->arguments[i], &value) &&
+		    value == walker->cx.Type_getSizeOf(record->type) &&
+		    !measures_in(walker, call->arguments[i]))
+			record_freeze(walker, record, call->node,
+				      "is handed on with its size, which is written as a number");
+}
+
 static void judge_arguments(struct walker *walker, const struct call *call)
 {
 	bool is_indifferent = is_allocator(call->name) || strcasestr(call->name, "free") ||
@@ -261,6 +277,8 @@ static void judge_arguments(struct walker *walker, const struct call *call)
 
 		/* A parameter that is written as an array is shown as one. */
 		type = is_array(type) ? given : type;
+		if (is_untyped_pointer(walker, type))
+			judge_spelled_size(walker, call, i);
 		if (is_among(call->name, SYSTEM_CALLS) && given.kind == CXType_Pointer)
 			judge_flow(walker, origin_of(walker, call->arguments[i]),
 				   (struct end){ .kind = END_BYTES }, call->node);

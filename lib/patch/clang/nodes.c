@@ -219,20 +219,10 @@ struct node *without_parentheses(struct node *node)
 	return node;
 }
 
-/* libclang evaluates without asking whether an expression of a template has a value yet. */
-static bool is_in_template(const struct node *node)
-{
-	for (; node; node = node->parent)
-		if (node->kind == CXCursor_FunctionTemplate || node->kind == CXCursor_ClassTemplate ||
-		    node->kind == CXCursor_ClassTemplatePartialSpecialization)
-			return true;
-	return false;
-}
-
 bool constant_value(struct walker *walker, struct node *node, int64_t *value)
 {
 	if (!walker->cx.isExpression(node->kind) ||
-	    !(is_integer(type_of(walker, node)) || node->type.kind == CXType_Enum) || is_in_template(node))
+	    !(is_integer(type_of(walker, node)) || node->type.kind == CXType_Enum))
 		return false;
 
 	CXEvalResult result = walker->cx.Cursor_Evaluate(node->cursor);

@@ -134,6 +134,8 @@ token_vector tokenize(struct pool *pool, const char *text)
 	const char *counted = text;
 	uint32_t line = 1;
 
+	for (int i = 0; i < TOKEN_MARGIN; i++)
+		pool_push(pool, &tokens, only_end);
 	if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
 		text += 3;
 	while (*text) {
@@ -151,10 +153,13 @@ token_vector tokenize(struct pool *pool, const char *text)
 			text = token.end;
 		}
 	}
-	pool_push(pool, &tokens,
-		  (struct token){ .start = text, .end = text, .kind = TOKEN_END, .line = line });
+	for (int i = 0; i <= TOKEN_MARGIN; i++)
+		pool_push(pool, &tokens,
+			  (struct token){ .start = text, .end = text, .kind = TOKEN_END, .line = line });
 	if (pool->has_failed)
 		return (token_vector){ .items = (struct token *)&only_end, .count = 1 };
+	tokens = (token_vector){ .items = tokens.items + TOKEN_MARGIN,
+				 .count = tokens.count - (size_t)2 * TOKEN_MARGIN };
 	pair_brackets(tokens.items, tokens.count);
 	return tokens;
 }

@@ -21,6 +21,9 @@ struct token {
 	uint32_t to_partner;   /* of a bracket: how many tokens away the other one is, or else the end */
 };
 
+/* This many more ends lie before the first token and after the last, so that a neighbour can be looked at. */
+#define TOKEN_MARGIN 2
+
 typedef VECTOR(struct token) token_vector;
 
 /* The tokens of @text, without comments, and then a TOKEN_END, which is there even if memory runs out. */
