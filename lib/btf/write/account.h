@@ -42,8 +42,7 @@ struct account {
 /* The strings that these are given must last until the items have been read. */
 bool account_settle(struct account *account, const char *symbol, uint64_t address, struct verdict verdict);
 
-/* Add an item about the type @name, which may be NULL, unless an equal one is there. verdict.reason is
- * copied. */
+/* Add an item about the type @name (or NULL), unless an equal one is there. verdict.reason is copied. */
 bool account_note(struct account *account, const char *name, struct verdict verdict);
 
 /* Add an item for each function and data symbol of @model. */

@@ -1,5 +1,4 @@
-/* Copying some records of a blob to another, under new numbers. A function that returns false ran out of
- * memory. */
+/* Copying some records of a blob to another, under new numbers. False means that memory ran out. */
 #pragma once
 
 #include "btf/format/blob.h"

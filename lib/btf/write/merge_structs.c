@@ -2,14 +2,14 @@
  * Which structs and unions are the same.
  *
  * They refer to each other in cycles, so no hash can tell. To compare an own struct with a candidate, we
- *assume that the two are equal, and then that their members' types are, and so on. If nothing contradicts
- *that, all the pairs are merged at once. Given
+ * assume that the two are equal, and then that their members' types are, and so on. If nothing contradicts
+ * that, all the pairs are merged at once. Given
  *
  *	own:   struct file { struct inode *inode; };   struct inode;
  *	base:  struct file { struct inode *inode; };   struct inode { struct file *last; };
  *
  * the files are equal if the pointers are, and those if the inodes are. A declaration equals any definition
- *of its name, so that holds, and the own `struct inode;` is merged into the base's definition as well.
+ * of its name, so that holds, and the own `struct inode;` is merged into the base's definition as well.
  */
 #include <inttypes.h>
 

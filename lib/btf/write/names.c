@@ -1,5 +1,4 @@
-/* The kernel takes only C identifiers, with dots, as the names of types, members, constants, symbols and
- * sections. */
+/* Names. The kernel takes only C identifiers, which may have dots, for all but numbers and tags. */
 #include <inttypes.h>
 
 #include "btf/write/encoder.h"
