@@ -150,8 +150,8 @@ DWARVES_API struct dwarves_error *dwarves_file_definition(struct dwarves_file *f
 DWARVES_API bool dwarves_function_is_called(const struct dwarves_function *function, const char *name);
 
 /**
- * The functions with this plain, qualified or mangled name, or that have a copy with this symbol, in order of
- * appearance. Each has all its copies, but no locals: ask for the scope at a copy's address.
+ * The functions that are called @name, in order of appearance, and then those for which it is an alias in the
+ * symbol table. Each has all its copies, but no locals: ask for the scope at a copy's address.
  */
 DWARVES_API struct dwarves_error *dwarves_file_functions(struct dwarves_file *file, const char *name,
 							 const struct dwarves_function *const **functions,

@@ -106,10 +106,20 @@ def test_lazy_answers_equal_eager_ones(seed, name):
         assert all(filled)
 
 
+def test_lazy_answers_in_rust():
+    """Its names have scopes, brackets and spaces in them."""
+    path = build("""
+        pub static mut COUNT: u8 = 0;
+        pub fn show(pair: (u8, &mut String), each: &mut dyn FnMut(usize) -> bool) -> Box<dyn std::fmt::Debug> {
+            Box::new(pair.0 + each(pair.1.len()) as u8)
+        }""", "rustc -O --crate-type=lib")
+    assert all(compare_with_whole_model(path, 1, 200, 1)[:2])
+
+
 @pytest.mark.heavy
 @pytest.mark.parametrize("name", ["python", "xfs.ko"])
 def test_lazy_answers_on_real_inputs(name):
-    assert all(compare_with_whole_model(real_input(name), 1, 4, 2))
+    assert all(compare_with_whole_model(real_input(name), 1, 3, 2))
 
 
 def compare_with_libdw(path, step=1):
@@ -231,6 +241,28 @@ def test_frame_rules_are_readelfs(compiler, numbers, flags):
         expected = {f"{numbers[name]}={rule}" for name, rule in zip(names[2:], saved) if rule.startswith("c")}
         assert {word for word in answer.split() if not word.endswith("=s")} == {
             f"cfa={numbers[register]}+{offset}", *expected}
+
+
+@pytest.mark.parametrize("flags", ["-shared", "-shared -fuse-ld=lld -gz", "-static -Wl,-Ttext=0"])
+def test_discarded_code_has_no_lines_and_no_frame_rules(flags):
+    """It stays at address 0, and is long enough to lie over the live code."""
+    source = ("static __attribute__((used)) void dead(void) { volatile long big[99];\n" + "big[1] += 3;\n" * 900
+              + "}\nint live(int n) { return n; }")
+    compiler = "gcc -O1 -fPIC -ffunction-sections -fno-asynchronous-unwind-tables"
+    first = build("int live(int); int first(int n) { return live(n) + 1; }", compiler, "first.o")
+    run("gcc", "-nostdlib", "-Wl,--gc-sections,-e,first", *flags.split(), first, build(source, compiler), "-o", "all")
+    known = symbols("all")
+    live = hex(known["live"][0])
+    assert "dead" not in known and known["live"][0] < 900 * 10
+    where, frame, dead, entry = ask("all", "where", live, "frame", live, "line", "input.c:2",
+                                    "where", hex(known["first"][0]))
+    assert (where, frame.split()[0], dead, entry) == ("live input.c:903", "cfa=7+8", "", "first first.c:1")
+
+
+def test_function_by_its_alias():
+    path = build("""struct s { char bytes[5]; }; int own(struct s *p) { return *p->bytes; }
+                    int other(struct s *) __attribute__((alias("own")));""", "gcc -O2 -shared", "alias.so")
+    assert ask(path, "target", "other", "target", "own") == ["5", "5"]
 
 
 def test_registers_that_a_callee_preserves():

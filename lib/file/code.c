@@ -78,6 +78,19 @@ static const struct instance *better_copy_at(const struct dwarves_model *model, 
 	return best;
 }
 
+struct dwarves_error *code_copy_in_unit(struct dwarves_file *file, const struct unit *unit, uint64_t address,
+					const struct dwarves_copy **out)
+{
+	struct chosen_unit chosen = { .unit = *unit };
+	const struct dwarves_model *model = NULL;
+	struct dwarves_error *error =
+		answers_of(file) ? model_of_unit(file, &chosen, &model) : error_no_memory();
+	const struct instance *copy = error ? NULL : better_copy_at(model, address, NULL);
+
+	*out = copy ? &copy->info : NULL;
+	return error;
+}
+
 struct dwarves_error *code_copy_at(struct dwarves_file *file, const struct question *question,
 				   struct answer *answer)
 {

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "elf/dwarf_sections.h"
+#include "file/discarded.h"
 #include "file/libdw_calls.h"
 
 enum {
@@ -14,6 +15,7 @@ enum {
 };
 
 struct frame_answers {
+	bool has_emptied_discarded;
 	Dwarf_CFI *eh_frame; /* of the file that was named; NULL if it has none, or until it is needed */
 	bool lacked_memory;  /* libdw then goes on for ever without the machine's default rules, and says
 				nothing */
@@ -154,6 +156,10 @@ static struct dwarves_error *look_up(void *context)
 	/* libdw has no public names for its error numbers. */
 	bool is_uncovered = strcmp(dwarf_errmsg(-1), "no matching address range") == 0;
 
+	/* So it fails for a machine whose default rules it lacks, as 0.188 does those of MIPS. */
+	if (strcmp(dwarf_errmsg(-1), "unknown error") == 0)
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+				       "libdw cannot read the call frame information of this machine");
 	return is_uncovered ? NULL : libdw_error("the call frame information");
 }
 
@@ -181,6 +187,9 @@ static struct dwarves_error *look_in_debug_frame(struct dwarves_file *file, uint
 	}
 	if (error || !opened->main->file->sections[DEBUG_FRAME].size)
 		return error;
+	if (!file->frames->has_emptied_discarded && (error = discarded_empty_frames(file)))
+		return error;
+	file->frames->has_emptied_discarded = true;
 	return debug_file_libdw(opened->main->file, &dwarf) ?: look_in(file, dwarf, address, answer);
 }
 

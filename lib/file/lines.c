@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "elf/dwarf_sections.h"
 #include "file/bytes.h"
+#include "file/discarded.h"
 #include "file/libdw_calls.h"
 #include "file/needles.h"
 #include "file/unit_table.h"
@@ -129,8 +130,10 @@ static struct dwarves_error *table_at(struct dwarves_file *file, const struct su
 		return error_no_memory();
 
 	struct dwarves_error *error =
-		debug_file_libdw(sections, &decoder.dwarf) ?: libdw_call(decoder.dwarf, decode, &decoder);
+		discarded_move_lines(file, unit) ?: debug_file_libdw(sections, &decoder.dwarf);
 
+	if (!error)
+		error = libdw_call(decoder.dwarf, decode, &decoder);
 	map_free(&decoder.paths);
 	/* Before DWARF 5, libdw has looked at every unit up to this one. */
 	if (unit->unit.format.version < 5)

@@ -21,18 +21,17 @@ static bool is_spelt_in_many_ways(struct words stem)
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (words_are(stem, words[i]))
 			return true;
-	return !words_length(stem) || memchr(stem.start, ' ', words_length(stem)) ||
-	       words_start_with(stem, "_Complex");
+	if (words_start_with(stem, "operator"))
+		return memchr(stem.start, ' ', words_length(stem));
+	/* A name is found whatever its spacing, as in Rust's `(u8, &mut str)`. */
+	for (const char *at = stem.start; at < stem.end; at++)
+		if (!is_word_character(*at) && !strchr("~./:-{#}", *at))
+			return true;
+	return !words_length(stem) || words_start_with(stem, "_Complex");
 }
 
-bool stems_add(struct stems *stems, const char *name)
+static bool add_stem(struct stems *stems, struct words stem)
 {
-	struct words words = words_of(name);
-
-	cxx_name_take_keyword(&words);
-
-	struct words stem = cxx_name_stem(cxx_name_last_part(words));
-
 	while (stem.start < stem.end && *stem.start == ' ')
 		stem.start++;
 	while (stem.start < stem.end && stem.end[-1] == ' ')
@@ -50,6 +49,24 @@ bool stems_add(struct stems *stems, const char *name)
 	memcpy(text, stem.start, words_length(stem));
 	stems->has_unsearchable |= is_spelt_in_many_ways(stem);
 	return map_put(&stems->known, key, text) && vector_push(&stems->texts, text);
+}
+
+bool stems_add(struct stems *stems, const char *name)
+{
+	struct words whole = words_of(name);
+
+	cxx_name_take_keyword(&whole);
+
+	struct words last = cxx_name_last_part(whole);
+
+	if (!add_stem(stems, cxx_name_stem(last)))
+		return false;
+	if (last.start == whole.start || words_start_with(whole, "::") ||
+	    words_start_with(whole, "(anonymous namespace)"))
+		return true;
+	/* Rust has "::" in the names themselves: `<u8 as core::fmt::Debug>::{vtable_type}`. */
+	whole.end = memchr(whole.start, '<', words_length(whole)) ?: whole.end;
+	return add_stem(stems, whole);
 }
 
 void stems_free(struct stems *stems)

@@ -1,6 +1,7 @@
 #include "file/named.h"
 
 #include "dwarf/code/symbol_index.h"
+#include "file/code.h"
 #include "file/excerpt.h"
 #include "file/intervals.h"
 #include "model/binding.h"
@@ -186,8 +187,8 @@ struct dwarves_error *named_definition(struct dwarves_file *file, const struct q
 	return error;
 }
 
-struct dwarves_error *named_functions(struct dwarves_file *file, const struct question *question,
-				      struct answer *answer)
+static struct dwarves_error *functions_called(struct dwarves_file *file, const struct question *question,
+					      struct answer *answer)
 {
 	const struct dwarves_excerpt_opts wanted = { .function_names = &question->text,
 						     .function_name_count = 1 };
@@ -212,6 +213,77 @@ struct dwarves_error *named_functions(struct dwarves_file *file, const struct qu
 			!function_is_called(function, question->text) || vector_push(&found, &function->info);
 	}
 	return answer_from_list(file, &found, is_whole, answer);
+}
+
+static bool has_copy_at(const struct function *function, uint64_t address)
+{
+	for (size_t i = 0; i < function->instance_count; i++)
+		if (function->instances[i]->info.place->address == address)
+			return true;
+	return false;
+}
+
+static bool add_once(pointer_list *list, const void *item)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i] == item)
+			return true;
+	return vector_push(list, item);
+}
+
+/* Add the function that starts at @address, unless @name is its own, under which it was found already. */
+static struct dwarves_error *add_aliased(struct dwarves_file *file, const char *name, uint64_t address,
+					 pointer_list *found)
+{
+	struct answer there, namesakes;
+	struct dwarves_error *error = memo_ask_locked(
+		file, &(struct question){ .answer = code_copy_at, .number = address }, &there);
+	const struct dwarves_copy *copy = there.items;
+
+	if (!copy || function_is_called((const struct function *)copy->function, name))
+		return error;
+	error = memo_ask_locked(
+		file, &(struct question){ .answer = functions_called, .text = copy->function->entity->name },
+		&namesakes);
+
+	const struct function *const *functions = namesakes.items;
+
+	for (size_t i = 0; i < namesakes.count; i++)
+		if (has_copy_at(functions[i], address) && !add_once(found, functions[i]))
+			return error_no_memory();
+	return error;
+}
+
+/* glibc's printf is only a symbol: the function is called __printf. */
+struct dwarves_error *named_functions(struct dwarves_file *file, const struct question *question,
+				      struct answer *answer)
+{
+	const char *name = question->text;
+	struct answer called;
+	struct dwarves_error *error = memo_ask_locked(
+		file, &(struct question){ .answer = functions_called, .text = name }, &called);
+
+	if (error)
+		return error;
+
+	const struct symbol_list *list = symbol_index_symbols(file->for_code.dwarf.symbol_index);
+	size_t length = strlen(name);
+	pointer_list found = { 0 };
+	bool is_whole = true;
+
+	for (size_t i = 0; is_whole && i < called.count; i++)
+		is_whole = vector_push(&found, ((const void *const *)called.items)[i]);
+	for (size_t i = 0; !error && i < list->symbols.count; i++) {
+		const struct elf_symbol *symbol = &list->symbols.items[i];
+
+		if (symbol->is_defined && symbol->type == STT_FUNC &&
+		    strncmp(symbol->name, name, length) == 0 && strchr("@", symbol->name[length]))
+			error = add_aliased(file, name, symbol->address, &found);
+	}
+	if (!error)
+		return answer_from_list(file, &found, is_whole, answer);
+	vector_free(&found);
+	return error;
 }
 
 /* How many addresses @variable has. */
