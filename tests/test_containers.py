@@ -533,7 +533,9 @@ def test_unlinked_object_of_target(truth, compiler, storage):
     source = f"{FIRST} {storage} struct order mine; int side(void) {{ return main() + mine.side; }}"
     for version in (4, 5) if "avr-gcc" not in compiler else (2, 4):
         # -I reads the line table, whose relocations are of other types than those of the entries.
-        text = pahole("-I", "-C", "order", build(source, f"{compiler} -gdwarf-{version}"))
+        done = command("pahole", "-I", "-C", "order", build(source, f"{compiler} -gdwarf-{version}"))
+        text = done.stdout
+        assert done.stderr == "" or ("m68k" in compiler and "alignment rules of m68k" in done.stderr)
         assert layout(text, "order").facts(MEMBERS["order"]) == truth("order", compiler)
         assert "input.c:3" in text
 

@@ -13,6 +13,7 @@
 #include "model/names.h"
 
 enum {
+	SHORT_ROUND_BYTES = 1 << 20,
 	MOST_ROUNDS = 2,      /* after which reading everything is quicker */
 	MOST_EARLY_UNITS = 4, /* that are tried for a first definition */
 };
@@ -158,6 +159,18 @@ static struct dwarves_error *choose_by_symbol(struct maker *maker, const char *n
 	return error;
 }
 
+/* A C++ class mostly takes another round. If the first is long, to read everything once is quicker. */
+static bool would_read_much_twice(const struct maker *maker)
+{
+	const struct unit_choice *choice = &maker->choice;
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < choice->units.count; i++)
+		size += choice->units.items[i].unit.bytes.size;
+	return maker->wanted->type_name_count && size > SHORT_ROUND_BYTES &&
+	       size > maker->dwarf->main->file->unit_sections[0].bytes.size / 8 && may_have_cxx(maker->dwarf);
+}
+
 static struct dwarves_error *choose_units(struct maker *maker)
 {
 	const struct dwarves_excerpt_opts *wanted = maker->wanted;
@@ -178,6 +191,7 @@ static struct dwarves_error *choose_units(struct maker *maker)
 	for (size_t i = 0; !error && !choice->takes_all && i < wanted->address_count; i++)
 		error = unit_table_choose(maker->file, wanted->addresses[i], choice);
 	unit_choice_sort(choice);
+	choice->takes_all |= would_read_much_twice(maker);
 	return error;
 }
 

@@ -11,6 +11,9 @@ enum {
 	FIRST_BATCH_SIZE = 64 << 10,
 	/* A skeleton unit, whose names are in another file, is smaller than this but for its own strings. */
 	SMALL_UNIT_SIZE = 128,
+	/* With more, as for a template that has thousands of instances, reading everything is quicker. */
+	MOST_STEMS = 48,
+	MOST_OFFSETS = 1024,
 };
 
 /* The names of base types have these words in any order, and we rename some. */
@@ -118,7 +121,8 @@ static bool make_needles(struct search *search, const struct stems *stems)
 	needles_make_ready(&search->needles);
 	sound = sound && needles_find(&search->needles, file->sections[DEBUG_STR], &offsets) &&
 		needles_find(&search->needles, file->sections[DEBUG_LINE_STR], &offsets);
-	for (size_t i = 0; sound && i < offsets.count; i++)
+	search->choice->takes_all |= offsets.count > MOST_OFFSETS;
+	for (size_t i = 0; sound && !search->choice->takes_all && i < offsets.count; i++)
 		sound = needles_add_offset(&search->needles, offsets.items[i], file->target.big_endian);
 	needles_make_ready(&search->needles);
 	vector_free(&offsets);
@@ -283,8 +287,9 @@ struct dwarves_error *mentions_choose(struct dwarves_file *file, const struct op
 {
 	const struct debug_file *sections = dwarf->main->file;
 
-	choice->takes_all |= stems->has_unsearchable || sections->supplement || sections->is_split ||
-			     dwarf->package || may_have_old_skeletons(sections);
+	choice->takes_all |= stems->has_unsearchable || stems->texts.count > MOST_STEMS ||
+			     sections->supplement || sections->is_split || dwarf->package ||
+			     may_have_old_skeletons(sections);
 	if (choice->takes_all || !stems->texts.count)
 		return NULL;
 
@@ -298,9 +303,9 @@ struct dwarves_error *mentions_choose(struct dwarves_file *file, const struct op
 	};
 	struct dwarves_error *error = make_needles(&search, stems) ? NULL : error_no_memory();
 
-	if (!error)
+	if (!error && !choice->takes_all)
 		error = workers_run_crew(most ? 1 : file->jobs, search_units, &search, &search.crew);
-	if (!error)
+	if (!error && !choice->takes_all)
 		error = search.out_of_memory ? error_no_memory()
 					     : search_string_indexes(file, dwarf, &search);
 	needles_free(&search.needles);
