@@ -17,6 +17,7 @@ struct comparison {
 	struct dwarves_diff *diff;
 	struct totals totals;
 	unsigned tripped;
+	bool hides_all; /* --public_headers matches nothing */
 };
 
 static bool asks_for_totals(const struct options *options)
@@ -27,6 +28,19 @@ static bool asks_for_totals(const struct options *options)
 static bool has_totals(const struct comparison *comparison)
 {
 	return comparison->totals.builds[0];
+}
+
+static bool has_public_type(const struct dwarves_diff_opts *opts, const struct dwarves_model *model)
+{
+	const struct dwarves_type *type;
+
+	for (size_t i = 0; (type = dwarves_model_type(model, i)); i++) {
+		const struct dwarves_position *position = dwarves_type_position(type);
+
+		if (position && position->file && opts->is_public(opts->context, position->file))
+			return true;
+	}
+	return false;
 }
 
 static void compare(struct options *options, struct comparison *comparison)
@@ -47,7 +61,11 @@ static void compare(struct options *options, struct comparison *comparison)
 	if (needs_diff) {
 		exit_on(dwarves_diff_models(comparison->models[0], comparison->models[1], &options->diff,
 					    &comparison->diff));
-		comparison->tripped = gates_tripped(comparison->diff) & options->gates;
+		comparison->hides_all =
+			options->diff.is_public && !has_public_type(&options->diff, comparison->models[0]);
+		comparison->tripped =
+			gates_tripped(comparison->diff) | (comparison->hides_all ? GATE_UNCHECKED : 0);
+		comparison->tripped &= options->gates;
 	}
 	if (asks_for_totals(options))
 		totals_compare(&comparison->totals, comparison->byte_models);
@@ -90,19 +108,6 @@ static void print_json(const struct options *options, const struct comparison *c
 	report_end(&report);
 }
 
-static bool has_public_type(const struct dwarves_diff_opts *opts, const struct dwarves_model *model)
-{
-	const struct dwarves_type *type;
-
-	for (size_t i = 0; (type = dwarves_model_type(model, i)); i++) {
-		const struct dwarves_position *position = dwarves_type_position(type);
-
-		if (position && position->file && opts->is_public(opts->context, position->file))
-			return true;
-	}
-	return false;
-}
-
 static void print_text(const struct options *options, const struct comparison *comparison)
 {
 	if (options->shows_breaks || options->shows_unchecked)
@@ -117,7 +122,7 @@ static void make_remarks(const struct options *options, const struct comparison 
 {
 	const struct dwarves_diff *diff = comparison->diff;
 
-	if (options->diff.is_public && !has_public_type(&options->diff, comparison->models[0]))
+	if (comparison->hides_all)
 		remark("--public_headers matches no file that defines a type, so nothing behind a pointer "
 		       "was checked");
 	if (options->diff.check_abi)

@@ -118,6 +118,7 @@ def test_a_method_made_pure(compiler):
     ("x86_64-linux-gnu|aarch64-linux-gnu", "AArch64"),
     ("aarch64-linux-gnu|aarch64_be-linux-gnu", "big-endian"),
     ("armv7a-linux-gnueabihf|armv7a-linux-gnueabi", "soft-float"),
+    ("mips-linux-gnu|mips-linux-gnu -msoft-float", "soft-float"),
     ("riscv64-linux-gnu -mabi=lp64d|riscv64-linux-gnu -mabi=lp64", "double-float"),
 ])
 def test_another_machine_or_float_abi(targets, said):
@@ -160,9 +161,61 @@ BOX = "template <class T> struct Box { T v; T get() const { return v; } }; inlin
     (BOX + "[[extern template struct Box<long>;|]]", "[[template struct Box<long>;|]] int f() { return one(); }",
      "return Box<long>{0}.get();", True),
     ("int hook();", "[[__attribute__((weak)) int hook() { return 0; }|]] int v;", "return hook();", True),
-], ids=["std", "inline", "explicit", "attribute"])
+    ("int hook(), f();", "[[__attribute__((weak)) int hook() { return 0; }|]] int f() { return [[hook()|0]]; }",
+     "return hook();", True),
+    ("int f();", "[[inline int own() { return 0; }|]] int f() { return [[own()|0]]; }", "return f();", False),
+], ids=["std", "inline", "explicit", "attribute", "attribute in use", "inline in the source"])
 def test_weak_symbols(compiler, api, lib, client, breaks):
     judge(compiler, client, breaks, *libraries(compiler, api, lib=lib))
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
+def test_an_explicit_instantiation_that_the_library_uses(compiler):
+    api = "template <class T> struct V { T x; T get(); };"
+    lib = """template <class T> T V<T>::get() { return x; } [[template struct V<int>;|]]
+        int f(V<int> &v) { return [[v.get()|v.x]]; }"""
+    judge(compiler, "return V<int>{0}.get();", True, *libraries(compiler + " -O2", api, lib=lib))
+    command("codiff", "--fail_on=abi,unchecked", *libraries(compiler + " -O0", api, lib=lib), status=2)
+
+
+@pytest.mark.parametrize("compilers", [("gcc", "g++"), ("clang-19", "clang++-19")])
+@pytest.mark.parametrize("is_cxx, api, lib, client", [
+    (True, "struct I { virtual ~I(); virtual int f() [[&|&&]] = 0; virtual int f() [[&&|&]] = 0; }; int g(I &);",
+     "I::~I() {} int g(I &i) { return i.f(); }",
+     "struct : I { int f() & { return 0; } int f() && { return 1; } } i; return g(i);"),
+    (True, "struct E { int [[a, b|b, a]]; }; void f();", "void f() { E e; e.a = 0; e.b = 1; throw e; }",
+     "try { f(); } catch (E &e) { return e.a; }"),
+    (False, "float f([[|float]]);", "float f([[x) float x;|float x)]] { return x; }", "return f(1.5f) != 1.5f;"),
+    (False, "enum A { [[|E = -1,]] A0, A1, A2 }; struct S { enum A a:2; }; int f(struct S *);",
+     "int f(struct S *s) { return s->a; }", "struct S s = { A2 }; return f(&s) != A2;"),
+], ids=["reference qualifiers", "exception", "promotion", "sign of a bit-field"])
+def test_breaks_that_no_size_or_symbol_shows(compilers, is_cxx, api, lib, client):
+    judge(compilers[is_cxx], client, True, *libraries(compilers[is_cxx], api, lib=lib))
+
+
+@pytest.mark.parametrize("flags", ["-m32 [[|-freg-struct-return]]", "[[|-fpcc-struct-return]]"])
+def test_flags_that_move_a_result(flags):
+    files = libraries("gcc", flags=flags, lib="struct R { int a, b; } f(int a) { return (struct R){ a }; }")
+    assert "struct R: is returned in " in gate("--breaks", *files, status=2).stdout
+
+
+@pytest.mark.parametrize("flags", ["[[|-femit-struct-debug-baseonly]]", "-femit-struct-debug-baseonly"])
+def test_a_struct_that_the_compiler_left_out_is_unchecked(flags):
+    files = libraries("gcc", "struct S { int [[a, b|b, a]]; };", flags, lib="int f(struct S *s) { return s->a; }")
+    assert list(findings("unchecked", *files)) == ["S"]
+
+
+def test_public_headers_that_match_nothing_leave_it_unchecked():
+    files = libraries("gcc", "struct S { int [[a, b|b, a]]; };", lib="int f(struct S *s) { return s->a; }")
+    command("codiff", "--fail_on=abi,unchecked", "--public_headers=typo", *files, status=2)
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O2", "clang-19 -O2"])
+def test_target_clones(compiler):
+    old, new = libraries(compiler, lib='__attribute__((target_clones("avx2", "default")))'
+                                       "int f([[int|double]] *p) { return *p; }")
+    command("codiff", "--fail_on=abi,unchecked", old, old, status=0)
+    gate(old, new, status=2)
 
 
 CLASSES = """#include <memory>

@@ -18,7 +18,8 @@ uint64_t member_key(const struct differ *differ, const struct member *member)
 /* Overloads differ in their parameters, and in what `this` points to. */
 uint64_t method_key(const struct differ *differ, const struct class_item *method)
 {
-	uint64_t key = key_of_name(differ->names, method->name);
+	uint64_t key =
+		key_mix(key_of_name(differ->names, method->name), method->flags & ITEM_REFERENCE_QUALIFIERS);
 
 	for (uint32_t i = 0; i < method->type->key.field_count; i++)
 		if (!parameter_is_hidden(method->type, i))

@@ -139,6 +139,17 @@ static bool is_empty_class(const struct paired_part *each)
 	return layout && layout->is_empty && !member_has(each->part.member, DWARVES_MEMBER_VIRTUAL);
 }
 
+/* An enum that gains a negative constant makes its bit-fields signed, so that 2 in two bits reads as -2. */
+static bool reads_with_another_sign(const struct dwarves_member *old, const struct dwarves_member *new)
+{
+	const struct dwarves_type *type = type_strip(old->type);
+	bool uses_top_bit = type->key.kind != DWARVES_ENUM;
+
+	for (uint32_t i = 0; i < type->key.enumerator_count && old->bit_size - 1 < 64; i++)
+		uses_top_bit |= type->enumerators[i].value >> (old->bit_size - 1) != 0;
+	return uses_top_bit && type_is_signed(old->type) != type_is_signed(new->type);
+}
+
 static const char *check_member(struct walk *walk, const struct job *job, const struct paired_part *each)
 {
 	const struct part *old = &each->part, *new = &each->partner->part;
@@ -155,6 +166,9 @@ static const char *check_member(struct walk *walk, const struct job *job, const 
 		return "moved";
 	if ((either & DWARVES_MEMBER_BITFIELD) && before->bit_size != after->bit_size)
 		return "has another width";
+	if ((either & DWARVES_MEMBER_BITFIELD) && !walk->differ->has_btf &&
+	    reads_with_another_sign(before, after))
+		return "is read with another sign";
 	if (each->key != each->partner->key && !(either & DWARVES_MEMBER_BASE))
 		report_same_bytes(walk, job->step, via_part(each), "has another name");
 	return NULL;

@@ -1,4 +1,7 @@
 /* What callers would notice of a change in a prototype, or in how its arguments travel. */
+#include <dwarf.h>
+
+#include "arch/options.h"
 #include "base/out.h"
 #include "diff/abi/walk.h"
 #include "diff/demangle.h"
@@ -17,11 +20,18 @@ void check_passing(struct walk *walk, struct job job)
 		return;
 
 	enum passing_change change = passing_compare(old, new, is_result);
+	/* -freg-struct-return. Only gcc records its flags. */
+	bool is_returned_otherwise = is_result && change == PASSING_CANNOT_TELL &&
+				     ((type_abi_options(old) ^ type_abi_options(new)) & ABI_SMALL_RESULTS);
 
+	if (is_returned_otherwise && is_power_of_two(old->key.size) &&
+	    !((old->notes | new->notes) & NOTE_CLANG))
+		change = PASSING_CHANGED;
 	job.types[OLD] = old;
 	job.types[NEW] = new;
 	if (change == PASSING_CANNOT_TELL && !((old->notes | new->notes) & NOTE_HOLDS_DECLARATION) &&
-	    facts_of(differ, old)->fingerprint != facts_of(differ, new)->fingerprint)
+	    (facts_of(differ, old)->fingerprint != facts_of(differ, new)->fingerprint ||
+	     is_returned_otherwise))
 		report_type(walk, &job, DWARVES_ABI_PASSING_UNKNOWN, OLD);
 	if (change != PASSING_CHANGED)
 		return;
@@ -30,7 +40,9 @@ void check_passing(struct walk *walk, struct job job)
 	const char *before = passing_describe(old, is_result), *after = passing_describe(new, is_result);
 
 	out_text(&event, is_result ? "is returned " : "is passed ");
-	if (strstr(before, "registers") && strstr(after, "registers"))
+	if (is_returned_otherwise)
+		out_text(&event, "in registers in only one of the builds");
+	else if (strstr(before, "registers") && strstr(after, "registers"))
 		out_text(&event, "in other registers");
 	else
 		out_format(&event, "%s, and was %s", after, before);
@@ -65,11 +77,35 @@ static bool has_this(const struct dwarves_type *function)
 	return function->key.field_count && (function->fields[0].flags & FIELD_ARTIFICIAL);
 }
 
+static bool is_symbols_own(const struct job *job)
+{
+	const struct dwarves_entity *entity = job->step->entities[OLD];
+
+	return !job->step->previous && entity && job->types[OLD] == entity->type;
+}
+
+/* Without a prototype, callers pass a float as a double. */
+static void check_promotions(struct walk *walk, const struct job *job)
+{
+	const struct dwarves_type *function = job->types[OLD];
+
+	if (!is_symbols_own(job) || walk->differ->has_btf ||
+	    !((job->step->entities[OLD]->flags ^ job->step->entities[NEW]->flags) & ENTITY_OLD_STYLE))
+		return;
+	for (uint32_t i = 0; i < function->key.field_count; i++) {
+		const struct type_key *key = &type_strip(function->fields[i].type)->key;
+
+		if (key->kind == DWARVES_BASE && key->encoding == DW_ATE_float && key->size == 4)
+			report_break(walk, job->step, (struct via){ .role = "parameter", .number = i + 1 },
+				     "is passed as a double in the build that has no prototype");
+	}
+}
+
 /* A mangled name spells out all the parameters, but not whether a method is static. */
 static bool name_fixes_parameters(const struct job *job)
 {
-	return !job->step->previous && job->types[OLD] == job->step->entities[OLD]->type &&
-	       name_is_mangled(job->step->symbol) && has_this(job->types[OLD]) == has_this(job->types[NEW]);
+	return is_symbols_own(job) && name_is_mangled(job->step->symbol) &&
+	       has_this(job->types[OLD]) == has_this(job->types[NEW]);
 }
 
 /*
@@ -108,6 +144,7 @@ void check_prototypes(struct walk *walk, const struct job *job)
 	if ((counts[OLD] != counts[NEW] && !some_are_omitted) ||
 	    type_has(old, TRAIT_VARIADIC) != type_has(new, TRAIT_VARIADIC))
 		report_break(walk, job->step, job->via, "takes other parameters");
+	check_promotions(walk, job);
 	if (recorded_conventions_differ(walk->differ, old, new))
 		report_break(walk, job->step, job->via, "has another calling convention");
 	enqueue_passed(walk, job, old->key.target, new->key.target, 0);

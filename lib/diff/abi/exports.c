@@ -19,6 +19,11 @@ static uint64_t text_key(const char *text)
 	return text ? key_of_bytes(text, strlen(text)) : 0;
 }
 
+static uint64_t stem_key(const char *name)
+{
+	return key_of_bytes(name, strcspn(name, "."));
+}
+
 static uint64_t symbol_key(const char *name, const char *version)
 {
 	return key_mix(text_key(name), text_key(version));
@@ -59,6 +64,9 @@ static void note_entity(struct lister *lister, struct exported exported, bool ha
 	const struct exported *kept = differ_scratch(differ, &exported, sizeof(exported));
 
 	differ_check(differ, kept && map_put(entities, text_key(exported.name), kept));
+	/* clang describes a function with target_clones only as its clones, such as f.default.1. */
+	if (kept && strstr(exported.name, ".default"))
+		differ_check(differ, map_put(entities, stem_key(exported.name), kept));
 	if (lister->lists_entities && (has_place || differ->has_btf))
 		differ_check(differ, vector_push(&lister->exports->all, exported));
 }
@@ -108,7 +116,8 @@ static struct exported describe(struct lister *lister, const struct symbol *symb
 
 	/* Equal code may have been folded into another function's, and an ifunc's address is its resolver's.
 	 */
-	const struct exported *named = map_get(&lister->exports->entities, text_key(info->name));
+	uint64_t key = info->type == STT_GNU_IFUNC ? stem_key(info->name) : text_key(info->name);
+	const struct exported *named = map_get(&lister->exports->entities, key);
 
 	if (info->status != DWARVES_SYMBOL_DESCRIBED && (named || info->type == STT_GNU_IFUNC)) {
 		exported.entity = named ? named->entity : NULL;

@@ -109,7 +109,8 @@ static struct change *change_at(struct walk *walk, const struct abi_step *step)
 {
 	if (step->previous)
 		return types_change(walk->differ, step->types[OLD], step->types[NEW]);
-	return symbol_change(walk, step, step->entities[OLD]->type->key.kind != DWARVES_FUNCTION);
+	return symbol_change(walk, step,
+			     !step->entities[OLD] || step->entities[OLD]->type->key.kind != DWARVES_FUNCTION);
 }
 
 void report_break(struct walk *walk, const struct abi_step *step, struct via via, const char *event)

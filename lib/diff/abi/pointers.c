@@ -126,14 +126,20 @@ static bool may_be_one_type(const struct differ *differ, const struct job *job)
 	return job_has_namesakes(differ, job) || (!job->types[OLD]->key.name && !job->types[NEW]->key.name);
 }
 
-/* In C a bare declaration is a wish to hide the type. In C++ it is mostly the compiler saving space. */
-static bool deserves_mention(const struct dwarves_type *declaration)
+/*
+ * In C a struct that neither build defines is a wish to hide it, unless gcc was told to leave structs out. In
+ * C++ it is mostly the compiler saving space.
+ */
+static bool deserves_mention(const struct walk *walk, const struct dwarves_type *declaration,
+			     bool was_defined)
 {
 	const struct scope *outermost = declaration->key.scope;
 
 	while (outermost && outermost->parent)
 		outermost = outermost->parent;
-	return (declaration->notes & NOTE_CXX) && !(outermost && strcmp(outermost->name, "std") == 0);
+	if (outermost && strcmp(outermost->name, "std") == 0)
+		return false;
+	return (declaration->notes & NOTE_CXX) || was_defined || walk->omits_structs;
 }
 
 void check_tagged(struct walk *walk, const struct job *job)
@@ -149,7 +155,7 @@ void check_tagged(struct walk *walk, const struct job *job)
 		report_break(walk, job->step, job->via, "has another type");
 	else if (old_count && new_count)
 		check_by_unit(walk, job, meanings);
-	else if (deserves_mention(job->types[old_count ? NEW : OLD]))
+	else if (deserves_mention(walk, job->types[old_count ? NEW : OLD], old_count))
 		report_type(walk, job, DWARVES_ABI_CLASS_DECLARED, old_count ? NEW : OLD);
 	meanings_free(&meanings[OLD]);
 	meanings_free(&meanings[NEW]);

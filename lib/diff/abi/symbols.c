@@ -119,7 +119,7 @@ static void check_symbol(struct walk *walk, struct binding *binding)
 	     !(is_borrowed_destructor(old) || is_borrowed_destructor(new))))
 		walk_enqueue(walk, &(struct job){ .step = binding->root }, old->entity->type,
 			     new->entity->type, (struct via){ 0 });
-	if (event || has_types || needs_no_type(old))
+	if (event || has_types || (needs_no_type(old) && check_thrown(walk, binding->root)))
 		walk->differ->diff->symbols.checked++;
 	else
 		report_symbol(walk, old, lack_of(old) ?: lack_of(new), lack_of(old) ? OLD : NEW);
@@ -250,11 +250,20 @@ static void check_machines(struct differ *differ, const binding_list *bindings)
 		report_machines(differ, old, new);
 }
 
+static bool omits_structs(const struct dwarves_model *model)
+{
+	for (size_t i = 0; i < model->units.count; i++)
+		if (strstr(model->units.items[i].unit.producer ?: "", " -femit-struct-debug-"))
+			return true;
+	return false;
+}
+
 void abi_check(struct differ *differ)
 {
 	struct walk walk = { .differ = differ, .round = &walk.first };
 	binding_list bindings = { 0 };
 
+	walk.omits_structs = omits_structs(differ->models[OLD]) || omits_structs(differ->models[NEW]);
 	exports_list(differ, OLD, &walk.exports[OLD]);
 	exports_list(differ, NEW, &walk.exports[NEW]);
 	if (!differ->failed)

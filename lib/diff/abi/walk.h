@@ -14,6 +14,7 @@
  *
  *	symbols.c	what became of each exported symbol; starts the walk
  *	weak.c		which weak symbols callers depend on
+ *	exceptions.c	classes that reach callers only by being thrown
  *	walk.c		the queue, and types without members
  *	pointers.c	which definitions a pointer may mean
  *	calls.c		prototypes, and how values are passed
@@ -65,6 +66,7 @@ struct walk {
 	struct map unchecked_types; /* by their spelling */
 	struct map symbol_changes;  /* by the name's address */
 	struct map used_waivers;
+	bool omits_structs; /* a unit was compiled with -femit-struct-debug-baseonly or the like */
 
 	/* weak.c fills these when it first needs them. */
 	enum {
@@ -127,6 +129,14 @@ bool members_keep_bytes(struct walk *walk, const struct job *job, const part_lis
 
 /* The same for the two types of @job, which have different shapes. */
 bool types_keep_bytes(struct walk *walk, const struct job *job);
+
+/* exceptions.c */
+
+/*
+ * If @root is the type information of a class that may be thrown, queue the class. False if a build does not
+ * describe it.
+ */
+bool check_thrown(struct walk *walk, const struct abi_step *root);
 
 /* weak.c */
 

@@ -78,6 +78,9 @@ enum dwarves_abi_cause symbol_is_foreign(const struct walk *walk, const struct e
 	 */
 	if (is_from_linker(old) || starts_with(old->name, "_ZTC"))
 		return DWARVES_ABI_NEVER_USED;
+	/* Of a function with target_clones. */
+	if (is_weak(old) && strcmp(strrchr(old->name, '.') ?: "", ".resolver") == 0)
+		return DWARVES_ABI_CALLERS_OWN;
 	/* The standard library's own instances are another matter. It is the one that has std::terminate().
 	 */
 	if (is_weak(old) && is_standard(old->name) && !exports_find(&walk->exports[OLD], "_ZSt9terminatev"))
@@ -159,12 +162,35 @@ static void find_uses(struct walk *walk)
 	walk->uses = has_used_function || !has_inline ? USES_KNOWN : USES_HIDDEN;
 }
 
-static bool is_only_for_others(struct walk *walk, const struct dwarves_entity *entity)
+static bool is_unused(struct walk *walk, const struct dwarves_entity *entity)
 {
 	if (walk->uses == USES_NOT_SOUGHT)
 		find_uses(walk);
-	return walk->uses == USES_KNOWN && !(entity->flags & DWARVES_INLINED) &&
-	       !map_get(&walk->used_entities, (uintptr_t)entity);
+	return walk->uses == USES_KNOWN && !map_get(&walk->used_entities, (uintptr_t)entity);
+}
+
+/*
+ * Whether an instance that nothing refers to can only be explicit. If it was inlined and several units have
+ * it, the linker may have dropped its one caller for another unit's copy. If only the new build inlines it,
+ * the old one may have been linked with -Bsymbolic.
+ */
+static bool is_explicit(const struct exported *old, bool is_now_inlined)
+{
+	if (old->function && (old->entity->flags & DWARVES_INLINED))
+		return old->function->info.definitions == 1;
+	return !is_now_inlined;
+}
+
+/* An inline function has a section of its own, for the linker to drop. One that is only marked weak has not.
+ */
+static bool shares_its_section(const struct walk *walk, const struct exported *old)
+{
+	const struct dwarves_place *place = symbol_own_place(old->symbol);
+	const struct unit_range *range =
+		program_unit_at(walk->differ->models[OLD]->program, place->input, place->address);
+
+	return old->function && old->symbol->info.status == DWARVES_SYMBOL_DESCRIBED && range &&
+	       range->end - range->start > place->size;
 }
 
 /* Whether the new build defines @name and keeps it to itself. */
@@ -211,10 +237,17 @@ enum dwarves_abi_cause symbol_may_go(struct walk *walk, const struct exported *o
 
 	const struct dwarves_entity *successor =
 		exports_entity(&walk->exports[NEW], entity->linkage_name ?: old->name);
+	bool is_now_inlined = successor && (successor->flags & DWARVES_INLINED);
 
-	if (is_plainly_inline(entity) || (successor && (successor->flags & DWARVES_INLINED)))
+	if (is_plainly_inline(entity))
 		return DWARVES_ABI_CALLERS_OWN;
-	if (is_only_for_others(walk, entity))
+	if (is_template(entity))
+		return is_unused(walk, entity) && is_explicit(old, is_now_inlined) ? DWARVES_ABI_NO_CAUSE
+										   : DWARVES_ABI_MAYBE_INLINE;
+	/* It is defined in a source file. What is only marked weak is never inlined. */
+	if (is_now_inlined || (entity->flags & DWARVES_INLINED))
+		return DWARVES_ABI_CALLERS_OWN;
+	if (is_unused(walk, entity) || shares_its_section(walk, old))
 		return DWARVES_ABI_NO_CAUSE;
-	return is_method(entity) && !is_template(entity) ? DWARVES_ABI_CALLERS_OWN : DWARVES_ABI_MAYBE_INLINE;
+	return is_method(entity) ? DWARVES_ABI_CALLERS_OWN : DWARVES_ABI_MAYBE_INLINE;
 }
