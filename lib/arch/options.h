@@ -23,6 +23,8 @@ enum abi_option {
 	ABI_SMALL_RESULTS = 1 << 15,	/* small structs are returned in registers */
 	ABI_NARROW_BIT_INTS = 1 << 16,	/* no _BitInt is aligned to more than 8 */
 	ABI_OTHER_ALIGNMENTS = 1 << 17, /* a flag changes alignments in a way that we do not follow */
+	ABI_RESULTS_IN_MEMORY =
+		1 << 18, /* every struct is returned there, where small ones are usually not */
 };
 
 struct compiler {

@@ -54,12 +54,13 @@ static struct passing classify_eightbytes(const struct passed_value *value)
 	};
 }
 
-static struct passing classify(const struct call_abi *abi __attribute__((unused)),
-			       const struct passed_value *value, bool is_result)
+static struct passing classify(const struct call_abi *abi, const struct passed_value *value, bool is_result)
 {
 	bool is_lone_part =
 		value->count == 1 && !value->has_many_parts && value->parts[0].size == value->size;
 
+	if (is_result && value->is_aggregate && (abi->options & ABI_RESULTS_IN_MEMORY))
+		return passing_by(PASSING_MEMORY);
 	if (value->size <= 32 && !value->has_many_parts && value_has_part(value, PART_LONG_DOUBLE)) {
 		/* It comes back on the x87 stack, whose registers hold ten bytes. */
 		if (is_result && (is_lone_part || value->is_complex))
@@ -110,7 +111,12 @@ static const struct convention microsoft_convention = {
 
 static unsigned options_of_compiler(const struct compiler *compiler)
 {
-	return compiler_has_flag(compiler, "-mabi=ms", "-mabi=sysv") ? ABI_OTHER_CONVENTION : 0;
+	unsigned options = compiler_has_flag(compiler, "-mabi=ms", "-mabi=sysv") ? ABI_OTHER_CONVENTION : 0;
+
+	if (compiler->gcc_version &&
+	    compiler_has_flag(compiler, "-fpcc-struct-return", "-freg-struct-return"))
+		options |= ABI_RESULTS_IN_MEMORY;
+	return options;
 }
 
 const struct arch arch_x86_64 = {

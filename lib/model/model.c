@@ -297,7 +297,9 @@ static bool add_item(struct dwarves_model *model, struct dwarves_type *holder, s
 bool model_add_item(struct dwarves_model *model, struct dwarves_type *holder, const struct class_item *item)
 {
 	const void *content[] = { holder, item->name, item->type };
-	struct identity identity = identity_of(content, sizeof(content), SEED_ITEM);
+	struct identity identity =
+		identity_of(content, sizeof(content),
+			    SEED_ITEM + ((uint64_t)(item->flags & ITEM_REFERENCE_QUALIFIERS) << 32));
 	const struct class_item *kept = shared_set_find(&model->others, identity);
 
 	if (kept && __atomic_load_n(&kept->rank.unit, __ATOMIC_RELAXED) < item->rank.unit)

@@ -11,6 +11,10 @@
 
 #include "model/model.h"
 
+/* Beside enum dwarves_linkage_flag: a C function that is defined without a prototype, as `f(x) float x; {}`.
+ */
+#define ENTITY_OLD_STYLE (1U << 30)
+
 struct entity {
 	struct dwarves_entity info;
 	const struct scope *scope;

@@ -199,7 +199,7 @@ uint64_t sameness_of(struct sameness *sameness, const struct dwarves_type *type,
 
 uint64_t sameness_of_item(struct sameness *sameness, const struct class_item *item)
 {
-	uint64_t name = hash_name(sameness, item->name);
+	uint64_t name = mix(hash_name(sameness, item->name), item->flags & ITEM_REFERENCE_QUALIFIERS);
 
 	/* g++ gives destructors, and some constructors, parameters of its own. A class has one destructor. */
 	if (item->name[0] == '~')

@@ -192,6 +192,10 @@ enum class_item_flag {
 	ITEM_DEFAULTED = 1 << 4, /* inside its class */
 	ITEM_DELETED = 1 << 5,
 	ITEM_ARTIFICIAL = 1 << 6,
+	/* `f() &` and `f() &&` are overloads with one prototype. */
+	ITEM_FOR_LVALUES = 1 << 7,
+	ITEM_FOR_RVALUES = 1 << 8,
+	ITEM_REFERENCE_QUALIFIERS = ITEM_FOR_LVALUES | ITEM_FOR_RVALUES,
 };
 
 /* A method or static member. Units list different subsets, so these are outside a class's identity. */

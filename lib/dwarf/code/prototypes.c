@@ -177,6 +177,9 @@ const struct dwarves_type *prototype_read(struct reader *reader, const struct or
 		*flags |= DWARVES_ASSEMBLY;
 	else if (is_empty && is_untyped(reader, chain))
 		*flags |= DWARVES_UNTYPED;
+	if (!is_empty && !(view->dialect.notes & NOTE_CXX) && !view->dialect.traits &&
+	    !origin_chain_number(chain, AT_prototyped))
+		*flags |= ENTITY_OLD_STYLE;
 	if ((*flags & (DWARVES_ASSEMBLY | DWARVES_UNTYPED)) || (is_empty && hides_parameters(chain)))
 		draft.key.traits = TRAIT_SIZE_UNKNOWN | TRAIT_UNPROTOTYPED;
 	return draft_finish(reader, view, &definition->die, &draft);

@@ -30,6 +30,7 @@
 	X(frame_base) X(variable_parameter) X(inline) X(linkage_name) X(MIPS_linkage_name) X(addr_base) X(GNU_addr_base) \
 	X(rnglists_base) X(loclists_base) X(GNU_ranges_base) X(call_line) X(GNU_annotation) \
 	X(bit_stride) X(byte_stride) X(endianity) X(explicit) X(GNU_template_name) X(calling_convention) \
+	X(reference) X(rvalue_reference) \
 	X(call_file) X(call_column)
 /* clang-format on */
 

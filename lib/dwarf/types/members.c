@@ -245,6 +245,8 @@ static void add_item(struct reader *reader, struct view *view, const struct die 
 		.access = read_access(view, die, holder->key.kind),
 	};
 
+	item.flags |= die_flag(&view->scanner, die, AT_reference) ? ITEM_FOR_LVALUES : 0;
+	item.flags |= die_flag(&view->scanner, die, AT_rvalue_reference) ? ITEM_FOR_RVALUES : 0;
 	/* clang says 0 for every destructor, which has two slots anyway. */
 	if (item.name && item.name[0] != '~' &&
 	    read_lone_operand(die_value(&view->scanner, die, AT_vtable_elem_location), DW_OP_constu, &slot)) {
