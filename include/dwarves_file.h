@@ -240,7 +240,7 @@ DWARVES_API const struct dwarves_expression *dwarves_local_frame_base(const stru
 
 /* ---- Lines ---- */
 
-/** A row of a line table. */
+/** A row of a line table. Its path is relative if the compiler was told to record a relative directory. */
 struct dwarves_line {
 	struct dwarves_range range; /**< empty if the next row has the same address */
 	const char *file;	    /**< with the directory of the compilation; NULL if not known */
@@ -268,7 +268,7 @@ DWARVES_API struct dwarves_error *dwarves_file_line_addresses(struct dwarves_fil
 
 /* ---- Frames ---- */
 
-/** How to find the frame of the caller, just before one instruction. */
+/** How to find the frame of the caller, just before one instruction. It tells nothing of the next one. */
 struct dwarves_frame_rule {
 	/** Computes the canonical frame address. Mostly it is one DW_OP_bregx: a register and an offset. */
 	const struct dwarves_expression *cfa;
@@ -277,13 +277,16 @@ struct dwarves_frame_rule {
 };
 
 /**
- * From .eh_frame, which needs no DWARF, or else from .debug_frame. The .eh_frame of an object that is not
- * linked gives DWARVES_ERROR_UNSUPPORTED.
+ * From .eh_frame, which needs no DWARF, or else from .debug_frame. DWARVES_ERROR_UNSUPPORTED comes for the
+ * .eh_frame of an object that is not linked, and for a machine that libdw cannot unwind, such as MIPS or AVR.
  */
 DWARVES_API struct dwarves_error *dwarves_file_frame_rule(struct dwarves_file *file, uint64_t address,
 							  const struct dwarves_frame_rule **out);
 
-/** The location of the value that the caller had in the register with this DWARF @number; NULL if it is lost.
+/**
+ * The location of the value that the caller had in the register with this DWARF @number; NULL if it is lost.
+ * One that is unchanged has DW_OP_regx of itself. One on the stack has DW_OP_call_frame_cfa, and then any
+ * DW_OP_plus_uconst, whose operand is to be read as signed.
  */
 DWARVES_API const struct dwarves_expression *dwarves_frame_register(const struct dwarves_frame_rule *rule,
 								    unsigned number);
