@@ -323,3 +323,7 @@ def test_random_damage(name):
         assert done.returncode in (0, 1), f"attempt {attempt}: {done.stderr}"
         assert done.returncode == 0 or path in done.stderr, f"attempt {attempt}: {done.stderr}"
         assert "out of memory" not in done.stderr, f"attempt {attempt}"
+
+
+def test_stabs_are_named():
+    assert_refused(build(SOURCE, "avr-gcc -gstabs"), "STABS, not DWARF: compile with -gdwarf-4")

@@ -82,6 +82,10 @@ static struct dwarves_error *open_separate_file(struct debug_backing *backing, b
 		return error;
 	if (!path) {
 		*lacks_dwarf = !request.link;
+		/* That is what plain -g gives with Debian's avr-gcc 5: see test_stabs_are_named. */
+		if (!request.link && object_section_named(&backing->object, ".stab"))
+			return error_with_code(DWARVES_ERROR_NO_DEBUG_INFO,
+					       "the debug info is STABS, not DWARF: compile with -gdwarf-4");
 		return request.link || request.build_id.size
 			       ? explain_absence(&request, &backing->paths)
 			       : error_with_code(DWARVES_ERROR_NO_DEBUG_INFO,
