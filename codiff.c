@@ -1,6 +1,8 @@
 /* codiff: show what changed between two builds. */
 #include <inttypes.h>
 
+#include <elf.h>
+
 #include "codiff/builds.h"
 #include "codiff/findings.h"
 #include "codiff/gates.h"
@@ -43,6 +45,21 @@ static bool has_public_type(const struct dwarves_diff_opts *opts, const struct d
 	return false;
 }
 
+/* On i386 conventions such as stdcall are in use, and only clang records them. */
+static bool may_hide_conventions(const struct dwarves_model *model)
+{
+	const struct dwarves_type *type = dwarves_model_type(model, 0);
+	const struct dwarves_unit *unit;
+	unsigned word_size;
+
+	if (!type || dwarves_type_machine(type, &word_size) != EM_386)
+		return false;
+	for (size_t i = 0; (unit = dwarves_model_unit(model, i)); i++)
+		if (unit->producer && strncmp(unit->producer, "GNU C", strlen("GNU C")) == 0)
+			return true;
+	return false;
+}
+
 static void compare(struct options *options, struct comparison *comparison)
 {
 	bool needs_diff = !options->shows_totals || options->diff.check_abi || (options->gates & ~GATE_SIZE);
@@ -61,6 +78,10 @@ static void compare(struct options *options, struct comparison *comparison)
 	if (needs_diff) {
 		exit_on(dwarves_diff_models(comparison->models[0], comparison->models[1], &options->diff,
 					    &comparison->diff));
+		if (options->diff.check_abi && (may_hide_conventions(comparison->models[0]) ||
+						may_hide_conventions(comparison->models[1])))
+			remark("gcc does not record stdcall, or the convention of a callback, so those are "
+			       "not checked");
 		comparison->hides_all =
 			options->diff.is_public && !has_public_type(&options->diff, comparison->models[0]);
 		comparison->tripped =

@@ -106,6 +106,12 @@ def test_parameters_in_registers_on_i386(level):
         gate(same, other, status=0)
 
 
+@pytest.mark.parametrize("compiler, status, said", [("gcc", 0, "not checked"), ("clang-19", 2, "sub")])
+def test_stdcall_is_found_or_said_to_be_unchecked(compiler, status, said):
+    files = libraries(f"{compiler} -m32", lib="[[|__attribute__((stdcall))]] int sub(int a, int b) { return a - b; }")
+    assert said in gate(*files, status=status).stderr
+
+
 @pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
 def test_a_method_made_pure(compiler):
     files = libraries(compiler, "struct Sink { virtual ~Sink(); virtual int flush() [[|= 0]]; }; int drain(Sink *);",

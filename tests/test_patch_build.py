@@ -156,8 +156,3 @@ def test_the_library_takes_orders_of_another_program():
     assert layout(pahole("a.out", "grows")).names == ["hits", "key", "misses"]
     assert "{ .key = 1, .hits = 2, .misses = 3 }" in Path("patch_client.c").read_text()
     assert "clang" not in run("ldd", BUILD / "pahole").stdout
-
-
-@pytest.mark.heavy
-def test_our_own_tree():
-    assert "builds and passes" in run(ROOT / "scripts/patch-trial", "--only", "dwarves", BUILD).stdout

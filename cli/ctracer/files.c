@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <xxhash.h>
 
+#include "base/hash.h"
 #include "base/replacement.h"
 #include "command.h"
 #include "tracer.h"

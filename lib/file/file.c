@@ -98,7 +98,7 @@ static struct dwarves_error *start_opening(struct dwarves_file *file, unsigned w
 	struct dwarves_error *error = image_check_unchanged(&file->object.image, file->source.path)
 					      ?: open_dwarf_start(dwarf, &file->source, &opts, &lacks_dwarf);
 
-	if (!error && (wants & DEBUG_WANT_ADDRESSES))
+	if (!error && dwarf->main && (wants & DEBUG_WANT_ADDRESSES))
 		error = symbol_index_open(file->strings, dwarf->main->file, file->source.name,
 					  &dwarf->symbol_index);
 	if (error)

@@ -300,11 +300,13 @@ static struct dwarves_error *search_tables(struct dwarves_file *file, const surv
 		if (unit->line_table == UINT64_MAX || unit_is_type_unit(&unit->unit) ||
 		    map_get(&seen, unit->line_table))
 			continue;
-		if (!map_put(&seen, unit->line_table, unit) ||
-		    !needles_find(needles, header_of(sections, unit), &mentions))
-			error = error_no_memory();
-		else if (mentions.count && !(error = table_at(file, unit, &table)) &&
-			 !add_rows(file, table, question, found))
+
+		bool has_memory = map_put(&seen, unit->line_table, unit) &&
+				  needles_find(needles, header_of(sections, unit), &mentions);
+
+		if (has_memory && mentions.count && !(error = table_at(file, unit, &table)))
+			has_memory = add_rows(file, table, question, found);
+		if (!has_memory)
 			error = error_no_memory();
 	}
 	vector_free(&mentions);

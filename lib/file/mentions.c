@@ -258,14 +258,13 @@ static struct dwarves_error *search_string_indexes(struct dwarves_file *file, co
 	struct dwarves_error *error = NULL;
 	offset_list found = { 0 };
 	const survey *units;
+	bool has_memory =
+		needles_find(&search->needles, dwarf->main->file->sections[DEBUG_STR_OFFSETS], &found);
 
-	if (!needles_find(&search->needles, dwarf->main->file->sections[DEBUG_STR_OFFSETS], &found))
-		error = error_no_memory();
-	else if (found.count && !(error = unit_table_survey(file, dwarf, &units)) &&
-		 !add_indexing_units(units, &found, search->choice))
-		error = error_no_memory();
+	if (has_memory && found.count && !(error = unit_table_survey(file, dwarf, &units)))
+		has_memory = add_indexing_units(units, &found, search->choice);
 	vector_free(&found);
-	return error;
+	return has_memory ? error : error_no_memory();
 }
 
 /* Before DWARF 5, only an attribute tells a skeleton unit. One that holds its strings in place is not small.

@@ -89,7 +89,7 @@ static struct dwarves_error *model_of_types(struct dwarves_file *file, const cha
 struct dwarves_error *named_types(struct dwarves_file *file, const struct question *question,
 				  struct answer *answer)
 {
-	const struct dwarves_model *model;
+	const struct dwarves_model *model = NULL;
 	struct dwarves_error *error = model_of_types(file, question->text, false, &model);
 	pointer_list found = { 0 };
 	bool is_whole = true;
@@ -175,7 +175,7 @@ struct dwarves_error *named_definition(struct dwarves_file *file, const struct q
 				       struct answer *answer)
 {
 	const struct dwarves_type *type = question->type, *definition = NULL;
-	const struct dwarves_model *with_units;
+	const struct dwarves_model *with_units = NULL;
 	struct answer found;
 	struct dwarves_error *error = memo_ask_locked(
 		file, &(struct question){ .answer = named_types, .text = type->key.name }, &found);

@@ -131,7 +131,7 @@ struct dwarves_error *word_size_simulate(struct dwarves_model *model, unsigned w
 			continue;
 		if (type->key.machine != simulation.from)
 			error = choose_sibling(&simulation, type->key.machine);
-		if (!error && !simulate_type(&simulation, type))
+		if (!error && simulation.from && !simulate_type(&simulation, type))
 			error = error_no_memory();
 	}
 	map_free(&simulation.changed);

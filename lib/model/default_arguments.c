@@ -145,7 +145,7 @@ static struct words trimmed(struct words text)
 const char *std_default_arguments(struct words name, struct words arguments)
 {
 	const struct std_template *template = find_template(name);
-	struct words each[MOST_ARGUMENTS];
+	struct words each[MOST_ARGUMENTS] = { 0 };
 	size_t count = 0;
 
 	if (!template)

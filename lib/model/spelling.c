@@ -141,7 +141,7 @@ static uint64_t character_value(struct words constant)
 /* g++ writes only a plain char in quotes, and other kinds of character as numbers. */
 static void put_character(struct argument *argument, struct words constant, bool is_wide)
 {
-	int64_t value = is_wide ? character_value(constant) : character_value(constant) & 0xff;
+	int64_t value = (int64_t)(is_wide ? character_value(constant) : character_value(constant) & 0xff);
 
 	out_format(argument->out, "%" PRId64, argument->is_signed_char ? (int8_t)value : value);
 }

@@ -45,6 +45,7 @@ void child_out_of_memory(void)
 static void end_by_signal(int number)
 {
 	(void)number;
+	/* NOLINTNEXTLINE(bugprone-signal-handler): reading errno is safe */
 	if (errno == ENOMEM)
 		child_out_of_memory();
 	_exit(EXIT_FAILURE);
@@ -136,8 +137,8 @@ static void reap(struct child *child, int descriptor, bool is_running)
 
 struct dwarves_error *children_run(const struct child_tasks *tasks)
 {
-	struct child children[MOST_CHILDREN];
-	struct pollfd watches[MOST_CHILDREN];
+	struct child children[MOST_CHILDREN] = { 0 };
+	struct pollfd watches[MOST_CHILDREN] = { 0 };
 	struct dwarves_error *error = NULL;
 	size_t running = 0, started = 0, jobs = min_u64(max_u64(tasks->jobs, 1), MOST_CHILDREN);
 

@@ -29,7 +29,7 @@ void frozen_add(struct dwarves_frozen *frozen, const struct dwarves_type *type, 
 const struct use *frozen_use(const struct dwarves_frozen *frozen, const struct dwarves_type *type);
 
 /* See dwarves_frozen_new(). */
-struct dwarves_error *frozen_new(const struct dwarves_model *model, const struct dwarves_frozen_opts *opts,
+struct dwarves_error *frozen_new(const struct dwarves_model *model, const struct dwarves_frozen_opts *given,
 				 struct dwarves_frozen **out);
 
 /* Free what @frozen has, but not itself. */

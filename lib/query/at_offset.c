@@ -151,12 +151,12 @@ static void descend(struct offset_search *search, const struct member_position *
 	bool is_whole_bytes = position->bit_offset % 8 == 0 && position->bit_size % 8 == 0;
 	bool has_elements = body->key.kind == DWARVES_ARRAY && body->key.target->key.size &&
 			    body->key.size / body->key.target->key.size >= body->key.length;
+	bool can_enter =
+		is_whole_bytes && position->bit_offset <= search->first_bit && !position->is_size_unknown;
 
-	if (!is_whole_bytes || position->bit_offset > search->first_bit || position->is_size_unknown)
-		path_list_add(&search->list, position);
-	else if (body->layout && (body->layout->count || !position->innermost))
+	if (can_enter && body->layout && (body->layout->count || !position->innermost))
 		descend_into_members(search, position);
-	else if (has_elements)
+	else if (can_enter && has_elements)
 		descend_into_element(search, position);
 	else
 		path_list_add(&search->list, position);

@@ -98,7 +98,7 @@ static struct dwarves_error *follow_name(struct member_index *index, const char 
 	}
 
 	unsigned kind = position_body(position)->key.kind;
-	int known = *rest - path - 1;
+	int known = (int)(*rest - path) - 1;
 
 	if (known > 0 && (kind_is_pointer(kind) || kind == DWARVES_ARRAY))
 		return error_with_code(
@@ -112,7 +112,7 @@ static struct dwarves_error *follow_index(const char *path, const char **rest,
 {
 	const struct dwarves_type *array = position_body(position);
 	const char *digits = *rest + 1;
-	int known = *rest - path;
+	int known = (int)(*rest - path);
 	char *end;
 	uint64_t index = strtoull(digits, &end, strncasecmp(digits, "0x", 2) == 0 ? 16 : 10), bytes;
 

@@ -41,7 +41,7 @@ int method_parameter(const struct dwarves_type *type, const struct dwarves_type 
 		for (const struct dwarves_type *to = type_pointee(prototype->fields[i].type); to;
 		     to = unwrap(to))
 			if (are_namesakes(to, type))
-				return i;
+				return (int)i;
 	return -1;
 }
 

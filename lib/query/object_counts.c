@@ -169,8 +169,10 @@ struct dwarves_error *object_counts_parse(const struct dwarves_model *model, cha
 					  struct dwarves_object_counts **out)
 {
 	struct dwarves_object_counts *counts = calloc(1, sizeof(*counts));
-	struct dwarves_error *error = counts ? NULL : error_no_memory();
+	struct dwarves_error *error = NULL;
 
+	if (!counts)
+		return error_no_memory();
 	for (size_t number = 1; text && !error; number++)
 		error = error_prefix(parse_line(counts, model, strsep(&text, "\n")), "line %zu", number);
 	if (!error && !counts->lines.count)

@@ -8,8 +8,8 @@
  *	as usual	in rdi		stored in the function's own frame
  *	ms_abi		in rcx		stored in the room that the caller leaves for it
  *
- * So each function is found to follow its machine's usual convention or not, whatever the level of -O. This
- *is done only where the frames tell: elsewhere the usual convention has such room too.
+ * So each function is found to follow its machine's usual convention or not, at any level of -O.
+ * This is done only where the frames tell: elsewhere the usual convention has such room too.
  */
 #include "diff/abi/walk.h"
 #include "diff/passing.h"

@@ -25,9 +25,9 @@ static ALWAYS_INLINE unsigned method_notes(struct reader *reader, struct class_d
 {
 	const struct scanner *scanner = &class->view->scanner;
 	struct span name = scanner_string_bytes(scanner, die_value(scanner, method, AT_name));
-	char letter = name.size ? (char)name.data[0] : '~';
+	int letter = name.size ? name.data[0] : '~';
 	bool may_be_special =
-		letter == '~' || !class->key->name || letter == class->key->name[0] ||
+		letter == '~' || !class->key->name || letter == (unsigned char)class->key->name[0] ||
 		(letter == 'o' && name.size > strlen("operator") && name.data[strlen("operator")] == '=');
 
 	return may_be_special || die_has(method, AT_artificial)

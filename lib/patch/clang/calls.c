@@ -194,9 +194,11 @@ static void judge_untyped_argument(struct walker *walker, const struct call *cal
 
 	if (is_buffer && index + 1 < call->count && origin.member && !record_of(walker, origin.pointee))
 		judge_extent(walker, origin, call->arguments[index + 1], call->node);
-	if (origin.kind == END_TYPED && has_size_of(walker, call, record_of(walker, origin.pointee)))
-		parameter.kind = END_BYTES;
-	else if (is_indirect && is_buffer && !is_callback_context(origin))
+
+	bool comes_with_size =
+		origin.kind == END_TYPED && has_size_of(walker, call, record_of(walker, origin.pointee));
+
+	if (comes_with_size || (is_indirect && is_buffer && !is_callback_context(origin)))
 		parameter.kind = END_BYTES;
 	else if (is_indirect)
 		parameter = end_of_callbacks(walker, call->type, position, type);

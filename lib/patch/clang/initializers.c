@@ -91,7 +91,7 @@ static bool covers(struct walker *walker, struct node *value, CXType type)
 
 	if ((!record && !is_array(type)) || value->kind == CXCursor_InitListExpr)
 		return true;
-	if (is_array(type))
+	if (!record || is_array(type))
 		return without_casts(walker, value)->kind == CXCursor_StringLiteral;
 	return record_of(walker, type_of(walker, value)) == record ||
 	       (walker->unit->is_cxx && !is_quiet(walker, type)) ||

@@ -10,7 +10,7 @@ void scan_stop(struct scanner *scanner, const struct scanned_type *type, const s
 	uint64_t offset = at->start - scanner->source->text;
 	bool is_unseen = !scanner->skipped;
 
-	for (size_t i = 0; i < scanner->skipped_count; i++)
+	for (size_t i = 0; scanner->skipped && i < scanner->skipped_count; i++)
 		is_unseen |= scanner->skipped[i]->a <= offset && offset < scanner->skipped[i]->b;
 	for (size_t i = 0; is_unseen && i < type->subjects.count; i++) {
 		if (!type->subjects.items[i]->is_open)
