@@ -45,6 +45,7 @@ bool pool_grow(struct pool *pool, void *items_address, size_t *capacity, size_t 
 /* Note a failure unless @succeeded, and return that. */
 static inline bool pool_require(struct pool *pool, bool succeeded)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it loses track of the patch behind a map */
 	pool->has_failed |= !succeeded;
 	return succeeded;
 }

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc abbreviates them */
 int munmap(void *start, size_t size)
 {
 	return mmap(start, size, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == start ? 0 : -1;
@@ -39,3 +40,4 @@ int madvise(void *start, size_t size, int advice)
 	}
 	return real(start, size, advice);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -42,11 +42,11 @@ static void compare_operation(const struct dwarves_operation *ours, Dwarf_Attrib
 			      const Dwarf_Op *theirs)
 {
 	Dwarf_Attribute inner;
-	Dwarf_Block block;
-	Dwarf_Addr address;
+	Dwarf_Block block = { 0 };
+	Dwarf_Addr address = 0;
 	Dwarf_Die type;
-	Dwarf_Op *operations;
-	size_t count;
+	Dwarf_Op *operations = NULL;
+	size_t count = 0;
 
 	REQUIRE(ours->offset == theirs->offset);
 	if (theirs->atom == DW_OP_addrx || theirs->atom == DW_OP_GNU_addr_index) {
