@@ -51,6 +51,8 @@ def top(member):
 # Each leads from struct top down to struct s0.
 DEEP = {
     "structs": chain(9000, "struct s{this} {{ struct s{before} in; }};") + top("struct s9000 in"),
+    "a deep neighbour": (chain(9000, "struct s{this} {{ struct s{before} in; }};").replace("struct s0 in", "int in")
+                         + top("struct s9000 neighbour; _Atomic struct s0 in")),
     "pointers": chain(3000, "struct s{this} {{ struct s{before} *in; }};") + top("struct s3000 *in"),
     "anonymous members": top("struct {" * 400 + "struct s0 in; int deepest;" + "};" * 399 + "}"),
     "prototypes": top("void (*" + "in" + ")(" + "void (*)(" * 2000 + "struct s0 *" + ")" * 2001),

@@ -99,13 +99,26 @@ void dwarves_holder_index_free(struct dwarves_holder_index *index)
 	holder_index_free(index);
 }
 
+static struct dwarves_error *resize_holders(struct dwarves_holder_index *index, struct dwarves_plan *plan)
+{
+	return holders_resize(index, (struct plan *)plan) ? NULL : error_no_memory();
+}
+
+DEEP_STACK_WRAPPER(resize_holders, struct dwarves_holder_index *, struct dwarves_plan *)
+
 struct dwarves_error *dwarves_holders_of(struct dwarves_holder_index *index, const struct dwarves_type *type,
 					 struct dwarves_plan *plan, const struct dwarves_holder **out)
 {
-	if (!holders_find(index, type) || (plan && !holders_resize(index, (struct plan *)plan)))
-		return error_no_memory();
-	*out = index->holders.count ? index->holders.items : NULL;
-	return NULL;
+	struct dwarves_error *error = holders_find(index, type) ? NULL : error_no_memory();
+	bool is_deep = false;
+
+	for (size_t i = 0; i < index->holders.count; i++)
+		is_deep |= type_is_deep(index->holders.items[i].type);
+	if (!error && plan)
+		error = (is_deep ? resize_holders_on_deep_stack : resize_holders)(index, plan);
+	if (!error)
+		*out = index->holders.count ? index->holders.items : NULL;
+	return error;
 }
 
 static struct dwarves_error *size_of_holder(struct dwarves_plan *plan, const struct dwarves_type *holder,
