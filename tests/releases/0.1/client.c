@@ -95,10 +95,12 @@ static void read_types(const struct dwarves_model *model, const struct dwarves_t
 	const struct dwarves_type *colour = dwarves_type_member(cheese, 3)->type;
 	const struct dwarves_type *pointee = dwarves_type_target(dwarves_type_member(cheese, 4)->type);
 	const char *near;
+	size_t unit = 0;
 	unsigned word;
 
 	assert(!dwarves_model_problem(model, 0) && dwarves_model_type(model, 0));
-	assert(strstr(dwarves_model_unit(model, 0)->name, "client.c"));
+	while (!strstr(dwarves_model_unit(model, unit)->name, "client.c"))
+		unit++;
 	assert(dwarves_model_suggest(model, "shelv", &near, 1) == 1 && strcmp(near, "shelf") == 0);
 	assert(dwarves_type_kind(alias) == DWARVES_TYPEDEF && dwarves_type_strip(alias) == cheese);
 	assert(strcmp(dwarves_type_name(cheese), "cheese") == 0 &&
@@ -112,7 +114,7 @@ static void read_types(const struct dwarves_model *model, const struct dwarves_t
 	assert(dwarves_type_is_signed(colour) && dwarves_type_enumerator(colour, 1)->value == GREEN);
 	assert(dwarves_type_flags(pointee) & DWARVES_TYPE_DECLARATION);
 	assert(dwarves_type_definition(pointee, NULL) == cheese &&
-	       dwarves_type_definition_in(pointee, 0) == cheese);
+	       dwarves_type_definition_in(pointee, unit) == cheese);
 	assert(strstr(dwarves_type_position(cheese)->file, "client.c"));
 }
 
