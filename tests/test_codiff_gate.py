@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import command, run
+from support import build, command, run
 
 
 def side(text, number):
@@ -118,6 +118,15 @@ def test_a_method_made_pure(compiler):
                       lib="Sink::~Sink() {} int Sink::flush() { return 5; } int drain(Sink *s) { return s->flush(); }")
     assert "became pure" in judge(compiler, "Sink s; return drain(&s) != 5;", True, *files)
     gate(*reversed(files), status=0)
+
+
+def test_the_float_abi_that_gcc_records_for_powerpc():
+    hard, soft, silent = (
+        build(f'asm(".gnu_attribute 4, {tag}"); float twice(float x) {{ return x + x; }}',
+              "clang-19 --target=powerpc-linux-gnu", f"{tag}.o") for tag in (1, 2, 0))
+    assert "soft float" in run("readelf", "-A", soft).stdout
+    assert "soft-float" in gate("--breaks", hard, soft, status=2).stdout
+    gate(silent, soft, status=0)
 
 
 @pytest.mark.parametrize("targets, said", [

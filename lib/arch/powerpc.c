@@ -1,6 +1,10 @@
 /* PowerPC: "Power Architecture 32-bit ABI Supplement" and "64-Bit ELF V2 ABI Specification". */
 #include "arch/machines.h"
 
+#include "arch/attributes.h"
+
+#define TAG_GNU_POWER_ABI_FP 4
+
 static const struct register_bank registers[] = {
 	{ .first = 0, .count = 32, .names = "r" },
 	{ .first = 32, .count = 32, .names = "f" },
@@ -83,6 +87,23 @@ static const char *abi_name(uint32_t elf_flags, unsigned options __attribute__((
 	return (elf_flags & EF_PPC64_ABI) == 2 ? "ELFv2" : "ELFv1";
 }
 
+/* gcc gives the tag only to code that passes floats. Its higher bits are about long double. */
+static unsigned options_of_file_32(const struct abi_marks *marks)
+{
+	static const unsigned options[] = { 0, ABI_DOUBLE_FLOAT, ABI_SOFT_FLOAT, ABI_SINGLE_FLOAT };
+
+	return options[attributes_number(marks, "gnu", TAG_GNU_POWER_ABI_FP) % ARRAY_SIZE(options)];
+}
+
+static const char *abi_name_32(uint32_t elf_flags __attribute__((unused)), unsigned options)
+{
+	if (options & ABI_SOFT_FLOAT)
+		return "soft-float";
+	if (options & ABI_SINGLE_FLOAT)
+		return "single-float";
+	return options & ABI_DOUBLE_FLOAT ? "hard-float" : "";
+}
+
 const struct arch arch_ppc = {
 	.name = "PowerPC",
 	.elf_machine = EM_PPC,
@@ -98,6 +119,9 @@ const struct arch arch_ppc = {
 	.pt_regs_member = "orig_gpr3",
 	.convention = &convention_32,
 	.relocations = relocations_32,
+	.attributes_section = ".gnu.attributes",
+	.options_of_file = options_of_file_32,
+	.abi_name = abi_name_32,
 };
 
 /* clang 14 does not align an _Atomic of 16 bytes, and clang 19 does: see test_machines.py. */
