@@ -47,7 +47,7 @@ static void skip_spaces(struct words *text)
 static bool take(struct words *text, struct words expected)
 {
 	skip_spaces(text);
-	if (words_length(*text) < words_length(expected) ||
+	if (!expected.start || words_length(*text) < words_length(expected) ||
 	    memcmp(text->start, expected.start, words_length(expected)) != 0)
 		return false;
 	text->start += words_length(expected);

@@ -63,7 +63,7 @@ static void compare_operation(const struct dwarves_operation *ours, Dwarf_Attrib
 	} else if (ours->bytes) {
 		REQUIRE(dwarf_getlocation_attr(attribute, theirs, &inner) == 0 &&
 			dwarf_formblock(&inner, &block) == 0);
-		REQUIRE(block.length == ours->operands[ours->code != DW_OP_implicit_value] &&
+		REQUIRE(block.data && block.length == ours->operands[ours->code != DW_OP_implicit_value] &&
 			memcmp(block.data, ours->bytes, block.length) == 0);
 	} else {
 		REQUIRE(ours->operands[1] == theirs->number2);

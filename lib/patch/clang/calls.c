@@ -197,8 +197,11 @@ static void judge_untyped_argument(struct walker *walker, const struct call *cal
 
 	bool comes_with_size =
 		origin.kind == END_TYPED && has_size_of(walker, call, record_of(walker, origin.pointee));
+	bool is_opaque = is_indirect ? !is_callback_context(origin)
+				     : is_defined(walker, call->function) &&
+					       is_in_system_header(walker, call->function);
 
-	if (comes_with_size || (is_indirect && is_buffer && !is_callback_context(origin)))
+	if (comes_with_size || (is_buffer && is_opaque))
 		parameter.kind = END_BYTES;
 	else if (is_indirect)
 		parameter = end_of_callbacks(walker, call->type, position, type);
@@ -208,8 +211,6 @@ static void judge_untyped_argument(struct walker *walker, const struct call *cal
 				       .a = parameter.variable,
 				       .b = key_of_declaration(walker, call->function) },
 		     call->node);
-	else if (is_buffer && is_in_system_header(walker, call->function))
-		parameter.kind = END_BYTES;
 	if (!is_indirect)
 		note_defined_elsewhere(walker, call->function, parameter);
 	if (is_void_variable(origin) && is_among(call->name, READERS))
