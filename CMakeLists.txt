@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.19)
-project(dwarves VERSION 0.1.0 LANGUAGES C)
+project(dwarves VERSION 0.2.0 LANGUAGES C)
 
 include(GNUInstallDirs)
 
