@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support import build, command, layout, layouts, measure, pahole, run
+from support import build, command, layout, measure, pahole, run
+from support.commands import items_of
 
 SOURCE = """
     struct earlier { char c; long l; } earlier;
@@ -102,5 +103,6 @@ def test_a_complex_half_is_not_called_float():
 def test_nullptr_t_has_a_size(compiler):
     compiler = os.environ.get(compiler, compiler) + " -std=gnu23"
     source = "struct sample { char first; typeof(nullptr) value; char last; } sample;"
-    (printed,) = layouts(pahole(build(source, compiler)))
-    assert printed.facts("value last") == measure(source, "struct sample", "value last", compiler)
+    (printed,) = items_of("pahole", build(source, compiler))
+    places = {member["name"]: (member["bit_offset"], 8 * member["size"]) for member in printed["members"]}
+    assert (printed["size"], places) == measure(source, "struct sample", "first value last", compiler)
