@@ -15,8 +15,17 @@
 
 #include "base/path.h"
 
+#define NEARBY_EXTENTS 16
+
+/* What places are ordered by. An extent has a copy, so that sorting and searching follow no pointer. */
+struct place_key {
+	uintptr_t input;
+	uint64_t space, address;
+};
+
 /* The code of a function, or the storage of a variable. */
 struct extent {
+	struct place_key key;
 	const struct dwarves_place *place;
 	const struct dwarves_entity *entity;
 	const struct dwarves_function *function;
@@ -30,6 +39,7 @@ struct accountant {
 	VECTOR(struct extent) extents; /* by place */
 	struct map unit_files;	       /* file_key() -> a struct unit_range */
 	struct map unplaced;	       /* see goes_by_name(): key_in() -> a struct extent */
+	size_t last_found;
 	struct arena arena;
 };
 
@@ -138,11 +148,18 @@ bool symbols_define_declared(struct program *program)
 }
 
 /* Thread-local places count from zero, and absolute symbols are in no section: each has its own space. */
-static int compare_places(const struct dwarves_place *a, const struct dwarves_place *b)
+static struct place_key key_of_place(const struct dwarves_place *place)
 {
-	return COMPARE((uintptr_t)a->input, (uintptr_t)b->input) ?: COMPARE(!a->section, !b->section) ?:
-	       COMPARE(a->flags & DWARVES_PLACE_THREAD_LOCAL, b->flags & DWARVES_PLACE_THREAD_LOCAL) ?:
-	       COMPARE(a->address, b->address);
+	bool is_absolute = !place->section, is_thread_local = place->flags & DWARVES_PLACE_THREAD_LOCAL;
+
+	return (struct place_key){ .input = (uintptr_t)place->input,
+				   .space = 2 * is_absolute + is_thread_local,
+				   .address = place->address };
+}
+
+static int compare_places(const struct place_key *a, const struct place_key *b)
+{
+	return COMPARE(a->input, b->input) ?: COMPARE(a->space, b->space) ?: COMPARE(a->address, b->address);
 }
 
 static bool is_defined_there(const struct extent *extent)
@@ -154,7 +171,7 @@ static int compare_extents(const void *left, const void *right)
 {
 	const struct extent *a = left, *b = right;
 
-	return compare_places(a->place, b->place) ?: COMPARE(a->number, b->number);
+	return compare_places(&a->key, &b->key) ?: COMPARE(a->number, b->number);
 }
 
 static int compare_unit_ranges(const void *left, const void *right)
@@ -176,6 +193,8 @@ static bool goes_by_name(const struct extent *extent)
 static bool add_extent(struct accountant *accountant, struct extent extent)
 {
 	extent.number = accountant->extents.count;
+	if (extent.place)
+		extent.key = key_of_place(extent.place);
 	if (extent.place && !vector_push(&accountant->extents, extent))
 		return false;
 	if (!goes_by_name(&extent))
@@ -247,20 +266,27 @@ static bool prepare(struct accountant *accountant)
 	return true;
 }
 
-/* How many extents start before @place. */
-static size_t extents_before(const struct accountant *accountant, const struct dwarves_place *place)
+/* How many extents start before @key. A symbol often lies close to the one before, so that is tried first. */
+static size_t extents_before(struct accountant *accountant, const struct place_key *key)
 {
+	const struct extent *extents = accountant->extents.items;
 	size_t low = 0, high = accountant->extents.count;
+	size_t near_low = accountant->last_found - min_u64(accountant->last_found, NEARBY_EXTENTS);
+	size_t near_high = accountant->last_found + NEARBY_EXTENTS;
 
+	if (near_low < high && compare_places(&extents[near_low].key, key) < 0)
+		low = near_low + 1;
+	if (near_high < high && compare_places(&extents[near_high].key, key) >= 0)
+		high = near_high;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (compare_places(accountant->extents.items[middle].place, place) < 0)
+		if (compare_places(&extents[middle].key, key) < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low;
+	return accountant->last_found = low;
 }
 
 static bool is_called(const struct extent *extent, const char *symbol)
@@ -313,13 +339,14 @@ static void refer_to(struct symbol *symbol, const struct extent *extent, enum dw
 }
 
 /* The statuses that tell more come first in their enum. */
-static void find_description(const struct accountant *accountant, struct symbol *symbol)
+static void find_description(struct accountant *accountant, struct symbol *symbol)
 {
 	const struct dwarves_place *place = symbol_own_place(symbol);
 	const struct extent *extents = accountant->extents.items;
-	size_t next = extents_before(accountant, place);
+	const struct place_key key = key_of_place(place);
+	size_t next = extents_before(accountant, &key);
 
-	for (; next < accountant->extents.count && !compare_places(extents[next].place, place); next++) {
+	for (; next < accountant->extents.count && !compare_places(&extents[next].key, &key); next++) {
 		enum dwarves_symbol_status status = relation(symbol, &extents[next]);
 
 		if (status < symbol->info.status)
@@ -424,7 +451,7 @@ static enum dwarves_symbol_status reason(const struct symbol *symbol, const stru
 	return unit->is_assembly ? DWARVES_SYMBOL_ASSEMBLY : DWARVES_SYMBOL_OMITTED;
 }
 
-static void account(const struct accountant *accountant, struct symbol *symbol)
+static void account(struct accountant *accountant, struct symbol *symbol)
 {
 	struct dwarves_symbol *info = &symbol->info;
 	unsigned needs = info->is_code ? DWARVES_LOAD_FUNCTIONS : DWARVES_LOAD_VARIABLES;
