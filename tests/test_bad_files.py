@@ -35,7 +35,7 @@ def cap_memory():
 def capped_pahole(*arguments, **options):
     """Sanitizers reserve terabytes, so they get a cap of their own, which ends the run with their status."""
     if SANITIZE:
-        caps = f"max_allocation_size_mb={MEMORY_CAP_MIB}:hard_rss_limit_mb={MEMORY_CAP_MIB}"
+        caps = f"max_allocation_size_mb={MEMORY_CAP_MIB}:quarantine_size_mb=16:hard_rss_limit_mb={MEMORY_CAP_MIB}"
         options["env"] = {"ASAN_OPTIONS": f"exitcode=99:{caps}"}
     else:
         options["preexec_fn"] = cap_memory
