@@ -56,19 +56,26 @@ set_target_properties(dwarves PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 
                       LINK_DEPENDS ${PROJECT_SOURCE_DIR}/lib/libdwarves.map)
 install(TARGETS dwarves EXPORT dwarves INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
-# Commands know types through the public header alone, but share the library's containers and text output.
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c lib/base/*.c lib/arch/*.c)
-add_library(dwarves_cli STATIC ${cli_sources})
-target_include_directories(dwarves_cli PUBLIC cli lib)
-target_link_libraries(dwarves_cli PUBLIC dwarves)
+# Commands and trace/ know types through the public headers alone, but share the library's containers and text output.
+file(GLOB base_sources CONFIGURE_DEPENDS lib/base/*.c lib/arch/*.c)
+add_library(dwarves_base STATIC ${base_sources})
+target_include_directories(dwarves_base PUBLIC lib)
+target_link_libraries(dwarves_base PUBLIC dwarves)
 
-# Each command is COMMAND.c, with cli/COMMAND/*.c.
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_library(dwarves_cli STATIC ${cli_sources})
+target_include_directories(dwarves_cli PUBLIC cli)
+target_link_libraries(dwarves_cli PUBLIC dwarves_base)
+
+include(cmake/trace_layers.cmake)
+
+# Each command is COMMAND.c, with all of cli/COMMAND.
 file(GLOB commands RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
 list(FILTER commands EXCLUDE REGEX ^dwarves)
 list(TRANSFORM commands REPLACE "\\.c$" "")
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 foreach(command IN LISTS commands)
-  file(GLOB command_sources CONFIGURE_DEPENDS cli/${command}/*.c)
+  file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/${command}/*.c)
   add_executable(${command} ${command}.c ${command_sources})
   target_link_libraries(${command} PRIVATE dwarves_cli)
   set_target_properties(${command} PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")

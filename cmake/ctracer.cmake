@@ -1,10 +1,5 @@
-# Planning probes is a client of libdwarves, and not yet an interface to keep for ever.
-# It has lib/base and lib/arch from the commands' library.
-file(GLOB probe_sources CONFIGURE_DEPENDS trace/probe/*.c)
-add_library(dwarves_probe STATIC ${probe_sources})
-target_include_directories(dwarves_probe PUBLIC trace)
-target_link_libraries(dwarves_probe PUBLIC dwarves_cli)
-target_link_libraries(ctracer PRIVATE dwarves_probe)
+add_trace_layer(methods)
+target_link_libraries(ctracer PRIVATE trace_methods)
 
 # Users compile the converter themselves. Building it here holds it to our warnings and linter.
 add_library(ctracer_convert OBJECT ctracer/runtime/ctracer_convert.c)

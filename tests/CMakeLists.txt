@@ -14,6 +14,15 @@ foreach(source IN LISTS unit_sources)
   endif()
 endforeach()
 
+# Programs through which pytest reaches the layers of trace/.
+get_property(layers GLOBAL PROPERTY trace_layers)
+file(GLOB driver_sources CONFIGURE_DEPENDS drivers/*.c)
+foreach(source IN LISTS driver_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${layers})
+endforeach()
+
 set(selection "not new_compilers")
 if(DWARVES_SANITIZE STREQUAL thread)
   set(selection "threads")

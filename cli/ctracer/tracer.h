@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/out.h"
+#include "methods/plan.h"
 #include "names.h"
-#include "probe/plan.h"
 
 struct options {
 	name_list files;
@@ -17,7 +17,7 @@ struct options {
 void options_parse(struct options *options, int argc, char **argv);
 void options_free(struct options *options);
 
-/* planning.c: take the steps of trace/probe, and add to an error the flag or command that cures it. */
+/* planning.c: take the steps of trace/methods, and add to an error the flag or command that cures it. */
 void plan_probes(struct probe_plan *plan, const struct options *options);
 
 /* write_module.c, write_converter.c */

@@ -1,4 +1,4 @@
-#include "probe/patterns.h"
+#include "methods/patterns.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/path.h"
-#include "probe/plan.h"
+#include "methods/plan.h"
 
 /* plan.c */
 bool plan_add_remark(struct probe_plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,8 +1,8 @@
 /* The state: which members are recorded, and how each becomes a number. */
 #include "base/out.h"
 #include "dwarves_query.h"
-#include "probe/patterns.h"
-#include "probe/planner.h"
+#include "methods/patterns.h"
+#include "methods/planner.h"
 
 /* Far more than any struct of the kernel has. Each costs a copy at every entry and exit. */
 #define FIELD_LIMIT 4096

@@ -1,7 +1,7 @@
 /* Loading the files, and finding the struct to trace. */
 #include <string.h>
 
-#include "probe/planner.h"
+#include "methods/planner.h"
 
 #define PARTS (DWARVES_LOAD_UNITS | DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_SYMBOLS)
 

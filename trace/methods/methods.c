@@ -2,8 +2,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "probe/patterns.h"
-#include "probe/planner.h"
+#include "methods/patterns.h"
+#include "methods/planner.h"
 
 struct choice {
 	struct probe_plan *plan;

@@ -1,4 +1,4 @@
-#include "probe/planner.h"
+#include "methods/planner.h"
 
 bool plan_add_remark(struct probe_plan *plan, const char *format, ...)
 {

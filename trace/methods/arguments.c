@@ -5,7 +5,7 @@
  * drops and reorders. The debug information may name the register to which the prologue moves the value.
  */
 #include "arch/arch.h"
-#include "probe/planner.h"
+#include "methods/planner.h"
 
 static const struct convention *convention_of(unsigned machine)
 {

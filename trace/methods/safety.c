@@ -1,8 +1,8 @@
 /* Where no probe may go. The kernel refuses some of these places itself, but by no means all. */
 #include <fnmatch.h>
 
-#include "probe/patterns.h"
-#include "probe/planner.h"
+#include "methods/patterns.h"
+#include "methods/planner.h"
 
 #define INIT "init or exit code, which is freed"
 #define TRAMPOLINE "a trampoline, which the kernel patches"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "dwarves_file.h"
-#include "probe/planner.h"
+#include "methods/planner.h"
 
 /* As kbuild derives it from the file's. NULL when out of memory. */
 static const char *module_name(struct arena *arena, const char *path)
