@@ -1,0 +1,29 @@
+/* The profile that a subcommand reads, and the options that all of them have for it. */
+#pragma once
+
+#include "command.h"
+#include "process/profile.h"
+
+/* Start with a zeroed one. */
+struct input {
+	const char *path;
+	struct search_paths paths;
+	const char *event_name;
+	bool is_json;
+
+	struct profile *profile;
+};
+
+/* -i, --symfs, --buildid_dir, -k, --kallsyms, -e and --json. A child whose input is a struct input. */
+extern const struct argp input_argp;
+
+/* These exit on failure. */
+void input_open(struct input *input);
+
+/* The next sample, of the event that -e names or else of any; NULL at the end. */
+const struct sample *input_next(struct input *input);
+
+/* After the last sample and before report_end(): tell of damage, losses and binaries that are missing. */
+void input_tell_problems(struct input *input);
+
+void input_close(struct input *input);
