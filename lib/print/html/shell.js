@@ -1,32 +1,7 @@
-// The frame of both pages: a searchable table on the left, and the chosen row's details on the right.
-// Whatever comes from the data goes into the document as text nodes and attribute values, never as markup.
+// The frame of a page of types: a searchable table on the left, and the chosen row's details on the right.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const ROWS_AT_A_TIME = 150;
-
-// element("td.number", { title: "bytes" }, "8"). Attributes are optional; children may be nested or falsy.
-function element(selector, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  const made = document.createElement(tag);
-  made.classList.add(...classes.filter(Boolean));
-  if (children[0]?.constructor === Object) {
-    for (const [key, value] of Object.entries(children.shift())) {
-      if (typeof value === "function") made[key] = value;
-      else if (value !== undefined) made.setAttribute(key, value);
-    }
-  }
-  return fill(made, children);
-}
-
-function fill(parent, ...children) {
-  parent.replaceChildren();
-  for (const child of children.flat(Infinity)) if (child) parent.append(child);
-  return parent;
-}
-
-const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const signed = (number) => (number > 0 ? `+${number}` : number < 0 ? `\u2212${-number}` : "0");
-const compare = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
 
 function amount(bits) {
   const bytes = count(Math.floor(bits / 8), "byte"), rest = count(bits % 8, "bit");
@@ -57,27 +32,6 @@ function scopeLast(name) {
 }
 
 const linkTo = (item, text, tabindex) => element("a", { href: `#${item.address}`, tabindex }, text);
-const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
-
-// Where a key moves to from @index in a list of @length; undefined if it is no such key.
-function indexAfter(key, index, length) {
-  const step = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: 15, PageUp: -15, End: length, Home: -length };
-  return step[key] && Math.max(0, Math.min(length - 1, index + step[key]));
-}
-
-function themeButton() {
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const button = element("button", { id: "theme", onclick: () => apply(!isDark) });
-  let isDark;
-  function apply(wanted) {
-    isDark = wanted;
-    document.documentElement.dataset.theme = isDark ? "dark" : "light";
-    button.textContent = isDark ? "Light" : "Dark";
-  }
-  system.onchange = () => apply(system.matches);
-  apply(system.matches);
-  return button;
-}
 
 function keyHelp() {
   const keys = [["/", "search"], ["\u2191 \u2193", "move"], ["\u2192 \u2190", "open, close"], ["*", "open all"],
