@@ -1,0 +1,1 @@
+add_trace_layer(probe)
