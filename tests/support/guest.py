@@ -1,25 +1,60 @@
-"""Tracing in a QEMU guest, through scripts/ctracer-guest. Everything is left in ./trace."""
+"""QEMU guests: any script through scripts/guest, and ctracer's module through scripts/ctracer-guest."""
 
 import re
 from collections import Counter
 from pathlib import Path
 
-from .commands import BUILD, ROOT, run
+from .commands import BUILD, ROOT, SETTINGS, run
 from .tracing import TextLog
 
 STATE = "__sk_common.skc_state"
 
 
+def run_in_guest(script, *, kernel="6.1", commands=(), programs=(), files=(), modules=(), vmlinux=False, cpus=1,
+                 memory=1024, icount=False, append="", timeout=900, out="out"):
+    """Run a BusyBox script that must succeed and leave the kernel unhurt. Return the directory that was its /out.
+
+    `commands` are ours, by name, and are built for arm64 if that is the kernel. `files` are paths, or pairs of a
+    path and where it goes. `scripts/guest --help` explains the rest.
+    """
+    build = BUILD
+    if kernel == "arm64" and commands:
+        run(ROOT / "scripts/cross-build", *commands, timeout=None)
+        build = ROOT / "build-arm64"
+    options = [f"--kernel={kernel}", f"--cpus={cpus}", f"--memory={memory}", f"--timeout={timeout}",
+               f"--append={append}", *["--vmlinux"] * vmlinux, *["--icount"] * icount]
+    options += [f"--program={build / name}" for name in commands]
+    options += [f"--program={program.resolve() if isinstance(program, Path) else program}" for program in programs]
+    options += ["--file={}:{}".format(*file) if isinstance(file, tuple) else f"--file={file}" for file in files]
+    options += [f"--module={module}" for module in modules]
+    options += [f"--env={name}={value}" for name, value in SETTINGS.items()]
+    run(ROOT / "scripts/guest", *options, "-", out, input=script, timeout=None)
+    messages_of_unhurt_kernel(out)
+    return Path(out).resolve()
+
+
+def compiler_for(kernel, language="c"):
+    """The start of a command that compiles for that guest. `language` is "c" or "c++"."""
+    if kernel == "arm64":
+        return [ROOT / "scripts/cross-build", {"c": "cc", "c++": "c++"}[language]]
+    return [{"c": "gcc", "c++": "g++"}[language]]
+
+
+def messages_of_unhurt_kernel(directory):
+    messages = Path(directory, "dmesg.log").read_text(errors="replace")
+    since_boot = messages.rpartition("Run /init")[2]
+    assert not re.search("Oops|BUG|WARNING:|Call [Tt]race", since_boot), since_boot
+    return messages
+
+
 def boot(name, *settings, series="", cpus=1, workload="", modules=""):
-    """Build the module with every warning an error, and run a guest that must end unhurt."""
+    """Build the module with every warning an error, and run a guest that must end unhurt. All is left in ./trace."""
     run("cmake", "--install", BUILD, "--prefix", Path("prefix").resolve())
     Path("workload").write_text(workload)
     run(ROOT / "scripts/ctracer-guest", "-c", cpus, *(["-k", series] if series else []),
         *(["-w", "workload"] if workload else []), "prefix", "trace", name, "W=1", "KCFLAGS=-Werror",
         *settings, env={"GUEST_MODULES": modules}, timeout=None)
-    messages = Path("trace/dmesg.log").read_text()
-    assert not re.search("Oops|BUG|WARNING:|Call Trace", messages[messages.index("Run /init"):])
-    return messages
+    return messages_of_unhurt_kernel("trace")
 
 
 def trace_in_guest(name, *settings, **options):
