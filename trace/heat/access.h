@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "dwarves_file.h"
+#include "process/binary.h"
 
 /* ---- Types and members ---- */
 
@@ -93,14 +93,15 @@ struct heat_access {
 	const struct heat_member *member; /* that has the first byte; NULL unless HEAT_MEMBER */
 	uint64_t offset;		  /* of that byte in member->type */
 	const char *variable;		  /* the global that is accessed, in a struct or not; or NULL */
+	/* Within one function, accesses with the same number are to the same object. 0 if it is not known. */
+	uint64_t object_id;
 };
 
 /* The code of one binary. */
 struct heat_code;
 
-/* @bytes has the instructions and @debug the DWARF. They may be one file, and @debug may be NULL. */
-struct dwarves_error *heat_code_new(struct heat_types *types, struct dwarves_file *bytes,
-				    struct dwarves_file *debug, struct heat_code **out);
+/* The file of @binary must have been found. */
+struct dwarves_error *heat_code_new(struct heat_types *types, struct binary *binary, struct heat_code **out);
 void heat_code_free(struct heat_code *code);
 
 /* The answers below last as long as @code, and are never NULL. Only lack of memory is an error. */

@@ -9,74 +9,56 @@
 #pragma once
 
 #include "heat/access.h"
+#include "process/profile.h"
 
 struct heat;
 
-/* What holds a data address. Equal (memory, offset) are the same byte, in whichever process. */
-struct heat_location {
-	uint64_t memory; /* one value for the kernel, for each address space, and for each shared file */
-	uint64_t offset; /* the address itself, or in a shared file the offset */
-	/* If it lies in the image of a binary, .bss included: that, and the address in its ELF file. */
-	struct heat_code *code;
-	uint64_t elf_address;
-	bool is_stack;
-};
-
 struct heat_opts {
-	/*
-	 * Fills *@out, which comes as { .memory = sample's space, .offset = @address }. It is called during
-	 * heat_add(), with that sample's `context`. May be NULL.
-	 */
-	struct dwarves_error *(*locate)(void *context, uint64_t address, struct heat_location *out);
+	bool wants_companions; /* see struct heat_charge */
 };
 
+/* @opts may be NULL. The profile that the samples come from must outlive the result. */
 struct dwarves_error *heat_new(const struct heat_opts *opts, struct heat **out);
 void heat_free(struct heat *heat);
 
-/* Once for each binary; see heat_code_new(). @heat owns the result, and the files must outlive it. */
-struct dwarves_error *heat_add_binary(struct heat *heat, struct dwarves_file *bytes,
-				      struct dwarves_file *debug, struct heat_code **out);
-
 /* ---- Samples ---- */
 
-struct heat_sample {
-	struct heat_code *code; /* NULL if the binary is not known */
-	uint64_t elf_address;	/* of the sampled ip; without a binary, any number that tells sites apart */
-	uint64_t ip;		/* at run time */
-	/* The ip is that of the access, as for a precise event or a page fault; not that of the next one. */
-	bool is_exact;
-	bool has_registers_after; /* though the ip is exact, as with PEBS */
-	const void *group;	  /* samples of different groups are never merged: event, comm, callers */
-	uint64_t space;		  /* tells address spaces apart; one value for the kernel */
-	uint32_t pid, tid;
-	uint64_t time, period;
-	uint64_t data_address; /* 0 if the event gives none */
-	uint64_t data_source;  /* PERF_SAMPLE_DATA_SRC, or 0 */
-	uint64_t latency;      /* in cycles, or 0 */
-	/* As in the record: a value for each bit of the mask. Those of the sampled context, or NULL. */
-	const uint64_t *registers;
-	uint64_t register_mask;
-	void *context; /* for heat_opts.locate */
+/* A charged instruction, within one group. The pointer is an identity. */
+struct heat_site {
+	struct binary *binary;	/* NULL if there is none */
+	struct heat_code *code; /* NULL if its file was not found */
+	const void *group;
+	/*
+	 * Never NULL. Its address is that of the instruction charged, or of the sampled one if none is.
+	 * Without `code`, that is the `address` of the sample's location.
+	 */
+	const struct heat_access *access;
 };
 
-/* A charged instruction, within one group. */
-struct heat_site {
-	struct heat_code *code; /* NULL if the binary is not known */
-	const void *group;
-	/* Never NULL. Its address is that of the instruction charged, or of the sampled one if none is. */
+/* Another access of the sampled basic block, whose address follows from the sampled registers. */
+struct heat_companion {
 	const struct heat_access *access;
+	struct memory_identity location;
+	bool is_before; /* it ran before the instruction charged */
 };
 
 /* One sample, as heat_add() understood it. A later one may still give it a member. */
 struct heat_charge {
 	const struct heat_site *site;
-	unsigned flags; /* enum heat_access_flag; from the data source where there is no decoder */
-	bool has_location;
-	struct heat_location location;
+	unsigned flags;	   /* enum heat_access_flag; from the data source where there is no decoder */
+	bool has_location; /* the data address is known, and can be trusted */
+	struct memory_identity location;
+	/* The nearest 16 outside the frame, until the next heat_add(). They need heat_opts.wants_companions.
+	 */
+	const struct heat_companion *companions;
+	size_t companion_count;
 };
 
-/* @charge may be NULL. */
-struct dwarves_error *heat_add(struct heat *heat, const struct heat_sample *sample,
+/*
+ * Samples of different groups are never merged. @group is the caller's key for whatever else it reports by,
+ * such as event, comm and callers. @charge may be NULL.
+ */
+struct dwarves_error *heat_add(struct heat *heat, const struct sample *sample, const void *group,
 			       struct heat_charge *charge);
 
 /* Names what it can by the addresses of objects. No sample may follow. */
@@ -115,11 +97,11 @@ struct heat_row {
 /* NULL past the last. */
 const struct heat_row *heat_row(const struct heat *heat, size_t index);
 
-/* The samples of one row at one address. Those in the function's own frame are not kept. */
+/* The samples of one row at one address. Those of HEAT_STACK are not kept. */
 struct heat_touch {
 	const struct heat_row *row;
-	uint64_t memory, offset; /* as in struct heat_location */
-	uint64_t object;	 /* the `offset` at which row->member->type starts; 0 without a member */
+	uint64_t memory, offset; /* `owner` and `offset` of a struct memory_identity */
+	uint64_t object;	 /* the `offset` at which row->member->type starts; 0 if not known */
 	uint64_t samples;
 	uint64_t other_core_samples; /* HEAT_LEVEL_OTHER_CORE */
 	uint64_t first_time, last_time;
@@ -127,6 +109,13 @@ struct heat_touch {
 
 /* They come sorted by memory and offset. False past the last. */
 bool heat_touch(const struct heat *heat, size_t index, struct heat_touch *out);
+
+/*
+ * The member at @location, by the objects that samples showed and the globals that they touched. *@object
+ * becomes the offset at which its type starts. NULL if there is none, or if the memory was used as several.
+ */
+const struct heat_member *heat_member_at(struct heat *heat, struct memory_identity location,
+					 uint64_t *object);
 
 /* What the user should know, such as that a unit's DWARF is damaged: a line each, NULL past the last. */
 const char *heat_remark(const struct heat *heat, size_t index);
