@@ -66,6 +66,24 @@ C_CASES = {
     "assembly": ("__asm__ volatile(\"\" : : \"r\"(&v));", "assembly"),
     "library": ("extern void @_use(struct @ *) __attribute__((weak)); if (@_use) @_use(&v);", "no part of"),
     "turned_off": ("\n#ifdef FEATURE\nstruct @ w = { 1, 2, 3 };\n#endif\n", "may turn on"),
+    "in_list": ("static struct { void *value; } n; n.value = &v; SHOW(*(struct @ *)n.value);"
+                "printf(\"%d\", byte_at(n.value, 8));", BYTES),
+    "in_list_with_strings": ("static struct { void *value; } n; n.value = \"a\"; puts(n.value); n.value = &v;"
+                             "SHOW(*(struct @ *)n.value);", PATCHED),
+    "in_list_with_size": ("static struct { void *value; int size; } n; n.value = \"a\"; n.value = &v; n.size = sizeof(v);"
+                          "SHOW(*(struct @ *)n.value); printf(\"%d\", byte_at(n.value, n.size - 8));", BYTES),
+    "in_list_elsewhere": ("kept = &v; SHOW(*(struct @ *)kept); printf(\"%d\", kept_word());", BYTES),
+    "overlay_in_list": ("static struct { void *value; } n; n.value = &v; struct @_raw { long w[3]; } *raw = n.value;"
+                        "printf(\"%ld\", raw->w[1]);", "taken for struct"),
+    "freed_with_header": ("struct @ *p = counted_alloc(sizeof(*p)); *p = v; SHOW(*p); counted_free(p);", PATCHED),
+    "freed_and_read": ("struct @ *p = malloc(sizeof(*p)); *p = v; printf(\"%d\", sum_and_free(p));", BYTES),
+    "allocated_from_file": ("struct @ *p = alloc_from(stdin); SHOW(*p);", "file's bytes"),
+    "size_in_variable": ("size_t size = sizeof(v); if (size != 24) puts(\"format\");", "compared with a constant"),
+    "size_to_function": ("printf(\"%d\", kind_of_size(sizeof(v)));", "compared with a constant"),
+    "size_far_below": ("size_t size = sizeof(v); if (size > 100) puts(\"large\");", PATCHED),
+    "other_prototype": ("long second_long(struct @ *); printf(\"%ld\", second_long(&v));", "another type"),
+    "untyped_prototype": ("int fifth_int(struct @ *); printf(\"%d\", fifth_int(&v));", BYTES),
+    "other_variable": ("extern struct @ three_longs; SHOW(three_longs);", "another type"),
     "extended": ("struct @ { int a; long b; char c[4]; };|struct @ *p = malloc(sizeof(*p) + 40); p->b = 5;"
                  "for (int i = 0; i < 30; i++) p->c[i] = 1; printf(\"%ld\", p->b);", PATCHED),
 }
@@ -110,6 +128,9 @@ HEAD = """#include <stddef.h>
 #include <string.h>
 #define SHOW(s) printf("%d %ld %d\\n", (int)(s).a, (s).b, (s).c)
 int byte_at(const void *data, int at), next(void), third_word(void *data);
+int kept_word(void), sum_and_free(void *data), kind_of_size(size_t size);
+void *counted_alloc(size_t size), counted_free(void *data), *alloc_from(FILE *file);
+extern void *kept;
 """
 CXX_HEAD = """#include <bit>
 #include <compare>
@@ -117,10 +138,22 @@ CXX_HEAD = """#include <bit>
 #include <vector>
 template <class T> struct Loud { T t; ~Loud() { printf("-%zu ", sizeof(T)); } };
 """
-HELPERS = """static int peek(const void *data, int at) { return ((const char *)data)[at]; }
+HELPERS = """#include <stdio.h>
+#include <stdlib.h>
+static int peek(const void *data, int at) { return ((const char *)data)[at]; }
 int byte_at(const void *data, int at) { return peek(data, at); }
 int third_word(void *data) { int *words = (int *)data; return words[2]; }
 int next(void) { static int n; return ++n; }
+void *kept;
+int kept_word(void) { int *words = (int *)kept; return words[2]; }
+void *counted_alloc(size_t size) { return (char *)calloc(1, size + 16) + 16; }
+void counted_free(void *data) { free((char *)data - 16); }
+int sum_and_free(void *data) { int sum = peek(data, 0) + 3 * peek(data, 8); free(data); return sum; }
+void *alloc_from(FILE *file) { char *bytes = (char *)calloc(1, 64); fread(bytes, 1, 0, file); return bytes; }
+int kind_of_size(size_t size) { switch (size) { case 24: return 1; default: return 0; } }
+struct longs { long w[3]; } three_longs = { { 1, 2, 3 } };
+long second_long(struct longs *longs) { return longs->w[1]; }
+int fifth_int(void *data) { int *words = (int *)data; return words[4]; }
 """
 
 

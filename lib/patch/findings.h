@@ -10,16 +10,25 @@ enum finding_kind {
 	FINDING_SKIPPED,  /* a, b: the offsets of code that a conditional leaves out */
 	FINDING_FUNCTION, /* a: a function that the unit defines */
 
-	/* About untyped pointers. a is a variable, parameter, member or result: see flows.c. */
-	FINDING_FLOW, /* b: another that gets its value */
-	FINDING_BYTES_USED,
+	/* About untyped pointers. a is a variable, parameter, member or result: see flows/graph.h. */
+	FINDING_FLOW,	 /* b: another that gets its value */
+	FINDING_RELEASE, /* b: likewise, into or out of a function that is named for allocating or freeing */
+	FINDING_SHARED,	 /* it is a member or a global, and declared here */
+	FINDING_BYTES_USED,	  /* b: enum byte_place */
 	FINDING_BYTES_ARRIVE,	  /* b: enum byte_source */
 	FINDING_INDEXED,	  /* a number of bytes that is not constant is added to it */
-	FINDING_TAKEN_FOR_STRUCT, /* any struct, and not only a subject */
+	FINDING_TAKEN_FOR_STRUCT, /* any struct, and not only a subject: see tell_taken() */
+	FINDING_GIVEN_STRUCT,	  /* a: the key of a struct whose address becomes such a pointer */
 	FINDING_EXTERNAL_BUFFER,  /* b: the function, not defined in the unit, that has it for a parameter */
 	FINDING_ELSEWHERE, /* b: the key of the name of such a function, which has it for a parameter or
 			      result */
 	FINDING_VIEW,	   /* of a struct that goes untyped; a: which; numbers: see records_note_untyped() */
+
+	/* About integers, which flow as those pointers do. */
+	FINDING_NUMBER_TESTED, /* b: the constant that it is compared with */
+
+	/* About a parameter, result or variable that C's linker pairs by name. */
+	FINDING_DECLARED, /* a: which; b: the key of its type */
 
 	/* About a subject. */
 	FINDING_DEFINITION, /* a: the offset of its keyword; numbers: those of its members' names */
@@ -38,15 +47,25 @@ enum finding_kind {
 	FINDING_ASSERTED,
 	FINDING_OFFSET_TABLE, /* offsetof() is stored for it, which explains a variable offset into it */
 	FINDING_VARIABLE_OFFSET,
-	FINDING_ENTERS, /* a: an untyped pointer that gets its address */
-	FINDING_LEAVES, /* a: one that is taken for its address */
+	FINDING_ENTERS,	     /* a: an untyped pointer that gets its address */
+	FINDING_LEAVES,	     /* a: one that is taken for its address */
+	FINDING_RELEASED,    /* a: the parameter that gets it, as for FINDING_RELEASE */
+	FINDING_ALLOCATED,   /* a: the result, of a function named for allocating, that is taken for it */
+	FINDING_SIZE_STORED, /* a: an integer that gets a sizeof, or 0 if that has no name; b: the size */
+	FINDING_EXPORTED,    /* a, b: as for FINDING_DECLARED */
 	FINDING_PASSED, /* a: a function, not defined in the unit, that gets it; b: the key of its name in C
 			 */
 };
 
 enum byte_source {
-	BYTES_OF_PROGRAM, /* an array of characters, which may well be an allocator's arena */
-	BYTES_FROM_OUTSIDE,
+	BYTES_OF_PROGRAM,   /* an array of characters, which may well be an allocator's arena */
+	BYTES_FROM_OUTSIDE, /* a mapping, which may be that too */
+	BYTES_OF_FILE,
+};
+
+enum byte_place {
+	BYTES_AT_START,
+	BYTES_AT_DISTANCE, /* a constant one, in either direction */
 };
 
 /* The keys of untyped pointers tell their kind in these bits. */

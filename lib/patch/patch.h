@@ -4,7 +4,7 @@
  *	subjects.c	which structs can change at all, as far as the debug info tells
  *	build/		the units of the build, their flags, and which of them can see such a struct
  *	judge.c		has clang/ parse those units in child processes, and gathers their findings
- *	flows.c		joins what the units found about `void *` and `char *`
+ *	flows/		joins what the units found about `void *` and `char *`
  *	demands.c	reads the text of each struct, and turns that and the findings into constraints
  *	scan/		stands in, more timidly, where there is no compiler
  *	orders.c	plans each struct after those that it holds, and edits
@@ -63,7 +63,8 @@ struct subject {
 
 	bool gains_nothing; /* once what it holds is patched */
 	struct dwarves_plan *plan;
-	size_t rank; /* among patch->edited */
+	size_t rank;		/* among patch->edited */
+	uint64_t verified_size; /* that a parse of the patched text gave it, or 0 */
 };
 
 /* A source file with the flags that it is compiled with. */
@@ -75,7 +76,7 @@ struct build_unit {
 	bool is_cxx;
 	bool is_c89;
 	bool has_exact_flags; /* they are not only those in the debug info */
-	bool is_needed, is_started;
+	bool is_needed, is_started, has_failed_trial;
 	const char *failure;	  /* why it was not parsed, or NULL */
 	VECTOR(uint32_t) defined; /* the subjects whose definitions it has */
 	uint64_t warnings;
@@ -162,10 +163,10 @@ void subject_decline(struct dwarves_patch *patch, struct subject *subject, struc
 struct dwarves_error *judge_uses(struct dwarves_patch *patch);
 size_t patch_jobs(const struct dwarves_patch *patch);
 
-/* In flows.c: also need the units of the functions that get the address of a subject as an untyped pointer.
+/* In flows/: also need the units of the functions that get the address of a subject as an untyped pointer.
  */
 void flows_need_units(struct dwarves_patch *patch);
-/* In flows.c. It declines subjects, and adds to their demands. */
+/* In flows/. It declines subjects, and adds to their demands. */
 void flows_resolve(struct dwarves_patch *patch);
 
 /* In scan/: find the subjects that a unit which was not parsed can see. */

@@ -7,7 +7,9 @@
 #include "patch/children.h"
 #include "patch/clang/tasks.h"
 
-/* Up to this many units, all are parsed again. Of more, enough to see each struct, list and assertion once.
+/*
+ * Up to this many units, all are parsed again. Of more, enough to see each struct, list and assertion once.
+ * After a decline, those are the units that failed, and those for the structs whose size has changed since.
  */
 #define MOST_UNITS_ALL_VERIFIED 48
 
@@ -27,6 +29,11 @@ struct verification {
 static bool is_edited(const struct subject *subject)
 {
 	return subject->is_open && subject->outcome.state == DWARVES_PATCH_EDITED;
+}
+
+static bool needs_trial(const struct subject *subject)
+{
+	return is_edited(subject) && subject->verified_size != subject->outcome.new_size;
 }
 
 static void run_trial(void *context, size_t index, struct out *answer)
@@ -96,7 +103,7 @@ static void choose_units(struct verification *verification)
 		const struct finding *finding = patch->findings.items[i];
 
 		if ((finding->kind == FINDING_LIST || finding->kind == FINDING_ASSERTED) &&
-		    is_edited(patch->subjects.items[finding->subject]))
+		    needs_trial(patch->subjects.items[finding->subject]))
 			is_chosen[finding->rank >> 32] = true;
 	}
 	for (size_t i = 0; i < patch->units.count; i++)
@@ -106,12 +113,14 @@ static void choose_units(struct verification *verification)
 
 		for (size_t j = 0; j < unit->defined.count && !unit->failure; j++) {
 			uint32_t index = unit->defined.items[j];
+			const struct subject *subject = patch->subjects.items[index];
 
-			is_chosen[i] |= is_edited(patch->subjects.items[index]) &&
-					(!is_seen[index] || parsed <= MOST_UNITS_ALL_VERIFIED);
+			is_chosen[i] |= parsed <= MOST_UNITS_ALL_VERIFIED
+						? is_edited(subject)
+						: needs_trial(subject) && !is_seen[index];
 			is_seen[index] = true;
 		}
-		if (is_chosen[i] && !unit->failure)
+		if ((is_chosen[i] || unit->has_failed_trial) && !unit->failure)
 			pool_push(&patch->pool, &verification->trials,
 				  (struct trial){ .unit = unit, .edited = patch->edited.count });
 	}
@@ -157,12 +166,19 @@ struct dwarves_error *verify_edits(struct dwarves_patch *patch, bool *has_declin
 			failure.text ? key_of_string(failure.text, key_of_string(failure.file, failure.line))
 				     : 0;
 
+		verification.trials.items[i].unit->has_failed_trial = failure.text;
 		if (!failure.text || map_get(&blamed, key) || !pool_put(&patch->pool, &blamed, key, patch))
 			continue;
 		error = decline_culprit(patch, verification.trials.items[i]);
 		*has_declined = true;
 	}
 	map_free(&blamed);
+	for (size_t i = 0; !error && i < patch->edited.count; i++) {
+		struct subject *subject = patch->edited.items[i];
+
+		if (verification.sizes[subject->index] == subject->outcome.new_size)
+			subject->verified_size = subject->outcome.new_size;
+	}
 	/* A wrong size spreads to the holders, so only the innermost is to blame. */
 	for (size_t i = 0; !error && !*has_declined && i < patch->edited.count; i++) {
 		struct subject *subject = patch->edited.items[i];

@@ -13,6 +13,9 @@ struct dwarves_error *database_find(struct dwarves_patch *patch, const char **di
  */
 void units_gather(struct dwarves_patch *patch, const char *commands, const char *end);
 
+/* Also need each unit that is, or may include, one of the keys of @sources. */
+void units_need_includers(struct dwarves_patch *patch, const struct map *sources);
+
 /* ---- flags.c ---- */
 
 /* Keep those of a compiler's @arguments that bear on what the source means. Its paths count from @directory.

@@ -180,18 +180,19 @@ static void want_subject(struct gathering *gathering, struct subject *subject, s
 	}
 }
 
-static void mark_needed(struct gathering *gathering)
+void units_need_includers(struct dwarves_patch *patch, const struct map *sources)
 {
-	struct dwarves_patch *patch = gathering->patch;
 	struct include_search search = { .patch = patch };
 	source_vector reached = { 0 };
 
 	for (size_t i = 0; i < patch->units.count; i++) {
 		struct build_unit *unit = &patch->units.items[i];
 
+		if (unit->is_needed)
+			continue;
 		unit->is_needed = !includes_follow(&search, unit, &reached);
 		for (size_t j = 0; j < reached.count && !unit->is_needed; j++)
-			unit->is_needed = map_get(&gathering->wanted, (uintptr_t)reached.items[j]);
+			unit->is_needed = map_get(sources, (uintptr_t)reached.items[j]);
 	}
 	include_search_free(&search);
 }
@@ -215,7 +216,7 @@ void units_gather(struct dwarves_patch *patch, const char *commands, const char 
 		for (size_t i = 0; i < count; i++)
 			if (of_model[i] && !map_get(&gathering.commanded, (uintptr_t)of_model[i]))
 				add_recorded(&gathering, &records[i].unit, of_model[i]);
-		mark_needed(&gathering);
+		units_need_includers(patch, &gathering.wanted);
 	}
 	map_free(&gathering.recorded);
 	map_free(&gathering.commanded);

@@ -213,10 +213,10 @@ static void judge_untyped_argument(struct walker *walker, const struct call *cal
 		     call->node);
 	if (!is_indirect)
 		note_defined_elsewhere(walker, call->function, parameter);
-	if (is_void_variable(origin) && is_among(call->name, READERS))
+	if (origin.kind == END_VARIABLE && is_among(call->name, READERS))
 		tell(walker,
 		     (struct finding){
-			     .kind = FINDING_BYTES_ARRIVE, .a = origin.variable, .b = BYTES_FROM_OUTSIDE },
+			     .kind = FINDING_BYTES_ARRIVE, .a = origin.variable, .b = BYTES_OF_FILE },
 		     call->node);
 	judge_flow(walker, origin, parameter, call->node);
 }
@@ -267,10 +267,41 @@ static void judge_spelled_size(struct walker *walker, const struct call *call, u
 				      "is handed on with its size, which is written as a number");
 }
 
+/* A name proves nothing: `log_and_free()` may write out what it is given. A header before it is no harm. */
+static void judge_released(struct walker *walker, const struct call *call, unsigned index, CXType type)
+{
+	struct end origin = origin_of(walker, call->arguments[index]);
+	struct end parameter = end_of_parameter(walker, call->function, index - call->first_parameter, type);
+
+	if (origin.kind == END_VARIABLE)
+		tell(walker,
+		     (struct finding){
+			     .kind = FINDING_RELEASE, .a = origin.variable, .b = parameter.variable },
+		     NULL);
+	else if (origin.kind == END_TYPED)
+		record_tell(walker, record_of(walker, origin.pointee),
+			    (struct finding){ .kind = FINDING_RELEASED,
+					      .a = parameter.variable,
+					      .text = "is handed to a function" },
+			    call->node);
+	note_defined_elsewhere(walker, call->function, parameter);
+}
+
+static void judge_number(struct walker *walker, const struct call *call, unsigned index, CXType type)
+{
+	uint64_t parameter =
+		is_null_cursor(call->function)
+			? 0
+			: end_of_parameter(walker, call->function, index - call->first_parameter, type)
+				  .variable;
+
+	note_number_stored(walker, parameter, call->arguments[index]);
+}
+
 static void judge_arguments(struct walker *walker, const struct call *call)
 {
-	bool is_indifferent = is_allocator(call->name) || strcasestr(call->name, "free") ||
-			      is_among(call->name, INDIFFERENT) ||
+	bool is_named_for_memory = is_allocator(call->name) || strcasestr(call->name, "free");
+	bool is_indifferent = is_named_for_memory || is_among(call->name, INDIFFERENT) ||
 			      strncmp(call->name, "operator delete", strlen("operator delete")) == 0;
 
 	for (unsigned i = call->first_parameter; i < call->count; i++) {
@@ -282,6 +313,8 @@ static void judge_arguments(struct walker *walker, const struct call *call)
 		type = is_array(type) ? given : type;
 		if (is_untyped_pointer(walker, type))
 			judge_spelled_size(walker, call, i);
+		else if (is_integer(type) && !is_indifferent && may_be_size(walker, call->arguments[i]))
+			judge_number(walker, call, i, type);
 		if (is_among(call->name, SYSTEM_CALLS) && given.kind == CXType_Pointer)
 			judge_flow(walker, origin_of(walker, call->arguments[i]),
 				   (struct end){ .kind = END_BYTES }, call->node);
@@ -289,6 +322,8 @@ static void judge_arguments(struct walker *walker, const struct call *call)
 			tell_passed(walker, call, type);
 		else if (!is_indifferent)
 			judge_untyped_argument(walker, call, i, type);
+		else if (is_named_for_memory && !is_standard_allocator(call->name))
+			judge_released(walker, call, i, type);
 		else if (strstr(call->name, "sort") || strstr(call->name, "search"))
 			judge_flow(walker, origin_of(walker, call->arguments[i]),
 				   (struct end){ .kind = END_UNKNOWN }, call->node);
@@ -351,6 +386,8 @@ void note_function(struct walker *walker, struct node *node)
 		     (struct finding){ .kind = FINDING_FUNCTION,
 				       .a = key_of_declaration(walker, node->cursor) },
 		     NULL);
+	if (walker->cx.isCursorDefinition(node->cursor))
+		note_linkage(walker, node->cursor, node);
 }
 
 /*

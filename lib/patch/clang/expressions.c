@@ -18,6 +18,8 @@ void judge_store(struct walker *walker, CXCursor declaration, struct node *node)
 
 	if (is_untyped_pointer(walker, type) || (is_integer(type) && is_address_as_number(walker, node)))
 		judge_flow(walker, origin_of(walker, node), end_of_variable(walker, declaration, type), node);
+	else if (is_integer(type) && may_be_size(walker, node))
+		note_number_stored(walker, end_of_variable(walker, declaration, type).variable, node);
 }
 
 /* A cast of the object itself, and not of a pointer: `reinterpret_cast<char (&)[24]>(s)`. */
@@ -54,6 +56,10 @@ static void judge_cast(struct walker *walker, struct node *node, struct node *op
 		return;
 	}
 	if (to.kind != CXType_Pointer || is_untyped_pointer(walker, to)) {
+		if (from.kind == CXType_Pointer)
+			records_note_given(walker, record_of(walker, walker->cx.getPointeeType(from)));
+		else if (is_array(from))
+			records_note_given(walker, record_of(walker, from));
 		/* Where the value goes is judged there, if we know the place. This is for all the others. */
 		if (from.kind == CXType_Pointer && to.kind != CXType_Bool && to.kind != CXType_Void &&
 		    node->kind != CXCursor_UnexposedExpr && !is_shifted_by_measure(walker, node))
@@ -145,8 +151,11 @@ static void judge_binary(struct walker *walker, struct node *node)
 	struct node *left = without_parentheses(node->first);
 	CXType left_type = type_of(walker, left);
 
-	if (is_integer(left_type) && left->kind == CXCursor_DeclRefExpr)
+	if (is_integer(left_type) &&
+	    (left->kind == CXCursor_DeclRefExpr || left->kind == CXCursor_MemberRefExpr))
 		judge_store(walker, walker->cx.getCursorReferenced(left->cursor), node->last);
+	else if (is_integer(left_type))
+		note_number_tested(walker, node);
 	if (left_type.kind != CXType_Pointer)
 		return;
 	if (type_of(walker, node->last).kind != CXType_Pointer) {
@@ -233,6 +242,8 @@ void judge_pointer_use(struct walker *walker, struct node *node)
 
 	if (operand)
 		judge_cast(walker, node, operand);
+	if (node->kind == CXCursor_VarDecl && walker->cx.Cursor_getStorageClass(node->cursor) != CX_SC_Extern)
+		note_linkage(walker, node->cursor, node);
 	if (!node->first)
 		return;
 	switch (node->kind) {
@@ -253,6 +264,9 @@ void judge_pointer_use(struct walker *walker, struct node *node)
 	case CXCursor_FieldDecl:
 		if (walker->cx.isExpression(node->last->kind))
 			judge_store(walker, node->cursor, node->last);
+		break;
+	case CXCursor_CaseStmt:
+		note_number_tested(walker, node);
 		break;
 	case CXCursor_ReturnStmt:
 		judge_return(walker, node);

@@ -24,7 +24,7 @@
 	X(getPointeeType) X(getRangeEnd) X(getRangeStart) X(getSpecializedCursorTemplate) \
 	X(getTranslationUnitCursor) X(getTypeDeclaration) X(getTypeSpelling) X(hashCursor) \
 	X(isConstQualifiedType) X(isCursorDefinition) X(isExpression) X(isFunctionTypeVariadic) \
-	X(isVolatileQualifiedType) X(parseTranslationUnit2) X(visitChildren)
+	X(isVolatileQualifiedType) X(parseTranslationUnit2) X(visitChildren) X(Cursor_getStorageClass)
 /* clang-format on */
 
 struct libclang {

@@ -36,6 +36,15 @@ bool is_allocator(const char *name)
 	       strncmp(name, "operator new", strlen("operator new")) == 0;
 }
 
+bool is_standard_allocator(const char *name)
+{
+	return is_among(name, "malloc calloc realloc reallocarray aligned_alloc free kfree kvfree vfree "
+			      "kfree_const kfree_sensitive "
+			      "kvfree_call_rcu krealloc krealloc_noprof kvrealloc_noprof devm_kfree "
+			      "kmem_cache_free mempool_free "
+			      "free_percpu free_pages_exact memblock_free");
+}
+
 static struct end variable_end(struct walker *walker, uint64_t key, unsigned kind, CXType type)
 {
 	return (struct end){ .kind = END_VARIABLE,
@@ -66,8 +75,15 @@ struct end end_of_variable(struct walker *walker, CXCursor declaration, CXType t
 	if (declaration.kind != CXCursor_ParmDecl && declaration.kind != CXCursor_VarDecl &&
 	    declaration.kind != CXCursor_FieldDecl)
 		return (struct end){ .kind = END_UNKNOWN };
-	if (!is_function(parent.kind))
-		return variable_end(walker, key_of_declaration(walker, declaration), POINTER_IS_SHARED, type);
+	if (!is_function(parent.kind)) {
+		struct end shared = variable_end(walker, key_of_declaration(walker, declaration),
+						 POINTER_IS_SHARED, type);
+
+		if (type.kind == CXType_Pointer)
+			tell(walker, (struct finding){ .kind = FINDING_SHARED, .a = shared.variable },
+			     &(struct node){ .cursor = declaration });
+		return shared;
+	}
 	for (int i = 0;
 	     declaration.kind == CXCursor_ParmDecl && i < walker->cx.Cursor_getNumArguments(parent); i++)
 		if (walker->cx.equalCursors(walker->cx.Cursor_getArgument(parent, i), declaration))
@@ -152,21 +168,38 @@ static struct end origin_of_binary(struct walker *walker, struct node *node, CXT
 	return constant_value(walker, right, &value) && value == 1 ? shifted(origin, SHIFT_SIZEOF) : origin;
 }
 
+/* Memory that is only allocated has a constant, -1 or 0, for its descriptor, the last argument but one. */
+static bool maps_file(struct walker *walker, struct node *call)
+{
+	struct node *argument = call->first;
+	int64_t descriptor;
+
+	while (argument && argument->next && argument->next->next)
+		argument = argument->next;
+	return argument && !constant_value(walker, argument, &descriptor);
+}
+
 static struct end origin_of_call(struct walker *walker, struct node *node, CXType type)
 {
 	CXCursor function = walker->cx.getCursorReferenced(node->cursor);
 	const char *name = name_of(walker, function);
 
-	if (is_allocator(name))
+	if (is_among(name, "mmap mmap64"))
+		return (struct end){ .kind = END_BYTES,
+				     .byte_source =
+					     maps_file(walker, node) ? BYTES_OF_FILE : BYTES_FROM_OUTSIDE };
+	if (is_among(name, "shmat dlsym") || strstr(name, "ioremap"))
+		return (struct end){ .kind = END_BYTES, .byte_source = BYTES_FROM_OUTSIDE };
+	if (is_standard_allocator(name) || (is_allocator(name) && !is_function(function.kind)))
 		return (struct end){ .kind = END_ALLOCATION, .call = node };
-	if (is_among(name, "mmap mmap64 shmat dlsym") || strstr(name, "ioremap"))
-		return (struct end){ .kind = END_BYTES, .is_outside = true };
 	if (!is_function(function.kind))
 		return (struct end){ .kind = END_UNKNOWN };
 
 	struct end result = end_of_variable(walker, function, type);
 
 	note_defined_elsewhere(walker, function, result);
+	if (is_allocator(name))
+		return (struct end){ .kind = END_ALLOCATION, .variable = result.variable, .call = node };
 	return result;
 }
 

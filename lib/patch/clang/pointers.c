@@ -104,12 +104,31 @@ static void tell_variable(struct walker *walker, enum finding_kind kind, uint64_
 	tell(walker, (struct finding){ .kind = kind, .a = variable, .b = other }, where);
 }
 
+/* Its member is the count of members. Its numbers are the key of their types, and then those of
+ * records_at_start(). */
+static void tell_taken(struct walker *walker, struct record *record, uint64_t variable,
+		       const struct node *where)
+{
+	uint32_t numbers[1 + MOST_RECORDS_AT_START] = { record_key_of_types(walker, record) };
+	uint32_t count = records_at_start(walker, record, numbers + 1);
+
+	tell(walker,
+	     (struct finding){ .kind = FINDING_TAKEN_FOR_STRUCT,
+			       .member = record->fields.count,
+			       .a = variable,
+			       .b = numbers[1],
+			       .numbers = numbers,
+			       .number_count = 1 + count,
+			       .text = record_name(walker, record) },
+	     where);
+}
+
 /* @kind is FINDING_ENTERS or FINDING_LEAVES. */
 static void attach(struct walker *walker, struct record *record, enum finding_kind kind, uint64_t variable,
 		   const struct node *where)
 {
 	if (kind == FINDING_LEAVES)
-		tell_variable(walker, FINDING_TAKEN_FOR_STRUCT, variable, 0, NULL);
+		tell_taken(walker, record, variable, where);
 	record_tell(
 		walker, record,
 		(struct finding){ .kind = kind, .a = variable, .text = "goes through an untyped pointer" },
@@ -176,7 +195,8 @@ static void flow_from_variable(struct walker *walker, struct end origin, struct 
 	if (destination.kind == END_BYTES || origin.shift == SHIFT_CONSTANT ||
 	    (destination.kind == END_TYPED && origin.shift == SHIFT_NONE &&
 	     views_as_numbers(walker, destination.pointee, where)))
-		tell_variable(walker, FINDING_BYTES_USED, origin.variable, 0, where);
+		tell_variable(walker, FINDING_BYTES_USED, origin.variable,
+			      origin.shift == SHIFT_CONSTANT ? BYTES_AT_DISTANCE : BYTES_AT_START, where);
 	else if (origin.shift == SHIFT_VARIABLE && destination.kind == END_TYPED && !target)
 		tell_variable(walker, FINDING_INDEXED, origin.variable, 0, where);
 	if (target && origin.is_character)
@@ -199,8 +219,7 @@ static void flow_from_bytes(struct walker *walker, struct end origin, struct end
 		freeze_holders(walker, origin.member, where,
 			       "has one member reached by way of another's address");
 	if (destination.kind == END_VARIABLE && !destination.is_character)
-		tell_variable(walker, FINDING_BYTES_ARRIVE, destination.variable,
-			      origin.is_outside ? BYTES_FROM_OUTSIDE : BYTES_OF_PROGRAM, where);
+		tell_variable(walker, FINDING_BYTES_ARRIVE, destination.variable, origin.byte_source, where);
 	if (destination.kind != END_TYPED)
 		return;
 	record_freeze(walker, record_of(walker, destination.pointee), where, FROM_BYTES);
@@ -236,6 +255,14 @@ void judge_flow(struct walker *walker, struct end origin, struct end destination
 	case END_ALLOCATION:
 		if (target && !allocates_exactly(walker, origin.call, target))
 			record_keep_last_array(walker, target, where);
+		if (origin.variable)
+			record_tell(walker, target,
+				    (struct finding){ .kind = FINDING_ALLOCATED,
+						      .a = origin.variable,
+						      .text = "comes from a function" },
+				    where);
+		if (origin.variable && destination.kind == END_VARIABLE)
+			tell_variable(walker, FINDING_RELEASE, origin.variable, destination.variable, NULL);
 		break;
 	case END_ADDRESS:
 		record_freeze(walker, target, where,

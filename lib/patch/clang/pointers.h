@@ -6,7 +6,7 @@
  * arithmetic to its origin, and judged with its destination:
  *
  *	(struct header *)(void *)&packet	typed to typed: an overlay, judged here
- *	write_all(fd, &packet, size)		typed to a variable: what that function does is for flows.c
+ *	write_all(fd, &packet, size)		typed to a variable: what that function does is for flows/
  */
 #pragma once
 
@@ -34,10 +34,10 @@ enum shift {
 /* An origin or a destination. */
 struct end {
 	enum end_kind kind;
-	CXType pointee; /* of END_TYPED */
-	uint64_t variable;
+	CXType pointee;	   /* of END_TYPED */
+	uint64_t variable; /* of END_ALLOCATION, the function's result, or 0 */
 	bool is_character; /* the variable is a `char *` */
-	bool is_outside;   /* the bytes come from outside the program */
+	enum byte_source byte_source;
 	/* Of an origin. */
 	enum shift shift;
 	struct node *member;	  /* it is the address of this member */
@@ -47,6 +47,9 @@ struct end {
 
 bool is_untyped_pointer(struct walker *walker, CXType type);
 bool is_allocator(const char *name);
+/* Whether @name is that of one of the allocators of the C library or the kernel, which need no look inside.
+ */
+bool is_standard_allocator(const char *name);
 
 /* The end for what @declaration holds, or returns if it is a function. It has the untyped pointer @type. */
 struct end end_of_variable(struct walker *walker, CXCursor declaration, CXType type);
@@ -77,3 +80,17 @@ void judge_store(struct walker *walker, CXCursor declaration, struct node *node)
 
 /* For casts, operators, subscripts, variables, return statements and assembly. */
 void judge_pointer_use(struct walker *walker, struct node *node);
+
+/* ---- numbers.c: integers that may hold the size of a struct ---- */
+
+/* Whether @node is a sizeof or names an integer. Other expressions are not followed. */
+bool may_be_size(struct walker *walker, struct node *node);
+/* The integer with the key @variable, or 0 if it has no name, gets the value of @node. */
+void note_number_stored(struct walker *walker, uint64_t variable, struct node *node);
+/* For binary operators and cases. */
+void note_number_tested(struct walker *walker, struct node *node);
+
+/* ---- linkage.c: declarations that other units may not agree with ---- */
+
+/* @declaration, a function or a variable, is defined or used at @where. */
+void note_linkage(struct walker *walker, CXCursor declaration, struct node *where);

@@ -204,6 +204,57 @@ bool record_keep_last_array(struct walker *walker, struct record *record, const 
 	return ends_in_array;
 }
 
+static uint64_t key_with_type(struct walker *walker, const struct record_field *field, uint64_t key)
+{
+	return key_of_string(walker_text(walker, walker->cx.getTypeSpelling(field->type)), key);
+}
+
+uint32_t record_key_of_types(struct walker *walker, const struct record *record)
+{
+	uint64_t key = 0;
+
+	for (size_t i = 0; i < record->fields.count; i++)
+		key = key_with_type(walker, &record->fields.items[i], key);
+	return (uint32_t)key;
+}
+
+uint32_t record_key(struct walker *walker, const struct record *record)
+{
+	return (uint32_t)key_of_declaration(walker, record->cursor);
+}
+
+uint32_t records_at_start(struct walker *walker, const struct record *record, uint32_t *keys)
+{
+	const struct record *found[MOST_RECORDS_AT_START] = { record };
+	uint32_t count = 1;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct record *next = found[i];
+		size_t first_fields = next->cursor.kind == CXCursor_UnionDecl
+					      ? next->fields.count
+					      : min_u64(next->fields.count, 1);
+
+		keys[i] = record_key(walker, next);
+		for (size_t j = 0; j < next->bases.count && count < MOST_RECORDS_AT_START; j++)
+			found[count++] = next->bases.items[j];
+		for (size_t j = 0; j < first_fields && count < MOST_RECORDS_AT_START; j++)
+			if (next->fields.items[j].record)
+				found[count++] = next->fields.items[j].record;
+	}
+	return count;
+}
+
+void records_note_given(struct walker *walker, struct record *record)
+{
+	uint32_t keys[MOST_RECORDS_AT_START];
+
+	if (!record || record->is_given)
+		return;
+	record->is_given = true;
+	for (uint32_t i = records_at_start(walker, record, keys); i--;)
+		tell(walker, (struct finding){ .kind = FINDING_GIVEN_STRUCT, .a = keys[i] }, NULL);
+}
+
 /* Its numbers are two for each member: the keys of all members so far with their names, and without. */
 static void tell_view(struct walker *walker, const struct record *record, const struct node *where)
 {
@@ -217,8 +268,7 @@ static void tell_view(struct walker *walker, const struct record *record, const 
 	for (size_t i = 0; i < count; i++) {
 		const struct record_field *field = &record->fields.items[i];
 
-		unnamed =
-			key_of_string(walker_text(walker, walker->cx.getTypeSpelling(field->type)), unnamed);
+		unnamed = key_with_type(walker, field, unnamed);
 		named = key_of_string(name_of(walker, field->cursor), named ^ unnamed);
 		numbers[2 * i] = named;
 		numbers[2 * i + 1] = unnamed;

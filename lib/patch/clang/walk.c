@@ -9,6 +9,8 @@ static void judge_name(struct walker *walker, struct node *node)
 {
 	CXCursor target = walker->cx.getCursorReferenced(node->cursor);
 
+	if (target.kind == CXCursor_VarDecl || target.kind == CXCursor_FunctionDecl)
+		note_linkage(walker, target, node);
 	if (!is_function(target.kind))
 		return;
 	note_instance(walker, target, node);

@@ -35,7 +35,7 @@ struct record {
 	VECTOR(struct record *) bases;
 	VECTOR(const struct subject *) held; /* by value at any depth, itself included */
 	bool has_unnamed_bitfield;
-	bool is_walked, is_frozen, is_untyped;
+	bool is_walked, is_frozen, is_untyped, is_given;
 	uint8_t conduct; /* for construction.c */
 };
 
@@ -58,7 +58,7 @@ struct walker {
 	struct pool *pool;
 	struct arena nodes; /* of the declaration at hand */
 	struct out *answer;
-	struct map records, told, system_files, instances_seen;
+	struct map records, told, system_files, instances_seen, linked;
 	VECTOR(struct instance) instances; /* of templates: they are walked once the unit's own text is */
 	bool is_verifying;
 	bool in_instance;
@@ -135,6 +135,16 @@ void member_pin(struct walker *walker, struct member_place member, const struct 
 bool record_keep_last_array(struct walker *walker, struct record *record, const struct node *where);
 /* A pointer to @record has lost its type, or has been given it, and we cannot tell all that happens to it. */
 void records_note_untyped(struct walker *walker, struct record *record, const struct node *where);
+/* A pointer to @record, which may be NULL, is converted to an untyped one. */
+void records_note_given(struct walker *walker, struct record *record);
+
+#define MOST_RECORDS_AT_START 16
+
+/* Fill @keys with those of @record, its bases, and the structs that it starts with. Returns how many. */
+uint32_t records_at_start(struct walker *walker, const struct record *record, uint32_t *keys);
+/* These two are the same in every unit. */
+uint32_t record_key(struct walker *walker, const struct record *record);
+uint32_t record_key_of_types(struct walker *walker, const struct record *record);
 
 /* ---- The judges, each for its kinds of node ---- */
 

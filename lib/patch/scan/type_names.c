@@ -9,10 +9,19 @@ static bool contains(const struct token *token, const char *text)
 	       memmem(token->start, token->end - token->start, text, strlen(text));
 }
 
+static bool ends_with(const struct token *token, const char *text)
+{
+	size_t length = strlen(text);
+
+	return token->kind == TOKEN_WORD && (size_t)(token->end - token->start) >= length &&
+	       memcmp(token->end - length, text, length) == 0;
+}
+
+/* Nobody looks into the callee here, so `log_and_free` and `alloc_from_file` are not among them. */
 bool scan_is_harmless_call(const struct token *open)
 {
-	return token_is(open, "(") && (contains(open - 1, "alloc") || contains(open - 1, "free") ||
-				       token_among(open - 1, "memset bzero"));
+	return token_is(open, "(") && (ends_with(open - 1, "alloc") ||
+				       token_among(open - 1, "free kfree kvfree vfree memset bzero"));
 }
 
 void scan_initializer(struct scanner *scanner, const struct scanned_type *type, const struct token *open,

@@ -1,0 +1,187 @@
+#include "patch/flows/graph.h"
+
+#include "model/program.h"
+
+static struct carrier *carrier_of(struct flows *flows, uint64_t key)
+{
+	struct carrier *carrier = map_get(&flows->carriers, key);
+
+	if (!carrier && (carrier = pool_alloc(&flows->patch->pool, sizeof(*carrier)))) {
+		carrier->key = key;
+		pool_put(&flows->patch->pool, &flows->carriers, key, carrier);
+	}
+	return carrier;
+}
+
+static void add_link(struct flows *flows, const struct link **list, struct carrier *carrier, bool is_release)
+{
+	struct link *link = pool_alloc(&flows->patch->pool, sizeof(*link));
+
+	if (link) {
+		*link = (struct link){ .carrier = carrier, .next = *list, .is_release = is_release };
+		*list = link;
+	}
+}
+
+static void add_finding(struct flows *flows, const struct finding *finding)
+{
+	struct pool *pool = &flows->patch->pool;
+
+	if (finding->kind == FINDING_FUNCTION) {
+		pool_put(pool, &flows->functions, finding->a, finding);
+	} else if (finding->kind == FINDING_ENTERS || finding->kind == FINDING_NUMBER_TESTED) {
+		struct carrier *carrier = carrier_of(flows, finding->a);
+
+		if (carrier)
+			pool_push(pool, &carrier->events, finding);
+	} else if (finding->kind == FINDING_FLOW || finding->kind == FINDING_RELEASE) {
+		struct carrier *from = carrier_of(flows, finding->a), *to = carrier_of(flows, finding->b);
+
+		if (from && to) {
+			add_link(flows, &from->targets, to, finding->kind == FINDING_RELEASE);
+			add_link(flows, &to->sources, from, finding->kind == FINDING_RELEASE);
+		}
+	}
+}
+
+static void add_function_names(struct flows *flows)
+{
+	const struct program *program = flows->patch->model->program;
+
+	for (size_t i = 0; program && i < program->functions.count; i++) {
+		const struct dwarves_entity *entity = program->functions.items[i]->info.entity;
+
+		if (entity->name && (entity->flags & DWARVES_EXTERNAL) &&
+		    !(entity->flags & (DWARVES_UNDEFINED | DWARVES_ASSEMBLY)))
+			pool_put(&flows->patch->pool, &flows->function_names, key_of_string(entity->name, 0),
+				 entity);
+	}
+}
+
+void flows_walk(struct flows *flows, uint64_t key, bool is_forward)
+{
+	struct carrier *start = carrier_of(flows, key);
+
+	flows->walks++;
+	flows->reached.count = 0;
+	if (start && pool_push(&flows->patch->pool, &flows->reached, start))
+		start->walk = flows->walks;
+	for (size_t i = 0; i < flows->reached.count; i++) {
+		const struct carrier *carrier = flows->reached.items[i];
+
+		for (const struct link *link = is_forward ? carrier->targets : carrier->sources; link;
+		     link = link->next)
+			if (!link->is_release && link->carrier->walk != flows->walks &&
+			    pool_push(&flows->patch->pool, &flows->reached, link->carrier))
+				link->carrier->walk = flows->walks;
+	}
+}
+
+/* Whatever flows into a pointer that is converted to a struct holds structs too. */
+static void spread_structs(struct flows *flows, struct carrier *start)
+{
+	flows->reached.count = 0;
+	if (start && !start->leads_to_structs && pool_push(&flows->patch->pool, &flows->reached, start))
+		start->leads_to_structs = true;
+	for (size_t i = 0; i < flows->reached.count; i++)
+		for (const struct link *link = flows->reached.items[i]->sources; link; link = link->next)
+			if (!link->is_release && !link->carrier->leads_to_structs &&
+			    pool_push(&flows->patch->pool, &flows->reached, link->carrier))
+				link->carrier->leads_to_structs = true;
+}
+
+static bool takes_mark(const struct carrier *carrier, enum mark mark)
+{
+	bool is_shared = carrier->key & POINTER_IS_SHARED, is_result = carrier->key & POINTER_IS_RESULT;
+	bool is_container = (is_shared || is_result) && carrier->leads_to_structs;
+
+	if (carrier->marks[mark])
+		return false;
+	switch (mark) {
+	case MARK_TO_SUBJECT:
+		return !is_shared || !is_container;
+	case MARK_BYTES_USED:
+		return !is_container || !carrier->marks[MARK_ANY_BYTES];
+	case MARK_CONTENT_USED:
+	case MARK_FILE_BYTES:
+		return !is_shared;
+	case MARK_INDEXED:
+		return !is_container;
+	case MARK_PROGRAM_BYTES: /* A function that returns part of an array of its own is an allocator. */
+		return !is_container && !is_result;
+	default:
+		return true;
+	}
+}
+
+static void spread(struct flows *flows, const struct finding *finding, enum mark mark)
+{
+	struct carrier *start = carrier_of(flows, finding->a);
+	bool passes_releases = mark == MARK_CONTENT_USED || mark == MARK_FILE_BYTES ||
+			       mark == MARK_FROM_SUBJECT || mark == MARK_TO_SUBJECT;
+
+	flows->reached.count = 0;
+	if (start && takes_mark(start, mark) && pool_push(&flows->patch->pool, &flows->reached, start))
+		start->marks[mark] = finding;
+	for (size_t i = 0; i < flows->reached.count; i++) {
+		const struct carrier *carrier = flows->reached.items[i];
+
+		for (const struct link *link = mark < FIRST_FORWARD_MARK ? carrier->sources
+									 : carrier->targets;
+		     link; link = link->next)
+			if ((passes_releases || !link->is_release) && takes_mark(link->carrier, mark) &&
+			    pool_push(&flows->patch->pool, &flows->reached, link->carrier))
+				link->carrier->marks[mark] = finding;
+	}
+}
+
+static void spread_finding(struct flows *flows, const struct finding *finding)
+{
+	bool is_buffer = finding->kind == FINDING_EXTERNAL_BUFFER && !map_get(&flows->functions, finding->b);
+
+	if (is_buffer || finding->kind == FINDING_BYTES_USED) {
+		spread(flows, finding, MARK_BYTES_USED);
+		spread(flows, finding, MARK_BYTES_MAYBE_USED);
+		if (is_buffer || finding->b == BYTES_AT_START)
+			spread(flows, finding, MARK_CONTENT_USED);
+	} else if (finding->kind == FINDING_ENTERS || finding->kind == FINDING_RELEASED) {
+		spread(flows, finding, MARK_FROM_SUBJECT);
+	} else if (finding->kind == FINDING_LEAVES || finding->kind == FINDING_ALLOCATED) {
+		spread(flows, finding, MARK_TO_SUBJECT);
+	} else if (finding->kind == FINDING_INDEXED) {
+		spread(flows, finding, MARK_INDEXED);
+	} else if (finding->kind == FINDING_BYTES_ARRIVE) {
+		spread(flows, finding,
+		       finding->b == BYTES_OF_PROGRAM ? MARK_PROGRAM_BYTES : MARK_OUTSIDE_BYTES);
+		if (finding->b == BYTES_OF_FILE)
+			spread(flows, finding, MARK_FILE_BYTES);
+	}
+}
+
+struct flows flows_follow(struct dwarves_patch *patch)
+{
+	struct flows flows = { .patch = patch };
+
+	add_function_names(&flows);
+	for (size_t i = 0; i < patch->findings.count; i++)
+		add_finding(&flows, patch->findings.items[i]);
+	/* takes_mark() goes by these two. */
+	for (size_t i = 0; i < patch->findings.count; i++) {
+		const struct finding *finding = patch->findings.items[i];
+
+		if (finding->kind == FINDING_TAKEN_FOR_STRUCT)
+			spread_structs(&flows, carrier_of(&flows, finding->a));
+		else if (finding->kind == FINDING_BYTES_ARRIVE)
+			spread(&flows, finding, MARK_ANY_BYTES);
+	}
+	for (size_t i = 0; i < patch->findings.count; i++)
+		spread_finding(&flows, patch->findings.items[i]);
+	return flows;
+}
+
+void flows_free(struct flows *flows)
+{
+	map_free(&flows->carriers);
+	map_free(&flows->functions);
+	map_free(&flows->function_names);
+}
