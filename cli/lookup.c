@@ -46,11 +46,6 @@ static enum dwarves_kind kind_for_naming(const struct dwarves_type *type)
 	return dwarves_type_kind(type) == DWARVES_CLASS ? DWARVES_STRUCT : dwarves_type_kind(type);
 }
 
-bool types_are_namesakes(const struct dwarves_type *a, const struct dwarves_type *b)
-{
-	return a == b || (kind_for_naming(a) == kind_for_naming(b) && have_one_qualified_name(a, b));
-}
-
 static void report_missing(const struct dwarves_model *model, const char *name, bool is_optional)
 {
 	static unsigned reported;
@@ -79,7 +74,8 @@ static bool is_redundant_typedef(const struct dwarves_model *model, const char *
 	if (dwarves_type_kind(type) != DWARVES_TYPEDEF || !have_one_qualified_name(type, target))
 		return false;
 	for (const struct dwarves_type *other = NULL; (other = dwarves_model_find(model, name, other));)
-		if (types_are_namesakes(other, target))
+		if (kind_for_naming(other) == kind_for_naming(target) &&
+		    have_one_qualified_name(other, target))
 			return true;
 	return false;
 }

@@ -10,9 +10,6 @@ typedef VECTOR(const struct dwarves_type *) type_vector;
  * false. */
 bool lookup_types(const struct dwarves_model *model, const char *name, bool is_optional, type_vector *found);
 
-/* Whether two types go by one name: a declaration and its definitions do, and so do a typedef's copies. */
-bool types_are_namesakes(const struct dwarves_type *a, const struct dwarves_type *b);
-
 /* @type without typedefs and qualifiers, and its definition in place of a declaration if there is one. */
 const struct dwarves_type *type_body(const struct dwarves_type *type);
 

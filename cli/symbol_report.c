@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/json_out.h"
 #include "command.h"
 #include "entities.h"
 #include "report.h"
@@ -143,4 +144,14 @@ void report_symbols(const struct symbol_report *request, const struct dwarves_mo
 	if (!request->is_json)
 		text_counts(&report.out, counts);
 	report_end(&report);
+}
+
+void json_total_sizes(struct out *out, const struct dwarves_total *row)
+{
+	json_number(out, "size", row->size);
+	json_number(out, "ram", row->ram);
+	json_number(out, "flash", row->flash);
+	json_number(out, "described", row->described);
+	json_number(out, "undescribed", row->undescribed);
+	json_number(out, "remainder", row->remainder);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/out.h"
+#include "dwarves_totals.h"
 #include "inputs.h"
 
 /* What the statuses depend on: enum dwarves_load_part. */
@@ -24,3 +25,6 @@ void report_symbols(const struct symbol_report *request, const struct dwarves_mo
 
 /* Such as "an alias of sys_getpid" or "in assembly, which has no types". */
 void out_symbol_reason(struct out *out, const struct dwarves_symbol *symbol);
+
+/* The sizes of @row, as members of the JSON object that is open. */
+void json_total_sizes(struct out *out, const struct dwarves_total *row);

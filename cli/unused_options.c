@@ -78,7 +78,7 @@ bool option_was_given(const char *name)
 	return false;
 }
 
-static bool has_word(const char *list, const char *word)
+bool has_word(const char *list, const char *word)
 {
 	size_t length = strlen(word);
 

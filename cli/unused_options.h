@@ -10,6 +10,9 @@ struct option_scope {
 	const char *modes;   /* in which they have an effect */
 };
 
+/* Whether @word is one of those in @list, which have spaces between them. */
+bool has_word(const char *list, const char *word);
+
 /* Note which options of @argp, and of its children, the command line has. command_start() calls this. */
 void options_note_given(const struct argp *argp, int argc, char **argv);
 

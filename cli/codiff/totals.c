@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "codiff/gates.h"
 #include "command.h"
+#include "symbol_report.h"
 
 static const char *const kinds[] = {
 	[DWARVES_BY_SECTION] = "section", [DWARVES_BY_FILE] = "file", [DWARVES_BY_SYMBOL] = "symbol"
@@ -156,12 +157,7 @@ void totals_print(const struct totals *totals)
 static void json_sum(struct out *out, const char *key, const struct dwarves_total *sum)
 {
 	json_open_object(out, key);
-	json_number(out, "size", sum->size);
-	json_number(out, "ram", sum->ram);
-	json_number(out, "flash", sum->flash);
-	json_number(out, "described", sum->described);
-	json_number(out, "undescribed", sum->undescribed);
-	json_number(out, "remainder", sum->remainder);
+	json_total_sizes(out, sum);
 	json_close_object(out);
 }
 

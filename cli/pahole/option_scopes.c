@@ -50,10 +50,7 @@ static const struct option_scope constraints = { "pin together same_cacheline ke
 
 bool report_takes_short_names(const struct report_kind *kind)
 {
-	char word[64];
-
-	snprintf(word, sizeof(word), " %s ", kind->name);
-	return strstr(" " SHOWING_NAMES, word);
+	return has_word(SHOWING_NAMES, kind->name);
 }
 
 void remark_unused_by_report(const struct options *options, const struct report_kind *kind)

@@ -56,21 +56,11 @@ static void text_row(struct out *out, const struct dwarves_total *row, const cha
 	out_char(out, '\n');
 }
 
-static void json_sizes(struct out *out, const struct dwarves_total *row)
-{
-	json_number(out, "size", row->size);
-	json_number(out, "ram", row->ram);
-	json_number(out, "flash", row->flash);
-	json_number(out, "described", row->described);
-	json_number(out, "undescribed", row->undescribed);
-	json_number(out, "remainder", row->remainder);
-}
-
 static void json_row(struct out *out, const struct dwarves_total *row, enum dwarves_totals_key key)
 {
 	json_open_named(out, row->name);
 	json_string(out, "kind", tables[key].kind);
-	json_sizes(out, row);
+	json_total_sizes(out, row);
 	if (key == DWARVES_BY_SYMBOL) {
 		json_string(out, "input", row->input);
 		json_string(out, "section", row->section);
@@ -120,7 +110,7 @@ void report_totals(const struct options *options, const struct dwarves_model *mo
 	report_start(&report, options->json, "pglobal", "totals");
 	if (options->json) {
 		json_open_object(&report.out, "total");
-		json_sizes(&report.out, dwarves_totals_sum(totals));
+		json_total_sizes(&report.out, dwarves_totals_sum(totals));
 		json_close_object(&report.out);
 	}
 	for (unsigned key = 0; key < ARRAY_SIZE(tables); key++)
