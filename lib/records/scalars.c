@@ -31,9 +31,8 @@ static void out_unsigned(struct out *out, struct number number)
 
 static void out_signed(struct out *out, struct number number, uint64_t bits)
 {
-	if ((bits > 64 ? number.high : number.low) >> (bits - 1) % 64) {
-		number.low |= bits < 64 ? UINT64_MAX << bits : 0;
-		number.high |= bits <= 64 ? UINT64_MAX : bits < 128 ? UINT64_MAX << (bits - 64) : 0;
+	number = number_extend(number, bits);
+	if (number.high >> 63) {
 		number = (struct number){ -number.low, ~number.high + !number.low };
 		out_char(out, '-');
 	}
@@ -41,79 +40,90 @@ static void out_signed(struct out *out, struct number number, uint64_t bits)
 }
 
 /* The fewest digits that read back as @value in a type of @bits. */
-static void out_shortest(struct out *out, long double value, uint64_t bits)
+static void write_shortest(char text[REAL_TEXT_SIZE], long double value, uint64_t bits)
 {
-	char text[48];
-
 	for (int digits = bits == 32 ? FLT_DIG : DBL_DIG; digits <= LDBL_DECIMAL_DIG; digits++) {
-		snprintf(text, sizeof(text), "%.*Lg", digits, value);
+		snprintf(text, REAL_TEXT_SIZE, "%.*Lg", digits, value);
 		if ((bits == 32	  ? strtof(text, NULL)
 		     : bits == 64 ? strtod(text, NULL)
 				  : strtold(text, NULL)) == value)
 			break;
 	}
-	out_text(out, text);
 }
 
 /*
  * The two formats with 15 bits of exponent, which @top has after the sign. The fraction starts at the top of
  * @fraction. What this machine's long double may not hold is printed in hexadecimal, which is exact.
  */
-static void out_wide_float(struct out *out, unsigned top, unsigned integer, struct number fraction,
-			   int precision)
+static void write_wide_float(char text[REAL_TEXT_SIZE], unsigned top, unsigned integer,
+			     struct number fraction, int precision)
 {
 	const char *sign = top & 0x8000 ? "-" : "";
 	int exponent = (int)(top & 0x7fff);
-	char text[64];
 
 	if (exponent == 0x7fff) {
-		out_format(out, "%s%s", sign, fraction.high || fraction.low ? "nan" : "inf");
+		snprintf(text, REAL_TEXT_SIZE, "%s%s", sign, fraction.high || fraction.low ? "nan" : "inf");
 		return;
 	}
-	snprintf(text, sizeof(text), "%s0x%u.%016" PRIx64 "%012" PRIx64 "p%+d", sign, integer, fraction.high,
-		 fraction.low >> 16, (exponent ?: 1) - 16383);
+	snprintf(text, REAL_TEXT_SIZE, "%s0x%u.%016" PRIx64 "%012" PRIx64 "p%+d", sign, integer,
+		 fraction.high, fraction.low >> 16, (exponent ?: 1) - 16383);
 	if (precision == LDBL_MANT_DIG)
-		out_shortest(out, strtold(text, NULL), 128);
-	else
-		out_text(out, text);
+		write_shortest(text, strtold(text, NULL), 128);
 }
 
-static bool out_long_double(struct out *out, const struct dwarves_type *type, struct number number)
+static bool write_long_double(char text[REAL_TEXT_SIZE], const struct dwarves_type *type,
+			      struct number number)
 {
 	enum long_double_format format = type->key.machine->arch->long_double_format;
 	bool is_quad = type->key.name && strstr(type->key.name, "loat128");
 
 	if (!is_quad && format == LONG_DOUBLE_X87) {
-		out_wide_float(out, number.high & 0xffff, number.low >> 63,
-			       (struct number){ 0, number.low << 1 }, 64);
+		write_wide_float(text, number.high & 0xffff, number.low >> 63,
+				 (struct number){ 0, number.low << 1 }, 64);
 		return true;
 	}
 	if (type->key.size % 16 || (!is_quad && format == LONG_DOUBLE_AMBIGUOUS))
 		return false;
-	out_wide_float(out, number.high >> 48, (number.high >> 48 & 0x7fff) != 0,
-		       (struct number){ number.low << 16, number.high << 16 | number.low >> 48 }, 113);
+	write_wide_float(text, number.high >> 48, (number.high >> 48 & 0x7fff) != 0,
+			 (struct number){ number.low << 16, number.high << 16 | number.low >> 48 }, 113);
 	return true;
 }
 
-/* False, with nothing printed, if the format is not known. */
-static bool out_float(struct out *out, const struct slot *slot, const struct record *record)
+/* Of a float or a double. */
+static double read_narrow(const struct slot *slot, const struct record *record)
 {
-	if (!slot->bits || slot->bits > 128 || slot->bits % 32)
-		return false;
-
-	struct number number = slot_read(slot, record);
-	union {
-		uint32_t bits;
-		float value;
-	} narrow = { (uint32_t)number.low };
 	union {
 		uint64_t bits;
 		double value;
-	} wide = { number.low };
+	} wide = { slot_read(slot, record).low };
+	union {
+		uint32_t bits;
+		float value;
+	} narrow = { (uint32_t)wide.bits };
 
+	return slot->bits == 32 ? narrow.value : wide.value;
+}
+
+bool slot_real_text(const struct slot *slot, const struct record *record, char text[REAL_TEXT_SIZE])
+{
+	if (!slot->bits || slot->bits > 128 || slot->bits % 32)
+		return false;
 	if (slot->bits > 64)
-		return out_long_double(out, slot->type, number);
-	out_shortest(out, slot->bits == 32 ? narrow.value : wide.value, slot->bits);
+		return write_long_double(text, slot->type, slot_read(slot, record));
+	write_shortest(text, read_narrow(slot, record), slot->bits);
+	return true;
+}
+
+bool slot_read_real(const struct slot *slot, const struct record *record, double *out)
+{
+	char text[REAL_TEXT_SIZE];
+
+	if (slot->bits == 32 || slot->bits == 64)
+		*out = read_narrow(slot, record);
+	else if (slot_real_text(slot, record, text))
+		*out = strtod(text, NULL);
+	else
+		return false;
 	return true;
 }
 
@@ -128,23 +138,26 @@ static void out_raw(struct out *out, const struct slot *slot, const struct recor
 
 static void out_real(struct out *out, const struct slot *slot, const struct record *record)
 {
-	if (!out_float(out, slot, record))
+	char text[REAL_TEXT_SIZE];
+
+	if (slot_real_text(slot, record, text))
+		out_text(out, text);
+	else
 		out_raw(out, slot, record);
 }
 
 void out_scalar(struct out *out, const struct slot *slot, const struct record *record, bool is_hex)
 {
 	const struct type_key *key = &slot->type->key;
-	struct slot half = { slot->type, NULL, slot->bit_offset, slot->bits / 2 };
+	struct slot real = slot_half(slot, 0), imaginary = slot_half(slot, 1);
 
 	if (key->kind == DWARVES_BASE && key->encoding == DW_ATE_float) {
 		out_real(out, slot, record);
 	} else if (key->kind == DWARVES_BASE && key->encoding == DW_ATE_complex_float) {
 		out_text(out, "{ ");
-		out_real(out, &half, record);
+		out_real(out, &real, record);
 		out_text(out, ", ");
-		half.bit_offset += half.bits;
-		out_real(out, &half, record);
+		out_real(out, &imaginary, record);
 		out_text(out, " }");
 	} else if (!slot_is_number(slot)) {
 		out_raw(out, slot, record);

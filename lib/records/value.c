@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "base/cursor.h"
 #include "query/by_path.h"
 
 struct slot slot_of(const struct dwarves_type *type, uint64_t bit_offset)
@@ -63,6 +64,9 @@ struct number slot_read(const struct slot *slot, const struct record *record)
 	bool is_big = slot->type->key.machine->big_endian != type_has(slot->type, TRAIT_REVERSED);
 	struct number number = { 0 };
 
+	if (step == 8 && slot->bits <= 64)
+		return (struct number){ .low = load_unsigned(record->bytes + slot->bit_offset / 8,
+							     slot->bits / 8, is_big) };
 	/* The most significant piece first. */
 	for (uint64_t done = 0; done < slot->bits; done += step) {
 		uint64_t at = slot->bit_offset + (is_big ? done : slot->bits - step - done);
@@ -71,6 +75,17 @@ struct number slot_read(const struct slot *slot, const struct record *record)
 		number.high = number.high << step | number.low >> (64 - step);
 		number.low = number.low << step | (record->bytes[at / 8] >> shift & ((1U << step) - 1));
 	}
+	return number;
+}
+
+struct number number_extend(struct number number, uint64_t bits)
+{
+	bool is_negative = (bits > 64 ? number.high : number.low) >> (bits - 1) % 64 & 1;
+
+	if (is_negative && bits < 64)
+		number.low |= UINT64_MAX << bits;
+	if (is_negative && bits < 128)
+		number.high |= UINT64_MAX << (bits > 64 ? bits - 64 : 0);
 	return number;
 }
 

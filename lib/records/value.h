@@ -39,6 +39,17 @@ static inline bool slot_is_in(const struct slot *slot, const struct record *reco
 /* The bits of a slot in @record, of which there are at most 128. They are not sign-extended. */
 struct number slot_read(const struct slot *slot, const struct record *record);
 
+/* A @number of 1 to 128 @bits, extended with its sign. */
+struct number number_extend(struct number number, uint64_t bits);
+
+/* Of a complex number: 0 for its real part, and 1 for its imaginary one. */
+static inline struct slot slot_half(const struct slot *slot, unsigned which)
+{
+	return (struct slot){ .type = slot->type,
+			      .bit_offset = slot->bit_offset + which * (slot->bits / 2),
+			      .bits = slot->bits / 2 };
+}
+
 /* Whether @bits, read from @slot, mean @value. Older BTF has no signs, and 32 bits for a constant. */
 bool slot_holds(const struct slot *slot, uint64_t bits, uint64_t value);
 
