@@ -13,7 +13,6 @@ from support.guest import compiler_for, run_in_guest
 
 DRIVER = BUILD / "tests/count_probes"
 STEPS = range(100, 200)
-METHODS = {"shared": "shared events", "single": "perf_event_open"}
 
 SCRIPT = """
 T=/sys/kernel/tracing
@@ -25,10 +24,10 @@ events() { cat $T/kprobe_events $T/uprobe_events >/out/$1; }
 # The same program, run by somebody else, must not be counted.
 mkfifo go; (read word <go; calls 1 || :; echo >go) &
 try many count_probes -x $CALLS $STEPS $LEAVES -- sh -c 'echo >go; read word <go; calls 2'
-try single env DWARVES_BPF_ATTACH=single count_probes -x $CALLS $LEAVES -- calls 2
 try shared env DWARVES_BPF_ATTACH=shared count_probes -x $CALLS $LEAVES -- calls 2
+(read word <go; exec calls 2) & target=$!
+start process env DWARVES_BPF_ATTACH=shared count_probes -p $target -x $CALLS $LEAVES; echo >go; wait $!
 try kernel count_probes $KPROBES -- calls 5
-try kernel-single env DWARVES_BPF_ATTACH=single count_probes $KPROBES -- calls 5
 try kernel-multi env DWARVES_BPF_ATTACH=multi,single count_probes $KPROBES -- calls 5
 try namespace unshare -pf count_probes -x $CALLS $LEAVES -- calls 2
 try overflow count_probes -s -r 4096 -x $CALLS $LEAVES -- calls 100
@@ -48,7 +47,7 @@ unset DWARVES_BPF_ATTACH
 
 try unprivileged su nobody -c "count_probes $KPROBES -- true"
 umount $T; umount /sys/kernel/debug/tracing || :; umount /sys/kernel/debug
-try unmounted count_probes -x $CALLS $LEAVES -- calls 2
+try unmounted count_probes $KPROBES -- calls 5
 mount -t securityfs none /sys/kernel/security; echo confidentiality >/sys/kernel/security/lockdown
 try locked count_probes $KPROBES -- true
 """
@@ -66,9 +65,9 @@ def table(out, name):
     return [(row[0], *map(int, row[1:])) for row in rows]
 
 
-def leaves(method, rounds):
-    """Three tasks call leaf(3), and jumps_to_leaf(10), which ends in leaf(11)."""
-    calls = 3 * rounds
+def leaves(method, rounds, tasks=3):
+    """Each task calls leaf(3), and jumps_to_leaf(10), which ends in leaf(11)."""
+    calls = tasks * rounds
     return [(method, 2 * calls, 2 * calls, 14 * calls, 28 * calls), (method, calls, calls, 10 * calls, 22 * calls)]
 
 
@@ -86,11 +85,12 @@ def check_attaching(kernel):
 
     assert table(out, "many") == [*((best, 6, 6, 6 * n, 12 * n) for n in STEPS), *leaves(best, 2), nothing_lost]
     assert (out / "many.status").read_text() == "7\n"
-    for name, method in (METHODS | {"namespace": best, "unmounted": best if is_new else "perf_event_open"}).items():
+    assert table(out, "process") == [*leaves("shared events", 2, tasks=2), nothing_lost]
+    for name, method in [("shared", "shared events"), ("namespace", best if is_new else "perf_event_open")]:
         assert table(out, name) == [*leaves(method, 2), nothing_lost], name
     for name, method in [("kernel", "kprobe.session" if is_new else "shared events"),
                          ("kernel-multi", "kprobe.multi" if is_new else "perf_event_open"),
-                         ("kernel-single", "perf_event_open")]:
+                         ("unmounted", "kprobe.session" if is_new else "perf_event_open")]:
         found, missing, lost = table(out, name)
         assert found[:3] + found[4:] == (method, 15, 15, 15 * 20)  # the call gives 20 less the nice value
         assert (missing, lost) == (("the running kernel has no such symbol", 0, 0, 0, 0), nothing_lost)

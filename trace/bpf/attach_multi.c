@@ -1,6 +1,6 @@
 /* kprobe.session, kprobe.multi and uprobe.multi. libbpf 1.1 knows only the second, so we call bpf(). */
-#include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/bpf.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -50,11 +50,7 @@ static int create_link(const struct link_request *request)
 /* Only a kernel that has the type gets as far as to read our lists, and so to fault on a bad address. */
 static bool kernel_has(unsigned attach_type)
 {
-	static const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-						   { .code = BPF_JMP | BPF_EXIT } };
-	LIBBPF_OPTS(bpf_prog_load_opts, opts, .expected_attach_type = attach_type);
-	int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", nothing, ARRAY_SIZE(nothing),
-				    &opts);
+	int program = load_empty_program(attach_type, 0);
 	struct link_request request = { .program = program, .attach_type = attach_type, .uprobes = { 0 } };
 
 	if (program < 0)
@@ -165,20 +161,21 @@ static bool suits(const struct batch *batch, const struct bpf_site *site)
 
 static struct dwarves_error *load_programs(struct batch *batch, const site_list *sites)
 {
-	struct bpf_tracer *tracer = batch->attachment->tracer;
 	bool has_hits = false, has_returns = false;
 	struct dwarves_error *error = NULL;
 
 	if (batch->method == PROBE_SESSION)
-		return variant_load(tracer, "probe_session", batch->attach_type, &batch->hit_program);
+		return variant_load(batch->attachment, "probe_session", batch->attach_type,
+				    &batch->hit_program);
 	for (size_t i = 0; i < sites->count; i++) {
 		has_hits |= sites->items[i]->on_hit;
 		has_returns |= sites->items[i]->on_return;
 	}
 	if (has_hits)
-		error = variant_load(tracer, "probe_hit", batch->attach_type, &batch->hit_program);
+		error = variant_load(batch->attachment, "probe_hit", batch->attach_type, &batch->hit_program);
 	if (has_returns && !error)
-		error = variant_load(tracer, "probe_return", batch->attach_type, &batch->return_program);
+		error = variant_load(batch->attachment, "probe_return", batch->attach_type,
+				     &batch->return_program);
 	return error;
 }
 

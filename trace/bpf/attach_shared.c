@@ -103,26 +103,16 @@ static int open_event(const struct sharing *sharing, unsigned event, pid_t pid)
 
 	struct perf_event_attr attributes = { .size = sizeof(attributes),
 					      .type = PERF_TYPE_TRACEPOINT,
-					      .config = strtoull(id, NULL, 10),
-					      .inherit = pid > 0 && tracer->opts.follows_children };
+					      .config = strtoull(id, NULL, 10) };
 
 	return (int)syscall(SYS_perf_event_open, &attributes, pid, pid < 0 ? 0 : -1, -1,
 			    PERF_FLAG_FD_CLOEXEC);
 }
 
-/* An event on one thread reaches its whole process, but only the children that this thread starts. */
-static pid_t scope_of(const struct sharing *sharing)
-{
-	const struct bpf_load_opts *opts = &sharing->attachment->tracer->opts;
-
-	if (sharing->is_kernel)
-		return -1;
-	return (opts->starts_at_exec ? opts->pid : attachment_only_process(sharing->attachment)) ?: -1;
-}
-
 static int arm_event(const struct sharing *sharing, unsigned event, int program)
 {
-	pid_t scope = scope_of(sharing);
+	/* Inherited events cannot follow children: on Linux 6.12 their returns go missing (trials_bpf.py). */
+	pid_t scope = attachment_only_process(sharing->attachment) ?: -1;
 	int descriptor = open_event(sharing, event, scope);
 
 	if (descriptor < 0)
@@ -144,17 +134,16 @@ static int arm_event(const struct sharing *sharing, unsigned event, int program)
 /* Store 0 or an errno value in *@number. */
 static struct dwarves_error *arm_events(const struct sharing *sharing, int *number)
 {
-	struct bpf_tracer *tracer = sharing->attachment->tracer;
 	struct dwarves_error *error = NULL;
 	int program = -1;
 
 	if (sharing->hit_events)
-		error = variant_load(tracer, "probe_shared_hit", 0, &program);
+		error = variant_load(sharing->attachment, "probe_shared_hit", 0, &program);
 	for (unsigned i = 0; i < sharing->hit_events && !error && !*number; i++)
 		*number = arm_event(sharing, sharing->first_hits + i, program);
 	if (error || *number || !sharing->has_returns)
 		return error;
-	error = variant_load(tracer, "probe_shared_return", 0, &program);
+	error = variant_load(sharing->attachment, "probe_shared_return", 0, &program);
 	if (!error)
 		*number = arm_event(sharing, sharing->returns, program);
 	return error;

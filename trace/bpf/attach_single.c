@@ -59,7 +59,7 @@ static struct dwarves_error *attach_site(struct attachment *attachment, uint32_t
 			continue;
 
 		struct dwarves_error *error =
-			variant_load(tracer, is_return ? "probe_return" : "probe_hit", 0, &program);
+			variant_load(attachment, is_return ? "probe_return" : "probe_hit", 0, &program);
 
 		if (error)
 			return error;

@@ -1,8 +1,11 @@
 /* Opening and loading the image with libbpf, and saying why that failed. */
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/util.h"
 #include "bpf/private.h"
 #include "process/permissions.h"
 
@@ -94,7 +97,7 @@ bool is_probe_program(const char *name)
 	static const char *const names[] = { "probe_hit", "probe_return", "probe_session", "probe_shared_hit",
 					     "probe_shared_return" };
 
-	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(name, names[i]) == 0)
 			return true;
 	return false;
@@ -131,6 +134,8 @@ static struct dwarves_error *load_copy(struct bpf_tracer *tracer, struct variant
 		bpf_program__set_autoload(program, program == wanted);
 	}
 	bpf_program__set_expected_attach_type(wanted, variant->attach_type);
+	if (variant->may_sleep)
+		bpf_program__set_flags(wanted, BPF_F_SLEEPABLE);
 
 	struct dwarves_error *error =
 		share_maps(tracer->object, variant->object) ?: object_load(tracer, variant->object);
@@ -139,15 +144,19 @@ static struct dwarves_error *load_copy(struct bpf_tracer *tracer, struct variant
 	return error;
 }
 
-struct dwarves_error *variant_load(struct bpf_tracer *tracer, const char *name, unsigned attach_type,
+struct dwarves_error *variant_load(struct attachment *attachment, const char *name, unsigned attach_type,
 				   int *out)
 {
-	struct variant variant = { .name = name, .attach_type = attach_type };
+	struct bpf_tracer *tracer = attachment->tracer;
+	struct variant variant = { .name = name,
+				   .attach_type = attach_type,
+				   .may_sleep = attachment->opts->may_sleep };
 
 	for (size_t i = 0; i < tracer->variants.count; i++) {
 		const struct variant *loaded = &tracer->variants.items[i];
 
-		if (strcmp(loaded->name, name) == 0 && loaded->attach_type == attach_type) {
+		if (strcmp(loaded->name, name) == 0 && loaded->attach_type == attach_type &&
+		    loaded->may_sleep == variant.may_sleep) {
 			*out = loaded->descriptor;
 			return NULL;
 		}
@@ -161,4 +170,23 @@ struct dwarves_error *variant_load(struct bpf_tracer *tracer, const char *name, 
 		bpf_object__close(variant.object);
 	*out = variant.descriptor;
 	return error;
+}
+
+int load_empty_program(unsigned attach_type, unsigned flags)
+{
+	static const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV },
+						       { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, opts, .expected_attach_type = attach_type, .prog_flags = flags);
+
+	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", return_zero, ARRAY_SIZE(return_zero),
+			     &opts);
+}
+
+bool bpf_uprobes_may_sleep(void)
+{
+	int program = load_empty_program(0, BPF_F_SLEEPABLE);
+
+	if (program >= 0)
+		close(program);
+	return program >= 0;
 }

@@ -17,6 +17,7 @@ struct link {
 struct variant {
 	const char *name;
 	unsigned attach_type;
+	bool may_sleep;
 	struct bpf_object *object;
 	int descriptor;
 };
@@ -72,8 +73,11 @@ struct dwarves_error *object_load(struct bpf_tracer *tracer, struct bpf_object *
 bool is_probe_program(const char *name);
 
 /* The descriptor of a program of PROBE_PROGRAMS(). It is loaded on first use, with the tracer's maps. */
-struct dwarves_error *variant_load(struct bpf_tracer *tracer, const char *name, unsigned attach_type,
+struct dwarves_error *variant_load(struct attachment *attachment, const char *name, unsigned attach_type,
 				   int *out);
+
+/* A program for probes that does nothing, to ask the kernel what it has. Returns a descriptor, or below 0. */
+int load_empty_program(unsigned attach_type, unsigned flags);
 
 /* ---- links.c ---- */
 

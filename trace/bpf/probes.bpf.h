@@ -137,6 +137,15 @@ static __always_inline bool shared_return_cookie(void *registers, uint64_t *cook
 	return site;
 }
 
+/* To the verifier, the bool from a function of the kernel may be any number. */
+static __always_inline bool session_is_return(void)
+{
+	uint32_t is_return = bpf_session_is_return();
+
+	OPAQUE(is_return);
+	return is_return & 1;
+}
+
 /* Each returns 0: a session then probes the return too, and a perf event writes no sample. */
 #define PROBE_PROGRAM(name, handler, has_cookie, is_return)                                                  \
 	SEC("kprobe") int name(void *registers)                                                              \
@@ -151,6 +160,6 @@ static __always_inline bool shared_return_cookie(void *registers, uint64_t *cook
 #define PROBE_PROGRAMS(handler)                                                                              \
 	PROBE_PROGRAM(probe_hit, handler, true, false)                                                       \
 	PROBE_PROGRAM(probe_return, handler, true, true)                                                     \
-	PROBE_PROGRAM(probe_session, handler, true, bpf_session_is_return())                                 \
+	PROBE_PROGRAM(probe_session, handler, true, session_is_return())                                     \
 	PROBE_PROGRAM(probe_shared_hit, handler, shared_hit_cookie(registers, &cookie), false)               \
 	PROBE_PROGRAM(probe_shared_return, handler, shared_return_cookie(registers, &cookie), true)

@@ -97,18 +97,13 @@ static size_t count_waiting(const struct attachment *attachment, bool *has_retur
 	return waiting;
 }
 
-/*
- * Besides speed, shared events have two merits. A kretprobe's number of pending returns can be set, and its
- * misses are counted. A uprobe is inherited by children, and so need not be put into every process.
- */
+/* Besides being faster, a shared kretprobe can have many pending returns, and counts those that it misses. */
 static bool should_share(const struct attachment *attachment)
 {
 	bool has_returns = false;
-	size_t waiting = count_waiting(attachment, &has_returns);
 
-	if (waiting > FEW_SITES)
-		return true;
-	return attachment->opts->path ? attachment->tracer->opts.follows_children : has_returns;
+	return count_waiting(attachment, &has_returns) > FEW_SITES ||
+	       (has_returns && !attachment->opts->path);
 }
 
 static struct dwarves_error *try_methods(struct attachment *attachment)

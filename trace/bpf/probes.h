@@ -42,6 +42,8 @@ struct bpf_probes_opts {
 	/* Those of enum probe_method that may be used; 0 for all. DWARVES_BPF_ATTACH=shared,single narrows
 	 * it. */
 	unsigned methods;
+	/* Of uprobes: let the handler call bpf_copy_from_user(). Ask bpf_uprobes_may_sleep() first. */
+	bool may_sleep;
 	/* Told how many sites are done. False gives up on the rest, without an error. May be NULL. */
 	bool (*progress)(void *context, size_t done, size_t count);
 	void *context;
@@ -56,6 +58,9 @@ struct bpf_probes_opts {
  */
 struct dwarves_error *bpf_probes_attach(struct bpf_tracer *tracer, struct bpf_site *sites, size_t count,
 					const struct bpf_probes_opts *opts);
+
+/* Whether the handler of a uprobe can wait for a page to be read in, as from Linux 6.0 on. */
+bool bpf_uprobes_may_sleep(void);
 
 /* "kprobe.session", "uprobe.multi", "shared events" or "perf_event_open". */
 const char *bpf_method_name(enum probe_method method, bool is_kernel);
