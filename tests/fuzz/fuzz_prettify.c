@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "dwarves_value.h"
 #include "fuzz.h"
 
 enum kind {
@@ -108,6 +109,17 @@ static void prettify(const struct dwarves_model *model, const struct dwarves_pre
 	}
 }
 
+/* The data is also its own mask of missing bytes. */
+static void print_value(const struct dwarves_type *type, const uint8_t *data, size_t size)
+{
+	const struct dwarves_value_opts opts = { .size = sizeof(opts),
+						 .style = size % 3,
+						 .flags = size / 3 % 16,
+						 .missing = size % 5 ? NULL : data };
+
+	dwarves_error_free(dwarves_value_print(type, data, size, &opts, fuzz_sink()));
+}
+
 /* An option ends at a byte of 0x80 or more. Returns NULL for an empty one. */
 static const char *take_option(const uint8_t **at, const uint8_t *end, char text[OPTION_SIZE])
 {
@@ -137,6 +149,7 @@ static void use_own_types(struct dwarves_prettify_opts opts, const uint8_t *data
 	opts.seek_bytes = options[4];
 	opts.size_bytes = options[5];
 	prettify(fuzz_own_types("fuzz_prettify.c"), &opts, data, end - data);
+	print_value(dwarves_model_find(fuzz_own_types("fuzz_prettify.c"), "k_open", NULL), data, end - data);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -157,9 +170,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!model || !dwarves_model_type(model, 0))
 		use_own_types(opts, data, size);
 	opts.count = 1;
-	for (size_t i = 0; model && i < 100 && (type = dwarves_model_type(model, i)); i++)
+	for (size_t i = 0; model && i < 100 && (type = dwarves_model_type(model, i)); i++) {
 		if ((name = dwarves_type_name(type)))
 			prettify(model, &opts, data, size);
+		print_value(type, data, size);
+	}
 	dwarves_model_free(model);
 	return 0;
 }
