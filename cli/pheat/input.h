@@ -11,6 +11,8 @@ struct input {
 	const char *event_name;
 	bool is_json;
 
+	bool needs_no_binaries; /* so those that are missing are not worth a remark */
+
 	struct profile *profile;
 };
 
@@ -27,3 +29,9 @@ const struct sample *input_next(struct input *input);
 void input_tell_problems(struct input *input);
 
 void input_close(struct input *input);
+
+/* Whether -e lets @event in. "cycles" stands for "cycles:u" too. */
+bool input_takes_event(const struct input *input, const struct perf_event *event);
+
+/* A profile of the whole system may need a descriptor for each of many hundred binaries or threads. */
+void raise_descriptor_limit(void);

@@ -17,7 +17,7 @@ enum memory_level {
 /* All zero for a timer's sample. */
 struct data_source {
 	bool is_load, is_store;
-	bool is_no_access; /* the PMU saw an operation that is neither, as AMD's IBS does */
+	bool is_no_access; /* the PMU saw a prefetch or the fetch of an instruction */
 	bool is_locked;
 	bool is_miss;	   /* at `level`, and it is not known where the data came from */
 	bool is_remote;	   /* from another node */

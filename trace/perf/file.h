@@ -31,7 +31,7 @@ struct perf_totals {
 	uint64_t records, samples;
 	uint64_t lost_records, lost_samples, throttles;
 	uint64_t late_records;		/* that came too late to be put in order */
-	uint64_t orphan_samples;	/* of no known event, and so unreadable */
+	uint64_t orphan_samples;	/* of no known event, or too short for theirs */
 	uint64_t auxtrace_bytes;	/* of Intel PT, Arm SPE and their like, which are passed over */
 	uint64_t first_time, last_time; /* of samples */
 };

@@ -37,6 +37,7 @@ struct binary {
 	const char *found_path; /* the file with its code; NULL if there is none */
 	const char *problem;	/* why there is none, as a phrase; NULL if there is, or none is expected */
 	unsigned machine;	/* EM_NONE without a file */
+	bool is_unverified;	/* the file was taken by its name, since no build ID was recorded */
 
 	struct binary_files *files; /* private to trace/process */
 };
@@ -51,6 +52,9 @@ struct dwarves_error *binary_find(struct binary *binary);
  */
 struct dwarves_error *binary_dwarf(struct binary *binary, struct dwarves_file **out);
 
+/* The file that has its code, or NULL. It is the same one if that has the DWARF too. */
+struct dwarves_error *binary_code(struct binary *binary, struct dwarves_file **out);
+
 /* The bytes from @address to the end of its section; empty if there are none. */
 struct dwarves_error *binary_bytes(struct binary *binary, uint64_t address, struct span *out);
 
@@ -63,3 +67,19 @@ struct dwarves_error *binary_symbol_named(struct binary *binary, const char *nam
 /* The name of @symbol as people write it: demangled, and without parameters. The binary owns it. */
 struct dwarves_error *binary_symbol_title(struct binary *binary, const struct symbol *symbol,
 					  const char **out);
+
+/* The separate file that has its DWARF, or NULL. */
+struct dwarves_error *binary_debug_path(struct binary *binary, const char **out);
+
+/* The copy of /proc/kallsyms that suits a kernel, or NULL. */
+struct dwarves_error *binary_kallsyms_path(struct binary *binary, const char **out);
+
+enum {
+	BUILD_ID_TEXT_SIZE = 2 * LONGEST_PERF_BUILD_ID + 1
+};
+
+/* In hexadecimal; "" if it is not known. Returns @text. */
+const char *build_id_text(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE]);
+
+/* That of the ELF file at @path. Its size is 0 if there is none, or no such file. */
+struct dwarves_error *build_id_of_file(const char *path, struct build_id *out);

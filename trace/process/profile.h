@@ -54,3 +54,10 @@ unsigned profile_cacheline_size(const struct profile *profile);
 
 /* Whether mappings of data were recorded. Without them, memory that processes share looks private. */
 bool profile_has_data_mappings(const struct profile *profile);
+
+/*
+ * For records from elsewhere, such as a live session: give @recorded its task and its place. @machine is an
+ * EM_ value, or EM_NONE.
+ */
+struct dwarves_error *sample_locate(struct system *system, const struct perf_sample *recorded,
+				    unsigned machine, struct sample *out);

@@ -27,7 +27,7 @@ struct search_paths {
 struct mapping {
 	uint64_t start, end, offset;
 	const char *path;
-	struct binary *binary; /* NULL for data that has no file */
+	struct binary *binary; /* NULL unless it is executable */
 	bool is_executable, is_writable, is_shared;
 	bool has_flags;	      /* is_writable and is_shared are known */
 	uint64_t file_number; /* the same for the same device and inode, and never 0; 0 if not known */
@@ -38,7 +38,7 @@ struct address_space {
 	uint64_t number; /* from 1, in order of appearance */
 	int32_t pid;
 	struct range_list *ranges; /* private to trace/process, like the next */
-	uint64_t code_changes;
+	uint64_t lineage; /* the number of the space that an exec made, and that this one was forked from */
 };
 
 /* A thread. One whose tid is used again is another. */
@@ -87,7 +87,8 @@ struct dwarves_error *system_read_kernel(struct system *system);
 /* The thread, which is made if it is new. */
 struct dwarves_error *system_task(struct system *system, int32_t pid, int32_t tid, struct task **out);
 
-/* The mapping that has @address now, or NULL. Kernel addresses are found with any @space, even NULL. */
+/* The mapping that has @address now, or NULL. A @space of NULL is the kernel's; the upper half of 64-bit
+ * addresses is found with any. */
 const struct mapping *system_mapping_at(const struct system *system, const struct address_space *space,
 					uint64_t address);
 
@@ -105,6 +106,13 @@ struct dwarves_error *system_locate_data(struct system *system, const struct add
 /* Memory in no known mapping counts as private to @space. */
 struct memory_identity system_memory_identity(const struct system *system, const struct address_space *space,
 					      uint64_t address);
+
+/* What a recording says of its machine, which helps to find and to check binaries. @release may be NULL. */
+void system_describe_machine(struct system *system, unsigned machine, const char *release);
+
+/* Say which build ID the binary at a path has, for those whose mappings do not. */
+struct dwarves_error *system_list_binary(struct system *system, const char *path, enum cpu_mode mode,
+					 const struct build_id *build_id);
 
 /* In order of appearance; NULL past the last. */
 struct binary *system_binary(const struct system *system, size_t index);
