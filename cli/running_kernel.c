@@ -1,11 +1,10 @@
 #include "running_kernel.h"
 
-#include <elf.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "base/cursor.h"
+#include "base/notes.h"
 #include "command.h"
 #include "dwarves_file.h"
 
@@ -25,26 +24,6 @@ const char *running_kernel_btf(void)
 	const char *path = getenv("PAHOLE_VMLINUX_BTF_FILENAME");
 
 	return path && *path ? path : "/sys/kernel/btf/vmlinux";
-}
-
-static struct span find_build_id(struct span notes)
-{
-	struct cursor cursor = cursor_at(notes, 0, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-
-	while (cursor_left(&cursor)) {
-		uint64_t name_size = cursor_unsigned(&cursor, 4), size = cursor_unsigned(&cursor, 4);
-		uint64_t type = cursor_unsigned(&cursor, 4);
-		const uint8_t *name = cursor.at;
-
-		cursor_skip(&cursor, round_up(name_size, 4));
-
-		struct span content = { cursor.at, size };
-
-		if (cursor_skip(&cursor, round_up(size, 4)) && !cursor.overrun && type == NT_GNU_BUILD_ID &&
-		    name_size == sizeof("GNU") && memcmp(name, "GNU", sizeof("GNU")) == 0)
-			return content;
-	}
-	return (struct span){ 0 };
 }
 
 static bool has_build_id(const char *path, struct span wanted)
@@ -81,7 +60,8 @@ char *running_kernel_vmlinux(void)
 	if (!stream)
 		return NULL;
 
-	struct span id = find_build_id((struct span){ notes, fread(notes, 1, sizeof(notes), stream) });
+	struct span id = notes_find_build_id((struct span){ notes, fread(notes, 1, sizeof(notes), stream) },
+					     __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 
 	fclose(stream);
 	if (!id.size || uname(&system) != 0)

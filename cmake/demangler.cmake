@@ -1,4 +1,4 @@
-# codiff demangles C++ names with one object from GCC's static C++ runtime. Linking the shared libstdc++
+# We demangle C++ names with one object from GCC's static C++ runtime. Linking the shared libstdc++
 # would slow down the start of every pahole in a kernel build.
 include(CheckCSourceCompiles)
 
@@ -12,8 +12,9 @@ unset(CMAKE_REQUIRED_FLAGS)
 unset(CMAKE_REQUIRED_LINK_OPTIONS)
 
 if(HAVE_DEMANGLER)
-  set_source_files_properties(lib/diff/demangle.c PROPERTIES COMPILE_DEFINITIONS HAVE_DEMANGLER)
+  set_source_files_properties(lib/base/demangle.c PROPERTIES COMPILE_DEFINITIONS HAVE_DEMANGLER)
   target_link_libraries(dwarves_objects PUBLIC -l:libsupc++.a)
+  target_link_libraries(dwarves_base PUBLIC -l:libsupc++.a)
 else()
-  message(STATUS "libsupc++.a, which comes with g++, was not found: codiff will show C++ symbols mangled")
+  message(STATUS "libsupc++.a, which comes with g++, was not found: C++ symbols will be shown mangled")
 endif()

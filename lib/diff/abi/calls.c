@@ -2,9 +2,9 @@
 #include <dwarf.h>
 
 #include "arch/options.h"
+#include "base/demangle.h"
 #include "base/out.h"
 #include "diff/abi/walk.h"
-#include "diff/demangle.h"
 #include "diff/passing.h"
 
 void check_passing(struct walk *walk, struct job job)

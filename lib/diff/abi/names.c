@@ -1,7 +1,7 @@
 #include "diff/abi/names.h"
 
+#include "base/demangle.h"
 #include "base/out.h"
-#include "diff/demangle.h"
 
 const char *readable_symbol(struct differ *differ, const char *symbol)
 {

@@ -13,9 +13,9 @@
  */
 #include <elf.h>
 
+#include "base/demangle.h"
 #include "base/path.h"
 #include "diff/abi/walk.h"
-#include "diff/demangle.h"
 
 static bool starts_with(const char *text, const char *prefix)
 {
