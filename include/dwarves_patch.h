@@ -13,7 +13,7 @@
 #ifndef DWARVES_PATCH_H
 #define DWARVES_PATCH_H
 
-#include "dwarves.h"
+#include "dwarves_locality.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -79,7 +79,7 @@ DWARVES_API struct dwarves_error *dwarves_patch_new(const struct dwarves_model *
 DWARVES_API void dwarves_patch_free(struct dwarves_patch *patch);
 
 /*
- * These three ask for a change of one struct, or of the struct behind a typedef. They copy their arguments.
+ * These four ask for a change of one struct, or of the struct behind a typedef. They copy their arguments.
  * Asking twice for one struct is an error. Whatever a struct holds is changed first, in the same patch.
  */
 
@@ -95,9 +95,16 @@ DWARVES_API struct dwarves_error *dwarves_patch_add_order(struct dwarves_patch *
 							  const struct dwarves_type *type,
 							  const struct dwarves_member *const *members,
 							  size_t count);
-/** Likewise the order that the moves of @plan lead to. */
+/** Likewise the order that the moves of @plan lead to. Its alignments are not taken over. */
 DWARVES_API struct dwarves_error *dwarves_patch_add_plan(struct dwarves_patch *patch,
 							 const struct dwarves_plan *plan);
+/**
+ * What dwarves_reorganize_for_cache() gives, as far as the text and the uses of @type allow. Alignments are
+ * written in the language of the source. The outcome warns if malloc() or its like allocates the struct.
+ */
+DWARVES_API struct dwarves_error *dwarves_patch_add_goals(struct dwarves_patch *patch,
+							  const struct dwarves_type *type,
+							  const struct dwarves_locality_opts *opts);
 
 /** Judge the uses, and make the edits. A declined struct is no error. Call it once, after all additions. */
 DWARVES_API struct dwarves_error *dwarves_patch_make(struct dwarves_patch *patch);
@@ -132,6 +139,8 @@ struct dwarves_patch_outcome {
 DWARVES_API const struct dwarves_patch_outcome *dwarves_patch_outcome(const struct dwarves_patch *patch,
 								      size_t index);
 DWARVES_API size_t dwarves_patch_outcome_count(const struct dwarves_patch *patch);
+/** The plan that the edits for the outcome at @index follow; NULL if there are none. */
+DWARVES_API const struct dwarves_plan *dwarves_patch_plan(const struct dwarves_patch *patch, size_t index);
 
 /** The unified diff, for `patch -p1` in dwarves_patch_root(); "" if nothing changes. */
 DWARVES_API const char *dwarves_patch_diff(const struct dwarves_patch *patch);

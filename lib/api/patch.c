@@ -59,6 +59,12 @@ struct dwarves_error *dwarves_patch_add_plan(struct dwarves_patch *patch, const 
 	return patch_add_plan(patch, (const struct plan *)plan);
 }
 
+struct dwarves_error *dwarves_patch_add_goals(struct dwarves_patch *patch, const struct dwarves_type *type,
+					      const struct dwarves_locality_opts *opts)
+{
+	return patch_add_goals(patch, type, opts);
+}
+
 DEEP_STACK_WRAPPER(patch_make, struct dwarves_patch *)
 
 struct dwarves_error *dwarves_patch_make(struct dwarves_patch *patch)
@@ -69,6 +75,13 @@ struct dwarves_error *dwarves_patch_make(struct dwarves_patch *patch)
 const struct dwarves_patch_outcome *dwarves_patch_outcome(const struct dwarves_patch *patch, size_t index)
 {
 	return index < dwarves_patch_outcome_count(patch) ? &patch->subjects.items[index]->outcome : NULL;
+}
+
+const struct dwarves_plan *dwarves_patch_plan(const struct dwarves_patch *patch, size_t index)
+{
+	const struct dwarves_patch_outcome *outcome = dwarves_patch_outcome(patch, index);
+
+	return outcome && outcome->state == DWARVES_PATCH_EDITED ? patch->subjects.items[index]->plan : NULL;
 }
 
 size_t dwarves_patch_outcome_count(const struct dwarves_patch *patch)

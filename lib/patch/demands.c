@@ -31,6 +31,7 @@ static bool read_body_at(struct dwarves_patch *patch, struct subject *subject, c
 		    &(struct item){ .first = closing_bracket(open), .last = closing_bracket(open) + 1 },
 		    &(struct token){ .start = subject->name, .end = strchr(subject->name, '\0') }))
 		return false;
+	subject->key = key;
 	subject->body = (struct body){ .pool = &patch->pool,
 				       .text = subject->source->text,
 				       .open = open,
@@ -189,6 +190,9 @@ static void gather_findings(struct dwarves_patch *patch, struct subject *subject
 			break;
 		case FINDING_MUST_NOT_GROW:
 			subject->against_growth = use;
+			break;
+		case FINDING_MALLOCED:
+			subject->allocation = use;
 			break;
 		default:
 			break;

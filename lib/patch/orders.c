@@ -5,7 +5,6 @@
 #include "patch/text/moves.h"
 #include "reorganize/holder_sizes.h"
 #include "reorganize/plan_notes.h"
-#include "reorganize/reorganize.h"
 
 /* Each takes a search or two of its own. Groups after these are kept only if all can be. */
 #define MOST_GROUPS_TRIED 8
@@ -50,7 +49,7 @@ static bool planner_start(struct planner *planner)
 	return !pool->has_failed;
 }
 
-/* The plan under the first @count constraints; NULL if it moves nothing. Otherwise the caller frees it. */
+/* The plan under the first @count constraints; NULL if it changes nothing. Otherwise the caller frees it. */
 static struct dwarves_plan *try_plan(const struct planner *planner, size_t count)
 {
 	struct dwarves_reorganize_opts opts = planner->subject->opts;
@@ -63,36 +62,48 @@ static struct dwarves_plan *try_plan(const struct planner *planner, size_t count
 		return NULL;
 
 	struct dwarves_error *error =
-		reorganize_to_order(planner->type, &opts, planner->subject->order, &plan);
+		subject_reorganize(planner->patch, planner->subject, planner->type, &opts, &plan);
 
 	if (error)
 		pool_absorb(&planner->patch->pool, error);
-	if (plan && ((struct plan *)plan)->steps.count)
+	if (plan && plan_changes((struct plan *)plan))
 		return plan;
 	plan_free(plan);
 	return NULL;
 }
 
-/* The size under the first @count constraints; UINT64_MAX if nothing moves. */
-static uint64_t try_size(const struct planner *planner, size_t count)
+/* What the search keeps low: the size, or else the cost of the goals. */
+static uint64_t cost_of(const struct planner *planner, const struct dwarves_plan *plan)
 {
-	struct dwarves_plan *plan = try_plan(planner, count);
-	uint64_t size = plan ? plan->result->key.size : UINT64_MAX;
-
-	plan_free(plan);
-	return size;
+	return planner->subject->has_goals ? ((const struct plan *)plan)->goal_cost : plan->result->key.size;
 }
 
-/* The use from which on no order is smaller than @size. The constraints before @first, its own text's, allow
+/* By how much the costs of two plans may differ that are as good as each other. */
+static uint64_t cost_slack(const struct planner *planner)
+{
+	return planner->subject->has_goals ? GOAL_COST_SLACK : 0;
+}
+
+/* The cost under the first @count constraints; UINT64_MAX if nothing changes. */
+static uint64_t try_cost(const struct planner *planner, size_t count)
+{
+	struct dwarves_plan *plan = try_plan(planner, count);
+	uint64_t cost = plan ? cost_of(planner, plan) : UINT64_MAX;
+
+	plan_free(plan);
+	return cost;
+}
+
+/* The use from which on no order costs less than @cost. The constraints before @first, its own text's, allow
  * one. */
-static struct use find_culprit(const struct planner *planner, size_t first, uint64_t size)
+static struct use find_culprit(const struct planner *planner, size_t first, uint64_t cost)
 {
 	size_t low = 1, high = planner->subject->demands.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (try_size(planner, first + middle) < size)
+		if (try_cost(planner, first + middle) < cost)
 			low = middle + 1;
 		else
 			high = middle;
@@ -100,7 +111,7 @@ static struct use find_culprit(const struct planner *planner, size_t first, uint
 	return planner->subject->demands.items[low - 1].use;
 }
 
-/* Replace *@best by a plan that also keeps @wishes, if that is as small. */
+/* Replace *@best by a plan that also keeps @wishes, if that is as good. */
 static bool grant(struct planner *planner, struct dwarves_plan **best, const struct demand *wishes,
 		  size_t count)
 {
@@ -109,7 +120,8 @@ static bool grant(struct planner *planner, struct dwarves_plan **best, const str
 	add_demands(planner, wishes, count);
 
 	struct dwarves_plan *plan = count ? try_plan(planner, planner->constraints.count) : NULL;
-	bool is_free = plan && plan->result->key.size <= (*best)->result->key.size;
+	bool is_free = plan && plan->result->key.size <= (*best)->result->key.size &&
+		       cost_of(planner, plan) <= cost_of(planner, *best) + cost_slack(planner);
 
 	plan_free(is_free ? *best : plan);
 	if (is_free)
@@ -147,7 +159,7 @@ static uint64_t least_size(struct planner *planner)
 	opts.constraints = planner->constraints.items;
 
 	struct dwarves_error *error =
-		reorganize_to_order(planner->type, &opts, planner->subject->order, &plan);
+		subject_reorganize(planner->patch, planner->subject, planner->type, &opts, &plan);
 	uint64_t size = (error ? planner->type : plan->result)->key.size;
 
 	if (error)
@@ -161,15 +173,20 @@ static void explain_no_plan(struct planner *planner, size_t before_uses)
 {
 	struct subject *subject = planner->subject;
 
-	if (subject->demands.count && try_size(planner, before_uses) != UINT64_MAX)
+	if (subject->demands.count && try_cost(planner, before_uses) != UINT64_MAX)
 		subject_decline(planner->patch, subject, find_culprit(planner, before_uses, UINT64_MAX));
-	else if (try_size(planner, subject->opts.constraint_count) != UINT64_MAX)
+	else if (try_cost(planner, subject->opts.constraint_count) != UINT64_MAX)
 		subject_close(
 			subject, DWARVES_PATCH_DECLINED,
 			pool_format(&planner->patch->pool,
 				    "%s without moving members that are in conditionals, macros or lists, or "
 				    "that others depend on",
 				    subject->order ? "that order cannot be reached" : "no saving was found"));
+	else if (subject->has_goals && subject->against_growth.text)
+		subject_decline(planner->patch, subject, subject->against_growth);
+	else if (subject->has_goals)
+		subject_close(subject, DWARVES_PATCH_DECLINED,
+			      "the members to align are in conditionals, macros or lists");
 	else if (subject->order)
 		subject_close(subject, DWARVES_PATCH_DECLINED,
 			      "that order moves an array from its end, or parts bit-fields that must stay "
@@ -211,8 +228,10 @@ static void write_message(struct planner *planner, const struct dwarves_plan *pl
 	outcome->use_file = costly.file ? patch_short_path(planner->patch, costly.file) : NULL;
 	outcome->use_line = costly.line;
 	if (costly.file)
-		out_format(&message, "%sMore would be saved but for %s:%u: %s.", message.length ? " " : "",
-			   outcome->use_file, costly.line, costly.text);
+		out_format(&message, "%sMore would be %s but for %s:%u: %s.", message.length ? " " : "",
+			   planner->subject->has_goals ? "gained" : "saved", outcome->use_file, costly.line,
+			   costly.text);
+	goals_warn_of_allocation(planner->patch, planner->subject, whole, &message);
 	outcome->message = pool_keep(&planner->patch->pool, &message);
 }
 
@@ -234,11 +253,13 @@ static struct dwarves_plan *choose_plan(struct planner *planner)
 		return NULL;
 	}
 
-	uint64_t size = plan->result->key.size;
+	uint64_t cost = cost_of(planner, plan) - min_u64(cost_slack(planner), cost_of(planner, plan));
+	bool may_be_hindered = subject->has_goals || cost > subject->outcome.least_size;
 
-	if (size > subject->outcome.least_size && subject->demands.count &&
-	    try_size(planner, before_uses) < size)
-		costly = find_culprit(planner, before_uses, size);
+	if (may_be_hindered && subject->demands.count && try_cost(planner, before_uses) < cost)
+		costly = find_culprit(planner, before_uses, cost);
+	else if (subject->has_goals && subject->outcome.least_size > plan->result->key.size)
+		costly = subject->against_growth;
 	if (!subject->order)
 		grant_wishes(planner, &plan);
 	write_message(planner, plan, costly);
@@ -269,7 +290,9 @@ static void make_edits(struct dwarves_patch *patch, struct subject *subject)
 	subject->outcome.new_size = subject->plan->result->key.size;
 	pool_push(&patch->pool, &patch->edited, subject);
 	moves_to_edits(&subject->body, subject->plan, subject->source, subject->rank);
-	for (size_t i = 0; places && i < subject->lists.count; i++)
+	goals_edit_alignments(patch, subject);
+	for (size_t i = 0;
+	     places && ((const struct plan *)subject->plan)->steps.count && i < subject->lists.count; i++)
 		patch->rewritten_lists += list_to_edits(&patch->pool, &subject->lists.items[i],
 							subject_members(subject), places, subject->rank);
 	for (size_t i = 0; i < subject->twins.count; i++)
@@ -297,7 +320,8 @@ static void plan_subject_anew(struct dwarves_patch *patch, struct subject *subje
 	subject->outcome.new_size = planner.type->key.size;
 	if (planner.type != subject->type || (subject->plan && subject->plan->original != planner.type))
 		subject->outcome.least_size = least_size(&planner);
-	subject->gains_nothing = !subject->order && subject->outcome.least_size >= planner.type->key.size &&
+	subject->gains_nothing = !subject->order && !subject->has_goals &&
+				 subject->outcome.least_size >= planner.type->key.size &&
 				 !(subject->is_wanted && subject->opts.constraint_count);
 	if (!subject->is_open || subject->gains_nothing)
 		return;

@@ -8,6 +8,7 @@
  *	demands.c	reads the text of each struct, and turns that and the findings into constraints
  *	scan/		stands in, more timidly, where there is no compiler
  *	orders.c	plans each struct after those that it holds, and edits
+ *	goals.c		does its part for structs that are repacked for the cache, and may get alignments
  *	verify.c	has the patched text parsed again, and takes back what fails
  */
 #pragma once
@@ -47,6 +48,8 @@ struct subject {
 	struct subject *next_namesake;
 	struct dwarves_reorganize_opts opts; /* with copies of the caller's constraints */
 	const uint32_t *order;		     /* NULL to find the best */
+	bool has_goals;			     /* the best is that for `locality`, and not the smallest */
+	struct dwarves_locality_opts locality;
 
 	bool is_open;	 /* it may still be edited; otherwise the outcome tells why not */
 	bool is_wanted;	 /* it would change even if nothing inside it did */
@@ -54,12 +57,14 @@ struct subject {
 	struct source *source;
 	const struct finding *definition;
 	VECTOR(const struct finding *) findings;
+	const struct token *key; /* `struct` or `class` */
 	struct body body;
 	demand_vector text_demands;
 	demand_vector demands;			/* those of its uses */
 	demand_vector destructors, group_heads; /* these are kept only where they cost nothing */
 	VECTOR(struct list) lists;
 	struct use against_growth;
+	struct use allocation; /* by a function that ignores its alignment */
 
 	bool gains_nothing; /* once what it holds is patched */
 	struct dwarves_plan *plan;
@@ -181,6 +186,18 @@ void demand_add(struct dwarves_patch *patch, struct subject *subject, enum dwarv
 
 /* In orders.c: plan every open subject, and make all edits anew. */
 void orders_make(struct dwarves_patch *patch);
+
+/* In goals.c. */
+struct dwarves_error *patch_add_goals(struct dwarves_patch *patch, const struct dwarves_type *type,
+				      const struct dwarves_locality_opts *opts);
+/* The plan that the caller asks for under @opts. @type is that of @subject, perhaps with changed parts. */
+struct dwarves_error *subject_reorganize(struct dwarves_patch *patch, const struct subject *subject,
+					 const struct dwarves_type *type,
+					 const struct dwarves_reorganize_opts *opts,
+					 struct dwarves_plan **out);
+void goals_warn_of_allocation(struct dwarves_patch *patch, const struct subject *subject,
+			      const struct plan *plan, struct out *message);
+void goals_edit_alignments(struct dwarves_patch *patch, const struct subject *subject);
 
 /* In verify.c: decline the subjects whose edits a compiler rejects. */
 struct dwarves_error *verify_edits(struct dwarves_patch *patch, bool *has_declined);

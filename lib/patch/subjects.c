@@ -1,7 +1,6 @@
 /* What the debug info alone tells: which subjects could change, and which must not. */
 #include "patch/frozen.h"
 #include "query/holders.h"
-#include "reorganize/reorganize.h"
 
 struct screening {
 	struct dwarves_patch *patch;
@@ -140,7 +139,7 @@ static void weigh_request(struct dwarves_patch *patch, struct subject *subject)
 
 	opts.any_order = true;
 
-	struct dwarves_error *error = reorganize_to_order(subject->named, &opts, subject->order, &plan);
+	struct dwarves_error *error = subject_reorganize(patch, subject, subject->named, &opts, &plan);
 
 	if (error) {
 		subject_close(subject, DWARVES_PATCH_NO_ADVICE, pool_absorb(&patch->pool, error));
@@ -220,6 +219,13 @@ static void fix_before_pins(struct screening *screening, const struct subject *s
 	}
 }
 
+static const char *why_unchanged(const struct subject *subject)
+{
+	if (subject->has_goals)
+		return "no order was found that suits the cache better";
+	return subject->order ? "that is its present order" : "no other order is smaller";
+}
+
 /* A type is deeper than all that it holds. */
 static int compare_depths(const void *left, const void *right)
 {
@@ -246,12 +252,11 @@ void subjects_screen(struct dwarves_patch *patch)
 		uint64_t key = key_of_string(subject->name, 0);
 
 		if (subject->is_open && !subject->is_wanted) {
-			if (!subject->order && holds_change(&screening, subject->named))
+			if (!subject->order && !subject->has_goals &&
+			    holds_change(&screening, subject->named))
 				find_source(&screening, subject);
 			else
-				subject_close(subject, DWARVES_PATCH_UNCHANGED,
-					      subject->order ? "that is its present order"
-							     : "no other order is smaller");
+				subject_close(subject, DWARVES_PATCH_UNCHANGED, why_unchanged(subject));
 		}
 		if (!subject->is_open)
 			continue;

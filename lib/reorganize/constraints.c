@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "reorganize/plan_notes.h"
-#include "reorganize/search/rules.h"
 
 struct task {
 	const struct dwarves_reorganize_opts *opts;
@@ -230,4 +229,22 @@ struct dwarves_error *constraints_impose(struct plan *plan, const struct dwarves
 	candidate->arrangement.order = task.plain.order;
 	candidate->moved = task.moved;
 	return NULL;
+}
+
+struct dwarves_error *constraints_start(struct plan *plan, const struct dwarves_reorganize_opts *opts,
+					const struct candidate *candidate, const struct rules **rules,
+					uint32_t **order, bool **moved)
+{
+	struct task *task = arena_alloc(&plan->arena, sizeof(*task));
+	enum rules_outcome outcome = RULES_MET;
+
+	if (!task || !task_start(task, plan, opts, candidate))
+		return error_no_memory();
+
+	struct dwarves_error *error = is_allowed(task, NULL, NULL) ? NULL : search(task, &outcome);
+
+	*rules = &task->rules;
+	*order = task->plain.order;
+	*moved = task->moved;
+	return error || outcome < RULES_NOT_MET ? error : refuse(plan, task, outcome);
 }

@@ -28,6 +28,15 @@ void arrangement_retype(struct arrangement *arrangement, uint32_t index, const s
 	arrangement->members[index].info.alignment = type->alignment;
 }
 
+void arrangement_align(struct arrangement *arrangement, uint32_t index, uint32_t alignment)
+{
+	struct member *member = &arrangement->members[index];
+
+	member->info.alignment = member->recorded_alignment = alignment;
+	member->info.flags &= ~DWARVES_MEMBER_ASSUMED_ALIGNMENT;
+	member->info.flags |= DWARVES_MEMBER_FORCED_ALIGNMENT;
+}
+
 static struct field field_at(const struct member *member, uint64_t bit_offset)
 {
 	const unsigned derived = DWARVES_MEMBER_FORCED_ALIGNMENT;
@@ -72,6 +81,7 @@ struct dwarves_type *arrangement_build(const struct arrangement *arrangement, st
 	}
 	type->fields = fields;
 	type->key.alignment = max_u64(type->key.alignment, layout->assumed_alignment);
+	type->key.alignment = max_u64(type->key.alignment, arrangement->alignment);
 	type->key.size = placer_size(&placer, max_u64(placer.alignment, type->key.alignment));
 	type->layout = NULL;
 	return placer_finish(&placer) && layout_analyze(type, arena) ? type : NULL;
@@ -129,6 +139,17 @@ struct dwarves_error *plan_replay(const struct plan *plan,
 	return sound ? NULL : error_no_memory();
 }
 
+struct plan *plan_new(const struct dwarves_type *type)
+{
+	struct plan *plan = calloc(1, sizeof(*plan));
+
+	if (!plan)
+		return NULL;
+	plan->named_by = type;
+	plan->info.original = plan->info.result = type_strip(type);
+	return plan;
+}
+
 void plan_free(struct dwarves_plan *info)
 {
 	struct plan *plan = (struct plan *)info;
@@ -136,6 +157,7 @@ void plan_free(struct dwarves_plan *info)
 	if (!plan)
 		return;
 	vector_free(&plan->steps);
+	vector_free(&plan->aligned);
 	vector_free(&plan->notes);
 	map_free(&plan->holders);
 	arena_free(&plan->arena);

@@ -251,18 +251,11 @@ static bool note_fixed(struct plan *plan, bool applies, const char *note)
 	return !applies || vector_push(&plan->notes, note);
 }
 
-bool caveats_add_notes(struct plan *plan, const char *fence_hint)
+bool caveats_add_edit_notes(struct plan *plan, const char *fence_hint)
 {
 	const struct dwarves_type *type = plan->info.original;
 	bool moves = false;
 
-	if (!note_fixed(plan, !plan->info.proven,
-			"This is the smallest order found; that none is smaller is not proven."))
-		return false;
-	if (!note_last_array(plan))
-		return false;
-	if (plan->info.result == type && plan->info.proven)
-		return true;
 	for (uint32_t i = 0; i < type->layout->count; i++)
 		if (!note_alignment(plan, &type->layout->members[i]))
 			return false;
@@ -277,4 +270,16 @@ bool caveats_add_notes(struct plan *plan, const char *fence_hint)
 			  "The debug info records no alignment attributes: only those that left a gap are "
 			  "taken into account.") &&
 	       note_fixed(plan, moves && (type->notes & NOTE_CXX), construction_order_note);
+}
+
+bool caveats_add_notes(struct plan *plan, const char *fence_hint)
+{
+	if (!note_fixed(plan, !plan->info.proven,
+			"This is the smallest order found; that none is smaller is not proven."))
+		return false;
+	if (!note_last_array(plan))
+		return false;
+	if (plan->info.result == plan->info.original && plan->info.proven)
+		return true;
+	return caveats_add_edit_notes(plan, fence_hint);
 }

@@ -12,6 +12,9 @@ bool caveats_refuse(struct plan *plan);
 /* Add the notes for a plan that has its result and steps. False without memory. */
 bool caveats_add_notes(struct plan *plan, const char *fence_hint);
 
+/* Likewise only those that do not speak of the smallest size. */
+bool caveats_add_edit_notes(struct plan *plan, const char *fence_hint);
+
 /* Note that the unnamed type of @member could shrink to @size. False without memory. */
 bool caveats_note_inner(struct plan *plan, const struct member *member, uint64_t size, const char *hint);
 

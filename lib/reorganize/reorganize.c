@@ -145,6 +145,20 @@ static struct dwarves_error *advise(struct plan *plan, const struct dwarves_reor
 	return list_steps(plan, &best.arrangement, best.moved) ? NULL : error_no_memory();
 }
 
+struct dwarves_error *plan_take_arrangement(struct plan *plan, const struct dwarves_reorganize_opts *opts,
+					    struct candidate *given)
+{
+	struct dwarves_error *error = constraints_check(plan, opts, given);
+
+	if (error || plan->info.refusal)
+		return error;
+	if (!list_steps(plan, &given->arrangement, given->moved))
+		return error_no_memory();
+	if (plan_changes(plan))
+		plan->info.result = arrangement_build(&given->arrangement, &plan->arena);
+	return plan->info.result ? NULL : error_no_memory();
+}
+
 static struct dwarves_error *take_order(struct plan *plan, const struct dwarves_reorganize_opts *opts,
 					const uint32_t *order)
 {
@@ -153,16 +167,7 @@ static struct dwarves_error *take_order(struct plan *plan, const struct dwarves_
 	if (!arrangement_start(&given.arrangement, plan->info.original, &plan->arena))
 		return error_no_memory();
 	memcpy(given.arrangement.order, order, given.arrangement.count * sizeof(*order));
-
-	struct dwarves_error *error = constraints_check(plan, opts, &given);
-
-	if (error || plan->info.refusal)
-		return error;
-	if (!list_steps(plan, &given.arrangement, given.moved))
-		return error_no_memory();
-	if (plan->steps.count)
-		plan->info.result = arrangement_build(&given.arrangement, &plan->arena);
-	return plan->info.result ? NULL : error_no_memory();
+	return plan_take_arrangement(plan, opts, &given);
 }
 
 /* A member is moved as a whole. If its type has no name, nobody could ask about that, so we do. */
@@ -230,15 +235,13 @@ struct dwarves_error *reorganize_to_order(const struct dwarves_type *type,
 					  const struct dwarves_reorganize_opts *opts, const uint32_t *order,
 					  struct dwarves_plan **out)
 {
-	struct plan *plan = calloc(1, sizeof(*plan));
+	struct plan *plan = plan_new(type);
 	struct dwarves_reorganize_opts options;
 
 	if (!plan)
 		return error_no_memory();
 	options_read(&options, opts);
 	options.cacheline_size = options.cacheline_size ?: 64;
-	plan->named_by = type;
-	plan->info.original = plan->info.result = type_strip(type);
 
 	struct dwarves_error *error = fill_plan(plan, &options, order);
 

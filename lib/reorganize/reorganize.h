@@ -1,7 +1,7 @@
 /* Making plans. */
 #pragma once
 
-#include "reorganize/plan.h"
+#include "reorganize/candidate.h"
 
 /* See dwarves_reorganize(). */
 struct dwarves_error *reorganize(const struct dwarves_type *type, const struct dwarves_reorganize_opts *opts,
@@ -14,3 +14,7 @@ struct dwarves_error *reorganize(const struct dwarves_type *type, const struct d
 struct dwarves_error *reorganize_to_order(const struct dwarves_type *type,
 					  const struct dwarves_reorganize_opts *opts, const uint32_t *order,
 					  struct dwarves_plan **out);
+
+/* Give @plan the steps to the arrangement of @given, and its result; or a conflict, if @opts forbid it. */
+struct dwarves_error *plan_take_arrangement(struct plan *plan, const struct dwarves_reorganize_opts *opts,
+					    struct candidate *given);

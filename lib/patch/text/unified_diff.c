@@ -48,12 +48,15 @@ static void trim_common_lines(struct range *old, struct range *new)
 	}
 }
 
-/* An insertion comes before a deletion that starts at the same place. */
+/* Of edits that start at one place, insertions come first, and then the outer before the inner. */
 static int compare_edits(const void *left, const void *right)
 {
 	const struct edit *a = left, *b = right;
 
-	return COMPARE(a->old.start, b->old.start) ?: COMPARE(a->old.end, b->old.end) ?: COMPARE(a->sequence, b->sequence);
+	bool a_replaces = a->old.end > a->old.start, b_replaces = b->old.end > b->old.start;
+	int by_place = COMPARE(a->old.start, b->old.start) ?: COMPARE(a_replaces, b_replaces);
+
+	return by_place ?: COMPARE(b->old.end, a->old.end) ?: COMPARE(a->sequence, b->sequence);
 }
 
 static bool contains(struct range outer, struct range inner)
