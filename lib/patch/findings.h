@@ -44,6 +44,7 @@ enum finding_kind {
 	FINDING_REFERENCE, /* a, b: the offsets, in its body, of a name and of what declares that */
 	FINDING_LIST,	   /* a: its offset; b: enum list_kind; numbers: see list_read() */
 	FINDING_MUST_NOT_GROW,
+	FINDING_MALLOCED, /* by a function that ignores its alignment */
 	FINDING_ASSERTED,
 	FINDING_OFFSET_TABLE, /* offsetof() is stored for it, which explains a variable offset into it */
 	FINDING_VARIABLE_OFFSET,
