@@ -236,6 +236,20 @@ static bool allocates_exactly(struct walker *walker, struct node *call, const st
 	return false;
 }
 
+/* malloc() and what is named after it, such as xmalloc() and zcalloc(). */
+static void note_malloc(struct walker *walker, struct record *record, const struct node *call)
+{
+	const char *name = name_of(walker, walker->cx.getCursorReferenced(call->cursor));
+
+	if ((strstr(name, "malloc") || strstr(name, "calloc") || strstr(name, "realloc")) &&
+	    !strstr(name, "align"))
+		record_tell(
+			walker, record,
+			(struct finding){ .kind = FINDING_MALLOCED,
+					  .text = pool_format(walker->pool, "is allocated by %s()", name) },
+			call);
+}
+
 void judge_flow(struct walker *walker, struct end origin, struct end destination, struct node *where)
 {
 	struct record *target = destination.kind == END_TYPED ? record_of(walker, destination.pointee) : NULL;
@@ -253,6 +267,7 @@ void judge_flow(struct walker *walker, struct end origin, struct end destination
 		flow_from_bytes(walker, origin, destination, where);
 		break;
 	case END_ALLOCATION:
+		note_malloc(walker, target, origin.call);
 		if (target && !allocates_exactly(walker, origin.call, target))
 			record_keep_last_array(walker, target, where);
 		if (origin.variable)
