@@ -9,6 +9,8 @@ static const struct subcommand {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } subcommands[] = {
+	{ "record", pheat_record, "Sample a command, processes or the whole system" },
+	{ "archive", pheat_archive, "Bundle the binaries that a profile needs" },
 	{ "info", pheat_info, "Show a profile's events, losses and build IDs" },
 };
 
@@ -19,7 +21,7 @@ void subcommand_start(const struct argp *argp, int argc, char **argv, void *inpu
 
 	snprintf(name, sizeof(name), "%s %s", own_name, argv[0]);
 	program_invocation_short_name = name;
-	command_start(argp, argc, argv, input);
+	command_start_in_order(argp, argc, argv, input);
 	program_invocation_short_name = own_name;
 }
 

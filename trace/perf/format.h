@@ -1,6 +1,7 @@
 /* The numbers of perf.data that the kernel's headers do not have, or only recent ones. */
 #pragma once
 
+#include "base/out.h"
 #include "perf/record.h"
 
 #define PERF_MAGIC 0x32454c4946524550 /* "PERFILE2" in little-endian order */
@@ -81,4 +82,15 @@ static inline struct span cursor_items(struct cursor *cursor, uint64_t count, ui
 	if (__builtin_mul_overflow(count, size, &total))
 		total = UINT64_MAX;
 	return cursor_skip(cursor, total) ? (struct span){ start, total } : (struct span){ 0 };
+}
+
+/* These write in this machine's byte order. */
+static inline void out_u32(struct out *out, uint32_t value)
+{
+	out_bytes(out, (const char *)&value, sizeof(value));
+}
+
+static inline void out_u64(struct out *out, uint64_t value)
+{
+	out_bytes(out, (const char *)&value, sizeof(value));
 }

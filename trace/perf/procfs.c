@@ -189,7 +189,7 @@ static struct dwarves_error *find_kernel_start(struct perf_mmap *mmap)
 }
 
 /* xfs 1970176 1 - Live 0xffffffffc0a00000 */
-static struct dwarves_error *describe_modules(struct perf_record *record, perf_record_sink *sink,
+static struct dwarves_error *describe_modules(struct perf_record record, perf_record_sink *sink,
 					      void *context)
 {
 	FILE *modules = fopen("/proc/modules", "re");
@@ -204,19 +204,27 @@ static struct dwarves_error *describe_modules(struct perf_record *record, perf_r
 
 		if (!size || !address)
 			continue;
-		record->mmap.start = strtoull(address, NULL, 16);
-		record->mmap.size = strtoull(size, NULL, 10);
-		record->mmap.offset = 0;
+		record.mmap.start = strtoull(address, NULL, 16);
+		record.mmap.size = strtoull(size, NULL, 10);
+		record.mmap.offset = 0;
 		*size = '\0';
-		record->mmap.build_id = running_build_id(line);
+		record.mmap.build_id = running_build_id(line);
 		snprintf(name, sizeof(name), "[%.100s]", line);
-		record->mmap.path = name;
-		if (record->mmap.start)
-			error = sink(context, record);
+		record.mmap.path = name;
+		if (record.mmap.start)
+			error = sink(context, &record);
 	}
-	record->mmap.path = NULL;
 	fclose(modules);
 	return error;
+}
+
+static struct dwarves_error *end_before_module(void *context, const struct perf_record *module)
+{
+	struct perf_mmap *kernel = context;
+
+	if (module->mmap.start > kernel->start)
+		kernel->size = min_u64(kernel->size, module->mmap.start - kernel->start);
+	return NULL;
 }
 
 struct dwarves_error *procfs_describe_kernel(perf_record_sink *sink, void *context)
@@ -230,27 +238,30 @@ struct dwarves_error *procfs_describe_kernel(perf_record_sink *sink, void *conte
 						.build_id = running_build_id(NULL) } };
 	struct dwarves_error *error = find_kernel_start(&record.mmap);
 
-	/* It reaches to the end of memory, and the modules cover their parts of that. */
+	/* It reaches to the next module, or to the end of memory. */
 	record.mmap.size = record.mmap.start ? UINT64_MAX - record.mmap.start : 0;
-	return error ?: sink(context, &record) ?: describe_modules(&record, sink, context);
+	return error ?: describe_modules(record, end_before_module, &record.mmap) ?: sink(context, &record) ?: describe_modules(record, sink, context);
+}
+
+static struct build_id build_id_in_notes(struct span notes)
+{
+	struct span found = notes_find_build_id(notes, HOST_IS_BIG_ENDIAN);
+	struct build_id id = { .size = min_u64(found.size, LONGEST_PERF_BUILD_ID) };
+
+	if (id.size)
+		memcpy(id.bytes, found.data, id.size);
+	return id;
 }
 
 struct build_id running_build_id(const char *module)
 {
 	char path[2 * LONGEST_PROC_PATH] = "/sys/kernel/notes";
 	uint8_t notes[4096];
-	struct build_id id = { 0 };
 
 	if (module)
 		snprintf(path, sizeof(path), "/sys/module/%.100s/notes/.note.gnu.build-id", module);
 
-	struct span found = notes_find_build_id(
-		(struct span){ notes, read_small_file(path, notes, sizeof(notes)) }, HOST_IS_BIG_ENDIAN);
-
-	id.size = min_u64(found.size, sizeof(id.bytes));
-	if (id.size)
-		memcpy(id.bytes, found.data, id.size);
-	return id;
+	return build_id_in_notes((struct span){ notes, read_small_file(path, notes, sizeof(notes)) });
 }
 
 struct span running_vdso(void)
@@ -262,4 +273,20 @@ struct span running_vdso(void)
 		return (struct span){ 0 };
 	return (struct span){ (const uint8_t *)header,
 			      header->e_shoff + (size_t)header->e_shnum * header->e_shentsize };
+}
+
+struct build_id running_vdso_build_id(void)
+{
+	struct span image = running_vdso();
+	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)image.data;
+	struct build_id id = { 0 };
+
+	for (size_t i = 0; header && i < header->e_phnum && !id.size; i++) {
+		const ElfW(Phdr) *segment = (const ElfW(Phdr) *)(image.data + header->e_phoff) + i;
+
+		if (segment->p_type == PT_NOTE)
+			id = build_id_in_notes(
+				(struct span){ image.data + segment->p_offset, segment->p_filesz });
+	}
+	return id;
 }

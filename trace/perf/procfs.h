@@ -1,7 +1,6 @@
 /* What the running system is like now, told in the records that the kernel would have sent. */
 #pragma once
 
-#include "base/out.h"
 #include "perf/record.h"
 
 /* The threads of @pid with their names, and then its mappings. DWARVES_ERROR_NOT_FOUND if it is gone. */
@@ -29,3 +28,4 @@ struct build_id running_build_id(const char *module);
 
 /* This process's vDSO, which is that of every task with the same ABI; or nothing. */
 struct span running_vdso(void);
+struct build_id running_vdso_build_id(void);

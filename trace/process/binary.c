@@ -96,6 +96,21 @@ struct dwarves_error *binary_debug_path(struct binary *binary, const char **out)
 	return error;
 }
 
+struct dwarves_error *binary_has_companions(struct binary *binary, bool *out)
+{
+	const char *debug_path;
+	struct dwarves_error *error = binary_debug_path(binary, &debug_path);
+	Elf *elf = debug_path ? binary->files->debug.elf : binary->files->code.elf;
+	GElf_Shdr header;
+
+	/* gcc and clang write the last of these whenever they split DWARF. */
+	*out = elf && elf_has_dwarf(elf) &&
+	       (elf_section_named(elf, ".gnu_debugaltlink", &header) ||
+		elf_section_named(elf, ".debug_sup", &header) ||
+		elf_section_named(elf, ".debug_gnu_pubnames", &header));
+	return error;
+}
+
 struct dwarves_error *binary_code(struct binary *binary, struct dwarves_file **out)
 {
 	*out = NULL;

@@ -71,6 +71,9 @@ struct dwarves_error *binary_symbol_title(struct binary *binary, const struct sy
 /* The separate file that has its DWARF, or NULL. */
 struct dwarves_error *binary_debug_path(struct binary *binary, const char **out);
 
+/* Whether its DWARF is split, or shares a part with other binaries through dwz. */
+struct dwarves_error *binary_has_companions(struct binary *binary, bool *out);
+
 /* The copy of /proc/kallsyms that suits a kernel, or NULL. */
 struct dwarves_error *binary_kallsyms_path(struct binary *binary, const char **out);
 

@@ -13,6 +13,13 @@ bool is_regular_file(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool is_file_of_inode(const char *path, uint64_t inode)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_ino == inode;
+}
+
 struct dwarves_error *elf_open_path(const char *path, Elf **out)
 {
 	int descriptor = is_regular_file(path) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;

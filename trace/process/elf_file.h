@@ -8,6 +8,8 @@
 /* A profile may name a device or a named pipe, which opening would disturb or wait for. */
 bool is_regular_file(const char *path);
 
+bool is_file_of_inode(const char *path, uint64_t inode);
+
 /* *@out is NULL unless @path is an ELF file, which may be compressed. It holds no descriptor. */
 struct dwarves_error *elf_open_path(const char *path, Elf **out);
 

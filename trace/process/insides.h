@@ -25,7 +25,7 @@ struct binary_files {
 	uint64_t inode;	     /* or 0 */
 	struct found_file code, debug;
 	int memory_file; /* holds a copy of the vDSO; or -1 */
-	bool was_debug_sought;
+	bool was_debug_sought, lacks_dwarf;
 	VECTOR(GElf_Phdr) segments; /* those that are loaded */
 	VECTOR(struct placed_section) sections;
 	struct symbol_table own_symbols;

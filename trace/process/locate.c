@@ -212,3 +212,33 @@ struct memory_identity system_memory_identity(const struct system *system, const
 	return (struct memory_identity){ .owner = SHARED_FILE_OWNER | mapping->file_number,
 					 .offset = address - mapping->start + mapping->offset };
 }
+
+struct dwarves_error *location_function(const struct location *location, const char **title, uint64_t *offset)
+{
+	const struct symbol *symbol = NULL;
+	struct dwarves_error *error =
+		location->has_address ? binary_symbol_at(location->binary, location->address, &symbol) : NULL;
+
+	*title = NULL;
+	if (offset)
+		*offset = symbol ? location->address - symbol->address : 0;
+	return symbol ? binary_symbol_title(location->binary, symbol, title) : error;
+}
+
+struct dwarves_error *location_line(const struct location *location, const struct dwarves_line **out)
+{
+	struct binary *binary = location->binary;
+	struct dwarves_file *file = NULL;
+	bool may_have_lines = location->has_address && !binary->files->lacks_dwarf;
+	struct dwarves_error *error = may_have_lines ? binary_dwarf(binary, &file) : NULL;
+
+	*out = NULL;
+	if (file)
+		error = dwarves_file_line_at(file, location->address, out);
+	if (!error || error->code == DWARVES_ERROR_NO_MEMORY)
+		return error;
+	binary->files->lacks_dwarf = error->code == DWARVES_ERROR_NO_DEBUG_INFO;
+	error_free(error);
+	*out = NULL;
+	return NULL;
+}

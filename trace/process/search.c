@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fts.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -268,13 +267,6 @@ static void try_running_vdso(struct search *search)
 	search->refusal = NULL;
 }
 
-static bool is_same_inode(const char *path, uint64_t inode)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && status.st_ino == inode;
-}
-
 /* The process may have another root, and its file may have been removed or replaced. */
 static void try_live(struct search *search)
 {
@@ -288,7 +280,7 @@ static void try_live(struct search *search)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
-		if (!paths[i] || is_same_inode(paths[i], files->inode))
+		if (!paths[i] || is_file_of_inode(paths[i], files->inode))
 			try_path(search, paths[i]);
 }
 
@@ -354,7 +346,7 @@ struct dwarves_error *search_code(struct binary *binary)
 
 	binary->problem = files->code.path ? NULL : search.refusal ?: "was not found";
 	binary->is_unverified = files->code.path && !search.id.size && binary->kind != BINARY_VDSO &&
-				!is_same_inode(files->code.path, files->inode);
+				!is_file_of_inode(files->code.path, files->inode);
 	return search.error;
 }
 

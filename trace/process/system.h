@@ -103,6 +103,13 @@ struct dwarves_error *system_locate(struct system *system, const struct address_
 struct dwarves_error *system_locate_data(struct system *system, const struct address_space *space,
 					 uint64_t address, struct location *out);
 
+/* The title of the symbol at @location, or NULL; and unless @offset is NULL, how far into it that is. */
+struct dwarves_error *location_function(const struct location *location, const char **title,
+					uint64_t *offset);
+
+/* Its row of the line table; NULL if there is none, or no sound debug info. */
+struct dwarves_error *location_line(const struct location *location, const struct dwarves_line **out);
+
 /* Memory in no known mapping counts as private to @space. */
 struct memory_identity system_memory_identity(const struct system *system, const struct address_space *space,
 					      uint64_t address);
