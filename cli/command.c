@@ -94,7 +94,7 @@ static void finish_output(void)
 		exit_on(error_prefix(error_from_errno(errno ? errno : EIO), "write error"));
 }
 
-void command_start(const struct argp *argp, int argc, char **argv, void *input)
+static void start(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
 {
 	static char buffer[64 << 10];
 
@@ -109,10 +109,20 @@ void command_start(const struct argp *argp, int argc, char **argv, void *input)
 
 	options_note_given(argp, argc, argv);
 
-	int failure = argp_parse(argp, argc, argv, 0, NULL, input);
+	int failure = argp_parse(argp, argc, argv, flags, NULL, input);
 
 	if (failure)
 		exit_on(error_from_errno(failure));
+}
+
+void command_start(const struct argp *argp, int argc, char **argv, void *input)
+{
+	start(argp, argc, argv, 0, input);
+}
+
+void command_start_in_order(const struct argp *argp, int argc, char **argv, void *input)
+{
+	start(argp, argc, argv, ARGP_IN_ORDER, input);
 }
 
 unsigned host_cacheline_size(void)

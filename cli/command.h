@@ -12,6 +12,9 @@
 /* Parse the command line, and see to it that a failed write to standard output ends in status 1. */
 void command_start(const struct argp *argp, int argc, char **argv, void *input);
 
+/* The same for a command line that ends in another: operands reach the parser where they stand. */
+void command_start_in_order(const struct argp *argp, int argc, char **argv, void *input);
+
 /* --version and --release. */
 extern const struct argp version_argp;
 
