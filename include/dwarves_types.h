@@ -38,6 +38,9 @@ enum dwarves_type_trait {
 /** enum dwarves_type_trait */
 DWARVES_API unsigned dwarves_type_traits(const struct dwarves_type *type);
 
+/** False if @type has no size, or holds something that is only declared. */
+DWARVES_API bool dwarves_type_alignment_is_known(const struct dwarves_type *type);
+
 /** The number of elements in a DWARVES_ARRAY. 0 for other kinds, and where a trait says that it has none. */
 DWARVES_API uint64_t dwarves_type_array_length(const struct dwarves_type *type);
 
@@ -59,6 +62,14 @@ DWARVES_API const struct dwarves_type *dwarves_type_containing_class(const struc
  */
 DWARVES_API const struct dwarves_type *dwarves_type_next_definition(const struct dwarves_type *declaration,
 								    const struct dwarves_type *previous);
+
+/* ---- Members, as the JSON tells of them ---- */
+
+/** "field", "base", "virtual_base", "vtable_pointer", "discriminant" or "variant". */
+DWARVES_API const char *dwarves_member_role(const struct dwarves_member *member);
+/** In bytes. Of a bit-field, these two give those of its storage unit. Its flags tell if they are known. */
+DWARVES_API uint64_t dwarves_member_offset(const struct dwarves_member *member);
+DWARVES_API uint64_t dwarves_member_size(const struct dwarves_member *member);
 
 /* ---- Scopes ---- */
 

@@ -1,7 +1,7 @@
 /* The entries of dwarves_types.h. */
 #include "dwarves_types.h"
 
-#include "layout/layout.h"
+#include "layout/member_facts.h"
 #include "model/program.h"
 
 size_t dwarves_model_type_count(const struct dwarves_model *model)
@@ -83,6 +83,11 @@ unsigned dwarves_type_traits(const struct dwarves_type *type)
 
 	return public_flags(type->key.traits, pairs, ARRAY_SIZE(pairs)) |
 	       (is_big_endian ? DWARVES_TRAIT_BIG_ENDIAN : 0);
+}
+
+bool dwarves_type_alignment_is_known(const struct dwarves_type *type)
+{
+	return alignment_is_known(type);
 }
 
 uint64_t dwarves_type_array_length(const struct dwarves_type *type)
@@ -204,4 +209,19 @@ bool dwarves_class_item_vtable_slot(const struct dwarves_class_item *item, uint6
 		return false;
 	*slot = item_of(item)->vtable_slot;
 	return true;
+}
+
+const char *dwarves_member_role(const struct dwarves_member *member)
+{
+	return member_role((const struct member *)member);
+}
+
+uint64_t dwarves_member_offset(const struct dwarves_member *member)
+{
+	return member_byte_offset((const struct member *)member);
+}
+
+uint64_t dwarves_member_size(const struct dwarves_member *member)
+{
+	return member_byte_size((const struct member *)member);
 }

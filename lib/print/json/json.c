@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "layout/holes.h"
+#include "layout/member_facts.h"
 #include "print/declarator.h"
 
 void json_position(struct printer *printer, const struct dwarves_position *position)
@@ -34,17 +35,6 @@ static void json_spelling(struct printer *printer, const char *key, const struct
 {
 	json_key(&printer->out, key);
 	print_declaration_json(printer, &(struct declaration){ .type = type, .name = name });
-}
-
-static const char *role_of(const struct member *member)
-{
-	if (member_has(member, DWARVES_MEMBER_BASE))
-		return member_has(member, DWARVES_MEMBER_VIRTUAL) ? "virtual_base" : "base";
-	if (member_has(member, DWARVES_MEMBER_VTABLE_POINTER))
-		return "vtable_pointer";
-	if (member_has(member, DWARVES_MEMBER_DISCRIMINANT))
-		return "discriminant";
-	return member_has(member, DWARVES_MEMBER_VARIANT) ? "variant" : "field";
 }
 
 static void json_variant(struct out *out, const struct dwarves_type *holder, const struct member *member)
@@ -92,11 +82,9 @@ static void json_member(struct printer *printer, const struct dwarves_type *hold
 
 	json_open_named(out, info->name);
 	json_spelling(printer, "type", info->type, NULL);
-	json_string(out, "role", role_of(member));
-	json_number_or_null(out, "offset",
-			    base / 8 + (is_bitfield ? member_unit_offset(member) : info->bit_offset / 8),
-			    has_offset);
-	json_number_or_null(out, "size", is_bitfield ? info->type->key.size : info->bit_size / 8, has_size);
+	json_string(out, "role", member_role(member));
+	json_number_or_null(out, "offset", base / 8 + member_byte_offset(member), has_offset);
+	json_number_or_null(out, "size", member_byte_size(member), has_size);
 	json_number_or_null(out, "bit_offset", base + info->bit_offset, has_offset);
 	json_number(out, "bit_size", info->bit_size);
 	json_boolean(out, "bitfield", is_bitfield);
@@ -214,7 +202,7 @@ void json_type(struct printer *printer, const struct dwarves_type *type, const s
 {
 	const struct dwarves_type *shown = body ? body : shown_for(printer, type);
 	bool has_size = !type_has(shown, TRAIT_SIZE_UNKNOWN);
-	bool has_alignment = has_size && (!shown->layout || shown->layout->verdict != VERDICT_INCOMPLETE);
+	bool has_alignment = alignment_is_known(shown);
 	struct out *out = &printer->out;
 
 	printer_next_layout(printer);
