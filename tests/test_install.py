@@ -2,11 +2,13 @@
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
 
 from support import BUILD, ROOT, build, layout, measure, run
+from support.python import python
 from support.tracing import SANITIZER_FLAGS
 
 
@@ -106,3 +108,26 @@ def test_the_packages_work_where_they_are_unpacked():
         for pattern in ("lib/ctracer/Makefile", "share/man/man1/pahole.1*", "**/dwarves.pc", "**/dwarves-config.cmake",
                         "share/zsh/*/_dwarves", "share/bash-completion/completions/pahole"):
             assert list(top.glob(pattern)), pattern
+    assert_python_works_from(Path("root/usr/lib/python3/dist-packages"))
+
+
+def assert_python_works_from(directory):
+    size, mapped = python("""
+        size = dwarves.load(sys.argv[1])["cheese"].reorganize().saved_bytes
+        answer([size, [line.split(None, 5)[5] for line in open("/proc/self/maps") if "dwarves" in line]])""",
+                          BUILD / "examples/swiss_cheese", env={"PYTHONPATH": str(directory)})
+    assert size == 8 and all(path.startswith(str(Path.cwd())) for path in mapped)
+
+
+def test_python_imports_from_any_prefix(prefix):
+    [directory] = prefix.glob("lib/python3*/*-packages")
+    assert_python_works_from(directory)
+    assert {"py.typed", "_dwarves.pyi"} <= {path.name for path in (directory / "dwarves").iterdir()}
+
+
+@pytest.mark.heavy
+def test_pip_installs_a_wheel_with_the_libraries_inside():
+    """It packs what is built already. tests/trials_python.py starts from a git URL."""
+    run(sys.executable, "-m", "pip", "install", "--no-index", "--target=site", f"--config-settings=build-dir={BUILD}",
+        ROOT)
+    assert_python_works_from(Path("site"))

@@ -1,0 +1,50 @@
+"""See how programs lay out and use their data.
+
+    model = dwarves.load("vmlinux")
+    sock = model["tcp_sock"]
+    sock.size, [(m.name, m.offset) for m in sock.members], sock.reorganize().saved_bytes
+
+Every object keeps alive what it came from, and may be used from any thread.
+"""
+
+import os
+import warnings
+from typing import Literal
+
+from . import _dwarves
+from ._dwarves import (Budget, Change, Copy, Diff, Finding, Function, Member, Model, Path, Place, Plan, Position, Step,
+                       Summary, Symbol, Type, Variable, Verdict, Violation, diff)
+from ._errors import (BadArgumentError, BadInputError, Error, LimitError, NoDebugInfoError, NoMemoryError,
+                      NotFoundError, Remark, SystemCallError, UnsupportedError)
+from ._lookup import Enumerator
+
+__version__ = _dwarves.release
+__all__ = ["BadArgumentError", "BadInputError", "Budget", "Change", "Copy", "Diff", "Enumerator", "Error", "Finding",
+           "Function", "LimitError", "Member", "Model", "NoDebugInfoError", "NoMemoryError", "NotFoundError", "Path",
+           "Place", "Plan", "Position", "Remark", "Step", "Summary", "Symbol", "SystemCallError", "Type",
+           "UnsupportedError", "Variable", "Verdict", "Violation", "diff", "load"]
+
+
+def load(*paths: str | bytes | os.PathLike[str], types_only: bool = False, partial: bool = False,
+         short_names: bool = False, format: Literal["dwarf", "btf"] | None = None,
+         btf_base: str | bytes | os.PathLike[str] | None = None, word_size: int = 0, jobs: int = 0) -> Model:
+    """Load programs, libraries, kernels, modules, objects, archives or raw BTF into one model.
+
+    types_only leaves out functions, variables and symbols, and is about twice as fast.
+    Whatever cannot be read raises an Error. With partial, the rest is loaded, and Model.problems has those errors.
+    Whatever had to be guessed is a warning of the class Remark.
+    short_names spells C++ types as people do; such a model is only for showing them.
+    btf_base is what split BTF rests on. word_size, 4 or 8, lays the types out for the sibling machine.
+    jobs limits the threads; 0 is one for each CPU.
+    """
+    if not paths:
+        raise BadArgumentError("load() needs a file")
+    if jobs < 0 or word_size not in (0, 4, 8):
+        raise BadArgumentError("jobs must not be negative, and word_size must be 4 or 8")
+    model = _dwarves.load(tuple(map(os.fsencode, paths)), types_only, short_names, format,
+                          os.fsencode(btf_base or ""), word_size, jobs)
+    if model.problems and not partial:
+        raise model.problems[0]
+    for remark in model.remarks:
+        warnings.warn(remark, Remark, stacklevel=2)
+    return model

@@ -1,0 +1,45 @@
+/* The extension dwarves._dwarves. Its stubs are in python/dwarves/_dwarves.pyi. */
+#include "classes.h"
+
+static struct view_class *const classes[] = {
+	&model_class,	&type_class,   &member_class,  &summary_class,	 &position_class,
+	&path_class,	&plan_class,   &step_class,    &function_class,	 &variable_class,
+	&copy_class,	&place_class,  &symbol_class,  &diff_class,	 &change_class,
+	&finding_class, &budget_class, &verdict_class, &violation_class,
+};
+
+static PyMethodDef functions[] = {
+	{ "load", KEYWORDS(model_load),
+	  "load(paths, types_only, short_names, format, btf_base, word_size, jobs)\n--\n\nSee "
+	  "dwarves.load()." },
+	{ "diff", KEYWORDS(diff_models),
+	  "diff(old, new, *, types_only=False, abi=False, is_public=None, waivers=None)\n--\n\n"
+	  "Compare two models, as codiff does.\n\n"
+	  "With abi=True, find the changes that break callers of exported symbols. is_public(path) tells "
+	  "whether\n"
+	  "callers see what a source file defines. waivers is the text of a file that accepts known "
+	  "breaks." },
+	{ 0 },
+};
+
+static struct PyModuleDef definition = {
+	.m_base = PyModuleDef_HEAD_INIT,
+	.m_name = "dwarves._dwarves",
+	.m_doc = "The part of the package dwarves that is written in C.",
+	.m_size = -1,
+	.m_methods = functions,
+};
+
+PyMODINIT_FUNC PyInit__dwarves(void);
+
+PyMODINIT_FUNC PyInit__dwarves(void)
+{
+	PyObject *module = PyModule_Create(&definition);
+
+	for (size_t i = 0; module && i < sizeof(classes) / sizeof(classes[0]); i++)
+		if (!view_class_add(module, classes[i]))
+			Py_CLEAR(module);
+	if (module && PyModule_AddStringConstant(module, "release", dwarves_release()) != 0)
+		Py_CLEAR(module);
+	return module;
+}
