@@ -1,4 +1,15 @@
-add_trace_layer(methods)
+include(${CMAKE_CURRENT_LIST_DIR}/trace_bpf.cmake)
+add_trace_layer(methods trace_bpf)
+add_bpf_program(trace_methods trace/methods/record/methods.bpf.c)
+find_library(ZYDIS_LIBRARY Zydis)
+find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h)
+if(ZYDIS_LIBRARY AND ZYDIS_INCLUDE_DIR)
+  target_compile_definitions(trace_methods PRIVATE HAVE_ZYDIS)
+  target_include_directories(trace_methods SYSTEM PRIVATE ${ZYDIS_INCLUDE_DIR})
+  target_link_libraries(trace_methods PUBLIC ${ZYDIS_LIBRARY})
+else()
+  message(STATUS "Zydis was not found: in x86-64 programs, ctracer --record will see only the entries of methods")
+endif()
 target_link_libraries(ctracer PRIVATE trace_methods)
 
 # Users compile the converter themselves. Building it here holds it to our warnings and linter.

@@ -126,10 +126,16 @@ def test_damage_never_crashes(tracer):
         assert done.returncode == 0 or done.returncode == 1 and done.stderr
 
 
+def test_drops_are_placed_after_the_records_of_their_chunk(tracer):
+    text, _ = tracer.convert(tracer.chunk([1, 2], dropped=5, cpus=2) + tracer.chunk([7], first=2, dropped=5, cpus=2) +
+                             tracer.chunk([8, 9], first=3, dropped=6, cpus=2) + tracer.chunk([3], cpu=1, cpus=2))
+    assert text.about("gap") == [["2", "7", "5", "0"], ["9", "", "1", "0"]] and text.about("records") == [["6"]]
+
+
 def test_version_1_stays_readable():
     """The sample is of two HTTP fetches, in Linux 6.12 with two CPUs."""
     with open(SAMPLES / "ctracer-v1.log", "rb") as log:
         text = run(build_converter(SAMPLES / "ctracer-v1.tables"), stdin=log).stdout
-    assert text == (SAMPLES / "ostra-v1.trace").read_text()
+    assert text.replace("#records:79\n", "") == (SAMPLES / "ostra-v1.trace").read_text()
     assert [(entry.state["__sk_common.skc_state"], end.state["__sk_common.skc_dport"], end.result)
             for entry, end in TextLog(text).calls("tcp_v4_connect")] == [("7", "8080", "0")] * 2

@@ -89,7 +89,7 @@ static void save_files(struct file_set *set)
 	}
 }
 
-static void add_list(struct file_set *set, const char *suffix, const probe_methods *methods)
+static void add_list(struct file_set *set, const char *suffix, const method_list *methods)
 {
 	struct out text = { 0 };
 

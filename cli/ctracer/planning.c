@@ -24,10 +24,41 @@ static bool has_code(const struct dwarves_error *error, enum dwarves_error_code 
 	return error && dwarves_error_code(error) == code;
 }
 
-static void load(struct probe_plan *plan, const struct options *options)
+static const char *cure_for_problems(const struct options *options)
+{
+	if (options->source == FROM_PROGRAMS)
+		return "nothing was recorded: it takes a program that was built with -g, or its debug "
+		       "package";
+	if (options->source == FROM_KERNEL_BTF)
+		return "nothing was recorded: name the kernel's debug file in place of its BTF";
+	if (uses_bpf(options))
+		return "nothing was recorded: use --btf, or name no file";
+	return "nothing was generated: it takes a kernel with debug information, such as that of: "
+	       "sudo apt install linux-image-$(uname -r)-dbg";
+}
+
+static _Noreturn void give_up_on_class(const struct probe_plan *plan, const struct options *options)
+{
+	const char *file = options->files.items[0];
+
+	if (options->source == FROM_PROGRAMS)
+		give_up(error_new("to list the structs: pahole --sizes %s; for a library's, name it with -x",
+				  file));
+	if (uses_bpf(options))
+		give_up(error_new(
+			"to list the structs: pahole --sizes %s; for a module's, load the module first",
+			file));
+	give_up(error_new("to list the structs: pahole --sizes %s; for a module's, add its file, or: "
+			  "make CLASS=%s MODULES=NAME",
+			  file, plan->name));
+}
+
+static void load(struct probe_plan *plan, const struct options *options, const struct kallsyms *kallsyms)
 {
 	struct progress progress = { 0 };
 	const struct probe_request request = {
+		.source = options->source,
+		.kallsyms = kallsyms,
 		.paths = (const char *const *)options->files.items,
 		.path_count = options->files.count,
 		.class_name = options->class_name,
@@ -43,20 +74,21 @@ static void load(struct probe_plan *plan, const struct options *options)
 	if (plan->model)
 		complain_of_problems(plan->model);
 	if (complaint(0))
-		give_up(error_new("nothing was generated: it takes a kernel with debug information, such as "
-				  "that of: sudo apt install linux-image-$(uname -r)-dbg"));
+		give_up(error_new("%s", cure_for_problems(options)));
 	/* The lookup says so itself, with the names that are near. */
 	if (has_code(error, DWARVES_ERROR_NOT_FOUND) &&
 	    !lookup_types(plan->model, options->class_name, false, &none))
-		give_up(error_new("to list the structs: pahole --sizes %s; for a module's, add its file, or: "
-				  "make CLASS=%s MODULES=NAME",
-				  options->files.items[0], plan->name));
+		give_up_on_class(plan, options);
 	exit_on(error);
 }
 
 /* @list is the suffix of the file that has all there is to choose from. */
-static void exit_on_choice(struct dwarves_error *error, const struct probe_plan *plan, const char *list)
+static void exit_on_choice(struct dwarves_error *error, const struct options *options,
+			   const struct probe_plan *plan, const char *list)
 {
+	if (has_code(error, DWARVES_ERROR_NOT_FOUND) && uses_bpf(options))
+		give_up(error_new("%s: --dry_run without this list shows them all",
+				  dwarves_error_message(error)));
 	if (has_code(error, DWARVES_ERROR_NOT_FOUND))
 		give_up(error_new("%s: run without this list, and see %s.%s", dwarves_error_message(error),
 				  plan->name, list));
@@ -75,15 +107,18 @@ static void name_values(struct probe_plan *plan, const char *request)
 	free(pattern);
 }
 
-void plan_probes(struct probe_plan *plan, const struct options *options)
+void plan_probes(struct probe_plan *plan, const struct options *options, const struct kallsyms *kallsyms)
 {
+	if (options->source == FROM_KERNEL_BTF && options->blacklist.count)
+		give_up(error_new("BTF names no compile units, so -C cannot keep probes out of them: use "
+				  "--functions, or name the kernel's debug file"));
 	require_permission(&options->files);
-	load(plan, options);
-	exit_on_choice(probe_plan_choose_fields(plan, &options->fields), plan, "fields");
+	load(plan, options, kallsyms);
+	exit_on_choice(probe_plan_choose_fields(plan, &options->fields), options, plan, "fields");
 	for (size_t i = 0; i < options->enums.count; i++)
 		name_values(plan, options->enums.items[i]);
-	exit_on_choice(probe_plan_choose_methods(plan, &options->functions, &options->blacklist), plan,
-		       "functions");
+	exit_on_choice(probe_plan_choose_methods(plan, &options->functions, &options->blacklist), options,
+		       plan, "functions");
 	for (size_t i = 0; i < plan->remarks.count; i++)
 		remark("%s", dwarves_error_message(plan->remarks.items[i]));
 }

@@ -1,8 +1,9 @@
 /* ctracer's steps. Each exits with a message if it cannot go on. */
 #pragma once
 
-#include "base/out.h"
-#include "methods/plan.h"
+#include <sys/types.h>
+
+#include "methods/columns.h"
 #include "names.h"
 
 struct options {
@@ -11,14 +12,34 @@ struct options {
 	const char *output, *directory, *glob;
 	bool is_recursive;
 	name_list fields, functions, enums, blacklist;
+
+	/* For --record */
+	const char *log;
+	enum plan_source source;
+	name_list programs, conditions;
+	pid_t pid;
+	char **command; /* ends with NULL */
+	size_t command_length, buffer_size;
+	bool uses_btf, changes_only, is_dry_run;
 };
+
+static inline bool uses_bpf(const struct options *options)
+{
+	return options->log || options->is_dry_run;
+}
 
 /* options.c */
 void options_parse(struct options *options, int argc, char **argv);
 void options_free(struct options *options);
 
 /* planning.c: take the steps of trace/methods, and add to an error the flag or command that cures it. */
-void plan_probes(struct probe_plan *plan, const struct options *options);
+void plan_probes(struct probe_plan *plan, const struct options *options, const struct kallsyms *kallsyms);
+
+/* targets.c: set the source and the files for --record. */
+void targets_find(struct options *options);
+
+/* record.c: returns the status of the command that was traced, or 0. */
+int record(struct options *options);
 
 /* write_module.c, write_converter.c */
 void write_classes(struct out *out, const struct probe_plan *plan);
@@ -26,8 +47,6 @@ void write_collector(struct out *out, const struct probe_plan *plan);
 void write_methods(struct out *out, const struct probe_plan *plan);
 void write_tables(struct out *out, const struct probe_plan *plan);
 void write_field_list(struct out *out, const struct probe_plan *plan);
-/* Write @text as a column of the text log, which is safe in a C string too. NULL is empty. */
-void out_column(struct out *out, const char *text);
 
 /* files.c */
 void files_write(const struct probe_plan *plan, const char *directory);

@@ -67,10 +67,9 @@ void write_classes(struct out *out, const struct probe_plan *plan)
 static void write_reading(struct out *out, const struct probe_field *field)
 {
 	static const char *const reducers[] = {
-		[REDUCE_LOCK] = "is_locked",
-		[REDUCE_LIST] = "list_length",
-		[REDUCE_HLIST] = "hlist_length",
-		[REDUCE_WAITERS] = "list_length",
+		[REDUCE_LOCK] = "is_locked",	 [REDUCE_LIST] = "list_length",
+		[REDUCE_HLIST] = "hlist_length", [REDUCE_WAITERS] = "list_length",
+		[REDUCE_FLOAT] = NULL,
 	};
 	uint64_t byte = field->source_offset / 8, bit = field->source_offset % 8;
 
@@ -117,7 +116,7 @@ static void write_image(struct out *out, const struct probe_image *image)
 	out_format(out, "\", %zu },\n", image->build_id_size);
 }
 
-static void write_method(struct out *out, const struct probe_method *method)
+static void write_method(struct out *out, const struct method *method)
 {
 	out_text(out, "\t{ \"");
 	if (method->image->module) {

@@ -315,6 +315,30 @@ static void write_cpus(const struct log *log)
 			log->path, all_dropped);
 }
 
+/* A full buffer stays full until it is read, so what a CPU drops comes after the last record of a chunk. */
+static void write_gaps(const struct log *log)
+{
+	uint64_t records = 0, counted = 0;
+
+	for (size_t i = 0; i < log->chunk_count; i++) {
+		const struct chunk *chunk = &log->chunks[i];
+		uint64_t dropped = GET(log, chunk->header, header, dropped);
+		bool is_last = i + 1 == log->chunk_count || chunk[1].cpu != chunk->cpu;
+
+		records += (chunk->end - chunk->next) / log->record_size;
+		if (dropped > counted && chunk->next < chunk->end) {
+			printf("#gap:%" PRIu64 ":", GET(log, chunk->end - log->record_size, record, time));
+			if (!is_last && chunk[1].next < chunk[1].end)
+				printf("%" PRIu64, GET(log, chunk[1].next, record, time));
+			printf(":%" PRIu64 ":%" PRIu64 "\n", dropped - counted, chunk->cpu);
+			counted = dropped;
+		}
+		if (is_last)
+			counted = 0;
+	}
+	printf("#records:%" PRIu64 "\n", records);
+}
+
 static void write_preamble(const struct log *log)
 {
 	char release[4 * sizeof(((struct ctracer_header *)0)->release)];
@@ -327,6 +351,7 @@ static void write_preamble(const struct log *log)
 		puts(*line);
 	write_functions(log);
 	write_cpus(log);
+	write_gaps(log);
 	if (log->cuts)
 		warn(log, "the log is cut short; it is converted up to the cut");
 	if (log->lost)

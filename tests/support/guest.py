@@ -47,13 +47,13 @@ def messages_of_unhurt_kernel(directory):
     return messages
 
 
-def boot(name, *settings, series="", cpus=1, workload="", modules=""):
+def boot(name, *settings, series="", cpus=1, workload="", modules="", guest_options=""):
     """Build the module with every warning an error, and run a guest that must end unhurt. All is left in ./trace."""
     run("cmake", "--install", BUILD, "--prefix", Path("prefix").resolve())
     Path("workload").write_text(workload)
     run(ROOT / "scripts/ctracer-guest", "-c", cpus, *(["-k", series] if series else []),
         *(["-w", "workload"] if workload else []), "prefix", "trace", name, "W=1", "KCFLAGS=-Werror",
-        *settings, env={"GUEST_MODULES": modules}, timeout=None)
+        *settings, env={"GUEST_MODULES": modules, "GUEST_OPTIONS": guest_options}, timeout=None)
     return messages_of_unhurt_kernel("trace")
 
 

@@ -66,7 +66,7 @@ static int abi_argument(const struct convention *convention, const struct dwarve
 	return (int)parameter;
 }
 
-const char *argument_locate(struct probe_method *method)
+const char *argument_locate(struct method *method)
 {
 	const struct dwarves_copy *copy = method->copy;
 	const struct convention *convention = convention_of(method->image->machine);
@@ -91,6 +91,50 @@ const char *argument_locate(struct probe_method *method)
 	if (argument < 0)
 		return is_gone ? "the compiler has optimized the pointer away"
 			       : "the pointer does not arrive in an argument register";
+	method->argument = argument;
+	return NULL;
+}
+
+/* A kernel passes no floating-point values, so whatever is small enough is made of integers. */
+static struct passed_value kernel_value(const struct dwarves_type *type)
+{
+	const struct dwarves_type *plain = dwarves_type_strip(type);
+	const struct dwarves_type *body = dwarves_type_definition(plain, NULL) ?: plain;
+	struct passed_value value = { .size = dwarves_type_size(body),
+				      .alignment = dwarves_type_alignment(body),
+				      .is_aggregate = dwarves_type_summary(body) };
+
+	for (uint64_t offset = 0; value.size <= 16 && offset < value.size; offset += 8)
+		value.parts[value.count++] = (struct value_part){ .kind = PART_INTEGER,
+								  .offset = offset,
+								  .size = min_u64(8, value.size - offset) };
+	return value;
+}
+
+const char *argument_deduce(struct method *method)
+{
+	const struct convention *convention = convention_of(method->image->machine);
+	const struct dwarves_type *prototype = method->function->entity->type;
+	struct passed_value value = kernel_value(dwarves_type_target(prototype));
+	struct argument_walk walk =
+		argument_walk_start((struct call_abi){ .convention = convention, .pointer_size = 8 }, &value);
+	bool has_a_word_each = !walk.integers;
+	int number = -1;
+
+	for (size_t i = 0; i <= method->parameter; i++) {
+		const struct dwarves_type *type = dwarves_type_parameter(prototype, i);
+
+		value = kernel_value(type);
+		number = argument_walk_next(&walk, &value);
+		has_a_word_each &= is_word(type);
+	}
+
+	int argument = register_argument(convention, number);
+
+	if (argument < 0 && has_a_word_each && convention->linux_reads_stack_arguments)
+		argument = (int)method->parameter;
+	if (argument < 0)
+		return "the pointer does not arrive in an argument register";
 	method->argument = argument;
 	return NULL;
 }

@@ -1,6 +1,7 @@
 /* Loading the files, and finding the struct to trace. */
 #include <string.h>
 
+#include "base/cxx_name.h"
 #include "methods/planner.h"
 
 #define PARTS (DWARVES_LOAD_UNITS | DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_SYMBOLS)
@@ -16,14 +17,24 @@ static bool is_transparent(const struct dwarves_type *type)
 	return dwarves_type_strip(type) != type;
 }
 
+static bool is_pointer_or_reference(const struct dwarves_type *type)
+{
+	enum dwarves_kind kind = dwarves_type_kind(type);
+
+	return kind == DWARVES_POINTER || kind == DWARVES_REFERENCE || kind == DWARVES_RVALUE_REFERENCE;
+}
+
 static bool may_point_to_class(const struct dwarves_type *type, const char *wanted_name)
 {
 	type = dwarves_type_strip(type);
-	if (dwarves_type_kind(type) != DWARVES_POINTER)
+	if (!is_pointer_or_reference(type))
 		return false;
 	do {
 		type = dwarves_type_target(type);
-		if (dwarves_type_name(type) && strcmp(dwarves_type_name(type), wanted_name) == 0)
+
+		const char *name = dwarves_type_name(type);
+
+		if (name && *name == *wanted_name && cxx_name_reads_as(words_of(name), words_of(wanted_name)))
 			return true;
 	} while (is_transparent(type));
 	return false;
@@ -50,7 +61,7 @@ static void pass_on_progress(void *context, double done)
 bool class_is_target(const struct probe_plan *plan, const struct dwarves_type *type, size_t unit)
 {
 	type = dwarves_type_strip(type);
-	if (dwarves_type_kind(type) != DWARVES_POINTER)
+	if (!is_pointer_or_reference(type))
 		return false;
 	type = dwarves_type_strip(dwarves_type_target(type));
 	return dwarves_type_definition_in(type, unit) == plan->class;
@@ -105,11 +116,16 @@ static struct dwarves_error *choose_class(struct probe_plan *plan, const char *n
 static struct dwarves_error *load(struct probe_plan *plan, const struct probe_request *request,
 				  const char *wanted_name, size_t *candidates)
 {
+	static const unsigned parts[] = {
+		[FROM_KERNEL_DWARF] = PARTS,
+		[FROM_KERNEL_BTF] = DWARVES_LOAD_UNITS | DWARVES_LOAD_FUNCTIONS,
+		[FROM_PROGRAMS] = PARTS | DWARVES_LOAD_DECLARATIONS | DWARVES_LOAD_BODIES,
+	};
 	struct loading loading = { .request = request, .wanted_name = wanted_name };
 	const struct dwarves_load_opts opts = {
 		.size = sizeof(opts),
-		.parts = PARTS,
-		.formats = DWARVES_DWARF_ONLY,
+		.parts = parts[request->source],
+		.formats = request->source == FROM_KERNEL_BTF ? DWARVES_BTF_ONLY : DWARVES_DWARF_ONLY,
 		.keep_function = keep_function,
 		.progress = request->progress ? pass_on_progress : NULL,
 		.context = &loading,
@@ -133,16 +149,20 @@ struct dwarves_error *class_load(struct probe_plan *plan, const struct probe_req
 	static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 	const char *given = request->class_name, *space = strrchr(given, ' ');
 	size_t candidates = 0;
+	struct words name = words_of(given);
+	bool is_program = plan->source == FROM_PROGRAMS;
 
-	plan->name = space ? space + 1 : given;
-	if (!*plan->name || plan->name[strspn(plan->name, letters)])
+	cxx_name_take_keyword(&name);
+	plan->name = space && !is_program ? space + 1 : name.start;
+	if (!*plan->name || (!is_program && plan->name[strspn(plan->name, letters)]))
 		return error_with_code(DWARVES_ERROR_BAD_ARGUMENT, "'%s' is not the name of a struct", given);
 
-	struct dwarves_error *error = load(plan, request, plan->name, &candidates);
+	const char *bare_name = cxx_name_last_part(words_of(plan->name)).start;
+	struct dwarves_error *error = load(plan, request, bare_name, &candidates);
 	const char *tag = error ? NULL : dwarves_type_name(plan->class);
 
 	/* The user named a typedef, and functions that go by the struct's own name were passed over. */
-	if (tag && strcmp(tag, plan->name) != 0) {
+	if (tag && !cxx_name_reads_as(words_of(tag), words_of(bare_name))) {
 		tag = path_format(&plan->arena, "%s", tag);
 		error = tag ? load(plan, request, tag, &candidates) : error_no_memory();
 	}

@@ -1,6 +1,9 @@
 /* The state: which members are recorded, and how each becomes a number. */
+#include <dwarf.h>
+
 #include "base/out.h"
 #include "dwarves_query.h"
+#include "dwarves_types.h"
 #include "methods/patterns.h"
 #include "methods/planner.h"
 
@@ -109,6 +112,19 @@ static bool reduce(struct walk *walk, struct probe_field *field)
 	return is_reduced;
 }
 
+/* A kernel has no floating point. False for the kinds of it that we cannot print. */
+static bool mark_float(const struct walk *walk, struct probe_field *field)
+{
+	unsigned encoding = dwarves_type_encoding(dwarves_type_strip(field->type));
+
+	if (walk->plan->source != FROM_PROGRAMS)
+		return true;
+	if (encoding != DW_ATE_float)
+		return encoding != DW_ATE_complex_float && encoding != DW_ATE_decimal_float;
+	field->reducer = REDUCE_FLOAT;
+	return field->bits == 32 || field->bits == 64;
+}
+
 /* A member that may become a field. */
 struct field_candidate {
 	char *name;
@@ -166,12 +182,22 @@ static void add_members(struct walk *walk, const struct dwarves_type *type, uint
 		struct probe_field field = { .type = member->type,
 					     .source_offset = base + member->bit_offset };
 
+		if (member->flags & DWARVES_MEMBER_VIRTUAL) {
+			if (!plan_add_remark(
+				    walk->plan,
+				    "the members of the virtual base %s are not recorded: where they lie "
+				    "depends on the object's own class",
+				    dwarves_type_name(member->type) ?: "without a name"))
+				walk->error = error_no_memory();
+			continue;
+		}
 		if (member->flags & (DWARVES_MEMBER_OFFSET_UNKNOWN | DWARVES_MEMBER_SIZE_UNKNOWN))
 			continue;
 		if (member->name)
 			out_format(&walk->name, "%s%s", prefix_length ? "." : "", member->name);
 		if (member->name &&
-		    (reduce(walk, &field) || describe_scalar(&field, field.type, member->bit_size)))
+		    (reduce(walk, &field) || describe_scalar(&field, field.type, member->bit_size)) &&
+		    mark_float(walk, &field))
 			offer_field(walk, field);
 		else
 			add_members(walk, dwarves_type_strip(member->type), field.source_offset);
@@ -245,7 +271,7 @@ struct dwarves_error *probe_plan_choose_fields(struct probe_plan *plan, const na
 		return error_no_memory();
 	add_members(&walk, plan->class, 0);
 	out_discard(&walk.name);
-	for (size_t i = 0; i < ARRAY_SIZE(usual_enums); i++)
+	for (size_t i = 0; plan->source != FROM_PROGRAMS && i < ARRAY_SIZE(usual_enums); i++)
 		name_values(plan, usual_enums[i].member, usual_enums[i].constant);
 	return pattern_selection_end(&walk.selection, walk.error, "field", plan->name) ?: pack(plan);
 }

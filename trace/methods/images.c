@@ -1,4 +1,4 @@
-/* The kernel and its modules: who they are, and the symbols by which the running kernel finds their code. */
+/* The files to probe: who they are, and the symbols by which the running kernel finds their code. */
 #include <elf.h>
 #include <string.h>
 
@@ -32,21 +32,65 @@ static struct dwarves_error *take_identity(struct probe_plan *plan, const struct
 	return NULL;
 }
 
+static struct dwarves_error *take_program(const struct dwarves_file *file, struct probe_image *image)
+{
+	const struct dwarves_file_info *info = dwarves_file_info(file);
+	uint64_t address;
+
+	if (!arguments_are_known(info->machine) || info->word_size != 8 || info->is_big_endian)
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+				       "only 64-bit programs for x86-64 and arm64 can be traced");
+	if (info->is_unlinked)
+		return error_new("an object file: name the program or shared library that it is linked into");
+	if (dwarves_file_section_address(file, ".go.buildinfo", &address) ||
+	    dwarves_file_section_address(file, ".gopclntab", &address))
+		return error_with_code(
+			DWARVES_ERROR_UNSUPPORTED,
+			"a Go program cannot be traced: its stacks move, and its functions start "
+			"again when they do");
+	image->machine = info->machine;
+	image->module = path_base(image->path);
+	return NULL;
+}
+
+/* The files of /sys/kernel/btf are named for their modules, and tell their machine only through a type. */
+static void identify_btf(const struct probe_plan *plan, struct probe_image *image)
+{
+	unsigned word_size;
+
+	image->machine = dwarves_type_machine(plan->class, &word_size);
+	image->module = plan->images.count ? path_base(image->path) : NULL;
+}
+
 static struct dwarves_error *identify(struct probe_plan *plan, struct probe_image *image)
 {
 	struct dwarves_file *file = NULL;
+
+	if (plan->source == FROM_KERNEL_BTF) {
+		identify_btf(plan, image);
+		if (arguments_are_known(image->machine))
+			return NULL;
+		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
+				       "only x86-64 and arm64 kernels can be traced");
+	}
+
 	struct dwarves_error *error = dwarves_file_open(image->path, NULL, &file);
 
-	if (!error)
-		error = error_in_file(take_identity(plan, dwarves_file_info(file), image), image->path);
+	if (error)
+		return error;
+	if (plan->source == FROM_PROGRAMS) {
+		image->file = file;
+		return error_in_file(take_program(file, image), image->path);
+	}
+	error = error_in_file(take_identity(plan, dwarves_file_info(file), image), image->path);
 	dwarves_file_close(file);
 	return error;
 }
 
-struct probe_image *image_of(struct probe_plan *plan, const struct dwarves_place *place)
+struct probe_image *image_of(struct probe_plan *plan, const char *path)
 {
 	for (size_t i = 0; i < plan->images.count; i++)
-		if (strcmp(plan->images.items[i].path, place->input) == 0)
+		if (strcmp(plan->images.items[i].path, path) == 0)
 			return &plan->images.items[i];
 	return NULL;
 }
@@ -97,16 +141,18 @@ static struct dwarves_error *add_image(struct probe_plan *plan, const char *path
 	struct probe_image image = { .path = path };
 	struct dwarves_error *error = identify(plan, &image);
 
-	if (error)
-		return error;
-	for (size_t i = 0; i < plan->images.count; i++) {
+	for (size_t i = 0; !error && !image.file && i < plan->images.count; i++) {
 		const struct probe_image *other = &plan->images.items[i];
 
 		if (strcmp(other->module ?: "", image.module ?: "") == 0)
-			return error_new("%s and %s are both %s: name only one", other->path, path,
-					 image.module ?: "kernels");
+			error = error_new("%s and %s are both %s: name only one", other->path, path,
+					  image.module ?: "kernels");
 	}
-	return vector_push(&plan->images, image) ? NULL : error_no_memory();
+	if (!error && !vector_push(&plan->images, image))
+		error = error_no_memory();
+	if (error)
+		dwarves_file_close(image.file);
+	return error;
 }
 
 static bool share_out_symbols(struct probe_plan *plan)
@@ -117,7 +163,7 @@ static bool share_out_symbols(struct probe_plan *plan)
 
 	for (size_t i = 0; (symbol = dwarves_model_symbol(plan->model, i)); i++) {
 		if (symbol->place->input != input)
-			image = image_of(plan, symbol->place);
+			image = image_of(plan, symbol->place->input);
 		input = symbol->place->input;
 		if (image && !vector_push(&image->symbols, symbol))
 			return false;
@@ -125,23 +171,30 @@ static bool share_out_symbols(struct probe_plan *plan)
 	return true;
 }
 
-static struct dwarves_error *study_symbols(struct probe_image *image)
+static struct dwarves_error *study_symbols(const struct probe_plan *plan, struct probe_image *image)
 {
 	vector_sort(&image->symbols, compare_symbols);
-	if (!image->module && !image_symbol(image, "linux_banner"))
+	if (plan->source == FROM_PROGRAMS)
+		return NULL;
+	if (plan->source == FROM_KERNEL_DWARF && !image->module && !image_symbol(image, "linux_banner"))
 		return error_in_file(error_new("not a Linux kernel: name vmlinux"), image->path);
-	return choose_anchors(image) && safety_prepare(image) ? NULL : error_no_memory();
+	return choose_anchors(image) && safety_prepare(plan, image) ? NULL : error_no_memory();
 }
 
-struct dwarves_error *images_read(struct probe_plan *plan, const struct probe_request *request)
+struct dwarves_error *images_add(struct probe_plan *plan, const struct probe_request *request)
 {
 	struct dwarves_error *error = NULL;
 
 	for (size_t i = 0; !error && i < request->path_count; i++)
 		error = add_image(plan, request->paths[i]);
-	if (!error && !share_out_symbols(plan))
-		error = error_no_memory();
+	return error;
+}
+
+struct dwarves_error *images_study(struct probe_plan *plan)
+{
+	struct dwarves_error *error = share_out_symbols(plan) ? NULL : error_no_memory();
+
 	for (size_t i = 0; !error && i < plan->images.count; i++)
-		error = study_symbols(&plan->images.items[i]);
+		error = study_symbols(plan, &plan->images.items[i]);
 	return error;
 }

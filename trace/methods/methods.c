@@ -1,7 +1,10 @@
 /* Which copies of which functions get a probe, and what each is called in the log. */
+#include <dwarf.h>
 #include <fnmatch.h>
 #include <string.h>
 
+#include "dwarves_types.h"
+#include "methods/kallsyms.h"
 #include "methods/patterns.h"
 #include "methods/planner.h"
 
@@ -9,11 +12,12 @@ struct choice {
 	struct probe_plan *plan;
 	struct pattern_selection selection;
 	const name_list *blacklist;
+	struct map taken; /* in programs, the places that have a probe */
 };
 
 static bool method_matches(const char *pattern, void *subject)
 {
-	const struct probe_method *method = subject;
+	const struct method *method = subject;
 
 	return fnmatch(pattern, method->symbol, 0) == 0 ||
 	       fnmatch(pattern, method->function->entity->name, 0) == 0;
@@ -42,62 +46,155 @@ static bool remark_on_idle_line(struct probe_plan *plan, const char *line)
 }
 
 /* Of several pointers to the class, the first that can be found is the object. */
-static const char *find_pointer(const struct probe_plan *plan, struct probe_method *method)
+static const char *find_pointer(const struct probe_plan *plan, struct method *method)
 {
 	const struct dwarves_type *prototype = method->function->entity->type, *type;
 	const char *reason = "takes another type of the same name";
+	const char *(*locate)(struct method *) = method->copy ? argument_locate : argument_deduce;
+	size_t unit = method->copy ? method->copy->unit : method->function->entity->unit;
 
 	for (; (type = dwarves_type_parameter(prototype, method->parameter)); method->parameter++)
-		if (class_is_target(plan, type, method->copy->unit) && !(reason = argument_locate(method)))
+		if (class_is_target(plan, type, unit) && !(reason = locate(method)))
 			break;
 	return reason;
 }
 
-static const char *plan_probe(const struct choice *choice, struct probe_method *method, bool is_selected)
+/* BTF has one prototype for a name, and it describes only the copy that the compiler has not renamed. */
+static const char *find_running_symbol(const struct probe_plan *plan, const struct method *method)
+{
+	const char *name = method->function->entity->name;
+	size_t count;
+
+	if (strcmp(method->symbol, name) != 0)
+		return "a clone, whose parameters only DWARF tells";
+	if (!method->image || !kallsyms_find(plan->kallsyms, method->image->module, name, &count))
+		return "the running kernel has no symbol of that name";
+	return count > 1 ? "several functions have this name, and only DWARF tells them apart" : NULL;
+}
+
+static const char *find_anchor(struct method *method)
+{
+	const struct dwarves_place *place = method->copy->place;
+
+	if (method->image && place->section)
+		method->anchor = map_get(&method->image->anchors, (uintptr_t)place->section);
+	if (!method->copy->symbol || !method->anchor || method->anchor->place->offset > place->offset)
+		return "no symbol leads to it";
+	return NULL;
+}
+
+static uint64_t place_key(const struct probe_plan *plan, const struct method *method)
+{
+	return method->copy->place->address ^ (uint64_t)(method->image - plan->images.items) << 48;
+}
+
+static const char *find_code(const struct choice *choice, struct method *method)
+{
+	if (choice->plan->source == FROM_KERNEL_BTF)
+		return find_running_symbol(choice->plan, method);
+	if (choice->plan->source == FROM_KERNEL_DWARF)
+		return find_anchor(method);
+	if (!method->image)
+		return "its code is in no file that is traced";
+	if (map_get(&choice->taken, place_key(choice->plan, method)))
+		return "shares its code with another method, under whose name its calls are logged";
+	return NULL;
+}
+
+static const char *plan_probe(const struct choice *choice, struct method *method)
 {
 	const struct dwarves_copy *copy = method->copy;
-	const char *reason = safety_objection(method);
+	const char *reason = safety_objection(choice->plan, method);
 
 	if (reason)
 		return reason;
-	if (!copy)
+	if (!copy && (method->function->entity->flags & DWARVES_UNDEFINED))
+		return "is defined in another file";
+	if (!copy && choice->plan->source != FROM_KERNEL_BTF)
 		return "has no code of its own, being always inlined, or unused";
-	if (!is_selected)
+	if (!method->is_chosen)
 		return "not among the chosen functions";
-	if (is_blacklisted(choice->blacklist, copy->unit_name))
+	if (copy && is_blacklisted(choice->blacklist, copy->unit_name))
 		return "its compile unit is blacklisted";
-	if (method->image && copy->place->section)
-		method->anchor = map_get(&method->image->anchors, (uintptr_t)copy->place->section);
-	if (!copy->symbol || !method->anchor || method->anchor->place->offset > copy->place->offset)
-		return "no symbol leads to it";
-	return find_pointer(choice->plan, method);
+	return find_code(choice, method) ?: find_pointer(choice->plan, method);
 }
 
 /* A clone may have been relieved of returning anything, and a struct does not come back in one register. */
-static unsigned result_bits(const struct probe_method *method)
+static unsigned result_bits(const struct probe_plan *plan, const struct method *method)
 {
 	const struct dwarves_type *type = dwarves_type_target(method->function->entity->type);
-	bool is_changed = method->copy->flags & (DWARVES_COPY_CLONE | DWARVES_COPY_PART);
+	unsigned changes = DWARVES_COPY_CLONE | DWARVES_COPY_PART;
+	unsigned encoding = dwarves_type_encoding(dwarves_type_strip(type));
 
-	return !is_changed && is_word(type) ? 8 * dwarves_type_size(type) : 0;
+	if (plan->source == FROM_PROGRAMS)
+		changes |= DWARVES_COPY_NOCALL;
+
+	bool is_changed = method->copy && (method->copy->flags & changes);
+	bool is_float = encoding == DW_ATE_float || encoding == DW_ATE_complex_float ||
+			encoding == DW_ATE_decimal_float;
+
+	return !is_changed && !is_float && is_word(type) ? 8 * dwarves_type_size(type) : 0;
 }
 
-static bool add_method(struct choice *choice, const struct dwarves_function *function,
-		       const struct dwarves_copy *copy)
+static bool add_method(struct choice *choice, struct method method)
 {
 	struct probe_plan *plan = choice->plan;
-	struct probe_method method = { .function = function,
-				       .copy = copy,
-				       .symbol = copy && copy->symbol ? copy->symbol : function->entity->name,
-				       .image = copy ? image_of(plan, copy->place) : NULL };
 
-	method.reason = plan_probe(choice, &method,
-				   pattern_selection_has(&choice->selection, method_matches, &method));
+	if (!method.symbol)
+		return false;
+	method.is_chosen = pattern_selection_has(&choice->selection, method_matches, &method);
+	method.reason = plan_probe(choice, &method);
 	if (method.reason || !method.image)
 		return vector_push(&plan->skipped, method);
 	method.image->is_probed = true;
-	method.result_bits = result_bits(&method);
+	method.result_bits = result_bits(plan, &method);
+	if (plan->source == FROM_PROGRAMS && !map_put(&choice->taken, place_key(plan, &method), method.copy))
+		return false;
 	return vector_push(&plan->probed, method);
+}
+
+/* In a program, the name as people write it, with the suffix of a clone. NULL when out of memory. */
+static const char *symbol_of(struct probe_plan *plan, const struct dwarves_function *function,
+			     const struct dwarves_copy *copy)
+{
+	const unsigned renamed = DWARVES_COPY_CLONE | DWARVES_COPY_PART | DWARVES_COPY_COLD;
+	const char *symbol = copy ? copy->symbol : NULL;
+
+	if (plan->source != FROM_PROGRAMS)
+		return symbol ?: function->entity->name;
+	return path_format(&plan->arena, "%s%s", function->entity->qualified_name,
+			   symbol && (copy->flags & renamed) ? strchrnul(symbol, '.') : "");
+}
+
+static bool add_copy(struct choice *choice, const struct dwarves_function *function,
+		     const struct dwarves_copy *copy)
+{
+	struct probe_plan *plan = choice->plan;
+
+	return add_method(choice,
+			  (struct method){ .function = function,
+					   .copy = copy,
+					   .symbol = symbol_of(plan, function, copy),
+					   .image = copy ? image_of(plan, copy->place->input) : NULL });
+}
+
+/* The function, and to be listed as skipped, its clones in the running kernel. */
+static bool add_from_btf(struct choice *choice, const struct dwarves_function *function)
+{
+	struct method method = { .function = function,
+				 .symbol = function->entity->name,
+				 .image = image_of(choice->plan, function->entity->input) };
+	bool has_memory = add_method(choice, method);
+	const char *module = method.image ? method.image->module : NULL;
+
+	for (const struct kallsym *relative = kallsyms_relatives(choice->plan->kallsyms, method.symbol);
+	     has_memory && relative; relative = relative->next_relative) {
+		method.symbol = relative->name;
+		if (relative->is_code && strchr(relative->name, '.') && !strstr(relative->name, ".cold") &&
+		    strcmp(relative->module ?: "", module ?: "") == 0)
+			has_memory = add_method(choice, method);
+	}
+	return has_memory;
 }
 
 static bool takes_class(const struct probe_plan *plan, const struct dwarves_function *function)
@@ -110,14 +207,14 @@ static bool takes_class(const struct probe_plan *plan, const struct dwarves_func
 	return false;
 }
 
-static const char *unit_of(const struct probe_method *method)
+static const char *unit_of(const struct method *method)
 {
 	return path_base(method->copy ? method->copy->unit_name : method->function->entity->position.unit);
 }
 
 static int compare_methods(const void *one, const void *other)
 {
-	const struct probe_method *a = one, *b = other;
+	const struct method *a = one, *b = other;
 	int order = strcmp(a->symbol, b->symbol);
 
 	if (!order)
@@ -129,13 +226,13 @@ static int compare_methods(const void *one, const void *other)
 }
 
 /* Namesakes become dst_output@ip_output.c; if even their units are namesakes, dst_output@output.c~2. */
-static bool label_methods(struct arena *arena, probe_methods *methods)
+static bool label_methods(struct arena *arena, method_list *methods)
 {
 	unsigned repeats = 0;
 
 	vector_sort(methods, compare_methods);
 	for (size_t i = 0; i < methods->count; i++) {
-		struct probe_method *method = &methods->items[i];
+		struct method *method = &methods->items[i];
 		bool follows = i && strcmp(method[-1].symbol, method->symbol) == 0;
 		bool leads = i + 1 < methods->count && strcmp(method[1].symbol, method->symbol) == 0;
 
@@ -156,8 +253,10 @@ static bool label_methods(struct arena *arena, probe_methods *methods)
 /* One without code is added once, to be listed as skipped. */
 static bool add_copies(struct choice *choice, const struct dwarves_function *function)
 {
+	if (choice->plan->source == FROM_KERNEL_BTF)
+		return add_from_btf(choice, function);
 	for (size_t i = 0; !i || dwarves_function_copy(function, i); i++)
-		if (!add_method(choice, function, dwarves_function_copy(function, i)))
+		if (!add_copy(choice, function, dwarves_function_copy(function, i)))
 			return false;
 	return true;
 }
@@ -176,6 +275,7 @@ struct dwarves_error *probe_plan_choose_methods(struct probe_plan *plan, const n
 			has_memory = add_copies(&choice, function);
 	has_memory = has_memory && label_methods(&plan->arena, &plan->probed) &&
 		     label_methods(&plan->arena, &plan->skipped);
+	map_free(&choice.taken);
 	return pattern_selection_end(&choice.selection, has_memory ? NULL : error_no_memory(), "function",
 				     plan->name);
 }

@@ -1,3 +1,4 @@
+#include "dwarves_file.h"
 #include "methods/planner.h"
 
 bool plan_add_remark(struct probe_plan *plan, const char *format, ...)
@@ -17,7 +18,12 @@ bool plan_add_remark(struct probe_plan *plan, const char *format, ...)
 
 struct dwarves_error *probe_plan_load(struct probe_plan *plan, const struct probe_request *request)
 {
-	return class_load(plan, request) ?: images_read(plan, request);
+	plan->source = request->source;
+	plan->kallsyms = request->kallsyms;
+	/* What rules a program out is seen without its debug information, and should be said first. */
+	if (plan->source == FROM_PROGRAMS)
+		return images_add(plan, request) ?: class_load(plan, request) ?: images_study(plan);
+	return class_load(plan, request) ?: images_add(plan, request) ?: images_study(plan);
 }
 
 void probe_plan_free(struct probe_plan *plan)
@@ -28,6 +34,7 @@ void probe_plan_free(struct probe_plan *plan)
 		vector_free(&image->symbols);
 		vector_free(&image->forbidden);
 		map_free(&image->anchors);
+		dwarves_file_close(image->file);
 	}
 	for (size_t i = 0; i < plan->remarks.count; i++)
 		error_free(plan->remarks.items[i]);

@@ -1,7 +1,7 @@
 /*
- * Planning the probes that follow one struct through a kernel: which functions take it, where it is safe to
- * stop them, where the pointer arrives, and which members to record. The plan says nothing of how a probe is
- * placed, so a kernel module and a BPF program can both be made from it.
+ * Planning the probes that follow one struct through a kernel or a program: which functions take it, where
+ * it is safe to stop them, where the pointer arrives, and which members to record. The plan says nothing of
+ * how a probe is placed, so a kernel module and a BPF program can both be made from it.
  *
  * This is a static library on top of the public headers, and no part of the installed interface. Take the
  * steps below in their order, and stop at the first error.
@@ -13,15 +13,24 @@
 #include "base/map.h"
 #include "base/name_list.h"
 
+struct kallsyms;
+
+enum plan_source {
+	FROM_KERNEL_DWARF, /* a vmlinux and modules, which need not be running */
+	FROM_KERNEL_BTF,   /* the files of /sys/kernel/btf, with the running kernel's symbols */
+	FROM_PROGRAMS,	   /* programs and shared libraries, with DWARF */
+};
+
 struct forbidden_range {
 	uint64_t start, end;
 	const char *reason;
 };
 
-/* The kernel, or one of its modules. */
+/* The kernel, one of its modules, a program or a library. */
 struct probe_image {
 	const char *path;
-	const char *module; /* NULL for the kernel */
+	const char *module;	   /* NULL for the kernel; of a program, the name of its file */
+	struct dwarves_file *file; /* only of a program */
 	unsigned machine;
 	unsigned char build_id[64];
 	size_t build_id_size;
@@ -40,6 +49,7 @@ enum reducer {
 	REDUCE_LIST,
 	REDUCE_HLIST,
 	REDUCE_WAITERS,
+	REDUCE_FLOAT, /* only in programs */
 };
 
 /* A member of the state: the small struct that a probe fills from the traced one. */
@@ -55,12 +65,13 @@ struct probe_field {
 };
 
 /* A copy of a function that takes the class: either probed, or left out for a reason. */
-struct probe_method {
+struct method {
 	const struct dwarves_function *function;
-	const struct dwarves_copy *copy; /* NULL if it has no code */
+	const struct dwarves_copy *copy; /* NULL if it has no code, and with BTF */
 	const char *symbol;
 	const char *label; /* the symbol, and what tells it from its namesakes */
 	const char *reason;
+	bool is_chosen; /* by the patterns */
 	struct probe_image *image;
 	/* A function of the same section whose name is unique. Static functions can be told apart only by
 	 * their distance from it. */
@@ -70,26 +81,30 @@ struct probe_method {
 	unsigned result_bits; /* of what it returns in one register; 0 if that is nothing, or not certain */
 };
 
-typedef VECTOR(struct probe_method) probe_methods;
+typedef VECTOR(struct method) method_list;
 
 /* Start with a zeroed one. */
 struct probe_plan {
+	enum plan_source source;
+	const struct kallsyms *kallsyms;
 	struct dwarves_model *model;
 	const struct dwarves_type *class;
-	const char *name; /* of the class; an identifier */
+	const char *name; /* of the class; in a kernel, an identifier */
 	VECTOR(struct probe_image) images;
 	VECTOR(struct probe_field) fields;
 	uint64_t state_size;
-	probe_methods probed, skipped;
+	method_list probed, skipped;
 	VECTOR(struct dwarves_error *) remarks; /* guesses, and wishes without effect: for the user to read */
 	struct arena arena;
 };
 
 /* What it refers to must outlive the plan. */
 struct probe_request {
-	const char *const *paths; /* the kernel, and any modules */
+	enum plan_source source;
+	const char *const *paths; /* the kernel and any modules, or the programs */
 	size_t path_count;
-	const char *class_name; /* "sock" or "struct sock" */
+	const struct kallsyms *kallsyms; /* for FROM_KERNEL_BTF */
+	const char *class_name;		 /* "sock" or "struct sock" */
 	void (*progress)(void *context, double done);
 	void *context;
 };

@@ -1,6 +1,7 @@
 /* Where no probe may go. The kernel refuses some of these places itself, but by no means all. */
 #include <fnmatch.h>
 
+#include "methods/kallsyms.h"
 #include "methods/patterns.h"
 #include "methods/planner.h"
 
@@ -68,33 +69,44 @@ static const char *const handler_units[] = {
 	NULL,
 };
 
-/* @end is "start" or "end". */
-static const struct dwarves_symbol *find_boundary(const struct probe_image *image, const struct rule *range,
-						  const char *end)
+/* With BTF it is that of the running kernel, and otherwise that of the link. 0 if it is not known. */
+static uint64_t address_of(const struct probe_plan *plan, const struct probe_image *image, const char *name)
 {
-	char name[64];
+	if (plan->source == FROM_KERNEL_BTF) {
+		const struct kallsym *running = kallsyms_find(plan->kallsyms, image->module, name, NULL);
 
-	snprintf(name, sizeof(name), "__%s_text_%s", range->pattern, end);
-	return image_symbol(image, name);
+		return running ? running->address : 0;
+	}
+
+	const struct dwarves_symbol *linked = image_symbol(image, name);
+
+	return linked ? linked->place->address : 0;
 }
 
-bool safety_prepare(struct probe_image *image)
+static bool forbid(const struct probe_plan *plan, struct probe_image *image, const char *start,
+		   const char *end, const char *reason)
 {
-	for (const struct rule *rule = ranges; rule->pattern && !image->module; rule++) {
-		const struct dwarves_symbol *start = find_boundary(image, rule, "start");
-		const struct dwarves_symbol *end = find_boundary(image, rule, "end");
+	struct forbidden_range range = { .start = address_of(plan, image, start),
+					 .end = address_of(plan, image, end),
+					 .reason = reason };
 
-		if (!start || !end)
-			continue;
+	return !range.start || !range.end || vector_push(&image->forbidden, range);
+}
 
-		struct forbidden_range range = { .start = start->place->address,
-						 .end = end->place->address,
-						 .reason = rule->reason };
+bool safety_prepare(const struct probe_plan *plan, struct probe_image *image)
+{
+	if (image->module)
+		return true;
+	for (const struct rule *rule = ranges; rule->pattern; rule++) {
+		char start[64], end[64];
 
-		if (!vector_push(&image->forbidden, range))
+		snprintf(start, sizeof(start), "__%s_text_start", rule->pattern);
+		snprintf(end, sizeof(end), "__%s_text_end", rule->pattern);
+		if (!forbid(plan, image, start, end, rule->reason))
 			return false;
 	}
-	return true;
+	/* BTF names no sections. */
+	return plan->source != FROM_KERNEL_BTF || forbid(plan, image, "_sinittext", "_einittext", INIT);
 }
 
 static const char *apply(const struct rule *rule, const char *name)
@@ -104,23 +116,34 @@ static const char *apply(const struct rule *rule, const char *name)
 	return rule->reason;
 }
 
-const char *safety_objection(const struct probe_method *method)
+static const char *objection_to_address(const struct probe_image *image, uint64_t address)
+{
+	for (size_t i = 0; image && i < image->forbidden.count; i++) {
+		const struct forbidden_range *range = &image->forbidden.items[i];
+
+		if (address >= range->start && address < range->end)
+			return range->reason;
+	}
+	return NULL;
+}
+
+const char *safety_objection(const struct probe_plan *plan, const struct method *method)
 {
 	const struct dwarves_copy *copy = method->copy;
-	const char *reason = apply(symbols, method->symbol);
+	const char *reason = plan->source == FROM_PROGRAMS ? NULL : apply(symbols, method->symbol);
 
+	if (!reason && plan->source == FROM_KERNEL_BTF && method->image)
+		return objection_to_address(method->image, address_of(plan, method->image, method->symbol));
 	if (reason || !copy)
 		return reason;
 	if (copy->flags & DWARVES_COPY_COLD)
 		return "a cold fragment, which is jumped to and not called";
+	if (plan->source == FROM_PROGRAMS)
+		return NULL;
 	if (copy->place->section && (reason = apply(sections, copy->place->section)))
 		return reason;
-	for (size_t i = 0; method->image && i < method->image->forbidden.count; i++) {
-		const struct forbidden_range *range = &method->image->forbidden.items[i];
-
-		if (copy->place->address >= range->start && copy->place->address < range->end)
-			return range->reason;
-	}
+	if ((reason = objection_to_address(method->image, copy->place->address)))
+		return reason;
 	for (const char *const *pattern = handler_units; *pattern; pattern++)
 		if (tail_matches(*pattern, copy->unit_name, '/'))
 			return HANDLERS;
