@@ -3,8 +3,8 @@
  *
  *	mov 0x18(%rdi),%rax	with `struct flow *f` in rdi	reads 8 bytes of flow.next
  *
- * The first question about a function decodes it and runs a dataflow over it (flow.h). The answers for all
- *its instructions are kept. One thread at a time may use a heat_types and the heat_codes that share it.
+ * The first question about a function decodes it and runs a dataflow over it (flow/flow.h), which is kept.
+ * One thread at a time may use a heat_types and the heat_codes that share it.
  */
 #pragma once
 
@@ -81,7 +81,7 @@ enum heat_access_flag {
 	HEAT_THREAD_LOCAL = 1 << 4,
 	HEAT_PER_CPU = 1 << 5,
 	HEAT_IN_FRAME = 1 << 6, /* in the function's own frame, as a member of a local struct is */
-	HEAT_INDEXED = 1 << 7,	/* some element of an array member: `offset` is that in element 0 */
+	HEAT_INDEXED = 1 << 7,	/* some element of an array member: `offset` is that in any one of them */
 };
 
 struct heat_access {
@@ -93,8 +93,6 @@ struct heat_access {
 	const struct heat_member *member; /* that has the first byte; NULL unless HEAT_MEMBER */
 	uint64_t offset;		  /* of that byte in member->type */
 	const char *variable;		  /* the global that is accessed, in a struct or not; or NULL */
-	/* Within one function, accesses with the same number are to the same object. 0 if it is not known. */
-	uint64_t object_id;
 };
 
 /* The code of one binary. */
@@ -110,19 +108,16 @@ void heat_code_free(struct heat_code *code);
 struct dwarves_error *heat_code_access(struct heat_code *code, uint64_t address,
 				       const struct heat_access **out);
 
-/* The accesses around an instruction, each list in the order of the code. */
+/* The accesses around an instruction, in the order of the code. */
 struct heat_neighbours {
 	/*
 	 * Every HEAT_MEMBER access of the innermost loop that holds it, less the loops inside that one; or
-	 * outside any loop, of its basic block and those that always run with it. Instructions of one loop or
-	 * block get the same pointer, so it can serve as a key.
+	 * outside any loop, of its basic block and the nearest that always run before it. Instructions of one
+	 * loop or block get the same pointer, so it can serve as a key.
 	 */
 	const struct heat_access *const *together;
 	size_t together_count;
 	bool is_loop;
-	/* The writes, of any outcome but HEAT_STACK, among the 16 instructions that run just before it. */
-	const struct heat_access *const *stores_before;
-	size_t stores_before_count;
 };
 
 struct dwarves_error *heat_code_neighbours(struct heat_code *code, uint64_t address,

@@ -97,7 +97,7 @@ struct heat_row {
 /* NULL past the last. */
 const struct heat_row *heat_row(const struct heat *heat, size_t index);
 
-/* The samples of one row at one address. Those of HEAT_STACK are not kept. */
+/* The samples of one row at one address. Those at an instruction of HEAT_STACK are not kept. */
 struct heat_touch {
 	const struct heat_row *row;
 	uint64_t memory, offset; /* `owner` and `offset` of a struct memory_identity */
