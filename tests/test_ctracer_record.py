@@ -55,6 +55,17 @@ def test_what_cannot_be_seen_is_told():
         ("inlined", "inlined"), ("elsewhere", "not traced"), ("atomic", "atomic"), ("damaged", "only entries")]
 
 
+def test_a_struct_that_two_files_see_a_little_differently():
+    source = "typedef {} lock; struct s {{ long n; lock *held; }}; long {}(struct s *p) {{ return p->n; }}"
+    build(source.format("void", "one"), "gcc -shared -fPIC", "one.so")
+    build(source.format("struct { int owner; }", "two"), "clang -shared -fPIC", "two.so")
+    build("struct s; int opaque(struct s *p) { return !p; }", "gcc -shared -fPIC", "opaque.so")
+    assert plan("-x", "one.so", "-x", "two.so", "-x", "opaque.so", "s") == (["one", "opaque", "two"], {}, "")
+    build("struct s { char n; }; int other(struct s *p) { return p->n; }", "gcc -shared -fPIC", "other.so")
+    probed, _, remarks = plan("-x", "one.so", "-x", "two.so", "-x", "other.so", "s")
+    assert probed == ["one", "two"] and "2 different types" in remarks
+
+
 def test_folded_methods_get_one_probe():
     build("struct s { int n; }; int one(struct s *p) { return p->n; } int two(struct s *p) { return p->n; }",
           "clang -O2 -shared -fPIC -ffunction-sections -fuse-ld=lld -Wl,--icf=all", "lib.so")

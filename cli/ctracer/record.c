@@ -156,11 +156,8 @@ static void announce(const struct session *session, double seconds)
 	const char *way = bpf_method_name(lowest_bit(recorder->ways), plan->source != FROM_PROGRAMS);
 	size_t chosen = plan->probed.count;
 
-	for (size_t i = 0; i < plan->skipped.count; i++) {
-		const struct method *method = &plan->skipped.items[i];
-
-		chosen += method->is_chosen && !(method->copy && (method->copy->flags & DWARVES_COPY_COLD));
-	}
+	for (size_t i = 0; i < plan->skipped.count; i++)
+		chosen += plan->skipped.items[i].is_chosen && !is_cold_fragment(&plan->skipped.items[i]);
 	remark("tracing %zu of %zu methods of %s, from %s; attached by %s in %.2f s%s", recorder->traced,
 	       chosen, plan->name, plan->source == FROM_KERNEL_BTF ? "BTF" : "DWARF", way, seconds,
 	       session->run.is_command ? "" : "; Ctrl-C ends it");

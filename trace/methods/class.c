@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/cxx_name.h"
+#include "dwarves_types.h"
 #include "methods/planner.h"
 
 #define PARTS (DWARVES_LOAD_UNITS | DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_SYMBOLS)
@@ -58,13 +59,52 @@ static void pass_on_progress(void *context, double done)
 	request->progress(request->context, done);
 }
 
+static bool have_same_members(const struct dwarves_type *one, const struct dwarves_type *other)
+{
+	for (size_t i = 0;; i++) {
+		const struct dwarves_member *a = dwarves_type_member(one, i),
+					    *b = dwarves_type_member(other, i);
+
+		if (!a || !b)
+			return a == b;
+		if (a->bit_offset != b->bit_offset || a->bit_size != b->bit_size ||
+		    strcmp(a->name ?: "", b->name ?: "") != 0)
+			return false;
+	}
+}
+
+/*
+ * The files of a program see one struct in slightly different ways, and still pass it to each other: in
+ * glibc, what the `_lock` of a FILE points to is void in some compile units.
+ */
+static bool is_same_class(const struct probe_plan *plan, const struct dwarves_type *one,
+			  const struct dwarves_type *other)
+{
+	if (one == other || !one || !other || plan->source != FROM_PROGRAMS)
+		return one == other;
+	return dwarves_type_name(one) && dwarves_type_name(other) &&
+	       strcmp(dwarves_type_name(one), dwarves_type_name(other)) == 0 &&
+	       dwarves_type_scope(one) == dwarves_type_scope(other) &&
+	       dwarves_type_size(one) == dwarves_type_size(other) && have_same_members(one, other);
+}
+
 bool class_is_target(const struct probe_plan *plan, const struct dwarves_type *type, size_t unit)
 {
 	type = dwarves_type_strip(type);
 	if (!is_pointer_or_reference(type))
 		return false;
 	type = dwarves_type_strip(dwarves_type_target(type));
-	return dwarves_type_definition_in(type, unit) == plan->class;
+
+	const struct dwarves_type *definition = dwarves_type_definition_in(type, unit);
+
+	/* A unit that only declares it may mean any of the definitions, which must then agree. */
+	if (!definition && plan->source == FROM_PROGRAMS) {
+		while ((definition = dwarves_type_next_definition(type, definition)))
+			if (!is_same_class(plan, definition, plan->class))
+				return false;
+		return dwarves_type_next_definition(type, NULL);
+	}
+	return is_same_class(plan, definition, plan->class);
 }
 
 static size_t count_methods(const struct probe_plan *plan)
@@ -93,7 +133,7 @@ static struct dwarves_error *choose_class(struct probe_plan *plan, const char *n
 	     has_memory && (type = dwarves_model_find(plan->model, name, type));) {
 		plan->class = dwarves_type_definition(dwarves_type_strip(type), NULL);
 		if (!plan->class || !dwarves_type_summary(plan->class) ||
-		    map_get(&seen, (uintptr_t)plan->class))
+		    map_get(&seen, (uintptr_t)plan->class) || is_same_class(plan, plan->class, best))
 			continue;
 
 		size_t count = count_methods(plan);

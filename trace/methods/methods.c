@@ -261,18 +261,30 @@ static bool add_copies(struct choice *choice, const struct dwarves_function *fun
 	return true;
 }
 
+/* @origin is DWARVES_FROM_DECLARATION or 0. */
+static bool add_functions(struct choice *choice, unsigned origin)
+{
+	const struct dwarves_function *function;
+
+	for (size_t i = 0; (function = dwarves_model_function(choice->plan->model, i)); i++)
+		if (function->entity->name &&
+		    (function->entity->flags & DWARVES_FROM_DECLARATION) == origin &&
+		    takes_class(choice->plan, function) && !add_copies(choice, function))
+			return false;
+	return true;
+}
+
 struct dwarves_error *probe_plan_choose_methods(struct probe_plan *plan, const name_list *patterns,
 						const name_list *blacklist)
 {
 	struct choice choice = { .plan = plan, .blacklist = blacklist };
-	const struct dwarves_function *function;
 	bool has_memory = pattern_selection_start(&choice.selection, patterns);
 
 	for (size_t i = 0; has_memory && i < blacklist->count; i++)
 		has_memory = remark_on_idle_line(plan, blacklist->items[i]);
-	for (size_t i = 0; has_memory && (function = dwarves_model_function(plan->model, i)); i++)
-		if (function->entity->name && takes_class(plan, function))
-			has_memory = add_copies(&choice, function);
+	/* The second kind are mostly aliases, whose code the first has taken by then. */
+	has_memory =
+		has_memory && add_functions(&choice, 0) && add_functions(&choice, DWARVES_FROM_DECLARATION);
 	has_memory = has_memory && label_methods(&plan->arena, &plan->probed) &&
 		     label_methods(&plan->arena, &plan->skipped);
 	map_free(&choice.taken);

@@ -83,6 +83,11 @@ struct method {
 
 typedef VECTOR(struct method) method_list;
 
+static inline bool is_cold_fragment(const struct method *method)
+{
+	return method->copy && (method->copy->flags & DWARVES_COPY_COLD);
+}
+
 /* Start with a zeroed one. */
 struct probe_plan {
 	enum plan_source source;

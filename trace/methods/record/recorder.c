@@ -46,7 +46,7 @@ static bool remark_on(struct probe_plan *plan, struct tally tally, const char *w
 static bool remark_on_program(struct recorder *recorder)
 {
 	struct probe_plan *plan = recorder->plan;
-	struct tally inlined = { 0 }, elsewhere = { 0 }, unusable = { 0 }, endless = { 0 };
+	struct tally inlined = { 0 }, elsewhere = { 0 }, unusable = { 0 }, endless = { 0 }, skipped = { 0 };
 	const char *obstacle = NULL;
 
 	for (size_t i = 0; i < plan->probed.count; i++) {
@@ -64,10 +64,12 @@ static bool remark_on_program(struct recorder *recorder)
 		if (!method->is_chosen)
 			continue;
 		tally_if(&inlined, !method->copy && method->function->inlined_calls, method);
+		tally_if(&skipped, method->copy && !is_cold_fragment(method), method);
 		tally_if(&elsewhere, method->function->entity->flags & DWARVES_UNDEFINED, method);
 	}
 	return remark_on(plan, inlined, "the calls that the compiler has inlined are not seen") &&
 	       remark_on(plan, elsewhere, "defined in a file that is not traced") &&
+	       remark_on(plan, skipped, "not probed, for a reason that the log gives") &&
 	       remark_on(plan, unusable, obstacle) &&
 	       remark_on(plan, endless,
 			 instructions_are_known(plan->images.items[0].machine)
