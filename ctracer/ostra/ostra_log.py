@@ -1,15 +1,16 @@
-"""The text log that ctracer2ostra writes: what its preamble says, and the calls and objects made of it."""
+"""What a text log says of itself in its # lines: the struct, its methods, and what was lost or left out."""
 
 import re
-from array import array
 from collections import Counter
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address
 from typing import Callable, Iterator, Optional
 from urllib.parse import unquote
 
-VERSION = "1"
+VERSIONS = ("1", "2")
+FOREVER = 10 ** 18  # nanoseconds; later than any record
 LONGEST_LIST = "32"
+LONGEST_NUMBER = len(str(2 ** 64))
 MEANINGS = {"lock": {"0": "unlocked", "1": "locked"},
             "list": {"-1": "unreadable", LONGEST_LIST: LONGEST_LIST + "+"},
             "waiters": {"-1": "unreadable", LONGEST_LIST: LONGEST_LIST + "+"}}
@@ -37,27 +38,16 @@ class Member:
     names: dict[str, str]
     notation: Callable[[int], str]
     label: str = ""  # the shortest end of the name that no other member has
-    # A sample for each object's first value, and for each new one.
-    times: "array[float]" = field(default_factory=lambda: array("d"))
-    values: "array[float]" = field(default_factory=lambda: array("d"))
-    objects: "array[int]" = field(default_factory=lambda: array("I"))
-    transitions: int = 0
-    changes: list["Change"] = field(default_factory=list)
-    changers: Counter["Method"] = field(default_factory=Counter)
 
     def show(self, value: str) -> str:
-        if value in self.names or not value.isdecimal() or value == "0":
+        if value in self.names or not value.isdecimal() or value == "0" or len(value) > LONGEST_NUMBER:
             return self.names.get(value, value)
         return LIMITS[value] if self.notation is str and value in LIMITS else self.notation(int(value))
 
-
-@dataclass(eq=False, slots=True)
-class Change:
-    """One member going from one value to another. Equal changes are one object."""
-    member: Member
-    old: str
-    new: str
-    count: int = 0
+    @property
+    def is_quantity(self) -> bool:
+        """Whether the distance between two values means anything. It does not for states, flags and addresses."""
+        return self.kind not in ("enum", "lock", "pointer") and self.notation is str
 
 
 @dataclass(eq=False)
@@ -70,104 +60,109 @@ class Method:
     parameter: str
     missed: int
     error: int
-    calls: list["Call"] = field(default_factory=list)
+    has_exits: bool = True
 
     @property
     def function(self) -> str:
         """Its name in the source."""
-        return self.name.partition("@")[0].partition(".")[0]
-
-
-@dataclass(eq=False, slots=True)
-class Task:
-    """A thread, or the idle task of one CPU."""
-    number: int
-    pid: int
-    name: str
-    stack: list["Call"] = field(default_factory=list)
-
-
-@dataclass(eq=False, slots=True)
-class Object:
-    """One life of a struct at one address. Calls with a NULL or a bad pointer share one of each."""
-    index: int
-    address: str
-    pointer: str
-    start: int
-    end: int
-    roots: list["Call"] = field(default_factory=list)
-    call_count: int = 0
-    first_state: str = ""
-    state: str = ""
-    final_state: Optional[str] = None  # as its destructor found it
-    story: list[tuple[Change, "Call"]] = field(default_factory=list)  # the changes of its enums
-    is_freed: bool = False
-    previous: Optional["Object"] = None  # at this address
-
-
-@dataclass(eq=False, slots=True)
-class Call:
-    index: int
-    method: Method
-    target: Object
-    task: Task
-    comm: str
-    cpu: int
-    context: str
-    start: int
-    caller: Optional["Call"]  # in the same task, on any object
-    parent: Optional["Call"]  # in the same task, on the same object
-    state: str  # on entry; kept only while the call is open
-    end: int = 0
-    result: str = ""
-    flaw: str = ""  # why its entry or its exit is not in the log
-    children: tuple[()] | list["Call"] = ()  # on the same object
-    changes: tuple[Change, ...] = ()  # between entry and exit, its own first
-    own_changes: int = 0  # how many of those were seen while it was the innermost call on its object
-    touched: int = 0  # a bit for each member that changed at such a time; kept only while the call is open
-    page: int = 0
+        return re.split("[@.(]", self.name)[0] or self.name
 
 
 @dataclass
-class Trace:
+class Gap:
+    """Records were lost between two times."""
+    start: int
+    end: int
+    count: int
+
+
+@dataclass
+class Log:
+    version: str
     name: str = ""
     kernel: str = ""
+    program: str = ""
     members: list[Member] = field(default_factory=list)
-    methods: dict[str, Method] = field(default_factory=dict)
-    dropped: dict[int, int] = field(default_factory=dict)
+    methods: list[Method] = field(default_factory=list)
+    method_numbers: dict[bytes, int] = field(default_factory=dict)  # by the name as records spell it
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # functions that were not probed, and why
+    filters: list[str] = field(default_factory=list)
+    filtered: int = 0  # records that those left out
+    dropped: dict[int, int] = field(default_factory=dict)  # by CPU
+    gaps: list[Gap] = field(default_factory=list)
+    missed_elsewhere: int = 0  # calls of methods that the kernel does not name
     warnings: list[str] = field(default_factory=list)
-    objects: list[Object] = field(default_factory=list)
-    tasks: list[Task] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    records: int = 0
-    start: int = 0
-    end: int = 0
+    promised: Optional[int] = None  # how many records were written, if the log says
+    stopped: int = 0  # when the recording ended, if it says
+    outcome: str = ""  # and why
+    is_cut: bool = False  # in the middle of a line
+    damaged: list[int] = field(default_factory=list)  # the numbers of lines
+
+
+def log_from_first_line(line: bytes) -> Log:
+    if line.startswith(b"CTRACER"):
+        raise BadLog("a binary log: convert it first, with ./ctracer2ostra")
+    if not line.startswith(b"#ostra:"):
+        raise BadLog("not a text log from ctracer2ostra or ctracer --record")
+    version = line[7:27].decode(errors="replace").strip()
+    if version not in VERSIONS:
+        raise BadLog(f"a log of version {version!r}, and only versions {' and '.join(VERSIONS)} can be read")
+    return Log(version)
 
 
 def notation_of(type_name: str, name: str) -> Callable[[int], str]:
     return next((write for pattern, write in NOTATIONS if re.fullmatch(pattern, f"{type_name} {name}")), str)
 
 
-def read_preamble_line(trace: Trace, line: str) -> None:
-    """Lines of other kinds, and further columns, are left to later versions."""
-    kind, *columns = line[1:].rstrip("\n").split(":")
-    words = [unquote(column) for column in columns]
-    if kind == "class":
-        trace.name = words[0]
-    elif kind == "kernel":
-        trace.kernel = words[0]
-    elif kind == "field":
-        trace.members.append(Member(len(trace.members), words[0], words[1], words[2], int(words[3]),
-                                    dict(MEANINGS.get(words[1], {})), notation_of(words[2], words[0])))
-    elif kind == "enum":
-        trace.members[-1].names.setdefault(words[0], words[1])
-    elif kind == "function":
-        trace.methods[columns[0]] = Method(len(trace.methods), words[0], words[1], words[2], int(words[3]),
-                                           words[4], int(words[5]), int(words[6]))
-    elif kind == "cpu":
-        trace.dropped[int(words[0])] = int(words[1])
-    elif kind == "warning":
-        trace.warnings.append(words[0])
+def natural(word: str) -> int:
+    if not 0 <= int(word) <= FOREVER:
+        raise ValueError(word)
+    return int(word)
+
+
+def read_remark(log: Log, line: bytes) -> None:
+    """Take in a # line, or raise ValueError or LookupError. Other kinds, and further columns, are for later versions."""
+    kind, *columns = line[1:].split(b":")
+    words = [unquote(column.decode(errors="replace")) for column in columns]
+    match kind:
+        case b"class":
+            log.name = words[0]
+        case b"kernel":
+            log.kernel = words[0]
+        case b"program":
+            log.program = log.program or words[0]
+        case b"field":
+            log.members.append(Member(len(log.members), words[0], words[1], words[2], natural(words[3]),
+                                      dict(MEANINGS.get(words[1], {})), notation_of(words[2], words[0])))
+        case b"enum":
+            log.members[-1].names.setdefault(words[0], words[1])
+        case b"function":
+            log.methods.append(Method(len(log.methods), words[0], words[1], words[2], natural(words[3]), words[4],
+                                      natural(words[5]), int(words[6])))
+            log.method_numbers[columns[0]] = len(log.methods) - 1
+        case b"entries_only":
+            log.methods[log.method_numbers[columns[0]]].has_exits = False
+        case b"skipped":
+            log.skipped.append((words[0], words[1]))
+        case b"filter":
+            log.filters.append(words[0])
+        case b"filtered":
+            log.filtered = natural(words[0])
+        case b"cpu":
+            log.dropped[natural(words[0])] = natural(words[1])
+        case b"gap":
+            start, end = sorted([natural(words[0] or "0"), natural(words[1]) if words[1] else FOREVER])
+            log.gaps.append(Gap(start, end, natural(words[2])))
+        case b"missed" if words[0]:
+            log.methods[log.method_numbers[columns[0]]].missed = natural(words[1])
+        case b"missed":
+            log.missed_elsewhere = natural(words[1])
+        case b"warning":
+            log.warnings.append(words[0])
+        case b"records":
+            log.promised = natural(words[0])
+        case b"end":
+            log.promised, log.stopped, log.outcome = natural(words[0]), natural(words[1]), ":".join(words[2:3])
 
 
 def name_ends(name: str) -> Iterator[str]:

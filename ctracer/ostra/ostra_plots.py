@@ -1,108 +1,104 @@
-"""The plots. One figure serves for all, since making one takes longer than drawing on it."""
+"""The plots as pictures, for pasting elsewhere and for browsers that run no scripts."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy
-from matplotlib.backends.backend_agg import FigureCanvasAgg  # type: ignore[import]
-from matplotlib.figure import Figure  # type: ignore[import]
-from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator  # type: ignore[import]
-from PIL import Image  # type: ignore
+from PIL import Image, ImageDraw  # type: ignore
 
-from ostra_log import Member, Method, Trace
+from ostra_columns import NONE, Column, commonest
+from ostra_log import Member
+from ostra_trace import Trace
+from ostra_words import duration_text
 
-COLOURS = ["#2563eb", "#d9480f", "#0f8a5f", "#9333ea", "#b58900", "#0891b2"]
-MOST_POINTS = 20000
-MOST_JOINED = 2000
-MOST_NAMES = 16
+WIDTH, HEIGHT = 1100, 300
+LEFT, RIGHT, TOP, BOTTOM = 150, WIDTH - 40, 12, HEIGHT - 30
+PAPER, INK, RULE, FIRST_COLOUR = range(4)
+PALETTE = bytes.fromhex("ffffff 1f2328 e5e9ed 2563eb d9480f 0f8a5f 9333ea b58900 0891b2 9ca3af")
+OTHERS = len(PALETTE) // 3 - 1
+COLOURS = OTHERS - FIRST_COLOUR
+MOST_TICKS = 16
+LARGEST = 1e300  # so that differences stay finite
 
 
-def plain(text: str) -> str:
-    """Keep matplotlib from reading a name as a formula."""
-    return text.replace("$", r"\$")
+@lru_cache(maxsize=1024)
+def lettering(text: str) -> Any:
+    """A mask with `text`, in a font that has only Latin-1."""
+    plain = text[-24:].encode("latin-1", errors="replace").decode("latin-1").replace("\n", " ")
+    mask = Image.new("1", (6 * len(plain) + 1, 12))
+    ImageDraw.Draw(mask).text((0, 0), plain, fill=1)
+    return mask
 
 
-class Plotter:
-    def __init__(self, trace: Trace) -> None:
-        self.trace = trace
-        self.figure = Figure(figsize=(11, 3), dpi=100)
-        self.canvas = FigureCanvasAgg(self.figure)
-        self.axes = axes = self.figure.add_axes((0.15, 0.1, 0.83, 0.86))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=9, length=0)
-        axes.grid(axis="y", color="#eef0f3")
-        axes.set_axisbelow(True)
-        span = max(trace.end - trace.start, 1) / 1e9
-        axes.set_xlim(-span / 100, span * 1.01)
-        axes.xaxis.set_major_locator(MaxNLocator(6))
-        axes.xaxis.set_major_formatter(EngFormatter("s"))
-        self.dots, = axes.plot([], [], ".", markersize=4)
-        self.others, = axes.plot([], [], color="#d1d5db", drawstyle="steps-post", linewidth=0.8, zorder=1.6)
-        self.lines = [axes.plot([], [], color=colour, drawstyle="steps-post", linewidth=1.4)[0]
-                      for colour in COLOURS]
+class Plot:
+    """Time across, and heights from `low` to `high`."""
 
-    def seconds(self, times: Any) -> Any:
-        return (numpy.asarray(times, dtype=float) - self.trace.start) / 1e9
+    def __init__(self, trace: Trace, low: float, high: float) -> None:
+        self.trace, self.span = trace, max(trace.end - trace.start, 1)
+        self.low, self.high = (low, high) if low < high else (low - 1 - abs(low), high + 1 + abs(high))
+        self.image = Image.new("P", (WIDTH, HEIGHT), PAPER)
+        self.image.putpalette(PALETTE)
+        self.draw = ImageDraw.Draw(self.image)
+        for fifth in range(6):
+            mask = lettering(duration_text(self.span * fifth / 5))
+            self.image.paste(INK, (LEFT + (RIGHT - LEFT) * fifth // 5 - mask.width // 2, BOTTOM + 10), mask)
 
-    def scatter(self, times: Any, values: Any, colour: str) -> None:
-        """Of very many points draw a sample, and the extremes."""
-        chosen = numpy.r_[0:len(times):len(times) // MOST_POINTS + 1, values.argmin(), values.argmax()]
-        self.dots.set_data(times[chosen], values[chosen])
-        self.dots.set_color(colour)
-        for line in self.others, *self.lines:
-            line.set_data([], [])
+    def x(self, times: Column) -> Column:
+        return (LEFT + self.trace.since_start(times) / self.span * (RIGHT - LEFT)).astype(int)
 
-    def save(self, path: Path) -> None:
-        self.canvas.draw()
-        Image.fromarray(numpy.asarray(self.canvas.buffer_rgba())).save(path, compress_level=2)
+    def y(self, heights: Column) -> Column:
+        return (BOTTOM - (heights - self.low) / (self.high - self.low) * (BOTTOM - TOP)).astype(int)
 
-    def plot_method(self, method: Method, path: Path) -> None:
-        """Each call's duration, on a logarithmic scale. At least one call is whole."""
-        calls = [call for call in method.calls if not call.flaw]
-        powers = numpy.log10([max(call.end - call.start, 1) / 1e9 for call in calls])
-        self.scatter(self.seconds([call.start for call in calls]), powers, COLOURS[0])
-        low, high = int(numpy.floor(powers.min())), int(numpy.floor(powers.max())) + 1
-        unit = EngFormatter("s", places=0)
-        self.axes.set_ylim(low - 0.05, high + 0.05)
-        self.axes.set_yticks(range(low, high + 1))
-        self.axes.yaxis.set_major_formatter(FuncFormatter(lambda power, _: unit(10.0 ** power)))
-        self.save(path)
+    def ticks(self, heights: Column, labels: list[str]) -> None:
+        taken = HEIGHT
+        for y, label in zip(self.y(heights).tolist(), labels):
+            if y <= taken - 12:
+                self.draw.line([LEFT, y, RIGHT, y], RULE)
+                self.image.paste(INK, (LEFT - 4 - lettering(label).width, y - 6), lettering(label))
+                taken = y
 
-    def label_values(self, member: Member, values: Any) -> None:
-        low, high = values.min(), values.max()
-        margin = max((high - low) / 20, 0.25, abs(high) * 1e-12)
-        self.axes.set_ylim(low - margin, high + margin)
-        distinct = numpy.unique(values)
-        if member.names and len(distinct) <= MOST_NAMES and high - low <= 4 * MOST_NAMES:
-            self.axes.set_yticks(distinct)
-        else:
-            self.axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    def dots(self, times: Column, heights: Column, colour: int) -> None:
+        corners = numpy.unique(self.y(heights) * WIDTH + self.x(times))
+        y, x = numpy.divmod(numpy.add.outer(corners, [0, 1, WIDTH, WIDTH + 1]).ravel(), WIDTH)
+        self.draw.point(numpy.stack([x, y], axis=1).astype(numpy.float32), colour)
 
-        def label(value: float, _: int) -> str:
-            if member.kind == "pointer":
-                return f"{int(value):x}"
-            return plain(member.show(f"{value:.0f}" if abs(value) < 1e15 else f"{value:.6g}"))
+    def steps(self, times: Column, heights: Column, end: int, colour: int) -> None:
+        corners = numpy.c_[self.x(numpy.r_[times, end]).repeat(2)[1:-1], self.y(heights).repeat(2)]
+        self.draw.line(corners.ravel().tolist(), colour)
 
-        self.axes.yaxis.set_major_formatter(FuncFormatter(label))
+    def save(self, path: Path, bits: int = 4) -> None:
+        self.image.save(path, compress_level=1, bits=bits)
 
-    def plot_member(self, member: Member, path: Path) -> list[tuple[int, str]]:
-        """Every value as a dot, and the busiest objects as lines. Returns those, with their colours."""
-        times, values = self.seconds(member.times), numpy.asarray(member.values)
-        owners = numpy.asarray(member.objects)
-        busiest = numpy.argsort(-numpy.bincount(owners), kind="stable")[:len(COLOURS)]
-        legend = []
-        self.scatter(times, values, "#9ca3af")
-        if len(owners) <= MOST_JOINED:
-            order = numpy.argsort(owners, kind="stable")
-            breaks = numpy.flatnonzero(numpy.diff(owners[order])) + 1
-            self.others.set_data(*(numpy.insert(axis[order], breaks, numpy.nan) for axis in (times, values)))
-        for line, index in zip(self.lines, busiest):
-            own = numpy.flatnonzero(owners == index)
-            if len(own):
-                own = numpy.r_[own[::len(own) // MOST_POINTS + 1], own[-1]]
-                line.set_data(numpy.r_[times[own], self.seconds([self.trace.objects[index].end])],
-                              numpy.r_[values[own], values[own[-1]]])
-                legend.append((int(index), str(line.get_color())))
-        self.label_values(member, values)
-        self.save(path)
-        return legend
+
+def plot_method(trace: Trace, whole: Column, path: Path) -> None:
+    """The duration of each of the calls `whole`, on a logarithmic scale."""
+    powers = numpy.log10(numpy.maximum(trace.calls.duration[whole], 1))
+    decades = numpy.arange(int(powers.min()), int(powers.max()) + 2)
+    plot = Plot(trace, decades[0], decades[-1])
+    plot.ticks(decades, [duration_text(10.0 ** power) for power in decades])
+    plot.dots(trace.calls.start[whole], powers, FIRST_COLOUR)
+    plot.save(path, bits=2)
+
+
+def plot_member(trace: Trace, member: Member, own: Column, path: Path) -> None:
+    """Each of the samples `own` as a dot, and the objects that change most as lines."""
+    samples = trace.samples
+    own = own[numpy.abs(samples.numbers[samples.new[own]]) < LARGEST]
+    if not len(own):
+        return Plot(trace, 0, 1).save(path)
+    times, owners = trace.records.time[samples.record[own]], samples.target[own]
+    values = numpy.unique(samples.new[own])
+    values = values[numpy.argsort(samples.numbers[values])]
+    levels = samples.numbers[values] if member.is_quantity else numpy.arange(len(values))
+    level_of = numpy.full(len(samples.texts), float(NONE))
+    level_of[values] = levels
+    heights = level_of[samples.new[own]]
+    plot = Plot(trace, levels[0], levels[-1])
+    labelled = numpy.unique(numpy.searchsorted(levels, numpy.linspace(levels[0], levels[-1], MOST_TICKS))
+                            .clip(max=len(levels) - 1))
+    plot.ticks(levels[labelled], [samples.texts[value] for value in values[labelled]])
+    plot.dots(times, heights, OTHERS)
+    for colour, (owner, _) in enumerate(commonest(owners)[:COLOURS], FIRST_COLOUR):
+        plot.steps(times[owners == owner], heights[owners == owner], trace.last_seen[owner], colour)
+    plot.save(path)
