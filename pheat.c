@@ -10,6 +10,7 @@ static const struct subcommand {
 	const char *summary;
 } subcommands[] = {
 	{ "record", pheat_record, "Sample a command, processes or the whole system" },
+	{ "report", pheat_report, "Show where the samples fell, by member or by other keys" },
 	{ "archive", pheat_archive, "Bundle the binaries that a profile needs" },
 	{ "info", pheat_info, "Show a profile's events, losses and build IDs" },
 };

@@ -290,3 +290,8 @@ struct build_id running_vdso_build_id(void)
 	}
 	return id;
 }
+
+unsigned running_cacheline_size(void)
+{
+	return procfs_read_number("/sys/devices/system/cpu/cpu0/cache/index0/coherency_line_size", 0);
+}

@@ -29,3 +29,6 @@ struct build_id running_build_id(const char *module);
 /* This process's vDSO, which is that of every task with the same ABI; or nothing. */
 struct span running_vdso(void);
 struct build_id running_vdso_build_id(void);
+
+/* 0 if the kernel does not say. */
+unsigned running_cacheline_size(void);

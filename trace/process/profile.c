@@ -77,27 +77,29 @@ static struct dwarves_error *learn_from_header(struct profile *profile, const st
 	return error;
 }
 
+struct dwarves_error *profile_next_record(struct profile *profile, const struct perf_record **out)
+{
+	struct dwarves_error *error = perf_file_next(profile->file, out)
+					      ?: learn_from_header(profile, perf_file_header(profile->file));
+
+	return error || !*out ? error : system_apply(profile->system, *out);
+}
+
 struct dwarves_error *profile_next(struct profile *profile, const struct sample **out)
 {
-	const struct perf_header *header = perf_file_header(profile->file);
+	const struct perf_record *record;
+	struct dwarves_error *error;
 
-	for (*out = NULL;;) {
-		const struct perf_record *record = NULL;
-		struct dwarves_error *error =
-			perf_file_next(profile->file, &record) ?: learn_from_header(profile, header);
-
-		if (error || !record)
-			return error;
-		if (record->type == PERF_RECORD_SAMPLE) {
-			error = sample_locate(profile->system, &record->sample, header->machine,
-					      &profile->sample);
-			*out = error ? NULL : &profile->sample;
-			return error;
-		}
-		error = system_apply(profile->system, record);
-		if (error)
-			return error;
-	}
+	*out = NULL;
+	do
+		error = profile_next_record(profile, &record);
+	while (!error && record && record->type != PERF_RECORD_SAMPLE);
+	if (error || !record)
+		return error;
+	error = sample_locate(profile->system, &record->sample, perf_file_header(profile->file)->machine,
+			      &profile->sample);
+	*out = error ? NULL : &profile->sample;
+	return error;
 }
 
 unsigned profile_cacheline_size(const struct profile *profile)

@@ -49,6 +49,9 @@ void profile_close(struct profile *profile);
 /* In the order of time; NULL at the end. Then look at perf_file_damage(). */
 struct dwarves_error *profile_next(struct profile *profile, const struct sample **out);
 
+/* Instead: the next record of any kind, which the system has followed already. */
+struct dwarves_error *profile_next_record(struct profile *profile, const struct perf_record **out);
+
 /* That of the recording machine, or else the usual one of its architecture. */
 unsigned profile_cacheline_size(const struct profile *profile);
 

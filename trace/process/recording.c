@@ -137,8 +137,7 @@ static bool describe_machine(struct recording *recording, char *const *argv)
 	read_cpu_name(recording);
 	header->recorder_version = dwarves_release();
 	header->cpu_count = sysconf(_SC_NPROCESSORS_ONLN);
-	header->cacheline_size =
-		procfs_read_number("/sys/devices/system/cpu/cpu0/cache/index0/coherency_line_size", 0);
+	header->cacheline_size = running_cacheline_size();
 	header->tracing_data = (struct span){ (const uint8_t *)tracing_data->text, tracing_data->length };
 	for (; *argv; argv++)
 		if (!vector_push(&header->command, *argv))
