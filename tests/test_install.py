@@ -34,8 +34,8 @@ def test_the_header_stands_alone(prefix):
 
 
 def test_the_library_exports_its_header_and_nothing_else(prefix):
-    [library] = prefix.glob("**/libdwarves.so")
-    rows = map(str.split, run("nm", "--dynamic", "--defined-only", library).stdout.splitlines())
+    symbols = [run("nm", "--dynamic", "--defined-only", each).stdout for each in prefix.glob("**/libdwarves*.so")]
+    rows = map(str.split, "".join(symbols).splitlines())
     exported = {name.partition("@")[0] for _, kind, name in rows if kind != "A"}  # A: a version's name
     header = run("gcc", "-E", "-P", *prefix.glob("include/*.h")).stdout
     declared = set(re.findall(r'visibility\("default"\)\)\)[^;(]*\b(dwarves_\w+)\(', header))
