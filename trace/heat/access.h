@@ -3,8 +3,8 @@
  *
  *	mov 0x18(%rdi),%rax	with `struct flow *f` in rdi	reads 8 bytes of flow.next
  *
- * The first question about a function decodes it and runs a dataflow over it (flow/flow.h), which is kept.
- * One thread at a time may use a heat_types and the heat_codes that share it.
+ * The answer comes from a dataflow over the function (flow/flow.h). One thread at a time may use a heat_types
+ *and the heat_codes that share it.
  */
 #pragma once
 

@@ -61,6 +61,13 @@ struct heat_charge {
 struct dwarves_error *heat_add(struct heat *heat, const struct sample *sample, const void *group,
 			       struct heat_charge *charge);
 
+/*
+ * heat_add() only decodes: of a new access it fills in the address, the width, and the flags up to
+ * HEAT_PREFETCH. This fills in the rest of all accesses so far, in place. Each call reads DWARF anew, so
+ * leave it to heat_finish() if you can.
+ */
+struct dwarves_error *heat_resolve(struct heat *heat);
+
 /* Names what it can by the addresses of objects. No sample may follow. */
 struct dwarves_error *heat_finish(struct heat *heat);
 
@@ -97,7 +104,7 @@ struct heat_row {
 /* NULL past the last. */
 const struct heat_row *heat_row(const struct heat *heat, size_t index);
 
-/* The samples of one row at one address. Those at an instruction of HEAT_STACK are not kept. */
+/* The samples of one row at one address. Those of a push or a pop are not kept. */
 struct heat_touch {
 	const struct heat_row *row;
 	uint64_t memory, offset; /* `owner` and `offset` of a struct memory_identity */

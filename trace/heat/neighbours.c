@@ -80,10 +80,12 @@ static bool runs_with(const struct flow_graph *flow, uint32_t block, uint32_t ot
 	return block == other;
 }
 
-static struct heat_neighbours *gather(struct flow_graph *flow, uint32_t block)
+static struct heat_neighbours *gather(struct heat_code *code, struct flow_graph *flow, uint32_t block)
 {
 	VECTOR(const struct heat_access *) found = { 0 };
+	struct instruction instruction;
 	bool is_whole = true;
+	size_t members = 0;
 
 	for (uint32_t i = 0; i < flow->blocks.count; i++) {
 		const struct block *other = &flow->blocks.items[i];
@@ -91,10 +93,15 @@ static struct heat_neighbours *gather(struct flow_graph *flow, uint32_t block)
 		if (!runs_with(flow, block, i))
 			continue;
 		for (uint32_t step = other->first_step; is_whole && step < other->end_step; step++)
-			if (flow->steps.items[step].access && code_access(flow, step)->outcome == HEAT_MEMBER)
-				is_whole = vector_push(&found, code_access(flow, step));
+			if (flow->steps.items[step].access &&
+			    flow_decode(flow->image, flow->steps.items[step].address, &instruction))
+				is_whole = vector_push(&found, code_access(code, &instruction));
 	}
-
+	code_resolve(code);
+	for (size_t i = 0; i < found.count; i++)
+		if (found.items[i]->outcome == HEAT_MEMBER)
+			found.items[members++] = found.items[i];
+	found.count = members;
 	/* Even an empty list has an address of its own. */
 	is_whole = is_whole && vector_push(&found, NULL);
 
@@ -113,17 +120,17 @@ static struct heat_neighbours *gather(struct flow_graph *flow, uint32_t block)
 struct dwarves_error *heat_code_neighbours(struct heat_code *code, uint64_t address,
 					   struct heat_neighbours *out)
 {
-	struct code_place place = code_place_at(code, address);
-	struct flow_graph *flow = place.flow;
+	struct flow_graph *flow = code_flow_at(code, address);
+	uint32_t step = flow ? flow_step_at(flow, address) : NO_INDEX;
 
 	*out = (struct heat_neighbours){ .together = NULL };
-	if (!flow || !types_check(flow->types, flow->neighbourhoods || find_loops(flow)))
+	if (step == NO_INDEX || !types_check(flow->types, flow->neighbourhoods || find_loops(flow)))
 		return types_error(code->image.types);
 
-	uint32_t block = flow->steps.items[place.step].block, header = flow->neighbourhoods[block].header;
+	uint32_t block = flow->steps.items[step].block, header = flow->neighbourhoods[block].header;
 	struct neighbourhood *shared = &flow->neighbourhoods[header == NO_INDEX ? block : header];
 
-	shared->answer = shared->answer ?: gather(flow, block);
+	shared->answer = shared->answer ?: gather(code, flow, block);
 	if (types_check(flow->types, shared->answer))
 		*out = *shared->answer;
 	return types_error(flow->types);

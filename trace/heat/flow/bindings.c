@@ -164,10 +164,9 @@ bool collect_bindings(struct builder *builder)
 		if (!local->type)
 			continue;
 
-		const struct origin origin = { .file = builder->flow->image->dwarf,
-					       .unit_name = copy->unit_name };
 		const struct piece piece = { .local = local,
-					     .shape = shape_of(builder->flow->types, origin, local->type) };
+					     .shape = image_shape(builder->flow->image, copy->unit_name,
+								  local->type) };
 
 		if (piece.shape->kind == SHAPE_SCALAR)
 			continue;

@@ -56,6 +56,9 @@ struct builder {
 /* Zeroed, until the function is analysed. NULL when out of memory. */
 void *builder_allocate(struct builder *builder, size_t count, size_t size);
 
+/* Set is_target in the steps. It needs the jump tables. */
+void mark_targets(struct builder *builder);
+
 /* Each stage returns false when out of memory. */
 bool find_jump_tables(struct builder *builder);
 bool make_graph(struct builder *builder);

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "heat/flow/builder.h"
+#include "heat/image/globals.h"
 
 enum {
 	LONGEST_FUNCTION = 4 << 20, /* in bytes */
@@ -105,7 +106,6 @@ static bool decode_function(struct builder *builder, const struct dwarves_range 
 		const struct instruction *instruction = &builder->code.items[i];
 
 		flow->steps.items[flow->steps.count++] = (struct step){ .address = instruction->address,
-									.written = instruction->written,
 									.width = instruction->width,
 									.length = instruction->length,
 									.flow = instruction->flow,
@@ -153,6 +153,55 @@ struct flow_graph *flow_new(struct image *image, const struct dwarves_copy *copy
 		return flow;
 	flow_free(flow);
 	return NULL;
+}
+
+static void ask_for_global(struct image *image, unsigned base, int64_t constant)
+{
+	uint64_t address = constant;
+
+	if (base == IMAGE_BASE || image_is_absolute(image, constant, &address))
+		global_at(image, address);
+}
+
+static void fill_outline(const struct builder *builder, struct outline *outline)
+{
+	const struct instruction_set *set = builder->set;
+	struct image *image = builder->flow->image;
+
+	for (size_t i = 0; i < builder->code.count; i++) {
+		const struct instruction *instruction = &builder->code.items[i];
+		const struct effect *effect = instruction->effects;
+
+		outline->marks[instruction->address - outline->range.start] =
+			OUTLINE_START | (builder->flow->steps.items[i].is_target ? OUTLINE_TARGET : 0);
+		outline->has_frame_pointer |=
+			instruction->effect_count && effect->target == set->frame_pointer &&
+			effect->base == set->stack_pointer && (set->fixed_length || !effect->constant);
+		/* Asked for now, they are read along with the function. arm64 has only their pages here. */
+		if (instruction->access)
+			ask_for_global(image, instruction->memory.base, instruction->memory.displacement);
+		if (instruction->effect_count && !set->fixed_length)
+			ask_for_global(image, effect->base, effect->constant);
+	}
+}
+
+const struct outline *flow_outline(struct image *image, struct dwarves_range range)
+{
+	struct flow_graph flow = { .image = image, .types = image->types };
+	struct builder builder = { .flow = &flow, .set = image->set };
+	struct outline *outline = NULL;
+
+	range.end = range.start + min_u64(range.end - range.start, image_bytes(image, range.start).size);
+	if (types_check(image->types, decode_function(&builder, &range, 1) && find_jump_tables(&builder)) &&
+	    builder.code.count &&
+	    (outline = types_allocate(image->types, sizeof(*outline) + range.end - range.start))) {
+		outline->range = range;
+		mark_targets(&builder);
+		fill_outline(&builder, outline);
+	}
+	builder_free(&builder);
+	vector_free(&flow.steps);
+	return outline;
 }
 
 void flow_free(struct flow_graph *flow)

@@ -37,9 +37,8 @@ struct value {
 /* An instruction, with what is kept of it. */
 struct step {
 	uint64_t address;
-	struct value memory;		  /* the address that it accesses */
-	const struct heat_access *answer; /* NULL until it is asked about */
-	uint32_t block, written;
+	struct value memory; /* the address that it accesses */
+	uint32_t block;
 	uint16_t width;
 	uint8_t length, flow, traits, access;
 	bool is_target; /* of a jump */
@@ -126,6 +125,21 @@ struct flow_graph *flow_new(struct image *image, const struct dwarves_copy *copy
 			    const struct dwarves_range *ranges, size_t range_count, uint64_t entry);
 void flow_free(struct flow_graph *flow);
 
+enum outline_mark {
+	OUTLINE_START = 1 << 0,	 /* of an instruction */
+	OUTLINE_TARGET = 1 << 1, /* of a jump */
+};
+
+/* What is needed of a function to find the instruction before a sample. */
+struct outline {
+	struct dwarves_range range;
+	bool has_frame_pointer;
+	uint8_t marks[]; /* for each byte */
+};
+
+/* It belongs to image.types. This also asks for the globals that the code names. NULL if there is none. */
+const struct outline *flow_outline(struct image *image, struct dwarves_range range);
+
 /* The first step that starts at @address or after it; the number of steps if there is none. */
 uint32_t flow_step_from(const struct flow_graph *flow, uint64_t address);
 
@@ -157,6 +171,11 @@ static inline bool range_has(struct dwarves_range range, uint64_t address)
 	return address >= range.start && address < range.end;
 }
 
+static inline bool outline_has(const struct outline *outline, uint64_t address, enum outline_mark mark)
+{
+	return range_has(outline->range, address) && (outline->marks[address - outline->range.start] & mark);
+}
+
 /* ---- values.c ---- */
 
 struct terms {
@@ -186,9 +205,4 @@ static inline struct value value_plus(struct value value, int64_t constant)
 static inline bool values_are_equal(struct value a, struct value b)
 {
 	return a.node == b.node && a.constant == b.constant;
-}
-
-static inline bool value_is_in_frame(const struct flow_graph *flow, struct value value)
-{
-	return flow->nodes.items[value.node].kind == NODE_FRAME;
 }

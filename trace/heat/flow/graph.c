@@ -9,7 +9,7 @@ static bool jumps_directly(const struct instruction *instruction)
 	return instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP;
 }
 
-static void mark_targets(struct builder *builder)
+void mark_targets(struct builder *builder)
 {
 	struct step *steps = builder->flow->steps.items;
 

@@ -350,3 +350,9 @@ void solve(struct flow_graph *flow, struct value value)
 		flow->nodes.items[(uint32_t)atoms.items[i]].solution->changed_at = 0;
 	vector_free(&atoms);
 }
+
+void forget_meanings(struct flow_graph *flow)
+{
+	for (size_t i = 0; i < flow->nodes.count; i++)
+		flow->nodes.items[i].solution = NULL;
+}

@@ -41,6 +41,9 @@ static inline struct point point_before(const struct flow_graph *flow, uint32_t 
 /* Work out the atoms that @value depends on. What follows needs that. */
 void solve(struct flow_graph *flow, struct value value);
 
+/* Undo every solve(), since more is known now. */
+void forget_meanings(struct flow_graph *flow);
+
 /* By arithmetic alone, without the facts about the sum itself. */
 struct meaning meaning_of_terms(struct flow_graph *flow, const struct terms *terms, int64_t constant);
 struct meaning meaning_of(struct flow_graph *flow, struct value value);

@@ -1,103 +1,38 @@
 #include "heat/image/globals.h"
 
-#include <fnmatch.h>
 #include <string.h>
-
-enum {
-	LONGEST_NAME = 512
-};
 
 /* Keeps offsets in the thread-local block apart from addresses, as keys. */
 static const uint64_t thread_key = UINT64_C(1) << 62;
 
-static const struct shape *shape_in(struct image *image, const char *unit_name,
-				    const struct dwarves_type *type)
+/* The global that has @key, which is made from @symbol if it is new. */
+static const struct global *find_global(struct image *image, uint64_t key, struct global symbol)
 {
-	return shape_of(image->types, (struct origin){ .file = image->dwarf, .unit_name = unit_name }, type);
-}
+	struct global *global = map_get(&image->globals, key);
 
-static struct global *add_global(struct image *image, uint64_t key, struct global global)
-{
-	struct global *kept = types_allocate(image->types, sizeof(*kept));
-
-	if (!kept || !types_check(image->types, map_put(&image->globals, key, kept)))
-		return NULL;
-	*kept = global;
-	kept->shape = shape_in(image, NULL, NULL);
-	return kept;
-}
-
-static void describe(struct image *image, struct global *global, const struct dwarves_variable *variable)
-{
-	const struct dwarves_entity *entity = variable->entity;
-
-	global->name = entity->qualified_name ?: global->name;
-	global->is_per_cpu = variable->place && (variable->place->flags & DWARVES_PLACE_PER_CPU);
-	if (!(entity->flags & DWARVES_UNTYPED))
-		global->shape =
-			shape_defined(image->types, shape_in(image, entity->position.unit, entity->type));
-}
-
-/* A model with the variables called @name, or NULL. */
-static const struct dwarves_model *load_variables(struct image *image, const char *name, unsigned parts)
-{
-	const struct dwarves_excerpt_opts wanted = { .size = sizeof(wanted),
-						     .variable_names = &name,
-						     .variable_name_count = 1 };
-	const struct dwarves_load_opts opts = { .size = sizeof(opts),
-						.parts = DWARVES_LOAD_VARIABLES | parts };
-	struct dwarves_model *model = NULL;
-
-	if (!image->dwarf ||
-	    !types_absorb(image->types, dwarves_file_excerpt(image->dwarf, &wanted, &opts, &model)))
-		return NULL;
-	if (types_check(image->types, vector_push(&image->excerpts, model)))
-		return model;
-	dwarves_model_free(model);
-	return NULL;
-}
-
-/*
- * The name in the source of the variable whose symbol is @symbol: gcc's "count.1", clang's "main.count", and
- * "_ZN2ns5countE" all give "count".
- */
-static void plain_name(const char *symbol, char name[static LONGEST_NAME])
-{
-	bool is_mangled = strncmp(symbol, "_Z", 2) == 0;
-	size_t length = 0;
-
-	for (const char *at = symbol; *at && *at != '@';) {
-		char *after = (char *)at;
-		size_t part = is_mangled ? strtoul(at, &after, 10) : strcspn(at, ".@");
-
-		part = strnlen(after, part);
-		if (part && part < LONGEST_NAME && !strchr("0123456789", *after))
-			memcpy(name, after, length = part);
-		at = after + part + (after + part == at);
+	if (!global) {
+		global = types_allocate(image->types, sizeof(*global));
+		if (!global || !types_check(image->types, map_put(&image->globals, key, global)))
+			return NULL;
+		*global = symbol;
+		global->shape = image_shape(image, NULL, NULL);
+		/* A vtable, or a switch that became an array. */
+		global->is_wanted = image->dwarf && strncmp(symbol.name, "_ZT", 3) != 0 &&
+				    strncmp(symbol.name, "CSWTCH.", 7) != 0 &&
+				    types_check(image->types, vector_push(&image->wanted_globals, global));
 	}
-	name[length] = '\0';
+	image->misses += global->is_wanted;
+	return global;
 }
 
 static const struct global *import_at(struct image *image, uint64_t address)
 {
 	uint64_t start = address - (address - image->first_import) % IMPORT_SPAN;
-	const char *symbol = image_import_at(image, address);
-	struct global *global = map_get(&image->globals, start);
-	const struct dwarves_variable *variable;
-	char name[LONGEST_NAME];
 
-	if (global ||
-	    !(global = add_global(image, start,
-				  (struct global){ .name = symbol, .address = start, .size = IMPORT_SPAN })))
-		return global;
-	plain_name(symbol, name);
-
-	const struct dwarves_model *model = load_variables(image, name, DWARVES_LOAD_DECLARATIONS);
-
-	for (size_t i = 0; model && (variable = dwarves_model_variable(model, i)); i++)
-		if (strcmp(variable->entity->linkage_name ?: variable->entity->name ?: "", symbol) == 0)
-			describe(image, global, variable);
-	return global;
+	return find_global(image, start,
+			   (struct global){ .name = image_import_at(image, address),
+					    .address = start,
+					    .size = IMPORT_SPAN });
 }
 
 const struct global *global_at(struct image *image, uint64_t address)
@@ -105,148 +40,30 @@ const struct global *global_at(struct image *image, uint64_t address)
 	if (image_import_at(image, address))
 		return import_at(image, address);
 
-	/* To learn from the DWARF that a literal is no variable, all of it would be read. */
 	const struct symbol *symbol = image_symbol_at(image, address);
 
 	if (!symbol || symbol->is_code)
 		return NULL;
-
-	struct global *global = map_get(&image->globals, symbol->address);
-	const struct dwarves_variable *variable = NULL;
-	bool is_generated = strncmp(symbol->name, "_ZT", 3) == 0 || strncmp(symbol->name, "CSWTCH.", 7) == 0;
-
-	if (global)
-		return global;
-	global = add_global(
+	return find_global(
 		image, symbol->address,
 		(struct global){ .name = symbol->name, .address = symbol->address, .size = symbol->size });
-	if (global && image->dwarf && !is_generated &&
-	    types_absorb(image->types, dwarves_file_variable_at(image->dwarf, symbol->address, &variable)) &&
-	    variable) {
-		describe(image, global, variable);
-		global->address = variable->place->address;
-		global->size = variable->place->size;
-	}
-	return global;
 }
 
 const struct global *thread_variable_at(struct image *image, uint64_t offset)
 {
-	const struct thread_symbol *symbol = NULL;
-	const struct dwarves_variable *variable;
-	char name[LONGEST_NAME];
-
 	if (image_import_at(image, offset))
 		return import_at(image, offset);
-	for (size_t i = 0; !symbol && i < image->thread_symbols.count; i++)
-		if (offset - image->thread_symbols.items[i].offset < image->thread_symbols.items[i].size)
-			symbol = &image->thread_symbols.items[i];
-	if (!symbol)
-		return NULL;
+	for (size_t i = 0; i < image->thread_symbols.count; i++) {
+		const struct thread_symbol *symbol = &image->thread_symbols.items[i];
 
-	struct global *global = map_get(&image->globals, thread_key + symbol->offset);
-
-	if (global || !(global = add_global(image, thread_key + symbol->offset,
-					    (struct global){ .name = symbol->name,
-							     .address = symbol->offset,
-							     .size = symbol->size })))
-		return global;
-	plain_name(symbol->name, name);
-
-	const struct dwarves_model *model = load_variables(image, name, 0);
-
-	for (size_t i = 0; model && (variable = dwarves_model_variable(model, i)); i++)
-		if (variable->place && (variable->place->flags & DWARVES_PLACE_THREAD_LOCAL) &&
-		    variable->place->address == symbol->offset)
-			describe(image, global, variable);
-	return global;
-}
-
-static bool matches_any(const char *name, const char *const *patterns)
-{
-	while (*patterns && fnmatch(*patterns, name, 0) != 0)
-		patterns++;
-	return *patterns;
-}
-
-/* Its symbol, without any "@plt". False if it has none. */
-static bool function_name(struct image *image, uint64_t address, char name[static LONGEST_NAME],
-			  bool *is_stub)
-{
-	const char *text = image_import_at(image, address);
-	const struct symbol *symbol = text ? NULL : image_symbol_at(image, address);
-
-	*is_stub = text || (symbol && strstr(symbol->name, "@plt"));
-	text = symbol ? symbol->name : text;
-	if (text)
-		snprintf(name, LONGEST_NAME, "%.*s", (int)min_u64(strcspn(text, "@"), LONGEST_NAME), text);
-	return text;
-}
-
-static const struct dwarves_function *function_at(struct image *image, uint64_t address)
-{
-	static const char *const untyped[] = {
-		"*alloc*", "mem*", "str*", "_Zn[wa]*", "__tls_get_addr", NULL
-	};
-	const struct dwarves_function *const *functions = NULL;
-	const struct dwarves_copy *copy = NULL;
-	char name[LONGEST_NAME];
-	bool is_stub = false;
-	size_t count = 0;
-
-	if (function_name(image, address, name, &is_stub) && is_stub) {
-		/* The search for a declaration is slow, and those of the C library would tell nothing. */
-		if (matches_any(name, untyped) ||
-		    !types_absorb(image->types,
-				  dwarves_file_functions(image->dwarf, name, &functions, &count)))
-			return NULL;
-		return count == 1 ? functions[0] : NULL;
+		if (offset - symbol->offset < symbol->size)
+			return find_global(image, thread_key + symbol->offset,
+					   (struct global){ .name = symbol->name,
+							    .address = symbol->offset,
+							    .size = symbol->size,
+							    .is_thread_local = true });
 	}
-	if (!types_absorb(image->types, dwarves_file_function_at(image->dwarf, address, &copy)) || !copy)
-		return NULL;
-	return copy->place->address == address ? copy->function : NULL;
-}
-
-const struct shape *result_of_function(struct image *image, uint64_t address)
-{
-	const struct shape *result = map_get(&image->results, address);
-
-	if (result)
-		return result;
-
-	const struct dwarves_function *function = image->dwarf ? function_at(image, address) : NULL;
-
-	result = shape_in(image, NULL, NULL);
-	if (function)
-		result = shape_target(image->types, shape_in(image, function->entity->position.unit,
-							     function->entity->type));
-	types_check(image->types, map_put(&image->results, address, result));
-	return result;
-}
-
-bool function_never_returns(struct image *image, uint64_t address)
-{
-	static const char *const names[] = {
-		"abort",
-		"exit",
-		"_exit",
-		"panic",
-		"__assert_fail",
-		"*longjmp*",
-		"__stack_chk_fail",
-		"__fortify_panic",
-		"fortify_panic",
-		"_Unwind_Resume",
-		"__cxa_*throw*",
-		"_ZSt*__throw_*",
-		"_ZSt9terminatev",
-		"_ZN4core9panicking*",
-		NULL,
-	};
-	char name[LONGEST_NAME];
-	bool is_stub;
-
-	return function_name(image, address, name, &is_stub) && matches_any(name, names);
+	return NULL;
 }
 
 const struct shape *task_shape(struct image *image)
@@ -257,5 +74,164 @@ const struct shape *task_shape(struct image *image)
 	if (!image->dwarf ||
 	    !types_absorb(image->types, dwarves_file_types(image->dwarf, "task_struct", &found, &count)))
 		count = 0;
-	return shape_in(image, NULL, count ? found[0] : NULL);
+	return image_shape(image, NULL, count ? found[0] : NULL);
+}
+
+/* What one excerpt is to hold. */
+struct request {
+	struct arena arena;
+	VECTOR(const char *) names;
+	VECTOR(uint64_t) addresses; /* of all that is to be read; empty to go by the names alone */
+	bool is_whole;
+};
+
+/*
+ * Ask for each word of @symbol that may be the variable's name in the source. That is "count" for gcc's
+ * "count.1", clang's "main.count", and "_ZN2ns5countE".
+ */
+static void add_names(struct request *request, const char *symbol)
+{
+	bool is_mangled = strncmp(symbol, "_Z", 2) == 0;
+
+	for (const char *at = symbol; *at && *at != '@';) {
+		char *word = (char *)at;
+		size_t length = is_mangled ? strtoul(at, &word, 10) : strcspn(at, ".@");
+
+		length = strnlen(word, length);
+		at = word + length + (word + length == at);
+		if (!length || strchr("0123456789", *word) ||
+		    strncmp(word, "lto_priv", length > 8 ? length : 8) == 0)
+			continue;
+
+		char *name = arena_zalloc(&request->arena, length + 1);
+
+		request->is_whole &= name && vector_push(&request->names, memcpy(name, word, length));
+	}
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Frees @request. NULL if it asks for nothing, or cannot be met. */
+static const struct dwarves_model *load(struct image *image, struct request *request, size_t code_count,
+					unsigned parts)
+{
+	vector_sort(&request->addresses, compare_addresses);
+
+	const struct dwarves_excerpt_opts wanted = { .size = sizeof(wanted),
+						     .addresses = image->wanted_code.items,
+						     .address_count = code_count,
+						     .variable_names = request->names.items,
+						     .variable_name_count = request->names.count,
+						     .only_at = request->addresses.items,
+						     .only_at_count = request->addresses.count };
+	const struct dwarves_load_opts opts = { .size = sizeof(opts), .parts = parts };
+	struct dwarves_model *model = NULL;
+
+	if (types_check(image->types,
+			request->is_whole && vector_reserve(&image->excerpts, image->excerpts.count + 1)) &&
+	    (code_count || request->names.count) &&
+	    types_absorb(image->types, dwarves_file_excerpt(image->dwarf, &wanted, &opts, &model)))
+		image->excerpts.items[image->excerpts.count++] = model;
+	for (size_t i = 0; model && dwarves_model_problem(model, i); i++)
+		types_remark(image->types, dwarves_model_problem(model, i));
+	arena_free(&request->arena);
+	vector_free(&request->names);
+	vector_free(&request->addresses);
+	return model;
+}
+
+static void describe(struct image *image, struct global *global, const struct dwarves_variable *variable)
+{
+	const struct dwarves_entity *entity = variable->entity;
+
+	global->name = entity->qualified_name ?: global->name;
+	global->is_per_cpu = variable->place && (variable->place->flags & DWARVES_PLACE_PER_CPU);
+	global->is_wanted = false;
+	if (!(entity->flags & DWARVES_UNTYPED))
+		global->shape = image_shape(image, entity->position.unit, entity->type);
+}
+
+static void describe_placed(struct image *image, const struct dwarves_model *model)
+{
+	const struct dwarves_variable *variable;
+
+	for (size_t i = 0; model && (variable = dwarves_model_variable(model, i)); i++) {
+		const struct dwarves_place *place = variable->place;
+		uint64_t key =
+			place ? place->address + (place->flags & DWARVES_PLACE_THREAD_LOCAL ? thread_key : 0)
+			      : 0;
+		struct global *global = place ? map_get(&image->globals, key) : NULL;
+
+		if (global && global->is_wanted)
+			describe(image, global, variable);
+	}
+}
+
+/* An import has no address here, and some compilers give none for a thread-local variable. */
+static bool goes_by_name(const struct image *image, const struct global *global)
+{
+	return global->is_thread_local || image_import_at(image, global->address);
+}
+
+static void load_by_address(struct image *image)
+{
+	const unsigned bodies = DWARVES_LOAD_BODIES | DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_EXPRESSIONS;
+	struct request request = { .is_whole = true };
+
+	for (size_t i = 0; i < image->wanted_code.count; i++)
+		request.is_whole &= vector_push(&request.addresses, image->wanted_code.items[i]) &&
+				    map_put(&image->sought_code, image->wanted_code.items[i], image);
+	for (size_t i = 0; i < image->wanted_globals.count; i++) {
+		const struct global *global = image->wanted_globals.items[i];
+
+		if (goes_by_name(image, global))
+			continue;
+		request.is_whole &= vector_push(&request.addresses, global->address);
+		add_names(&request, global->name);
+	}
+
+	const struct dwarves_model *model =
+		load(image, &request, image->wanted_code.count, image->wanted_code.count ? bodies : 0);
+
+	if (model)
+		add_described_functions(image, model);
+	describe_placed(image, model);
+}
+
+static void load_by_name(struct image *image)
+{
+	struct request request = { .is_whole = true };
+	const struct dwarves_variable *variable;
+
+	for (size_t i = 0; i < image->wanted_globals.count; i++)
+		if (goes_by_name(image, image->wanted_globals.items[i]))
+			add_names(&request, image->wanted_globals.items[i]->name);
+
+	const struct dwarves_model *model = load(image, &request, 0, DWARVES_LOAD_DECLARATIONS);
+
+	describe_placed(image, model);
+	for (size_t i = 0; model && (variable = dwarves_model_variable(model, i)); i++) {
+		const char *symbol = variable->entity->linkage_name ?: variable->entity->name;
+
+		for (size_t j = 0; symbol && (variable->entity->flags & DWARVES_EXTERNAL) &&
+				   j < image->wanted_globals.count;
+		     j++) {
+			struct global *global = image->wanted_globals.items[j];
+
+			if (global->is_wanted && strcmp(global->name, symbol) == 0)
+				describe(image, global, variable);
+		}
+	}
+}
+
+void image_load_wanted(struct image *image)
+{
+	load_by_address(image);
+	load_by_name(image);
+	for (size_t i = 0; i < image->wanted_globals.count; i++)
+		image->wanted_globals.items[i]->is_wanted = false;
+	image->wanted_code.count = image->wanted_globals.count = 0;
 }

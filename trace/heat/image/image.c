@@ -132,7 +132,11 @@ void image_close(struct image *image)
 	vector_free(&image->relocations);
 	vector_free(&image->imports);
 	map_free(&image->globals);
-	map_free(&image->results);
+	map_free(&image->stubs);
+	map_free(&image->sought_code);
+	vector_free(&image->functions);
+	vector_free(&image->wanted_code);
+	vector_free(&image->wanted_globals);
 }
 
 struct span image_bytes(struct image *image, uint64_t address)

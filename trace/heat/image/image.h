@@ -30,6 +30,12 @@ struct thread_symbol {
 	const char *name;
 };
 
+struct described_range {
+	struct dwarves_range range;
+	struct function_code *function;
+	size_t serial;
+};
+
 enum {
 	/* What another binary defines gets a made-up address, with this much room. */
 	IMPORT_SPAN = 0x10000
@@ -54,13 +60,23 @@ struct image {
 	VECTOR(const char *) imports;
 	uint64_t frame_table; /* the address of .eh_frame_hdr, or 0 */
 
-	/* Of globals.c. */
-	struct map globals, results;
+	/* See globals.h. */
+	VECTOR(struct described_range) functions; /* by address */
+	struct map globals, stubs, sought_code;	  /* from addresses */
+	VECTOR(uint64_t) wanted_code;
+	VECTOR(struct global *) wanted_globals;
+	uint64_t misses;
 	VECTOR(struct dwarves_model *) excerpts;
 };
 
 void image_open(struct image *image, struct heat_types *types, struct binary *binary);
 void image_close(struct image *image);
+
+static inline const struct shape *image_shape(struct image *image, const char *unit_name,
+					      const struct dwarves_type *type)
+{
+	return shape_of(image->types, (struct origin){ .file = image->dwarf, .unit_name = unit_name }, type);
+}
 
 /* Empty if there are none. */
 struct span image_bytes(struct image *image, uint64_t address);

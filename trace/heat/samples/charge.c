@@ -38,154 +38,149 @@ static uint32_t undo_write_back(const struct instruction *instruction, struct me
 	return undone;
 }
 
-/* For the access of @index, when the registers in @changed may differ from those that it used. */
-static struct recipe recipe_for(struct flow_graph *flow, uint32_t index, uint32_t changed, bool has_run)
+/* For @instruction, when the registers in @changed may differ from those that it used. */
+static struct recipe recipe_for(const struct image *image, const struct instruction *instruction,
+				uint32_t changed, bool has_run)
 {
-	const struct step *step = &flow->steps.items[index];
-	struct image *image = flow->image;
-	struct recipe recipe = { .is_possible = false };
-	struct instruction instruction;
+	struct recipe recipe = { .memory = instruction->memory };
 	uint64_t absolute;
 
-	if (!step->access || !flow_decode(image, step->address, &instruction))
-		return recipe;
-	recipe.memory = instruction.memory;
-	if (step->memory.node == NODE_IMAGE) {
-		recipe.memory = (struct memory_operand){ .displacement = step->memory.constant,
-							 .segment = NO_REGISTER,
-							 .base = NO_REGISTER,
-							 .index = NO_REGISTER };
-		recipe.adds_bias = true;
-	} else if (image_is_absolute(image, recipe.memory.displacement, &absolute)) {
-		recipe.adds_bias = true;
-	}
+	recipe.adds_bias = recipe.memory.base == IMAGE_BASE ||
+			   image_is_absolute(image, recipe.memory.displacement, &absolute);
+	if (recipe.memory.base == IMAGE_BASE)
+		recipe.memory.base = NO_REGISTER;
 	if (has_run)
-		changed |= step->written & ~undo_write_back(&instruction, &recipe.memory);
+		changed |= instruction->written & ~undo_write_back(instruction, &recipe.memory);
 	/* The bases of segments are not sampled, and the sections of a module each have a bias of their own.
 	 */
 	recipe.is_possible =
+		instruction->access && !(instruction->traits & TRAIT_PUSH_POP) &&
 		recipe.memory.segment == NO_REGISTER && is_readable(recipe.memory.base, changed) &&
 		is_readable(recipe.memory.index, changed) && !(recipe.adds_bias && image->is_unlinked);
 	return recipe;
 }
 
+/* The instruction before @address, if it falls through to there, as a call does. */
+static bool decode_previous(struct image *image, const struct outline *outline, uint64_t address,
+			    struct instruction *out)
+{
+	if (!outline_has(outline, address, OUTLINE_START) || address == outline->range.start)
+		return false;
+	do
+		address--;
+	while (!outline_has(outline, address, OUTLINE_START));
+	return flow_decode(image, address, out) &&
+	       (out->flow == FLOW_NEXT || out->flow == FLOW_BRANCH || out->flow == FLOW_CALL);
+}
+
+static uint32_t registers_changed(const struct image *image, const struct instruction *instruction)
+{
+	return instruction->written | (instruction->flow == FLOW_CALL ? ~image->set->preserved : 0);
+}
+
 struct companions {
-	struct flow_graph *flow;
+	struct heat_code *code;
+	const struct outline *outline;
+	uint64_t charged;
 	struct companion items[MOST_COMPANIONS];
 	size_t count;
 };
 
-static void try_companion(struct companions *found, uint32_t index, uint32_t changed, bool is_before)
+static void try_companion(struct companions *found, const struct instruction *instruction, uint32_t changed,
+			  bool is_before)
 {
-	struct flow_graph *flow = found->flow;
-	const struct step *step = &flow->steps.items[index];
-
-	if (!step->access || (step->traits & (TRAIT_PUSH_POP | TRAIT_REPEATS)) ||
-	    value_is_in_frame(flow, step->memory))
-		return;
-
-	struct companion companion = { .recipe = recipe_for(flow, index, changed, is_before),
+	const struct image *image = &found->code->image;
+	unsigned base = instruction->memory.base;
+	bool is_in_frame = base == image->set->stack_pointer ||
+			   (base == image->set->frame_pointer && found->outline->has_frame_pointer);
+	struct companion companion = { .recipe = recipe_for(image, instruction, changed, is_before),
 				       .is_before = is_before };
 
-	if (companion.recipe.is_possible &&
-	    (companion.access = code_access(flow, index))->outcome != HEAT_STACK)
-		found->items[found->count++] = companion;
+	if (!companion.recipe.is_possible || is_in_frame || instruction->address == found->charged ||
+	    (instruction->traits & TRAIT_REPEATS))
+		return;
+	companion.access = code_access(found->code, instruction);
+	found->items[found->count++] = companion;
 }
 
-static uint32_t registers_changed(const struct flow_graph *flow, const struct step *step)
+/* The registers are those before the instruction at @sampled, but for the @unsure ones. */
+static void find_companions(struct companions *found, uint64_t sampled, uint32_t unsure)
 {
-	return step->written | (step->flow == FLOW_CALL ? ~flow->image->set->preserved : 0);
-}
+	struct image *image = &found->code->image;
+	struct instruction each = { .address = sampled };
+	uint32_t changed = unsure;
 
-static bool falls_into(const struct step *step, const struct step *next)
-{
-	return step->address + step->length == next->address &&
-	       (step->flow == FLOW_NEXT || step->flow == FLOW_BRANCH || step->flow == FLOW_CALL);
-}
-
-/* The registers are those before @sampled, but for the @unsure ones. */
-static void find_companions(struct flow_graph *flow, uint32_t sampled, uint32_t charged, uint32_t unsure,
-			    struct charge *out)
-{
-	const struct step *steps = flow->steps.items;
-	struct companions found = { .flow = flow };
-	uint32_t changed = unsure, end = flow->blocks.items[steps[sampled].block].end_step;
-
-	for (uint32_t i = sampled;
-	     i-- && sampled - i <= FURTHEST_COMPANION && found.count < MOST_COMPANIONS_BEFORE;) {
-		if (steps[i + 1].is_target || !falls_into(&steps[i], &steps[i + 1]))
+	for (unsigned i = 0; i < FURTHEST_COMPANION && found->count < MOST_COMPANIONS_BEFORE; i++) {
+		if (outline_has(found->outline, each.address, OUTLINE_TARGET) ||
+		    !decode_previous(image, found->outline, each.address, &each))
 			break;
-		if (i != charged)
-			try_companion(&found, i,
-				      steps[i].flow == FLOW_CALL
-					      ? changed | registers_changed(flow, &steps[i])
-					      : changed,
-				      true);
-		changed |= registers_changed(flow, &steps[i]);
+		if (each.flow == FLOW_CALL)
+			changed |= registers_changed(image, &each);
+		try_companion(found, &each, changed, true);
+		changed |= each.written;
 	}
 	changed = unsure;
-	for (uint32_t i = sampled;
-	     i < end && i - sampled <= FURTHEST_COMPANION && found.count < MOST_COMPANIONS; i++) {
-		if (i != charged)
-			try_companion(&found, i, changed, false);
-		changed |= registers_changed(flow, &steps[i]);
+	for (unsigned i = 0; i < FURTHEST_COMPANION && found->count < MOST_COMPANIONS; i++) {
+		if (!outline_has(found->outline, sampled, OUTLINE_START) ||
+		    !flow_decode(image, sampled, &each))
+			break;
+		try_companion(found, &each, changed, false);
+		changed |= registers_changed(image, &each);
+		sampled += each.length;
+		if ((each.flow != FLOW_NEXT && each.flow != FLOW_CALL) ||
+		    outline_has(found->outline, sampled, OUTLINE_TARGET))
+			break;
 	}
-	if (!found.count)
-		return;
-	out->companions = arena_copy(&flow->arena, found.items, found.count * sizeof(*found.items));
-	out->companion_count = types_check(flow->types, out->companions) ? found.count : 0;
 }
 
-static void charge_step(struct flow_graph *flow, uint32_t index, uint32_t unsure, bool has_run,
-			struct charge *out)
+static void charge_previous(struct heat_code *code, const struct outline *outline, uint64_t address,
+			    struct charge *out)
 {
-	out->access = code_access(flow, index);
-	if (out->access->outcome != HEAT_STACK)
-		out->recipe = recipe_for(flow, index, unsure, has_run);
-}
+	struct instruction previous;
 
-/* Returns the step that is charged, or NO_INDEX. */
-static uint32_t charge_previous(struct heat_code *code, struct code_place place, struct charge *out)
-{
-	const struct step *sampled = &place.flow->steps.items[place.step];
-	const struct step *previous = place.step && falls_into(sampled - 1, sampled) ? sampled - 1 : NULL;
-
-	if (place.is_stray) {
-		out->access = code_unknown_access(code, sampled->address, HEAT_NO_DEBUG_INFO);
-	} else if (!previous || previous->flow == FLOW_CALL) {
-		out->access =
-			code_unknown_access(code, (previous ?: sampled)->address, HEAT_UNKNOWN_PREVIOUS);
+	if (!outline) {
+		out->access = code_unknown_access(code, address, HEAT_NO_DEBUG_INFO);
+	} else if (!decode_previous(&code->image, outline, address, &previous)) {
+		out->access = code_unknown_access(code, address, HEAT_UNKNOWN_PREVIOUS);
+	} else if (previous.flow == FLOW_CALL) {
+		out->access = code_unknown_access(code, previous.address, HEAT_UNKNOWN_PREVIOUS);
 	} else {
-		charge_step(place.flow, place.step - 1, 0, true, out);
+		out->access = code_access(code, &previous);
 		/* The sample may have come by the jump, with other values in the registers. */
-		out->recipe.is_possible &= !sampled->is_target;
-		return place.step - 1;
+		if (!outline_has(outline, address, OUTLINE_TARGET))
+			out->recipe = recipe_for(&code->image, &previous, 0, true);
 	}
-	return NO_INDEX;
 }
 
 void charge_at(struct heat_code *code, uint64_t address, enum timing timing, bool wants_companions,
 	       struct charge *out)
 {
-	struct code_place place = code_place_at(code, address);
+	struct image *image = &code->image;
+	struct instruction sampled;
 
 	*out = (struct charge){ .access = NULL };
-	if (!place.flow) {
-		out->access = code_unknown_access(code, address,
-						  code->image.set ? HEAT_UNDECODED : HEAT_OTHER_MACHINE);
+	if (!image->set || !flow_decode(image, address, &sampled)) {
+		out->access =
+			code_unknown_access(code, address, image->set ? HEAT_UNDECODED : HEAT_OTHER_MACHINE);
 		return;
 	}
 
-	const struct step *step = &place.flow->steps.items[place.step];
-	uint32_t unsure = timing == TIMING_PRECISE ? registers_changed(place.flow, step) : 0,
-		 charged = place.step;
+	struct companions found = { .code = code, .outline = code_outline_at(code, address) };
+	uint32_t unsure = timing == TIMING_PRECISE ? registers_changed(image, &sampled) : 0;
 
-	if (timing == TIMING_NEXT && !(step->traits & TRAIT_REPEATS))
-		charged = charge_previous(code, place, out);
-	else
-		charge_step(place.flow, place.step, unsure, false, out);
-	if (wants_companions)
-		find_companions(place.flow, place.step, charged, unsure, out);
+	if (timing == TIMING_NEXT && !(sampled.traits & TRAIT_REPEATS)) {
+		charge_previous(code, found.outline, address, out);
+	} else {
+		out->access = code_access(code, &sampled);
+		out->recipe = recipe_for(image, &sampled, unsure, false);
+	}
+	if (!wants_companions || !found.outline)
+		return;
+	found.charged = out->access->address;
+	find_companions(&found, address, unsure);
+	out->companions =
+		arena_copy(&image->types->arena, found.items, (found.count ?: 1) * sizeof(*found.items));
+	out->companion_count = types_check(image->types, out->companions) ? found.count : 0;
 }
 
 static bool read_register(struct sampled_registers *sampled, unsigned number, uint64_t *value)

@@ -30,6 +30,16 @@ static uint64_t shown_object(const struct heat_access *access, const struct touc
 
 static void add_shown_objects(struct heat *heat)
 {
+	for (size_t i = 0; i < heat->globals.count; i++) {
+		const struct global *global = heat->globals.items[i].global;
+
+		/* What a CPU uses is a copy of it. */
+		if (!global->is_per_cpu)
+			objects_add(&heat->objects, (struct object){ .start = heat->globals.items[i].start,
+								     .size = global->size,
+								     .shape = global->shape,
+								     .variable = global->name });
+	}
 	for (size_t i = 0; i < heat->touches.count; i++) {
 		const struct touch *touch = &heat->touches.items[i];
 		const struct bucket *bucket = bucket_of(heat, touch);
@@ -55,7 +65,7 @@ static struct heat_row row_of_bucket(const struct bucket *bucket)
 				.tid = bucket->task->tid,
 				.outcome = access->outcome,
 				.reason = access->reason,
-				.flags = bucket->flags,
+				.flags = bucket->flags | access->flags,
 				.member = access->member,
 				.variable = access->variable,
 				.offset = access->offset };
@@ -94,6 +104,9 @@ static uint64_t name_by_address(struct heat *heat, const struct touch *touch, st
 	/* Which element it is, only the object can tell; and then the member must be the same. */
 	if (access->flags & HEAT_INDEXED)
 		question.record.shape = NULL;
+
+	if (access->outcome == HEAT_STACK)
+		return 0;
 
 	struct object_answer answer = objects_find(&heat->objects, &question);
 	const struct heat_member *member =
@@ -179,12 +192,21 @@ static bool add_touch(struct heat *heat, struct map *index, struct touch *touch)
 	return true;
 }
 
+struct dwarves_error *heat_resolve(struct heat *heat)
+{
+	for (size_t i = 0; i < heat->binaries.count; i++)
+		if (heat->binaries.items[i] && heat->binaries.items[i]->code)
+			code_resolve(heat->binaries.items[i]->code);
+	heat->types->unit_name = NULL;
+	return types_error(heat->types);
+}
+
 struct dwarves_error *heat_finish(struct heat *heat)
 {
 	struct map index = { 0 };
 	bool is_whole = true;
 
-	if (heat->is_finished || heat->types->is_out_of_memory)
+	if (heat->is_finished || heat_resolve(heat))
 		return types_error(heat->types);
 	heat->is_finished = true;
 	free(heat->touch_index);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "heat/image/globals.h"
 #include "perf/data_source.h"
 
 struct dwarves_error *heat_new(const struct heat_opts *opts, struct heat **out)
@@ -39,7 +38,8 @@ void heat_free(struct heat *heat)
 	vector_free(&heat->binaries);
 	map_free(&heat->sites);
 	map_free(&heat->bucket_index);
-	map_free(&heat->globals);
+	map_free(&heat->global_index);
+	vector_free(&heat->globals);
 	vector_free(&heat->buckets);
 	vector_free(&heat->touches);
 	vector_free(&heat->services);
@@ -187,19 +187,15 @@ static bool note_global(struct heat *heat, const struct sample *sample, uint64_t
 	const struct global *global =
 		binary && binary->code ? global_at(&binary->code->image, location.address) : NULL;
 
-	if (!global || global->is_per_cpu)
+	if (!global)
 		return binary;
 	identity.offset -= location.address - global->address;
 
 	uint64_t key = hash_word(hash_word(hash_word(0, (uintptr_t)global), identity.owner), identity.offset);
 
-	if (map_get(&heat->globals, key))
-		return true;
-	objects_add(&heat->objects, (struct object){ .start = identity,
-						     .size = global->size,
-						     .shape = global->shape,
-						     .variable = global->name });
-	return map_put(&heat->globals, key, global);
+	return map_get(&heat->global_index, key) ||
+	       (vector_push(&heat->globals, (struct touched_global){ .global = global, .start = identity }) &&
+		map_put(&heat->global_index, key, global));
 }
 
 static void add_service(struct service *service, const struct perf_sample *recorded,

@@ -35,6 +35,11 @@ struct touch {
 	uint32_t service; /* one more than its index in heat.services, or 0 */
 };
 
+struct touched_global {
+	const struct global *global;
+	struct memory_identity start;
+};
+
 /* What is kept for each binary. */
 struct binary_heat {
 	struct heat_code *code;		  /* NULL if its file was not found */
@@ -48,7 +53,8 @@ struct heat {
 	struct binary_heat unmapped;
 
 	/* The keys of these maps are hashes. */
-	struct map sites, bucket_index, globals;
+	struct map sites, bucket_index, global_index;
+	VECTOR(struct touched_global) globals;
 	VECTOR(struct bucket *) buckets;
 	VECTOR(struct touch) touches;
 	VECTOR(struct service) services;

@@ -53,7 +53,7 @@ static const char *keep_text(struct heat_types *types, const char *text)
 	return copy;
 }
 
-static void add_remark(struct heat_types *types, const char *text)
+void types_remark(struct heat_types *types, const char *text)
 {
 	for (size_t i = 0; i < types->remarks.count; i++)
 		if (strcmp(types->remarks.items[i], text) == 0)
@@ -70,7 +70,7 @@ bool types_absorb(struct heat_types *types, struct dwarves_error *error)
 	enum dwarves_error_code code = dwarves_error_code(error);
 
 	if (types_check(types, code != DWARVES_ERROR_NO_MEMORY) && code != DWARVES_ERROR_NO_DEBUG_INFO)
-		add_remark(types, dwarves_error_message(error));
+		types_remark(types, dwarves_error_message(error));
 	dwarves_error_free(error);
 	return false;
 }
@@ -136,22 +136,28 @@ const struct shape *shape_target(struct heat_types *types, const struct shape *s
 	return shape->target;
 }
 
+static const struct shape *definition_in(struct heat_types *types, const struct shape *declared,
+					 const char *unit_name)
+{
+	const struct origin origin = { .file = declared->origin.file,
+				       .unit_name = unit_name ?: declared->origin.unit_name };
+	const struct dwarves_type *definition = NULL;
+
+	if (!types_absorb(types,
+			  dwarves_file_definition(origin.file, declared->type, unit_name, &definition)) ||
+	    !definition)
+		return declared;
+	return shape_of(types, origin, definition);
+}
+
 const struct shape *shape_defined(struct heat_types *types, const struct shape *shape)
 {
 	if (shape->kind != SHAPE_DECLARED)
 		return shape;
-	if (shape->target)
-		return shape->target;
-
-	/* Its own unit mostly has it. To ask the file may mean to read all the others. */
-	const struct dwarves_type *definition = dwarves_type_definition(shape->type, NULL);
-
-	if (!definition &&
-	    !types_absorb(types, dwarves_file_definition(shape->origin.file, shape->type,
-							 shape->origin.unit_name, &definition)))
-		definition = NULL;
-	((struct shape *)shape)->target = definition ? shape_of(types, shape->origin, definition) : shape;
-	return shape->target;
+	if (!shape->target)
+		((struct shape *)shape)->target = definition_in(types, shape, NULL);
+	return shape->target == shape && types->unit_name ? definition_in(types, shape, types->unit_name)
+							  : shape->target;
 }
 
 const struct field *shape_fields(struct heat_types *types, const struct shape *record, size_t *count)

@@ -20,6 +20,7 @@ struct heat_types {
 	struct map members;    /* a hash of type and path -> struct heat_member */
 	struct map landed;     /* a hash of the arguments of member_at() -> its answer */
 	VECTOR(const char *) remarks;
+	const char *unit_name; /* of the code at hand: it decides between structs of one name */
 	bool is_out_of_memory;
 };
 
@@ -48,7 +49,8 @@ struct shape {
 	struct origin origin;
 
 	/* These are made when first needed. */
-	const struct shape *target; /* for SHAPE_DECLARED, the definition, or itself if there is none */
+	const struct shape
+		*target; /* for SHAPE_DECLARED, the only definition, or itself if there is no such */
 	const struct field *fields;
 	size_t field_count;
 	const struct heat_type *identity;
@@ -96,6 +98,8 @@ static inline bool types_check(struct heat_types *types, bool is_done)
  * the rest of a profile is still of use.
  */
 bool types_absorb(struct heat_types *types, struct dwarves_error *error);
+
+void types_remark(struct heat_types *types, const char *text);
 
 static inline struct dwarves_error *types_error(const struct heat_types *types)
 {
