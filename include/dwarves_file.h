@@ -73,6 +73,12 @@ struct dwarves_excerpt_opts {
 	/** Plain or qualified names. */
 	const char *const *variable_names;
 	size_t variable_name_count;
+	/**
+	 * In ascending order. If there are any, a function is read only if its code has one of these
+	 * addresses, and a variable only if it starts at one. That spares most of each unit.
+	 */
+	const uint64_t *only_at;
+	size_t only_at_count;
 };
 
 /**

@@ -34,8 +34,9 @@ struct unit_choice {
 	bool takes_all;			  /* in place of those */
 	enum unit_depth depth;
 	const char *callee_stem; /* see struct entity_reader */
-	bool met_partial_unit;	 /* set by the load: see struct unit_context */
-	size_t units_read;	 /* likewise */
+	struct address_filter filter;
+	bool met_partial_unit; /* set by the load: see struct unit_context */
+	size_t units_read;     /* likewise */
 };
 
 /* Like dwarf_load_source(), for part of an object that stays open. It has the sections that @opts needs. */

@@ -330,6 +330,7 @@ struct dwarves_error *unit_load(struct reader *reader, const struct unit_context
 	if (reader->entities) {
 		reader->entities->symbol_index = context->symbol_index;
 		reader->entities->callee_stem = context->callee_stem;
+		reader->entities->filter = context->filter;
 	}
 	if (unit->type == DW_UT_partial && !context->has_only_partial_units)
 		return pass_over_partial_unit(context);

@@ -11,6 +11,12 @@ enum unit_depth {
 	READ_ENTITIES,	      /* its functions and variables, and the types that they have */
 };
 
+/* See dwarves_excerpt_opts.only_at. */
+struct address_filter {
+	const uint64_t *addresses;
+	size_t count;
+};
+
 /* A unit that bears on a question. */
 struct chosen_unit {
 	struct unit unit;
@@ -30,9 +36,10 @@ struct unit_context {
 
 	/* These are zero unless only chosen units are read. */
 	enum unit_depth depth;
-	const char *callee_stem;	  /* see struct entity_reader */
-	const struct chosen_unit *chosen; /* the one that is being read */
-	bool *met_partial_unit;		  /* set if it is one: only its importers would tell what it holds */
+	const char *callee_stem;	     /* see struct entity_reader */
+	const struct address_filter *filter; /* likewise */
+	const struct chosen_unit *chosen;    /* the one that is being read */
+	bool *met_partial_unit; /* set if it is one: only its importers would tell what it holds */
 };
 
 /* Fill in what @context says of the units in @container. Fails only for want of memory. */

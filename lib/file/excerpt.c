@@ -119,6 +119,8 @@ static bool needs_other_units(const struct dwarves_excerpt_opts *wanted, const s
 	for (size_t i = 0; i < wanted->function_name_count; i++)
 		if (function_is_called(function, wanted->function_names[i]))
 			return true;
+	if (wanted->only_at_count) /* a declaration has no address */
+		return false;
 	for (size_t i = 0; (function->entity.info.flags & DWARVES_ASSEMBLY) && i < wanted->address_count; i++)
 		if (has_code_at(function, wanted->addresses[i]))
 			return true;
@@ -277,6 +279,8 @@ static struct dwarves_error *make(struct dwarves_file *file, const struct dwarve
 	options.parts |= wanted->function_name_count || wanted->address_count ? DWARVES_LOAD_FUNCTIONS : 0;
 	options.parts |= wanted->variable_name_count ? DWARVES_LOAD_VARIABLES : 0;
 	maker.choice.depth = depth_for(wanted, options.parts);
+	maker.choice.filter =
+		(struct address_filter){ .addresses = wanted->only_at, .count = wanted->only_at_count };
 	maker.choice.takes_all = options.name_prefix || options.first_unit_only;
 
 	struct dwarves_error *error = file_dwarf(file, sections_for(options.parts), &maker.dwarf);

@@ -3,6 +3,7 @@
 #include "dwarf/code/origin_chain.h"
 #include "dwarf/format/expression.h"
 #include "dwarf/types/annotations.h"
+#include "dwarf/units.h"
 
 bool entities_start(struct reader *reader)
 {
@@ -145,6 +146,39 @@ static bool note_unit_ranges(struct reader *reader, struct view *view)
 	return true;
 }
 
+static bool filter_has_any(const struct address_filter *filter, uint64_t start, uint64_t end)
+{
+	size_t first = 0;
+
+	for (size_t last = filter->count; first < last;) {
+		size_t middle = first + (last - first) / 2;
+
+		if (filter->addresses[middle] < start)
+			first = middle + 1;
+		else
+			last = middle;
+	}
+	return first < filter->count && filter->addresses[first] < end;
+}
+
+/* False on failure too. */
+static bool passes_filter(struct reader *reader, struct view *view, const struct die *die, bool is_function)
+{
+	const struct entity_reader *entities = reader->entities;
+	struct symbol_query query;
+
+	if (!is_function)
+		return read_address(reader, view, die, &query) && !query.is_tls &&
+		       filter_has_any(entities->filter, query.address, query.address + 1);
+	if (!entities->lists.has_addresses || !code_ranges_read(reader, view, die))
+		return false;
+	for (size_t i = 0; i < entities->code.count; i++)
+		if (filter_has_any(entities->filter, entities->code.items[i].start,
+				   entities->code.items[i].end))
+			return true;
+	return false;
+}
+
 bool entities_read(struct reader *reader, struct view *view)
 {
 	struct entity_reader *entities = reader->entities;
@@ -162,8 +196,14 @@ bool entities_read(struct reader *reader, struct view *view)
 
 		if (!(parts & (is_function ? DWARVES_LOAD_FUNCTIONS : DWARVES_LOAD_VARIABLES)))
 			continue;
-		if (!reader_die(reader, (struct die_ref){ view, view->entities[i].offset }, &die) ||
-		    !(is_function ? function_read(reader, view, &die, view->entities[i].owner)
+		if (!reader_die(reader, (struct die_ref){ view, view->entities[i].offset }, &die))
+			return false;
+		if (entities->filter && !passes_filter(reader, view, &die, is_function)) {
+			if (reader->error)
+				return false;
+			continue;
+		}
+		if (!(is_function ? function_read(reader, view, &die, view->entities[i].owner)
 				  : variable_read(reader, view, &die)))
 			return false;
 	}

@@ -27,6 +27,8 @@ struct entity_reader {
 	struct map plain_paths;	    /* an interned path -> the same without . and .. */
 	struct map callees;	    /* of that view: where a DIE's bytes are -> struct merged_entity */
 
+	const struct address_filter *filter; /* NULL to read every function and variable */
+
 	const struct view *surveyed_view; /* the last one that view_has_types() looked at */
 	bool surveyed_view_has_types;
 
