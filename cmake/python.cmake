@@ -27,7 +27,7 @@ install(FILES ${python_sources} DESTINATION ${python_package} COMPONENT python)
 
 file(GLOB extension_sources CONFIGURE_DEPENDS python/extension/*.c)
 add_library(dwarves_python MODULE ${extension_sources})
-target_link_libraries(dwarves_python PRIVATE dwarves Python3::Module)
+target_link_libraries(dwarves_python PRIVATE dwarves-trace Python3::Module)
 # In a wheel, the libraries lie beside the extension.
 set_target_properties(dwarves_python PROPERTIES PREFIX "" OUTPUT_NAME _dwarves SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY ${built_package} INSTALL_RPATH "$ORIGIN;$ORIGIN/${package_to_lib}")

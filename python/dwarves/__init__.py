@@ -3,6 +3,8 @@
     model = dwarves.load("vmlinux")
     sock = model["tcp_sock"]
     sock.size, [(m.name, m.offset) for m in sock.members], sock.reorganize().saved_bytes
+    for sample in dwarves.Profile("perf.data").samples():
+        print(sample.comm, sample.symbol, sample.member)
 
 Every object keeps alive what it came from, and may be used from any thread.
 """
@@ -17,12 +19,14 @@ from ._dwarves import (Budget, Change, Copy, Diff, Finding, Function, Member, Mo
 from ._errors import (BadArgumentError, BadInputError, Error, LimitError, NoDebugInfoError, NoMemoryError,
                       NotFoundError, Remark, SystemCallError, UnsupportedError)
 from ._lookup import Enumerator
+from ._profile import Access, Comm, Exit, Fork, Frame, Live, Profile, Record, Sample
 
 __version__ = _dwarves.release
-__all__ = ["BadArgumentError", "BadInputError", "Budget", "Change", "Copy", "Diff", "Enumerator", "Error", "Finding",
-           "Function", "LimitError", "Member", "Model", "NoDebugInfoError", "NoMemoryError", "NotFoundError", "Path",
-           "Place", "Plan", "Position", "Remark", "Step", "Summary", "Symbol", "SystemCallError", "Type",
-           "UnsupportedError", "Variable", "Verdict", "Violation", "diff", "load"]
+__all__ = ["Access", "BadArgumentError", "BadInputError", "Budget", "Change", "Comm", "Copy", "Diff", "Enumerator",
+           "Error", "Exit", "Finding", "Fork", "Frame", "Function", "LimitError", "Live", "Member", "Model",
+           "NoDebugInfoError", "NoMemoryError", "NotFoundError", "Path", "Place", "Plan", "Position", "Profile",
+           "Record", "Remark", "Sample", "Step", "Summary", "Symbol", "SystemCallError", "Type", "UnsupportedError",
+           "Variable", "Verdict", "Violation", "diff", "load"]
 
 
 def load(*paths: str | bytes | os.PathLike[str], types_only: bool = False, partial: bool = False,

@@ -16,6 +16,9 @@ def load(paths: tuple[bytes, ...], types_only: bool, short_names: bool, format: 
          word_size: int, jobs: int) -> Model: ...
 def diff(old: Model, new: Model, *, types_only: bool = ..., abi: bool = ...,
          is_public: Callable[[str], bool] | None = ..., waivers: str | None = ...) -> Diff: ...
+def open_profile(path: bytes, options: tuple[int | bytes, ...], /) -> Reader: ...
+def open_live(pids: tuple[int, ...], events: tuple[str, ...], frequency: int, period: int, flags: int,
+              options: tuple[int | bytes, ...], /) -> Reader: ...
 
 @final
 class Model:
@@ -255,3 +258,14 @@ class Violation:
     file: Final[str | None]
     line: Final[int]
     budget_line: Final[int]
+
+@final
+class Reader:
+    info: Final[tuple[str | None, str | None, str | None, int, bool]]
+    descriptor: Final[int]
+    events: Final[list[str]]
+    problems: Final[list[Error]]
+    remarks: Final[list[str]]
+    def next(self) -> tuple[int, int, tuple[int, int, int, int | None, str | None], Any] | None: ...
+    def wait(self, milliseconds: int, /) -> None: ...
+    def stop(self) -> None: ...

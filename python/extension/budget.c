@@ -203,14 +203,14 @@ GETTER(get_actual)
 {
 	const struct dwarves_violation *violation = self->pointer;
 
-	return violation->has_actual ? PyLong_FromUnsignedLongLong(violation->actual) : Py_NewRef(Py_None);
+	return number_if(violation->has_actual, violation->actual);
 }
 
 GETTER(get_allowed)
 {
 	const struct dwarves_violation *violation = self->pointer;
 
-	return violation->has_allowed ? PyLong_FromUnsignedLongLong(violation->allowed) : Py_NewRef(Py_None);
+	return number_if(violation->has_allowed, violation->allowed);
 }
 
 struct view_class violation_class = {

@@ -5,7 +5,7 @@
 
 extern struct view_class model_class, type_class, member_class, summary_class, position_class, path_class,
 	plan_class, step_class, function_class, variable_class, copy_class, place_class, symbol_class,
-	diff_class, change_class, finding_class, budget_class, verdict_class, violation_class;
+	diff_class, change_class, finding_class, budget_class, verdict_class, violation_class, reader_class;
 
 /* ---- model.c ---- */
 
@@ -31,3 +31,8 @@ PyObject *type_decode(PyObject *self, PyObject *arguments, PyObject *keywords);
 
 PyObject *diff_models(PyObject *module, PyObject *arguments, PyObject *keywords);
 PyObject *model_budget(PyObject *self, PyObject *arguments, PyObject *keywords);
+
+/* ---- reader.c ---- */
+
+PyObject *reader_open(PyObject *module, PyObject *arguments);
+PyObject *reader_open_live(PyObject *module, PyObject *arguments);

@@ -3,11 +3,6 @@
 #include "dwarves_query.h"
 #include "dwarves_types.h"
 
-static PyObject *number_if(bool is_known, uint64_t number)
-{
-	return is_known ? PyLong_FromUnsignedLongLong(number) : Py_NewRef(Py_None);
-}
-
 GETTER(get_offset)
 {
 	const struct dwarves_member *member = self->pointer;

@@ -5,7 +5,7 @@ static struct view_class *const classes[] = {
 	&model_class,	&type_class,   &member_class,  &summary_class,	 &position_class,
 	&path_class,	&plan_class,   &step_class,    &function_class,	 &variable_class,
 	&copy_class,	&place_class,  &symbol_class,  &diff_class,	 &change_class,
-	&finding_class, &budget_class, &verdict_class, &violation_class,
+	&finding_class, &budget_class, &verdict_class, &violation_class, &reader_class,
 };
 
 static PyMethodDef functions[] = {
@@ -19,6 +19,10 @@ static PyMethodDef functions[] = {
 	  "whether\n"
 	  "callers see what a source file defines. waivers is the text of a file that accepts known "
 	  "breaks." },
+	{ "open_profile", reader_open, METH_VARARGS,
+	  "open_profile(path, options, /)\n--\n\nSee dwarves.Profile." },
+	{ "open_live", reader_open_live, METH_VARARGS,
+	  "open_live(pids, events, frequency, period, flags, options, /)\n--\n\nSee dwarves.Live." },
 	{ 0 },
 };
 

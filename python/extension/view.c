@@ -130,6 +130,11 @@ PyObject *views_of(const struct view_class *class, struct view *whole,
 	return list;
 }
 
+PyObject *number_if(bool is_known, uint64_t number)
+{
+	return is_known ? PyLong_FromUnsignedLongLong(number) : Py_NewRef(Py_None);
+}
+
 PyObject *text_of(const char *text)
 {
 	return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace") : Py_NewRef(Py_None);

@@ -46,6 +46,9 @@ PyObject *views_of(const struct view_class *class, struct view *whole,
  * cleared. */
 void list_take(PyObject **list, PyObject *item);
 
+/* An int, or None. */
+PyObject *number_if(bool is_known, uint64_t number);
+
 /* A str, or None for NULL. Bytes that are no UTF-8 become U+FFFD. */
 PyObject *text_of(const char *text);
 
