@@ -189,7 +189,8 @@ static void small_structs_get_the_best_order(void **state)
 		add_goal(&trial, DWARVES_GOAL_NEAR, 2, &random);
 		search(&trial);
 		assert_true(locality_meter_start(&meter, &trial.problem, &arena));
-		assert_int_equal(trial.cost, least_cost(&trial, &meter, 0));
+		/* The rest is for how well the order reads. */
+		assert_in_range(trial.cost - least_cost(&trial, &meter, 0), 0, MOVE_COST / 32);
 		arena_free(&arena);
 	}
 }

@@ -279,7 +279,7 @@ static struct locality_cost measure_trial(struct search *search)
 
 static int64_t energy_of(struct locality_cost cost, int64_t violation_cost)
 {
-	return cost.lines + (int64_t)min_u64(cost.violation, 1 << 20) * violation_cost;
+	return cost.lines + cost.guidance + (int64_t)min_u64(cost.violation, 1 << 20) * violation_cost;
 }
 
 /* @heat is about the harm that a change may do at the start. A rule weighs more with each sixteenth. */
@@ -306,10 +306,30 @@ static void anneal(struct search *search, uint64_t trials, int64_t heat)
 	}
 }
 
+/* Moved members that ended up side by side can often stand in their old order. */
+static void sort_neighbours(struct search *search)
+{
+	for (size_t i = 1; i < search->count; i++) {
+		uint32_t first = search->best->order[i - 1], second = search->best->order[i];
+
+		if (first < second || !search->best->moved[first] || !search->best->moved[second])
+			continue;
+		copy_layout(&search->trial, search->best, search->count);
+		search->trial.order[i - 1] = second;
+		search->trial.order[i] = first;
+		if (search->problem->is_alignable[second] && search->trial.aligned[first]) {
+			search->trial.aligned[first] = search->trial.aligned[second];
+			search->trial.aligned[second] = true;
+		}
+		measure_trial(search);
+	}
+}
+
 static void take_back(struct search *search)
 {
 	for (int64_t before = INT64_MAX; search->best_cost.lines < before;) {
 		before = search->best_cost.lines;
+		sort_neighbours(search);
 		for (uint32_t shape = 0; shape < search->count; shape++) {
 			if (search->best->moved[shape]) {
 				copy_layout(&search->trial, search->best, search->count);

@@ -15,6 +15,8 @@
 #define ALIGNMENT_COST (2 * MOVE_COST)
 /* One that the allocator ignores makes the program's behaviour undefined until that is changed as well. */
 #define IGNORED_ALIGNMENT_COST LINE_COST
+/* Among equal layouts, take one that reads well: members stay in their order, and the first stays first. */
+#define DISORDER_COST (MOVE_COST / 256)
 #define UNTOUCHED UINT64_MAX
 
 /* Objects start at any multiple of a granule. Both fields are binary logarithms. */
@@ -113,7 +115,7 @@ static void weigh_goals(struct locality_meter *meter, const uint32_t *order, uin
 	count_lines(meter, expected, order);
 	for (size_t i = 0; i < problem->goal_count; i++) {
 		const struct locality_goal *goal = &problem->goals[i];
-		int64_t *value = &meter->values[i];
+		int64_t *value = &meter->values[i], chance;
 
 		switch (goal->kind) {
 		case DWARVES_GOAL_NEAR:
@@ -121,8 +123,9 @@ static void weigh_goals(struct locality_meter *meter, const uint32_t *order, uin
 			break;
 		case DWARVES_GOAL_APART:
 			*value = chance_of_sharing(meter, expected, goal, 0);
-			cost->lines += (*value + chance_of_sharing(meter, promised, goal, stride)) *
-				       (SHARING_COST / LINE_COST);
+			chance = chance_of_sharing(meter, promised, goal, stride);
+			cost->lines += (*value + (chance ? LINE_COST : 0)) * (SHARING_COST / LINE_COST);
+			cost->guidance += chance * (SHARING_COST / LINE_COST);
 			break;
 		case DWARVES_GOAL_OWN_LINES:
 			*value = promised.granules_in_line ? LINE_COST : 0;
@@ -153,6 +156,11 @@ struct locality_cost locality_measure(struct locality_meter *meter, const struct
 		meter->shapes[i].align = layout->aligned[i] ? line_bits : given->shapes[i].align;
 		alignments += layout->aligned[i];
 		cost.lines += layout->moved[i] * MOVE_COST;
+		/* An alignment tells the reader most on a member that it is for. */
+		if (layout->aligned[i] && meter->first_span[i] == meter->first_span[i + 1])
+			cost.lines += MOVE_COST / 2;
+		if (i ? layout->order[i] < layout->order[i - 1] : layout->order[0] != 0)
+			cost.lines += DISORDER_COST;
 	}
 	alignments = alignments ?: layout->is_struct_aligned;
 	meter->placed.align = max_u64(given->align, alignments ? line_bits : 0);

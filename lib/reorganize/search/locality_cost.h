@@ -10,6 +10,7 @@
 
 struct locality_cost {
 	int64_t lines;	    /* for goals, moves, alignments and the growth that is allowed */
+	int64_t guidance;   /* leads the search towards a goal that counts only when it is met */
 	uint64_t violation; /* how far the layout is from being allowed; 0 if it is */
 };
 

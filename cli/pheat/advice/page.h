@@ -1,0 +1,7 @@
+/* --html: one page with the layouts, the sharing and the advice, whichever subcommand asks for it. */
+#pragma once
+
+#include "analysis.h"
+
+/* It also tells the problems of the analysis. Exits on failure. */
+void page_write(struct analysis *analysis, const struct repack_opts *opts);

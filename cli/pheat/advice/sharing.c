@@ -1,0 +1,82 @@
+/* pheat sharing. */
+#include <inttypes.h>
+
+#include "lines.h"
+#include "page.h"
+#include "pheat/subcommands.h"
+
+static const struct argp argp = {
+	.args_doc = "[TYPE]",
+	.doc = "Show the cachelines that threads contend for, and whether they share them truly or falsely.",
+	.children = (const struct argp_child[]){ { .argp = &analysis_argp }, { 0 } },
+};
+
+static bool concerns_any(const struct contended_line *line, const usage_vector *usages)
+{
+	for (size_t i = 0; i < usages->count; i++)
+		if (line_concerns(line, usages->items[i]))
+			return true;
+	return false;
+}
+
+static void print_totals(struct out *out, const struct advice *advice, size_t lines)
+{
+	if (advice->activity.threads.count > 1 && !advice->sharing.addressed_samples) {
+		out_text(out, "No verdict. ");
+	} else if (!lines) {
+		out_text(out, "No contended cacheline was found. ");
+	}
+	out_format(out, "The profile has ");
+	out_count(out, advice->activity.threads.count, "thread");
+	out_format(out, ", and the data addresses of %" PRIu64 " of its %" PRIu64 " samples.\n",
+		   advice->sharing.addressed_samples, advice->usages.samples);
+}
+
+static void print_lines(struct analysis *analysis)
+{
+	const struct sharing *sharing = &analysis->advice->sharing;
+	usage_vector usages = analysis_usages(analysis);
+	struct report report;
+	size_t count = 0;
+
+	analysis_start_report(analysis, &report, "sharing");
+	if (report.is_json) {
+		json_number(&report.out, "addressed_samples", sharing->addressed_samples);
+		json_number(&report.out, "cachelines_in_turns", sharing->lines_in_turns);
+	}
+	for (size_t i = 0; i < sharing->lines.count; i++) {
+		const struct contended_line *line = sharing->lines.items[i];
+
+		if (analysis->type_name && !concerns_any(line, &usages))
+			continue;
+		count++;
+		report_item(&report);
+		if (report.is_json) {
+			line_json(&report.out, line, false);
+		} else {
+			line_print(&report.out, analysis, line);
+			out_char(&report.out, '\n');
+		}
+	}
+	if (!report.is_json)
+		print_totals(&report.out, analysis->advice, count);
+	report_flush(&report);
+	analysis_tell_of_sharing(analysis);
+	analysis_tell_problems(analysis);
+	report_end(&report);
+	vector_free(&usages);
+}
+
+int pheat_sharing(int argc, char **argv)
+{
+	struct analysis analysis = { 0 };
+
+	subcommand_start(&argp, argc, argv, &analysis);
+	analysis_run(&analysis);
+	if (analysis.html_path)
+		page_write(&analysis, &(struct repack_opts){ .line_size = analysis.line_size });
+	else
+		print_lines(&analysis);
+	analysis_end(&analysis);
+	return command_status();
+}
