@@ -45,7 +45,7 @@ def test_the_page(browser):  # noqa: F811
     assert browser.execute_script(BOXES, ".maps .cell")[0][2] != before[0][2]
     browser.one("#theme").click()
     browser.press("/", ".key", "\n")
-    assert browser.texts("h2") == ["struct flow"] and browser.texts(".lane")[0] == "31 more cachelines of the same"
+    assert browser.texts("h2") == ["struct flow"] and browser.texts(".lane")[0] == "30 more cachelines of the same"
 
     browser.resize(390)
     for name in "link", "flow":
