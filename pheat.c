@@ -11,6 +11,9 @@ static const struct subcommand {
 } subcommands[] = {
 	{ "record", pheat_record, "Sample a command, processes or the whole system" },
 	{ "report", pheat_report, "Show where the samples fell, by member or by other keys" },
+	{ "layout", pheat_layout, "Show a struct with the samples of each member" },
+	{ "sharing", pheat_sharing, "Show contended cachelines, and whether they are falsely shared" },
+	{ "repack", pheat_repack, "Find a faster order of members, and patch the source" },
 	{ "archive", pheat_archive, "Bundle the binaries that a profile needs" },
 	{ "info", pheat_info, "Show a profile's events, losses and build IDs" },
 };
