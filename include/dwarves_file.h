@@ -48,7 +48,8 @@ struct dwarves_file_info {
 	unsigned machine;   /**< an EM_ value */
 	unsigned word_size; /**< 4 or 8 */
 	bool is_big_endian;
-	bool is_unlinked; /**< an object or a kernel module */
+	bool is_unlinked;	      /**< an object or a kernel module */
+	bool is_position_independent; /**< a shared library, or a program that is linked like one */
 };
 
 DWARVES_API const struct dwarves_file_info *dwarves_file_info(const struct dwarves_file *file);
@@ -129,6 +130,44 @@ DWARVES_API bool dwarves_file_address_of_offset(const struct dwarves_file *file,
 DWARVES_API bool dwarves_file_section_address(const struct dwarves_file *file, const char *name,
 					      uint64_t *address);
 
+/** The other way round. False if the byte at @address does not come from the file. */
+DWARVES_API bool dwarves_file_offset_of_address(const struct dwarves_file *file, uint64_t address,
+						uint64_t *offset);
+
+struct dwarves_section {
+	const char *name;
+	const uint8_t *bytes; /**< as they are stored, perhaps compressed; NULL if the file has none */
+	uint64_t address;     /**< 0 unless it takes up memory */
+	uint64_t offset, size, alignment;
+	uint64_t flags;		   /**< SHF_ values */
+	uint32_t type, link, info; /**< as in its ELF header */
+};
+
+/** By ELF index, so the first is the null section. They are those of the named file, not of its debug file.
+ */
+DWARVES_API struct dwarves_error *dwarves_file_sections(struct dwarves_file *file,
+							const struct dwarves_section *const **sections,
+							size_t *count);
+
+/* ---- Symbols. They come from the separate debug file if there is one, but need no DWARF. ---- */
+
+/** A symbol that has a name, and is defined in a section. */
+struct dwarves_file_symbol {
+	const char *name; /**< may end in @VERSION or @@VERSION */
+	const char *section;
+	uint64_t address, size;
+	uint8_t type, binding; /**< STT_ and STB_ values */
+};
+
+/** Those called @name, whatever their version, or all if it is NULL; in the order of the table. */
+DWARVES_API struct dwarves_error *dwarves_file_symbols(struct dwarves_file *file, const char *name,
+						       const struct dwarves_file_symbol *const **symbols,
+						       size_t *count);
+
+/** The innermost symbol that has the byte at @address within its size. Of aliases, one that is not local. */
+DWARVES_API struct dwarves_error *dwarves_file_symbol_at(struct dwarves_file *file, uint64_t address,
+							 const struct dwarves_file_symbol **out);
+
 /* ---- Types, functions and variables ---- */
 
 /**
@@ -196,6 +235,11 @@ struct dwarves_scope {
 	size_t local_count;
 	const char *call_file; /**< of an inlined instance; otherwise, or if not known, NULL */
 	uint64_t call_line, call_column;
+	/** The next scope of the same copy, or NULL. Each comes before those that it holds. */
+	const struct dwarves_scope *next;
+	uint32_t entry_view; /**< see struct dwarves_line */
+	/** No call, but the rest of one: gcc has split the function, and then inlined the second part. */
+	bool is_continuation;
 };
 
 /** The innermost scope that holds @address. Its parents lead out to the function. */
@@ -206,6 +250,16 @@ DWARVES_API struct dwarves_error *dwarves_file_scope_at(struct dwarves_file *fil
 DWARVES_API struct dwarves_error *
 dwarves_file_inlined_instances(struct dwarves_file *file, const char *name,
 			       const struct dwarves_scope *const **instances, size_t *count);
+
+/** Those, and the outermost scope of each copy of such a function, found by one search. */
+DWARVES_API struct dwarves_error *dwarves_file_function_scopes(struct dwarves_file *file, const char *name,
+							       const struct dwarves_scope *const **scopes,
+							       size_t *count);
+
+/** The code of a block or an inlined call of dwarves_copy_local(). A range may be empty. False past the last.
+ */
+DWARVES_API bool dwarves_local_range(const struct dwarves_local *local, size_t index,
+				     struct dwarves_range *out);
 
 /** One step of a DWARF expression. This struct does not grow. */
 struct dwarves_operation {
@@ -236,7 +290,15 @@ struct dwarves_expression {
 DWARVES_API const struct dwarves_expression *dwarves_local_expression_at(const struct dwarves_local *local,
 									 uint64_t address);
 
-/** All of them, in the order of its location list; NULL past the last. */
+/**
+ * Likewise at one @view of @address, which tells apart the statements that have no instruction between them.
+ * gcc's scopes have no views, so the caller must judge whether @local is in scope: an expression whose range
+ * is all addresses holds only there.
+ */
+DWARVES_API const struct dwarves_expression *
+dwarves_local_expression_at_view(const struct dwarves_local *local, uint64_t address, uint32_t view);
+
+/** All that hold at some address, in the order of its location list; NULL past the last. */
 DWARVES_API const struct dwarves_expression *dwarves_local_expression(const struct dwarves_local *local,
 								      size_t index);
 
@@ -253,6 +315,7 @@ struct dwarves_line {
 	uint64_t line, column;	    /**< 0 if there is none */
 	bool is_statement;	    /**< a place that the compiler recommends for a breakpoint */
 	bool ends_prologue;
+	uint32_t view; /**< how many rows come before it at the same address */
 };
 
 DWARVES_API struct dwarves_error *dwarves_file_line_at(struct dwarves_file *file, uint64_t address,

@@ -9,6 +9,7 @@
 #include "file/lines.h"
 #include "file/memo.h"
 #include "file/named.h"
+#include "file/symbols.h"
 #include "file/unit_table.h"
 #include "model/annotation.h"
 
@@ -25,6 +26,7 @@ void dwarves_file_close(struct dwarves_file *file)
 {
 	if (!file)
 		return;
+	symbol_answers_free(file->symbols);
 	frame_answers_free(file->frames);
 	line_answers_free(file->lines);
 	code_answers_free(file->code);
@@ -121,6 +123,11 @@ bool dwarves_file_address_of_offset(const struct dwarves_file *file, uint64_t of
 	return bytes_address_of_offset(&file->object, offset, address);
 }
 
+bool dwarves_file_offset_of_address(const struct dwarves_file *file, uint64_t address, uint64_t *offset)
+{
+	return bytes_offset_of_address(&file->object, address, offset);
+}
+
 bool dwarves_file_section_address(const struct dwarves_file *file, const char *name, uint64_t *address)
 {
 	return bytes_section_address(&file->object, name, address);
@@ -129,6 +136,40 @@ bool dwarves_file_section_address(const struct dwarves_file *file, const char *n
 static struct dwarves_error *ask(struct dwarves_file *file, struct question question, struct answer *answer)
 {
 	return named(file, memo_ask(file, &question, answer));
+}
+
+struct dwarves_error *dwarves_file_sections(struct dwarves_file *file,
+					    const struct dwarves_section *const **sections, size_t *count)
+{
+	struct answer answer;
+	struct dwarves_error *error = ask(file, (struct question){ .answer = symbols_sections }, &answer);
+
+	*sections = answer.items;
+	*count = answer.count;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_symbols(struct dwarves_file *file, const char *name,
+					   const struct dwarves_file_symbol *const **symbols, size_t *count)
+{
+	const struct question question = { .answer = name ? symbols_named : symbols_all, .text = name };
+	struct answer answer;
+	struct dwarves_error *error = ask(file, question, &answer);
+
+	*symbols = answer.items;
+	*count = answer.count;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_symbol_at(struct dwarves_file *file, uint64_t address,
+					     const struct dwarves_file_symbol **out)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = symbols_at, .number = address }, &answer);
+
+	*out = answer.items;
+	return error;
 }
 
 struct dwarves_error *dwarves_file_types(struct dwarves_file *file, const char *name,
@@ -245,6 +286,18 @@ struct dwarves_error *dwarves_file_inlined_instances(struct dwarves_file *file, 
 	return error;
 }
 
+struct dwarves_error *dwarves_file_function_scopes(struct dwarves_file *file, const char *name,
+						   const struct dwarves_scope *const **scopes, size_t *count)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = code_function_scopes, .text = name }, &answer);
+
+	*scopes = answer.items;
+	*count = answer.count;
+	return error;
+}
+
 struct dwarves_error *dwarves_file_lines_in(struct dwarves_file *file, struct dwarves_range range,
 					    const struct dwarves_line *const **lines, size_t *count)
 {
@@ -269,6 +322,16 @@ struct dwarves_error *dwarves_file_line_addresses(struct dwarves_file *file, con
 	return error;
 }
 
+bool dwarves_local_range(const struct dwarves_local *local, size_t index, struct dwarves_range *out)
+{
+	const struct local *whole = (const struct local *)local;
+
+	if (local->kind < DWARVES_LOCAL_BLOCK || index >= whole->range_count)
+		return false;
+	*out = (struct dwarves_range){ .start = whole->ranges[index].start, .end = whole->ranges[index].end };
+	return true;
+}
+
 static const struct dwarves_expression *expression_at(const struct dwarves_expression *expressions,
 						      size_t count, uint64_t address)
 {
@@ -287,6 +350,26 @@ const struct dwarves_expression *dwarves_local_expression_at(const struct dwarve
 	if (!detail || !local_location(local, address))
 		return NULL;
 	return expression_at(detail->expressions, detail->expression_count, address);
+}
+
+static int compare_moments(uint64_t address, uint32_t view, uint64_t other_address, uint32_t other_view)
+{
+	return COMPARE(address, other_address) ?: COMPARE(view, other_view);
+}
+
+const struct dwarves_expression *dwarves_local_expression_at_view(const struct dwarves_local *local,
+								  uint64_t address, uint32_t view)
+{
+	const struct local_detail *detail = ((const struct local *)local)->detail;
+
+	if (!detail || !detail->viewed_count)
+		return detail ? expression_at(detail->expressions, detail->expression_count, address) : NULL;
+	for (const struct viewed_expression *each = detail->viewed;
+	     each < detail->viewed + detail->viewed_count; each++)
+		if (compare_moments(address, view, each->start, each->start_view) >= 0 &&
+		    compare_moments(address, view, each->end, each->end_view) < 0)
+			return each->expression;
+	return NULL;
 }
 
 const struct dwarves_expression *dwarves_local_expression(const struct dwarves_local *local, size_t index)

@@ -86,6 +86,19 @@ bool bytes_address_of_offset(const struct object *object, uint64_t offset, uint6
 	return false;
 }
 
+bool bytes_offset_of_address(const struct object *object, uint64_t address, uint64_t *offset)
+{
+	struct extent extent;
+
+	for (size_t i = 0; read_extent(object, object->is_relocatable, i, &extent); i++) {
+		if (address - extent.address < extent.size) {
+			*offset = extent.offset + (address - extent.address);
+			return true;
+		}
+	}
+	return false;
+}
+
 bool bytes_section_address(const struct object *object, const char *name, uint64_t *address)
 {
 	for (size_t i = 1; i < object->section_count; i++) {

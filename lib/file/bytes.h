@@ -10,4 +10,5 @@ struct span bytes_at(const struct object *object, uint64_t address);
 bool bytes_are_code(const struct object *object, uint64_t address);
 
 bool bytes_address_of_offset(const struct object *object, uint64_t offset, uint64_t *address);
+bool bytes_offset_of_address(const struct object *object, uint64_t address, uint64_t *offset);
 bool bytes_section_address(const struct object *object, const char *name, uint64_t *address);

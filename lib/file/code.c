@@ -181,7 +181,9 @@ static bool fill_inner(struct arena *arena, const struct local *local, const str
 					 .copy = parent->copy,
 					 .function = parent->function,
 					 .ranges = ranges,
-					 .entry_address = local->detail->entry_address };
+					 .entry_address = local->detail->entry_address,
+					 .entry_view = local->detail->entry_view,
+					 .is_continuation = local->detail->is_continuation };
 	for (size_t i = 0; ranges && i < local->range_count; i++)
 		if (local->ranges[i].start < local->ranges[i].end)
 			ranges[scope->range_count++] =
@@ -231,12 +233,19 @@ static const struct scope_tree *tree_of(struct dwarves_file *file, struct fragme
 	if (!tree || !fill_outermost(&file->arena, fragments, tree->scopes))
 		return NULL;
 	tree->count = 1 + copy->local_count;
+
+	struct dwarves_scope *last = tree->scopes;
+
 	for (size_t i = 0; i < copy->local_count; i++) {
 		const struct local *local = &copy->locals[i];
+		struct dwarves_scope *scope = &tree->scopes[1 + i];
 
-		if (is_scope(local) &&
-		    !fill_inner(&file->arena, local, scope_around(tree, copy, local), &tree->scopes[1 + i]))
+		if (!is_scope(local))
+			continue;
+		if (!fill_inner(&file->arena, local, scope_around(tree, copy, local), scope))
 			return NULL;
+		last->next = scope;
+		last = scope;
 	}
 	return share_out_locals(&file->arena, tree, copy) &&
 			       map_put(&file->code->trees, (uintptr_t)copy, tree)
@@ -281,6 +290,12 @@ struct dwarves_error *code_scope_at(struct dwarves_file *file, const struct ques
 static bool add_instances(struct dwarves_file *file, const struct instance *copy, const char *name,
 			  pointer_list *found)
 {
+	if (function_is_called((const struct function *)copy->info.function, name)) {
+		const struct scope_tree *tree = tree_of(file, fragments_around(copy));
+
+		if (!tree || !vector_push(found, tree->scopes))
+			return false;
+	}
 	for (size_t i = 0; i < copy->local_count; i++) {
 		const struct function *callee = callee_of(&copy->locals[i]);
 
@@ -305,8 +320,8 @@ static int compare_instances(const void *left, const void *right)
 				  ?: COMPARE(a, b);
 }
 
-struct dwarves_error *code_inlined_instances(struct dwarves_file *file, const struct question *question,
-					     struct answer *answer)
+struct dwarves_error *code_function_scopes(struct dwarves_file *file, const struct question *question,
+					   struct answer *answer)
 {
 	struct dwarves_model *model;
 	pointer_list found = { 0 };
@@ -329,4 +344,19 @@ struct dwarves_error *code_inlined_instances(struct dwarves_file *file, const st
 	}
 	vector_sort(&found, compare_instances);
 	return answer_from_list(file, &found, is_whole, answer);
+}
+
+struct dwarves_error *code_inlined_instances(struct dwarves_file *file, const struct question *question,
+					     struct answer *answer)
+{
+	struct answer all;
+	struct dwarves_error *error = memo_ask_locked(
+		file, &(struct question){ .answer = code_function_scopes, .text = question->text }, &all);
+	const struct dwarves_scope *const *scopes = all.items;
+	pointer_list found = { 0 };
+	bool is_whole = true;
+
+	for (size_t i = 0; is_whole && i < all.count; i++)
+		is_whole = !scopes[i]->parent || vector_push(&found, scopes[i]);
+	return error ?: answer_from_list(file, &found, is_whole, answer);
 }

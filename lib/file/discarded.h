@@ -1,17 +1,20 @@
 /*
- * Keeping libdw from the lines and frame rules of code that the linker has discarded.
+ * Keeping libdw from the frame rules of code that the linker has discarded.
  *
  * With --gc-sections they stay in the file, and start at address 0. A discarded function of 16 KiB then lies
- * over the real code of a PIE, or of firmware. libdw mixes all rows of a unit by address, and takes the first
- * frame rule that fits. So before it reads them, we move them out of the way in our private copy of the
- * bytes. These need the file's lock, and its DWARF for code.
+ * over the real code of a PIE, or of firmware. libdw takes the first frame rule that fits. So before it reads
+ * them, we empty them in our private copy of the bytes.
  */
 #pragma once
 
-#include "file/unit_table.h"
+#include "file/file.h"
 
-/* Move the sequences of the line program of @unit that are discarded to where there is no code. */
-struct dwarves_error *discarded_move_lines(struct dwarves_file *file, const struct surveyed_unit *unit);
+/* Some linkers write -1 or -2, of @size bytes, in place of 0. */
+bool address_is_tombstone(uint64_t address, unsigned size);
 
-/* Make the FDEs of .debug_frame that are discarded cover no address. */
+/* The bytes that an initial length covers. *@cursor moves past them. */
+struct cursor take_initial_length(struct cursor *cursor, unsigned *offset_size);
+
+/* Make the discarded FDEs of .debug_frame cover no address. It needs the file's lock, and its DWARF for code.
+ */
 struct dwarves_error *discarded_empty_frames(struct dwarves_file *file);

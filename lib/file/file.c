@@ -37,6 +37,7 @@ static struct dwarves_error *open_object(struct dwarves_file *file)
 
 	struct dwarves_error *error = object_open_source(&file->source, &file->object);
 	const struct object *object = &file->object;
+	GElf_Ehdr header;
 
 	file->info = (struct dwarves_file_info){
 		.path = file->source.name,
@@ -46,6 +47,8 @@ static struct dwarves_error *open_object(struct dwarves_file *file)
 		.word_size = object->target.is_64 ? 8 : 4,
 		.is_big_endian = object->target.big_endian,
 		.is_unlinked = object->is_relocatable,
+		.is_position_independent =
+			!error && gelf_getehdr(object->elf, &header) && header.e_type == ET_DYN,
 	};
 	return error;
 }

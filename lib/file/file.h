@@ -43,6 +43,7 @@ struct dwarves_file {
 	struct code_answers *code;
 	struct line_answers *lines;
 	struct frame_answers *frames;
+	struct symbol_answers *symbols;
 };
 
 /* Errors of these two name the file. */

@@ -1,31 +1,37 @@
-/* libdw runs the line program of each unit that is asked about, and its rows are copied. */
+/* Each question runs the line programs that bear on it, and keeps only the rows that it wants. */
 #include "file/lines.h"
 
 #include "base/path.h"
-#include "elf/dwarf_sections.h"
+#include "dwarf/types/source_files.h"
+#include "elf/backing.h"
 #include "file/bytes.h"
-#include "file/discarded.h"
-#include "file/libdw_calls.h"
+#include "file/code.h"
+#include "file/line_program.h"
 #include "file/needles.h"
 #include "file/unit_table.h"
 
-/* The rows of one line program, by address. */
+enum {
+	/* A unit that is asked about more often, as a profiler does, has all its rows kept. */
+	MOST_RUNS = 16,
+	RUNS_BETWEEN_RELEASES = 32,
+};
+
+/* Rows by address. */
 struct line_table {
-	const struct dwarves_line **rows;
+	const struct dwarves_line *const *rows;
 	size_t count;
+	unsigned runs; /* the rows are there once it is past MOST_RUNS */
 };
 
 struct line_answers {
-	struct map by_offset; /* in .debug_line -> struct line_table */
-	struct map by_unit;   /* where a unit's bytes are -> the same */
+	struct map by_unit; /* where a unit's bytes are -> struct line_table */
+	size_t runs;
 };
 
-struct decoder {
-	struct dwarves_file *file;
-	Dwarf *dwarf;
-	const struct surveyed_unit *unit;
-	struct line_table *table;
-	struct map paths; /* libdw's string -> ours */
+struct row_filter {
+	struct dwarves_range range;
+	const char *path; /* NULL for all */
+	uint64_t line;	  /* 0 for all */
 };
 
 static struct line_answers *answers_of(struct dwarves_file *file)
@@ -37,126 +43,157 @@ static struct line_answers *answers_of(struct dwarves_file *file)
 
 void line_answers_free(struct line_answers *answers)
 {
-	if (!answers)
-		return;
-	map_free(&answers->by_offset);
-	map_free(&answers->by_unit);
+	if (answers)
+		map_free(&answers->by_unit);
 	free(answers);
 }
 
-/* libdw puts the directory of the compilation only before the files that lie right in it. */
-static const char *whole_path(struct decoder *decoder, const char *path)
+static bool path_ends_in(const char *path, const char *tail)
 {
-	const char *whole = map_get(&decoder->paths, (uintptr_t)path), *directory = decoder->unit->directory;
+	size_t length = strlen(path), tail_length = strlen(tail);
 
-	if (whole)
-		return whole;
-
-	size_t length = directory ? strlen(directory) : 0;
-	bool is_whole =
-		*path == '/' || !length || (strncmp(path, directory, length) == 0 && path[length] == '/');
-
-	whole = is_whole ? path
-			 : path_format(&decoder->file->arena, "%s/%s", directory,
-				       path + (strncmp(path, "./", 2) == 0 ? 2 : 0));
-	return whole && map_put(&decoder->paths, (uintptr_t)path, whole) ? whole : NULL;
+	if (length < tail_length || strcmp(path + length - tail_length, tail) != 0)
+		return false;
+	return length == tail_length || path[length - tail_length - 1] == '/';
 }
+
+/* The rows lie in one array, in the order of their program. */
+static int compare_rows(const void *left, const void *right)
+{
+	const struct dwarves_line *a = *(const struct dwarves_line *const *)left,
+				  *b = *(const struct dwarves_line *const *)right;
+
+	return COMPARE(a->range.start, b->range.start) ?: COMPARE(a->range.end, b->range.end) ?: COMPARE(a, b);
+}
+
+typedef VECTOR(struct dwarves_line) row_list;
 
 /* False when out of memory. */
-static bool copy_row(struct decoder *decoder, Dwarf_Line *line, Dwarf_Line *next, struct dwarves_line *row)
+static bool keep_rows(struct dwarves_file *file, const row_list *rows, pointer_list *found)
 {
-	const char *path = dwarf_linesrc(line, NULL, NULL);
-	int number = 0, column = 0;
+	const struct dwarves_line *kept = arena_copy(&file->arena, rows->items, rows->count * sizeof(*kept));
+	size_t first = found->count;
+	bool is_sorted = true;
 
-	*row = (struct dwarves_line){ .file = path ? whole_path(decoder, path) : NULL };
-	dwarf_lineaddr(line, &row->range.start);
-	dwarf_lineaddr(next, &row->range.end);
-	dwarf_lineno(line, &number);
-	dwarf_linecol(line, &column);
-	dwarf_linebeginstatement(line, &row->is_statement);
-	dwarf_lineprologueend(line, &row->ends_prologue);
-	row->line = (unsigned)number;
-	row->column = (unsigned)column;
-	return row->file || !path;
-}
-
-static struct dwarves_error *decode(void *context)
-{
-	struct decoder *decoder = context;
-	struct arena *arena = &decoder->file->arena;
-	struct line_table *table = decoder->table;
-	Dwarf_Off next_table;
-	Dwarf_CU *unit = NULL;
-	Dwarf_Lines *lines;
-	size_t count;
-
-	if (dwarf_next_lines(decoder->dwarf, decoder->unit->line_table, &next_table, &unit, NULL, NULL,
-			     &lines, &count))
-		return libdw_error("a line table");
-
-	struct dwarves_line *rows = arena_alloc(arena, count * sizeof(*rows));
-
-	table->rows = arena_alloc(arena, count * sizeof(void *));
-	if (!rows || !table->rows)
-		return error_no_memory();
-	for (size_t i = 0; i + 1 < count; i++) {
-		Dwarf_Line *line = dwarf_onesrcline(lines, i);
-		bool ends_sequence = false;
-
-		dwarf_lineendsequence(line, &ends_sequence);
-		if (ends_sequence)
-			continue;
-		if (!copy_row(decoder, line, dwarf_onesrcline(lines, i + 1), rows))
-			return error_no_memory();
-		table->rows[table->count++] = rows++;
+	if (!kept || !vector_reserve(found, first + rows->count))
+		return false;
+	for (size_t i = 0; i < rows->count; i++) {
+		found->items[found->count++] = &kept[i];
+		is_sorted &= !i || kept[i - 1].range.end <= kept[i].range.start;
 	}
-	return NULL;
+	if (!is_sorted)
+		qsort((void *)(found->items + first), rows->count, sizeof(void *), compare_rows);
+	return true;
 }
 
-static struct dwarves_error *table_at(struct dwarves_file *file, const struct surveyed_unit *unit,
-				      const struct line_table **out)
+static bool overlaps(const struct line_row *row, struct dwarves_range range)
 {
-	static const struct line_table empty;
-	const struct debug_file *sections = file->for_code.dwarf.main->file;
-	struct decoder decoder = { .file = file, .unit = unit };
-	bool is_absent =
-		unit->line_table == UINT64_MAX || !sections->sections[DEBUG_LINE].size || sections->is_split;
+	return row->start < range.end && (row->start >= range.start || row->end > range.start);
+}
 
-	*out = is_absent ? &empty : map_get(&file->lines->by_offset, unit->line_table);
-	if (*out)
+/* Failure is left in the reader. */
+static void filter_rows(struct reader *reader, struct view *view, const struct row_filter *filter,
+			struct line_program *program, row_list *rows)
+{
+	const struct object *object = &view->scanner.unit.container->file->backing->object;
+	uint64_t file_number = UINT64_MAX;
+	const char *path = NULL;
+	bool is_wanted_file = !filter->path;
+
+	for (struct line_row row; !reader->error && line_program_next(program, &row);) {
+		if (!overlaps(&row, filter->range) || (filter->line && row.line != filter->line))
+			continue;
+		if (row.file != file_number) {
+			file_number = row.file;
+			path = source_file_path(reader, view, file_number);
+			is_wanted_file = !filter->path || (path && path_ends_in(path, filter->path));
+		}
+		/* Rows outside all code are of functions that the linker has discarded. */
+		if (!is_wanted_file || (filter->path && !bytes_are_code(object, row.start)))
+			continue;
+
+		const struct dwarves_line line = { .range = { .start = row.start, .end = row.end },
+						   .file = path,
+						   .line = row.line,
+						   .column = row.column,
+						   .is_statement = row.is_statement,
+						   .ends_prologue = row.ends_prologue,
+						   .view = row.view };
+
+		if (!vector_push(rows, line))
+			reader_out_of_memory(reader);
+	}
+}
+
+static struct dwarves_error *run_program(struct dwarves_file *file, struct reader *reader, struct view *view,
+					 const struct row_filter *filter, row_list *rows)
+{
+	const struct debug_file *sections = file->for_code.dwarf.main->file;
+	const struct dwarves_copy *at_zero = NULL;
+	struct dwarves_error *error = NULL;
+
+	if (view->line_table == UINT64_MAX || !sections->sections[DEBUG_LINE].size || sections->is_split)
 		return NULL;
-	*out = decoder.table = arena_zalloc(&file->arena, sizeof(*decoder.table));
-	if (!decoder.table)
+	if (bytes_are_code(&sections->backing->object, 0) &&
+	    (error = code_copy_in_unit(file, &view->scanner.unit, 0, &at_zero)))
+		return error;
+
+	struct line_program program = line_program_start(sections, view->line_table, at_zero);
+
+	filter_rows(reader, view, filter, &program, rows);
+	return program.cursor.overrun ? error_new("a line table is damaged") : NULL;
+}
+
+/* Add the rows of @unit that pass @filter to @found, by address. */
+static struct dwarves_error *read_rows(struct dwarves_file *file, const struct unit *unit,
+				       const struct row_filter *filter, pointer_list *found)
+{
+	const struct debug_file *sections = file->for_code.dwarf.main->file;
+	struct reader *reader = unit_table_reader(file);
+
+	if (!reader)
 		return error_no_memory();
 
-	struct dwarves_error *error =
-		discarded_move_lines(file, unit) ?: debug_file_libdw(sections, &decoder.dwarf);
+	struct view *view = reader_open_home(reader, unit);
+	row_list rows = { 0 };
+	struct dwarves_error *error = view ? run_program(file, reader, view, filter, &rows) : NULL;
 
-	if (!error)
-		error = libdw_call(decoder.dwarf, decode, &decoder);
-	map_free(&decoder.paths);
-	/* Before DWARF 5, libdw has looked at every unit up to this one. */
-	if (unit->unit.format.version < 5)
-		debug_file_release(sections, sections->unit_sections[0].bytes);
-	if (!error && !map_put(&file->lines->by_offset, unit->line_table, decoder.table))
+	if (!error) {
+		error = reader->error;
+		reader->error = NULL;
+	}
+	if (!error && rows.count && !keep_rows(file, &rows, found))
 		error = error_no_memory();
+	vector_free(&rows);
+	reader_free(reader);
+	if (++file->lines->runs % RUNS_BETWEEN_RELEASES == 0) {
+		debug_file_release(sections, sections->sections[DEBUG_LINE]);
+		debug_file_release(sections, sections->unit_sections[0].bytes);
+	}
 	return error;
 }
 
-static struct dwarves_error *table_of_unit(struct dwarves_file *file, const struct unit *unit,
-					   const struct line_table **out)
+static struct dwarves_error *answer_from_unit(struct dwarves_file *file, const struct unit *unit,
+					      struct dwarves_range range, struct answer *answer)
 {
-	struct surveyed_unit described;
+	pointer_list found = { 0 };
+	struct dwarves_error *error = read_rows(file, unit, &(struct row_filter){ .range = range }, &found);
 
-	*out = map_get(&file->lines->by_unit, (uintptr_t)unit->bytes.data);
-	if (*out)
-		return NULL;
+	if (!error)
+		return answer_from_list(file, &found, true, answer);
+	vector_free(&found);
+	return error;
+}
 
-	struct dwarves_error *error =
-		unit_table_describe(file, unit, &described) ?: table_at(file, &described, out);
+/* NULL when out of memory. */
+static struct line_table *table_of_unit(struct dwarves_file *file, const struct unit *unit)
+{
+	struct line_table *table = map_get(&file->lines->by_unit, (uintptr_t)unit->bytes.data);
 
-	return error || map_put(&file->lines->by_unit, (uintptr_t)unit->bytes.data, *out) ? error
-											  : error_no_memory();
+	if (table)
+		return table;
+	table = arena_zalloc(&file->arena, sizeof(*table));
+	return table && map_put(&file->lines->by_unit, (uintptr_t)unit->bytes.data, table) ? table : NULL;
 }
 
 /* How many rows start before @address. */
@@ -175,28 +212,48 @@ static size_t count_before(const struct line_table *table, uint64_t address)
 	return low;
 }
 
+static struct dwarves_error *rows_in_unit(struct dwarves_file *file, const struct unit *unit,
+					  struct dwarves_range range, struct answer *answer)
+{
+	struct line_table *table = table_of_unit(file, unit);
+
+	if (!table)
+		return error_no_memory();
+	if (table->runs < MOST_RUNS) {
+		table->runs++;
+		return answer_from_unit(file, unit, range, answer);
+	}
+	if (table->runs == MOST_RUNS) {
+		struct answer all = { 0 };
+		struct dwarves_error *error =
+			answer_from_unit(file, unit, (struct dwarves_range){ .end = UINT64_MAX }, &all);
+
+		if (error)
+			return error;
+		*table = (struct line_table){ .rows = all.items, .count = all.count, .runs = MOST_RUNS + 1 };
+	}
+	if (!table->count)
+		return NULL;
+
+	size_t first = count_before(table, range.start);
+
+	first -= first && table->rows[first - 1]->range.end > range.start;
+	*answer = (struct answer){ .items = table->rows + first,
+				   .count = count_before(table, range.end) - first };
+	return NULL;
+}
+
 struct dwarves_error *lines_rows_in(struct dwarves_file *file, const struct question *question,
 				    struct answer *answer)
 {
-	uint64_t start = question->number, end = question->end;
+	const struct dwarves_range range = { .start = question->number, .end = question->end };
 	struct unit_choice choice = { 0 };
 	struct dwarves_error *error =
-		answers_of(file) ? unit_table_choose(file, start, &choice) : error_no_memory();
+		answers_of(file) ? unit_table_choose(file, range.start, &choice) : error_no_memory();
 
 	unit_choice_sort(&choice);
-	for (size_t i = 0; !error && start < end && i < choice.units.count && !answer->count; i++) {
-		const struct line_table *table;
-
-		error = table_of_unit(file, &choice.units.items[i].unit, &table);
-		if (error || !table->count)
-			continue;
-
-		size_t first = count_before(table, start);
-
-		first -= first && table->rows[first - 1]->range.end > start;
-		*answer = (struct answer){ .items = table->rows + first,
-					   .count = count_before(table, end) - first };
-	}
+	for (size_t i = 0; !error && range.start < range.end && i < choice.units.count && !answer->count; i++)
+		error = rows_in_unit(file, &choice.units.items[i].unit, range, answer);
 	vector_free(&choice.units);
 	return error;
 }
@@ -257,44 +314,20 @@ static struct span header_of(const struct debug_file *sections, const struct sur
 	return (struct span){ cursor.at, min_u64(size, cursor_left(&cursor)) };
 }
 
-static bool path_ends_in(const char *path, const char *tail)
-{
-	size_t length = strlen(path), tail_length = strlen(tail);
-
-	if (length < tail_length || strcmp(path + length - tail_length, tail) != 0)
-		return false;
-	return length == tail_length || path[length - tail_length - 1] == '/';
-}
-
-/* Rows outside all code are of functions that the linker has discarded. False when out of memory. */
-static bool add_rows(const struct dwarves_file *file, const struct line_table *table,
-		     const struct question *question, pointer_list *found)
-{
-	const struct object *object = &file->for_code.dwarf.main->file->backing->object;
-
-	for (size_t i = 0; i < table->count; i++) {
-		const struct dwarves_line *row = table->rows[i];
-
-		if ((!question->number || row->line == question->number) && row->file &&
-		    path_ends_in(row->file, question->text) && bytes_are_code(object, row->range.start) &&
-		    !vector_push(found, row))
-			return false;
-	}
-	return true;
-}
-
 static struct dwarves_error *search_tables(struct dwarves_file *file, const survey *units,
 					   const struct needles *needles, const struct question *question,
 					   pointer_list *found)
 {
 	const struct debug_file *sections = file->for_code.dwarf.main->file;
+	const struct row_filter filter = { .range.end = UINT64_MAX,
+					   .path = question->text,
+					   .line = question->number };
 	struct dwarves_error *error = NULL;
 	offset_list mentions = { 0 };
 	struct map seen = { 0 }; /* type units and partial units share the table of a compile unit */
 
 	for (size_t i = 0; !error && i < units->count; i++) {
 		const struct surveyed_unit *unit = &units->items[i];
-		const struct line_table *table;
 
 		mentions.count = 0;
 		if (unit->line_table == UINT64_MAX || unit_is_type_unit(&unit->unit) ||
@@ -304,10 +337,10 @@ static struct dwarves_error *search_tables(struct dwarves_file *file, const surv
 		bool has_memory = map_put(&seen, unit->line_table, unit) &&
 				  needles_find(needles, header_of(sections, unit), &mentions);
 
-		if (has_memory && mentions.count && !(error = table_at(file, unit, &table)))
-			has_memory = add_rows(file, table, question, found);
 		if (!has_memory)
 			error = error_no_memory();
+		else if (mentions.count)
+			error = read_rows(file, &unit->unit, &filter, found);
 	}
 	vector_free(&mentions);
 	map_free(&seen);

@@ -135,23 +135,11 @@ static bool forget_damage(struct reader *reader)
 	return is_damaged;
 }
 
-static struct reader *surveying_reader(struct dwarves_file *file)
+struct reader *unit_table_reader(struct dwarves_file *file)
 {
 	static const struct dwarves_load_opts no_options;
 
 	return reader_new(file->strings, &no_options);
-}
-
-struct dwarves_error *unit_table_describe(struct dwarves_file *file, const struct unit *unit,
-					  struct surveyed_unit *out)
-{
-	struct reader *reader = surveying_reader(file);
-	const struct view *view = reader ? reader_open_home(reader, unit) : NULL;
-	bool had_memory = view || (reader && forget_damage(reader));
-
-	*out = view ? describe(view) : (struct surveyed_unit){ .unit = *unit, .line_table = UINT64_MAX };
-	reader_free(reader);
-	return had_memory ? NULL : error_no_memory();
 }
 
 /* False when out of memory. */
@@ -196,7 +184,7 @@ static const struct survey_result *survey_of(struct dwarves_file *file, const st
 	if (!result || result->dwarf)
 		return result;
 
-	struct reader *reader = surveying_reader(file);
+	struct reader *reader = unit_table_reader(file);
 	bool is_whole = reader && survey_units(reader, dwarf->main, result);
 
 	reader_free(reader);

@@ -31,9 +31,8 @@ struct dwarves_error *unit_table_survey(struct dwarves_file *file, const struct 
 struct dwarves_error *unit_table_choose(struct dwarves_file *file, uint64_t address,
 					struct unit_choice *choice);
 
-/* What a survey would tell of this one unit. A damaged one has no line table. */
-struct dwarves_error *unit_table_describe(struct dwarves_file *file, const struct unit *unit,
-					  struct surveyed_unit *out);
+/* A reader for the DIEs that head units, whose strings last as long as the file. NULL when out of memory. */
+struct reader *unit_table_reader(struct dwarves_file *file);
 
 /* Put the units of @choice in the order of the file, each once. Of repeats, no mentions are kept. */
 void unit_choice_sort(struct unit_choice *choice);

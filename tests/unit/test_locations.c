@@ -190,7 +190,8 @@ static void compare_line(Dwarf_Die *die, uint64_t address)
 	if (lines++ % 64 || !ours->line)
 		return;
 	require_success(dwarves_file_line_addresses(file, name, ours->line, &rows, &count));
-	while (i < count && rows[i] != ours)
+	while (i < count &&
+	       (rows[i]->range.start != ours->range.start || rows[i]->range.end != ours->range.end))
 		i++;
 	REQUIRE(i < count);
 }

@@ -20,7 +20,7 @@ enum {
 
 struct entity_reader {
 	const struct symbol_index *symbol_index;
-	const char *callee_stem;    /* if set, a body is read only if it has an inlined call of such a name */
+	const char *callee_stem;    /* if set, only bodies that have or inline such a name are read */
 	struct arena *arena;	    /* this thread's, which the program owns */
 	struct unit_lists skeleton; /* of the home view, if that is split */
 	struct unit_lists lists;    /* of the view that is being read */

@@ -118,6 +118,20 @@ struct list_walk lists_walk_locations(const struct unit_lists *lists, struct val
 	return walk;
 }
 
+void list_walk_add_views(struct list_walk *walk, struct value views)
+{
+	walk->has_views = views.class != VALUE_ABSENT;
+	if (walk->has_views)
+		walk->views = cursor_at(walk->lists->locations, views.number, walk->lists->format.big_endian);
+}
+
+static void read_views(struct list_walk *walk, struct cursor *cursor)
+{
+	walk->has_views = true;
+	walk->start_view = cursor_uleb(cursor);
+	walk->end_view = cursor_uleb(cursor);
+}
+
 static uint64_t read_address(struct list_walk *walk)
 {
 	return cursor_unsigned(&walk->cursor, walk->lists->format.address_size);
@@ -189,8 +203,7 @@ static enum step read_tagged(struct list_walk *walk)
 		walk->end = walk->start + cursor_uleb(cursor);
 		return STEP_ITEM;
 	case VIEW_PAIR:
-		cursor_uleb(cursor);
-		cursor_uleb(cursor);
+		read_views(walk, cursor);
 		return STEP_OTHER;
 	default:
 		cursor->overrun = true;
@@ -205,12 +218,15 @@ bool list_next(struct list_walk *walk)
 	bool is_tagged = is_dwarf5 || (walk->lists->is_split && walk->has_expressions);
 	enum step step = STEP_OTHER;
 
+	walk->start_view = walk->end_view = 0;
 	while (step == STEP_OTHER && !cursor->overrun)
 		step = is_tagged ? read_tagged(walk) : read_pair(walk);
 	if (step == STEP_ITEM && walk->has_expressions) {
 		walk->expression.size = is_dwarf5 ? cursor_uleb(cursor) : cursor_unsigned(cursor, 2);
 		walk->expression.data = cursor->at;
 		cursor_skip(cursor, walk->expression.size);
+		if (walk->views.at)
+			read_views(walk, &walk->views);
 	}
 	return step == STEP_ITEM && !cursor->overrun;
 }

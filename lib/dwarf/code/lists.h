@@ -25,14 +25,20 @@ struct list_walk {
 	const struct unit_lists *lists;
 	struct cursor cursor;
 	bool has_expressions;
+	bool has_views;
+	struct cursor views; /* gcc's pairs, one for each item, unless the list itself has them */
 	uint64_t base;
 	/* The current item: */
 	uint64_t start, end;
+	uint32_t start_view, end_view;
 	struct span expression;
 };
 
 struct list_walk lists_walk_ranges(const struct unit_lists *lists, struct value list);
 struct list_walk lists_walk_locations(const struct unit_lists *lists, struct value list);
+
+/* @views is the DW_AT_GNU_locviews that goes with the list, and may be absent. */
+void list_walk_add_views(struct list_walk *walk, struct value views);
 
 /* Step to the next item, which may be empty. False at the end. */
 bool list_next(struct list_walk *walk);

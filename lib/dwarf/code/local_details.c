@@ -169,6 +169,29 @@ void details_add_expression(struct detail_reader *details, struct span bytes)
 	push(details, decode(details, bytes, 0));
 }
 
+void details_add_views(struct detail_reader *details, const struct list_walk *walk, bool is_listed)
+{
+	struct viewed_expression viewed = { .start = walk->start,
+					    .end = walk->end,
+					    .start_view = walk->start_view,
+					    .end_view = walk->end_view };
+
+	if (walk->start > walk->end)
+		return;
+	/* Without views, a range of no instructions is what holds on arriving at its address. */
+	if (walk->start == walk->end && !walk->has_views)
+		viewed.end_view = 1;
+	if (!is_listed) {
+		struct dwarves_expression brief = decode(details, walk->expression, 0);
+
+		brief.range = (struct dwarves_range){ .start = walk->start, .end = walk->end };
+		if (!(viewed.expression = keep(details, &brief, sizeof(brief))))
+			return;
+	}
+	if (!vector_push(&details->viewed, viewed))
+		reader_out_of_memory(details->reader);
+}
+
 static void add_constant(struct detail_reader *details, const struct scanner *scanner, struct value constant)
 {
 	struct dwarves_operation operations[] = {
@@ -203,6 +226,20 @@ static const struct dwarves_expression *take_expressions(struct detail_reader *d
 	return keep(details, details->expressions.items, count * sizeof(*details->expressions.items));
 }
 
+static void take_viewed(struct detail_reader *details, struct local_detail *detail)
+{
+	size_t count = details->viewed.count, listed = 0;
+
+	details->viewed.count = 0;
+	if (!count || details->reader->error)
+		return;
+	for (size_t i = 0; i < count && listed < detail->expression_count; i++)
+		if (!details->viewed.items[i].expression)
+			details->viewed.items[i].expression = &detail->expressions[listed++];
+	detail->viewed = keep(details, details->viewed.items, count * sizeof(*detail->viewed));
+	detail->viewed_count = detail->viewed ? count : 0;
+}
+
 void details_finish_variable(struct detail_reader *details, struct local *local,
 			     const struct scanner *scanner, struct value constant)
 {
@@ -215,21 +252,37 @@ void details_finish_variable(struct detail_reader *details, struct local *local,
 		details->expressions.items[i].range = (struct dwarves_range){ .start = local->ranges[i].start,
 									      .end = local->ranges[i].end };
 
-	const struct local_detail detail = { .expressions = take_expressions(details),
-					     .expression_count = count,
-					     .frame_bases = details->frame_bases,
-					     .frame_base_count = details->frame_base_count };
+	struct local_detail detail = { .expressions = take_expressions(details),
+				       .expression_count = count,
+				       .frame_bases = details->frame_bases,
+				       .frame_base_count = details->frame_base_count };
 
+	take_viewed(details, &detail);
 	local->detail = keep(details, &detail, sizeof(detail));
 }
 
-void details_read_scope(struct detail_reader *details, struct local *scope, const struct die *die)
+/* gcc 12 says that the second part of a split function is called from the function's own name. */
+static bool is_continuation(const struct scanner *scanner, const struct die *call,
+			    const struct origin_chain *callee)
+{
+	uint64_t line = die_number(scanner, call, AT_call_line, 0),
+		 column = die_number(scanner, call, AT_call_column, 0);
+
+	return line && line == origin_chain_number(callee, AT_decl_line) && column &&
+	       column == origin_chain_number(callee, AT_decl_column) &&
+	       die_number(scanner, call, AT_call_file, 0) == origin_chain_number(callee, AT_decl_file);
+}
+
+void details_read_scope(struct detail_reader *details, struct local *scope, const struct die *die,
+			const struct origin_chain *callee)
 {
 	struct reader *reader = details->reader;
 	const struct entity_reader *entities = reader->entities;
 	const struct scanner *scanner = &details->view->scanner;
 	struct value entry = die_value(scanner, die, AT_entry_pc);
-	struct local_detail detail = { .call_column = die_number(scanner, die, AT_call_column, 0) };
+	struct local_detail detail = { .call_column = die_number(scanner, die, AT_call_column, 0),
+				       .entry_view = die_number(scanner, die, AT_GNU_entry_view, 0),
+				       .is_continuation = callee && is_continuation(scanner, die, callee) };
 
 	/* Since DWARF 5, a constant counts from the first address. */
 	if (!lists_address(&entities->lists, entry, &detail.entry_address))
@@ -278,4 +331,5 @@ bool details_start(struct detail_reader *details, struct reader *reader, const s
 void details_end(struct detail_reader *details)
 {
 	vector_free(&details->expressions);
+	vector_free(&details->viewed);
 }

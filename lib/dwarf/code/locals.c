@@ -79,12 +79,18 @@ static void read_location_list(struct body *body, const struct die *die, struct 
 {
 	struct list_walk walk = lists_walk_locations(&body->entities->lists, list);
 
+	if (unlikely(body->details))
+		list_walk_add_views(&walk, die_value(&body->view->scanner, die, AT_GNU_locviews));
 	while (!body->reader->error && list_next(&walk)) {
 		/* gcc gives an empty range to where a parameter arrives, if the first statement moves it. */
 		uint64_t end = walk.end + (walk.start == walk.end && walk.start == body->entry_address);
+		bool is_listed = body->wants_all
+					 ? walk.start < end
+					 : walk.start <= body->entry_address && body->entry_address < end;
 
-		if (body->wants_all ? walk.start >= end
-				    : body->entry_address < walk.start || body->entry_address >= end)
+		if (unlikely(body->details) && body->wants_all)
+			details_add_views(body->details, &walk, is_listed);
+		if (!is_listed)
 			continue;
 		add_expression(body, walk.start, end, walk.expression);
 		if (!body->wants_all)
@@ -194,10 +200,13 @@ static void read_scope(struct body *body, const struct die *die, struct local in
 		scope.info.code_size += entities->code.items[i].end - entities->code.items[i].start;
 	if (body->wants_locations)
 		keep_ranges(body, &scope, entities->code.items, entities->code.count);
+
+	bool is_call = die->abbrev->tag == DW_TAG_inlined_subroutine &&
+		       origin_chain_read(reader, body->view, die, &chain);
+
 	if (unlikely(body->details))
-		details_read_scope(body->details, &scope, die);
-	if (die->abbrev->tag == DW_TAG_inlined_subroutine &&
-	    origin_chain_read(reader, body->view, die, &chain)) {
+		details_read_scope(body->details, &scope, die, is_call ? &chain : NULL);
+	if (is_call) {
 		scope.info.kind = DWARVES_LOCAL_INLINED_CALL;
 		scope.info.name = origin_chain_name(reader, &chain);
 		scope.info.line = die_number(&body->view->scanner, die, AT_call_line, 0);
@@ -345,6 +354,13 @@ static void try_other_convention(struct body *body, const struct origin_chain *f
 	}
 }
 
+static bool has_stem(struct reader *reader, const struct origin_chain *function, const char *stem)
+{
+	const char *name = origin_chain_name(reader, function);
+
+	return name && *name == *stem && words_are(cxx_name_stem(words_of(name)), stem);
+}
+
 /* Whether any DIE in @function is an inlined call of a name with @stem. Damage is left for the reading. */
 static bool inlines(struct reader *reader, const struct origin_link *function, const char *stem)
 {
@@ -359,12 +375,8 @@ static bool inlines(struct reader *reader, const struct origin_link *function, c
 		depth += die.abbrev ? die.abbrev->has_children : -1;
 		if (!die.abbrev || die.abbrev->tag != DW_TAG_inlined_subroutine)
 			continue;
-		if (!origin_chain_read(reader, function->view, &die, &chain))
-			return true;
-
-		const char *name = origin_chain_name(reader, &chain);
-
-		if (name && *name == *stem && words_are(cxx_name_stem(words_of(name)), stem))
+		if (!origin_chain_read(reader, function->view, &die, &chain) ||
+		    has_stem(reader, &chain, stem))
 			return true;
 	}
 	return false;
@@ -425,7 +437,8 @@ bool locals_read(struct reader *reader, const struct origin_chain *function, str
 	const unsigned detailed = DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_EXPRESSIONS;
 	const char *callee_stem = reader->entities->callee_stem;
 
-	if (unlikely(callee_stem) && !inlines(reader, function->links, callee_stem))
+	if (unlikely(callee_stem) && !has_stem(reader, function, callee_stem) &&
+	    !inlines(reader, function->links, callee_stem))
 		return !reader->error;
 	if (likely((reader->opts->parts & detailed) != detailed))
 		return read_body(reader, function, instance, NULL);
