@@ -256,6 +256,11 @@ DWARVES_API struct dwarves_error *dwarves_file_function_scopes(struct dwarves_fi
 							       const struct dwarves_scope *const **scopes,
 							       size_t *count);
 
+/** Likewise for the functions whose plain or qualified name matches @glob. It reads every unit. */
+DWARVES_API struct dwarves_error *dwarves_file_matching_scopes(struct dwarves_file *file, const char *glob,
+							       const struct dwarves_scope *const **scopes,
+							       size_t *count);
+
 /** The code of a block or an inlined call of dwarves_copy_local(). A range may be empty. False past the last.
  */
 DWARVES_API bool dwarves_local_range(const struct dwarves_local *local, size_t index,

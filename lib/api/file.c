@@ -298,6 +298,19 @@ struct dwarves_error *dwarves_file_function_scopes(struct dwarves_file *file, co
 	return error;
 }
 
+struct dwarves_error *dwarves_file_matching_scopes(struct dwarves_file *file, const char *glob,
+						   const struct dwarves_scope *const **scopes, size_t *count)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = code_function_scopes, .text = glob, .number = true },
+		    &answer);
+
+	*scopes = answer.items;
+	*count = answer.count;
+	return error;
+}
+
 struct dwarves_error *dwarves_file_lines_in(struct dwarves_file *file, struct dwarves_range range,
 					    const struct dwarves_line *const **lines, size_t *count)
 {

@@ -1,6 +1,8 @@
 /* Each unit that is asked about gets an excerpt of its own, with every body. Scopes are made copy by copy. */
 #include "file/code.h"
 
+#include <fnmatch.h>
+
 #include "file/excerpt.h"
 #include "file/unit_table.h"
 
@@ -286,11 +288,21 @@ struct dwarves_error *code_scope_at(struct dwarves_file *file, const struct ques
 	return NULL;
 }
 
-/* False when out of memory. */
-static bool add_instances(struct dwarves_file *file, const struct instance *copy, const char *name,
-			  pointer_list *found)
+static bool is_asked_for(const struct function *function, const struct question *question)
 {
-	if (function_is_called((const struct function *)copy->info.function, name)) {
+	const struct dwarves_entity *entity = &function->entity.info;
+
+	if (!question->number)
+		return function_is_called(function, question->text);
+	return entity->name && (fnmatch(question->text, entity->name, 0) == 0 ||
+				fnmatch(question->text, entity->qualified_name, 0) == 0);
+}
+
+/* False when out of memory. */
+static bool add_instances(struct dwarves_file *file, const struct instance *copy,
+			  const struct question *question, pointer_list *found)
+{
+	if (is_asked_for((const struct function *)copy->info.function, question)) {
 		const struct scope_tree *tree = tree_of(file, fragments_around(copy));
 
 		if (!tree || !vector_push(found, tree->scopes))
@@ -299,7 +311,7 @@ static bool add_instances(struct dwarves_file *file, const struct instance *copy
 	for (size_t i = 0; i < copy->local_count; i++) {
 		const struct function *callee = callee_of(&copy->locals[i]);
 
-		if (!callee || !function_is_called(callee, name))
+		if (!callee || !is_asked_for(callee, question))
 			continue;
 
 		const struct scope_tree *tree = tree_of(file, fragments_around(copy));
@@ -331,16 +343,17 @@ struct dwarves_error *code_function_scopes(struct dwarves_file *file, const stru
 		return error_no_memory();
 
 	struct dwarves_error *error =
-		excerpt_load_callers(file, question->text, &with_bodies, &model) ?: file_keep(file, model);
+		question->number ? excerpt_load_matching(file, question->text, &with_bodies, &model)
+				 : excerpt_load_callers(file, question->text, &with_bodies, &model);
 
-	if (error)
+	if (error || (error = file_keep(file, model)))
 		return error;
 	for (size_t i = 0; is_whole && i < model->program->functions.count; i++) {
 		const struct function *caller = model->program->functions.items[i];
 
 		for (size_t j = 0; is_whole && j < caller->instance_count; j++)
 			if (!j || !continues(caller->instances[j], caller->instances[j - 1]))
-				is_whole = add_instances(file, caller->instances[j], question->text, &found);
+				is_whole = add_instances(file, caller->instances[j], question, &found);
 	}
 	vector_sort(&found, compare_instances);
 	return answer_from_list(file, &found, is_whole, answer);

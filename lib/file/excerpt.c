@@ -311,6 +311,23 @@ struct dwarves_error *excerpt_load_callers(struct dwarves_file *file, const char
 	return make(file, &wanted, opts, true, out);
 }
 
+struct dwarves_error *excerpt_load_matching(struct dwarves_file *file, const char *glob,
+					    const struct dwarves_load_opts *opts, struct dwarves_model **out)
+{
+	const struct open_dwarf *dwarf;
+	struct dwarves_error *error = file_dwarf(file, sections_for(opts->parts), &dwarf);
+
+	if (error)
+		return error;
+
+	/* A star may stand for scopes, which the loader does not compare. Names in C have none. */
+	struct unit_choice choice = { .takes_all = true,
+				      .depth = READ_ENTITIES,
+				      .callee_stem = strchr(glob, ':') || may_have_cxx(dwarf) ? NULL : glob };
+
+	return file_load(file, dwarf, &choice, opts, out);
+}
+
 struct dwarves_error *excerpt_load_all(struct dwarves_file *file, enum unit_depth depth,
 				       const struct dwarves_load_opts *opts, struct dwarves_model **out)
 {

@@ -16,6 +16,10 @@ struct dwarves_error *excerpt_load_first(struct dwarves_file *file, const char *
 struct dwarves_error *excerpt_load_callers(struct dwarves_file *file, const char *name,
 					   const struct dwarves_load_opts *opts, struct dwarves_model **out);
 
+/* All the units, with the bodies that have or inline a function whose name may match @glob. */
+struct dwarves_error *excerpt_load_matching(struct dwarves_file *file, const char *glob,
+					    const struct dwarves_load_opts *opts, struct dwarves_model **out);
+
 /* All the units, each to @depth. */
 struct dwarves_error *excerpt_load_all(struct dwarves_file *file, enum unit_depth depth,
 				       const struct dwarves_load_opts *opts, struct dwarves_model **out);

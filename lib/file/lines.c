@@ -91,6 +91,21 @@ static bool overlaps(const struct line_row *row, struct dwarves_range range)
 	return row->start < range.end && (row->start >= range.start || row->end > range.start);
 }
 
+/* clang calls the directory of the compilation "." for the headers there. */
+static const char *without_dot(struct reader *reader, const char *path)
+{
+	const char *dot = path ? strstr(path, "/./") : NULL;
+	char *joined = NULL;
+
+	if (!dot)
+		return path;
+	if (asprintf(&joined, "%.*s%s", (int)(dot - path), path, dot + 2) < 0)
+		return reader_out_of_memory(reader);
+	path = model_string(reader->model, joined, strlen(joined)) ?: reader_out_of_memory(reader);
+	free(joined);
+	return path;
+}
+
 /* Failure is left in the reader. */
 static void filter_rows(struct reader *reader, struct view *view, const struct row_filter *filter,
 			struct line_program *program, row_list *rows)
@@ -105,7 +120,7 @@ static void filter_rows(struct reader *reader, struct view *view, const struct r
 			continue;
 		if (row.file != file_number) {
 			file_number = row.file;
-			path = source_file_path(reader, view, file_number);
+			path = without_dot(reader, source_file_path(reader, view, file_number));
 			is_wanted_file = !filter->path || (path && path_ends_in(path, filter->path));
 		}
 		/* Rows outside all code are of functions that the linker has discarded. */

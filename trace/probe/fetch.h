@@ -101,7 +101,7 @@ struct fetch_value {
 		count; /* with a format such as x8[6], how many numbers share the `size` bytes; otherwise 0 */
 	const struct fetch_piece *pieces;
 	size_t piece_count;
-	const char *verbatim; /* only for tracefs, in place of pieces: "$comm:string" */
+	const char *verbatim; /* only for tracefs, in place of pieces: "$comm" */
 };
 
 /* Whether any step of @value has @code. */

@@ -1,5 +1,7 @@
 #include "dwarf/code/locals.h"
 
+#include <fnmatch.h>
+
 #include "base/cxx_name.h"
 #include "dwarf/code/local_details.h"
 #include "dwarf/format/expression.h"
@@ -358,7 +360,10 @@ static bool has_stem(struct reader *reader, const struct origin_chain *function,
 {
 	const char *name = origin_chain_name(reader, function);
 
-	return name && *name == *stem && words_are(cxx_name_stem(words_of(name)), stem);
+	if (!name || (*name != *stem && !strchr("*?[", *stem)))
+		return false;
+	return words_are(cxx_name_stem(words_of(name)), stem) ||
+	       (strpbrk(stem, "*?[") && fnmatch(stem, name, 0) == 0);
 }
 
 /* Whether any DIE in @function is an inlined call of a name with @stem. Damage is left for the reading. */
