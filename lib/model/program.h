@@ -27,14 +27,24 @@ struct location_range {
 	struct dwarves_location location;
 };
 
+/* An item of a location list, with the views at which it starts and ends. It may span no instruction. */
+struct viewed_expression {
+	uint64_t start, end;
+	uint32_t start_view, end_view;
+	const struct dwarves_expression *expression;
+};
+
 /* What a local has only with DWARVES_LOAD_EXPRESSIONS. */
 struct local_detail {
 	const struct dwarves_expression *expressions, *frame_bases;
-	uint32_t expression_count, frame_base_count;
+	const struct viewed_expression *viewed;
+	uint32_t expression_count, frame_base_count, viewed_count;
 	/* Of a block or an inlined call: */
+	uint32_t entry_view;
 	uint64_t entry_address;
 	const char *call_file;
-	uint64_t call_column;
+	uint32_t call_column;
+	bool is_continuation;
 };
 
 struct local {

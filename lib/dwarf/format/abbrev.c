@@ -44,7 +44,8 @@ static void add_to_shape(struct abbrev *abbrev, uint64_t part)
 static void note_content(struct abbrev *abbrev, enum attribute attribute, struct encoding encoding,
 			 struct cursor cursor)
 {
-	if (attribute == AT_decl_file || attribute == AT_decl_line || attribute == AT_sibling)
+	if (attribute == AT_decl_file || attribute == AT_decl_line || attribute == AT_decl_column ||
+	    attribute == AT_sibling)
 		return;
 	add_to_shape(abbrev, attribute << 16 | encoding.class << 8 |
 				     (encoding.width > WIDTH_LARGEST_NUMBER ? encoding.width : 0));

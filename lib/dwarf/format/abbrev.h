@@ -31,7 +31,7 @@
 	X(rnglists_base) X(loclists_base) X(GNU_ranges_base) X(call_line) X(GNU_annotation) \
 	X(bit_stride) X(byte_stride) X(endianity) X(explicit) X(GNU_template_name) X(calling_convention) \
 	X(reference) X(rvalue_reference) \
-	X(call_file) X(call_column)
+	X(call_file) X(call_column) X(decl_column) X(GNU_locviews) X(GNU_entry_view)
 /* clang-format on */
 
 enum attribute {
