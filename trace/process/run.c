@@ -40,6 +40,8 @@ __attribute__((noreturn)) static void be_the_command(const struct run *run, int 
 {
 	char go;
 
+	/* Our commands ignore this one from their start, and that would be inherited. */
+	signal(SIGXFSZ, SIG_DFL);
 	sigprocmask(SIG_SETMASK, &run->old_mask, NULL);
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(125);
