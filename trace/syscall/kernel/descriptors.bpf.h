@@ -1,0 +1,213 @@
+/*
+ * What a descriptor stands for, taken while it is open. Walking a path costs several times as much as the
+ * rest of a call, so each CPU remembers what it has told the reader. A slot holds while the descriptor leads
+ * to the same struct file and no call has been made that could reuse that struct or rename its file.
+ */
+#pragma once
+
+#include "syscall/kernel/memory.bpf.h"
+
+enum {
+	PROCESS_EPOCHS = 1024,
+	MOST_WALK_STEPS = 160,
+	NAME_SIZE = 256,
+	/* Some changes come without a call that we see, as through io_uring or from a file server. */
+	SLOT_NANOSECONDS = 100000000,
+
+	SOCKFS_MAGIC = 0x534f434b,
+	AF_UNIX = 1,
+	AF_INET = 2,
+	AF_INET6 = 10,
+	UNIX_PATH_MAX = 108,
+};
+
+uint32_t paths_epoch, process_epochs[PROCESS_EPOCHS];
+
+static __always_inline uint32_t *process_epoch(uint32_t process)
+{
+	return &process_epochs[process % PROCESS_EPOCHS];
+}
+
+enum walk_result {
+	WALK_GOES_ON,
+	WALK_IS_DONE,
+	WALK_IS_CUT,
+};
+
+/* Append a name to the item that is being written, whose size is not yet in the record's. */
+static __always_inline int add_name(struct draft *draft, uint64_t dentry)
+{
+	uint64_t at = draft ? draft->head.size : -1;
+
+	OPAQUE(at);
+	if (!draft || at > RECORD_LIMIT)
+		return WALK_IS_CUT;
+
+	struct item *item = (struct item *)(draft->bytes + at);
+	uint64_t used = item->size;
+
+	OPAQUE(used);
+	if (used > ITEM_LIMIT)
+		return WALK_IS_CUT;
+
+	const unsigned char *name = BPF_CORE_READ((struct dentry *)dentry, d_name.name);
+	long size = bpf_probe_read_kernel_str((char *)(item + 1) + used, NAME_SIZE, name);
+
+	if (size <= 0)
+		return WALK_IS_CUT;
+	item->size = used + size;
+	return WALK_GOES_ON;
+}
+
+/* Go up by one directory or one mount, towards the root of the mount namespace. */
+VERIFIED_ONCE int walk_up(struct cpu_ring *ring, struct draft *draft)
+{
+	if (!ring)
+		return WALK_IS_CUT;
+
+	struct dentry *dentry = (struct dentry *)ring->dentry;
+	struct mount *mount = (struct mount *)ring->mount;
+
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		ring->mount = (uint64_t)BPF_CORE_READ(mount, mnt_parent);
+		ring->dentry = (uint64_t)BPF_CORE_READ(mount, mnt_mountpoint);
+		return ring->mount == (uint64_t)mount ? WALK_IS_DONE : WALK_GOES_ON;
+	}
+	ring->dentry = (uint64_t)BPF_CORE_READ(dentry, d_parent);
+	return ring->dentry == (uint64_t)dentry ? WALK_IS_DONE : add_name(draft, (uint64_t)dentry);
+}
+
+VERIFIED_ONCE int walk_to_root(struct cpu_ring *ring, struct draft *draft)
+{
+#pragma nounroll
+	for (int i = 0; i < MOST_WALK_STEPS; i++) {
+		int result = walk_up(ring, draft);
+
+		if (result != WALK_GOES_ON)
+			return result;
+	}
+	return WALK_IS_CUT;
+}
+
+struct socket_draft {
+	struct socket_item socket;
+	char path[UNIX_PATH_MAX];
+};
+
+/* Returns the size. */
+VERIFIED_ONCE int describe_socket(struct socket_draft *draft, uint64_t socket)
+{
+	struct sock *sock = BPF_CORE_READ((struct socket *)socket, sk);
+
+	if (!draft)
+		return 0;
+
+	struct socket_item *item = &draft->socket;
+
+	__builtin_memset(item, 0, sizeof(*item));
+	bpf_core_read(&item->family, 2, &sock->__sk_common.skc_family);
+	bpf_core_read(&item->type, 2, &sock->sk_type);
+	bpf_core_read(&item->protocol, 2, &sock->sk_protocol);
+	bpf_core_read(&item->local_port, 2, &sock->__sk_common.skc_num);
+	bpf_core_read(item->peer_port, 2, &sock->__sk_common.skc_dport);
+	if (item->family == AF_INET) {
+		bpf_core_read(item->local_address, 4, &sock->__sk_common.skc_rcv_saddr);
+		bpf_core_read(item->peer_address, 4, &sock->__sk_common.skc_daddr);
+	} else if (item->family == AF_INET6 && bpf_core_field_exists(sock->__sk_common.skc_v6_daddr)) {
+		bpf_core_read(item->local_address, 16, &sock->__sk_common.skc_v6_rcv_saddr);
+		bpf_core_read(item->peer_address, 16, &sock->__sk_common.skc_v6_daddr);
+	} else if (item->family == AF_UNIX && bpf_core_field_exists(((struct unix_sock *)sock)->addr)) {
+		struct unix_address *address = BPF_CORE_READ((struct unix_sock *)sock, addr);
+		int length = 0;
+
+		bpf_probe_read_kernel(&length, sizeof(length), &address->length);
+
+		uint64_t size = length - sizeof(item->family);
+
+		OPAQUE(size);
+		if (size <= UNIX_PATH_MAX &&
+		    !bpf_probe_read_kernel(draft->path, size, (char *)(address + 1) + sizeof(item->family)))
+			return sizeof(*item) + size;
+	}
+	return sizeof(*item);
+}
+
+/* @slot is DESCRIPTOR_SLOTS for none. */
+VERIFIED_ONCE int add_open_file(struct cpu_ring *ring, struct draft *draft, uint32_t argument,
+				uint64_t address, uint32_t slot)
+{
+	struct item *item = draft ? item_begin(draft, LABEL(ITEM_DESCRIPTOR, argument)) : NULL;
+
+	if (!item || !ring)
+		return false;
+
+	struct descriptor_item *descriptor = (struct descriptor_item *)(item + 1);
+	struct file *file = (struct file *)address;
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+	struct vfsmount *mount = BPF_CORE_READ(file, f_path.mnt);
+	void *socket = BPF_CORE_READ(file, private_data);
+	bool is_own_parent = BPF_CORE_READ(dentry, d_parent) == dentry;
+
+	item->slot = slot;
+	item->flags = slot < DESCRIPTOR_SLOTS ? ITEM_HAS_SLOT : 0;
+	item->size = sizeof(*descriptor);
+	descriptor->inode = BPF_CORE_READ(inode, i_ino);
+	descriptor->file_system = BPF_CORE_READ(inode, i_sb, s_magic);
+	descriptor->flags = 0;
+	if (descriptor->file_system == SOCKFS_MAGIC && socket) {
+		descriptor->flags = DESCRIPTOR_IS_SOCKET;
+		item->size += describe_socket((struct socket_draft *)(descriptor + 1), (uint64_t)socket);
+	} else if (is_own_parent && dentry != BPF_CORE_READ(mount, mnt_root)) {
+		descriptor->flags = DESCRIPTOR_IS_PSEUDO;
+		add_name(draft, (uint64_t)dentry);
+	} else {
+		if (!is_own_parent && !BPF_CORE_READ(dentry, d_hash.pprev))
+			descriptor->flags = DESCRIPTOR_IS_DELETED;
+		ring->dentry = (uint64_t)dentry;
+		ring->mount = (uint64_t)mount -
+			      __builtin_preserve_field_info(((struct mount *)0)->mnt, BPF_FIELD_BYTE_OFFSET);
+		if (walk_to_root(ring, draft) == WALK_IS_CUT)
+			item->flags |= ITEM_IS_CUT;
+	}
+	item_end(draft, item, item->size);
+	return true;
+}
+
+/* Adds nothing if @number is not open. */
+VERIFIED_ONCE int add_descriptor(struct cpu_ring *ring, struct draft *draft, uint32_t argument,
+				 uint32_t number)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct fdtable *table = task->files->fdt;
+	uint64_t file = 0;
+
+	if (!ring || !draft || number >= table->max_fds)
+		return 0;
+
+	uint32_t process = task->tgid, epoch = paths_epoch + *process_epoch(process);
+
+	bpf_probe_read_kernel(&file, sizeof(file), table->fd + number);
+	if (!file)
+		return 0;
+	/* A stashed entry may reach another CPU's ring, or none. */
+	if (settings.is_filtering)
+		return add_open_file(ring, draft, argument, file, DESCRIPTOR_SLOTS);
+
+	uint32_t index = (number + 8 * process) % DESCRIPTOR_SLOTS;
+	struct descriptor_slot *slot = &ring->descriptors[index];
+
+	if (slot->file == file && slot->process == process && slot->descriptor == number &&
+	    slot->epoch == epoch && draft->head.time < slot->expiry) {
+		struct item *item = item_begin(draft, LABEL(ITEM_SAME_DESCRIPTOR, argument));
+
+		if (item) {
+			item->slot = index;
+			draft->head.size += sizeof(*item);
+		}
+	} else if (add_open_file(ring, draft, argument, file, index)) {
+		*slot = (struct descriptor_slot){ file, draft->head.time + SLOT_NANOSECONDS, process, number,
+						  epoch };
+	}
+	return 0;
+}

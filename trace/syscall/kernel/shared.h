@@ -1,0 +1,157 @@
+/* What the BPF programs and their loader agree on. None of this is stored. */
+#pragma once
+
+#include "syscall/records.h"
+
+enum {
+	NUMBER_LIMIT = 1024, /* the last number stands for all that are higher, or negative */
+	VARIANT_LIMIT = 256,
+	VARIANTS_OF_A_CALL = 48,
+	STEP_LIMIT = 4096,
+
+	ITEM_LIMIT = 4096,
+	/* No item is begun past the limit, so that a record always fits its draft. */
+	RECORD_LIMIT = 16 << 10,
+	DRAFT_SIZE = RECORD_LIMIT + ITEM_LIMIT + 1024,
+
+	STASH_SLOTS = 4096,
+	STASH_SIZE = 1016,
+};
+
+/* ---- Plans: what to copy for each call ---- */
+
+enum step_action {
+	STEP_DESCRIPTOR,
+	STEP_STRING,
+	STEP_ARRAY,
+	STEP_BITS, /* the count is of bits */
+	STEP_STRINGS,
+	STEP_IOVEC,
+	STEP_MESSAGE,
+	STEP_MESSAGES,
+};
+
+enum step_flag {
+	STEP_COUNT_IS_FIXED = 1 << 0,
+	STEP_COUNT_IS_POINTED_TO = 1 << 1,
+	STEP_COUNT_IS_INT = 1 << 2,
+	STEP_COUNT_UP_TO_RESULT = 1 << 3,
+	STEP_IF_SUCCEEDED = 1 << 4,
+	STEP_IF_POSITIVE = 1 << 5,
+	STEP_IF_INTERRUPTED = 1 << 6,
+};
+
+struct step {
+	uint8_t action, flags;
+	uint8_t argument;
+	uint8_t count; /* a number, or the argument that has it */
+	uint16_t unit; /* bytes in an element */
+	uint16_t limit;
+};
+
+enum plan_flag {
+	PLAN_IS_SELECTED = 1 << 0,
+	PLAN_CHANGES_DESCRIPTORS = 1 << 1, /* of its process */
+	PLAN_CHANGES_PATHS = 1 << 2,	   /* of anybody's open files */
+	PLAN_CHANGES_THREAD = 1 << 3,	   /* its name or user */
+	PLAN_EXECUTES = 1 << 4,
+};
+
+struct plan {
+	uint16_t first_step; /* those of the entry, then those of the exit */
+	uint8_t entry_steps, exit_steps;
+	uint8_t flags;
+	uint8_t selector; /* the argument that chooses a variant */
+	uint8_t first_variant, variant_count;
+};
+
+struct variant_key {
+	uint32_t mask, value;
+};
+
+/* ---- Settings ---- */
+
+/* A key of the map `targets` is an id in the tracer's PID namespace, with one of these. */
+enum {
+	TARGET_PROCESS = 0,
+	TARGET_THREAD = 1 << 29,
+	TARGET_HIDDEN_PROCESS = 1 << 30,
+};
+
+struct tracer_settings {
+	uint64_t ring_size; /* a power of two */
+	uint64_t least_duration;
+	uint32_t pid_namespace; /* its inode, or 0 for the outermost */
+	uint32_t held_pid;	/* a command that is not traced before its execve() */
+	uint32_t uid;
+	bool is_arm64, is_system_wide, follows_children, has_uid, has_cgroup;
+	bool failures_only, is_filtering;
+
+	/* For each number: whether either ABI's plan has a flag. Other calls cost only this test. */
+	bool is_wanted[NUMBER_LIMIT];
+	/* Of the native calls, the 32-bit calls, and the variants. */
+	struct plan plans[2 * NUMBER_LIMIT + VARIANT_LIMIT];
+	struct variant_key variants[VARIANT_LIMIT];
+	struct step steps[STEP_LIMIT];
+};
+
+/* ---- A CPU's ring ---- */
+
+/* A record that is being written, with all the room that it can need. */
+struct draft {
+	union {
+		struct record head;
+		struct entry_record entry;
+		struct exit_record exit;
+		uint8_t bytes[DRAFT_SIZE];
+	};
+};
+
+/* The open file whose descriptor_item the reader holds in a slot. */
+struct descriptor_slot {
+	uint64_t file, expiry;
+	uint32_t process, descriptor, epoch, unused;
+};
+
+/*
+ * @head and @tail count bytes since the start. A record is never split: the one that reaches the end of the
+ * ring runs on into DRAFT_SIZE spare bytes, and the next lap starts as many bytes in as it used of those.
+ */
+struct cpu_ring {
+	/* The reader writes these. */
+	uint64_t tail;
+	uint64_t is_watched;
+
+	_Alignas(128) uint64_t head;
+	uint64_t overhang;
+	uint64_t lost_calls, lost_results;
+	uint64_t first_loss_time; /* 0 once a loss_record has told of it */
+
+	/* The rest is private to the program. */
+	uint32_t is_busy;
+	uint32_t thread; /* of the last thread_record */
+	uint64_t comm[2];
+	uint64_t dentry, mount;		 /* how far the walk along a path has come */
+	struct call_arguments arguments; /* at an exit; the stack has no room for them */
+	struct descriptor_slot descriptors[DESCRIPTOR_SLOTS];
+	struct draft spare;
+	/* The records follow. */
+};
+
+/* An entry that waits for its exit to show whether the filter wants it. */
+struct stash {
+	uint64_t thread; /* 0 if the slot is free */
+	union {
+		struct record head;
+		uint8_t bytes[STASH_SIZE];
+	};
+};
+
+/* ---- Asking the kernel about a call ---- */
+
+struct call_question {
+	uint64_t number;
+	char name[64]; /* "" if the kernel has no such call */
+	uint64_t argument_count;
+	char names[CALL_ARGUMENTS][32], types[CALL_ARGUMENTS][64];
+};

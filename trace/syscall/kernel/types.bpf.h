@@ -1,0 +1,143 @@
+/* The members that we read of the kernel's types. libbpf finds their offsets in the running kernel's BTF. */
+#pragma once
+
+#include "bpf/program.bpf.h"
+
+#include <bpf/bpf_core_read.h>
+
+#include "syscall/kernel/shared.h"
+
+SETTINGS(struct tracer_settings);
+
+/*
+ * The verifier checks such a function once, whatever its callers, and assumes that its pointers may be NULL.
+ * Calls may nest 8 deep, and the copying of a message for a late entry uses all of that.
+ */
+#define VERIFIED_ONCE __attribute__((noinline))
+
+struct pt_regs___x86 {
+	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, orig_ax;
+} KERNEL_TYPE;
+
+struct pt_regs___arm64 {
+	uint64_t regs[31], orig_x0;
+	int32_t syscallno;
+} KERNEL_TYPE;
+
+struct thread_info {
+	unsigned long flags;
+	uint32_t status;
+} KERNEL_TYPE;
+
+struct ns_common {
+	unsigned inum;
+} KERNEL_TYPE;
+
+struct pid_namespace {
+	struct ns_common ns;
+} KERNEL_TYPE;
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned level;
+	struct upid numbers[1];
+} KERNEL_TYPE;
+
+struct mm_struct {
+	unsigned long arg_start, arg_end, env_end;
+} KERNEL_TYPE;
+
+struct super_block {
+	unsigned long s_magic;
+} KERNEL_TYPE;
+
+struct inode {
+	unsigned long i_ino;
+	struct super_block *i_sb;
+} KERNEL_TYPE;
+
+struct qstr {
+	const unsigned char *name;
+} KERNEL_TYPE;
+
+struct hlist_bl_node {
+	struct hlist_bl_node **pprev;
+} KERNEL_TYPE;
+
+struct dentry {
+	struct hlist_bl_node d_hash;
+	struct dentry *d_parent;
+	struct qstr d_name;
+} KERNEL_TYPE;
+
+struct vfsmount {
+	struct dentry *mnt_root;
+} KERNEL_TYPE;
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+} KERNEL_TYPE;
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+} KERNEL_TYPE;
+
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+	void *private_data;
+} KERNEL_TYPE;
+
+struct fdtable {
+	unsigned max_fds;
+	struct file **fd;
+} KERNEL_TYPE;
+
+struct files_struct {
+	struct fdtable *fdt;
+} KERNEL_TYPE;
+
+struct task_struct {
+	struct thread_info thread_info;
+	int pid, tgid;
+	char comm[COMM_SIZE];
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct mm_struct *mm;
+	struct files_struct *files;
+} KERNEL_TYPE;
+
+struct in6_addr {
+	uint8_t bytes[16];
+};
+
+struct sock_common {
+	uint32_t skc_daddr, skc_rcv_saddr;
+	uint16_t skc_dport, skc_num, skc_family;
+	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
+} KERNEL_TYPE;
+
+struct sock {
+	struct sock_common __sk_common;
+	uint16_t sk_type, sk_protocol;
+} KERNEL_TYPE;
+
+struct socket {
+	struct sock *sk;
+} KERNEL_TYPE;
+
+/* The kernel's has not changed since Linux 2.6. A struct sockaddr_un follows. */
+struct unix_address {
+	int references, length;
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+} KERNEL_TYPE;

@@ -1,0 +1,40 @@
+#include "syscall/live/own_tables.h"
+
+static struct span text_from(const struct out *out, size_t start)
+{
+	return (struct span){ (const uint8_t *)out->text + start, out->length - start };
+}
+
+struct dwarves_error *own_tables_make(struct own_tables *own)
+{
+	tables_write_own(&own->text);
+	if (own->text.failure)
+		return error_no_memory();
+
+	size_t built_in = own->text.length;
+	struct dwarves_error *error = tables_parse(text_from(&own->text, 0), &own->tables);
+
+	if (!error)
+		error = describe_new_calls(own->tables, &own->text);
+	if (!error)
+		error = own->text.failure ? error_no_memory()
+					  : tables_add(own->tables, text_from(&own->text, built_in));
+	if (!error)
+		error = extract_kernel_types(own->tables, &own->btf);
+	return error ?: tables_read_types(own->tables, text_from(&own->btf, 0));
+}
+
+void own_tables_free(struct own_tables *own)
+{
+	tables_free(own->tables);
+	out_discard(&own->text);
+	out_discard(&own->btf);
+}
+
+struct dwarves_error *own_tables_write(const struct own_tables *own, const struct block_sink *sink)
+{
+	struct dwarves_error *error = sink_put(sink, BLOCK_TABLES, 0, own->text.text, own->text.length);
+
+	return error || !own->btf.length ? error
+					 : sink_put(sink, BLOCK_TYPES, 0, own->btf.text, own->btf.length);
+}
