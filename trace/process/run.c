@@ -36,7 +36,8 @@ struct dwarves_error *run_begin(struct run *run)
 }
 
 /* The gate carries a byte that releases the child, and back the errno value of a failed execve(). */
-__attribute__((noreturn)) static void be_the_command(const struct run *run, int gate, char *const *argv)
+__attribute__((noreturn)) static void be_the_command(const struct run *run, int gate, const char *file,
+						     char *const *argv)
 {
 	char go;
 
@@ -45,7 +46,7 @@ __attribute__((noreturn)) static void be_the_command(const struct run *run, int 
 	sigprocmask(SIG_SETMASK, &run->old_mask, NULL);
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(125);
-	execvp(argv[0], argv);
+	execvp(file, argv);
 
 	int number = errno;
 
@@ -54,6 +55,11 @@ __attribute__((noreturn)) static void be_the_command(const struct run *run, int 
 }
 
 struct dwarves_error *run_hold_command(struct run *run, char *const *argv)
+{
+	return run_hold_program(run, argv[0], argv);
+}
+
+struct dwarves_error *run_hold_program(struct run *run, const char *file, char *const *argv)
 {
 	int gate[2];
 
@@ -68,7 +74,7 @@ struct dwarves_error *run_hold_command(struct run *run, char *const *argv)
 	if (pid == 0) {
 		signal(SIGCHLD, old_handler);
 		close(gate[0]);
-		be_the_command(run, gate[1], argv);
+		be_the_command(run, gate[1], file, argv);
 	}
 	close(gate[1]);
 	if (pid < 0) {

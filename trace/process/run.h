@@ -44,6 +44,9 @@ struct dwarves_error *run_begin(struct run *run);
  */
 struct dwarves_error *run_hold_command(struct run *run, char *const *argv);
 
+/* The same for a program whose @file is not its argv[0]. */
+struct dwarves_error *run_hold_program(struct run *run, const char *file, char *const *argv);
+
 /* Instead: end the run when a process ends that is not ours. It is never sent a signal. */
 struct dwarves_error *run_watch_process(struct run *run, pid_t pid);
 
