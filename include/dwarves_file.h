@@ -251,7 +251,10 @@ DWARVES_API struct dwarves_error *
 dwarves_file_inlined_instances(struct dwarves_file *file, const char *name,
 			       const struct dwarves_scope *const **instances, size_t *count);
 
-/** Those, and the outermost scope of each copy of such a function, found by one search. */
+/**
+ * Those, and the outermost scope of each copy of such a function, found by one search. The inlined calls of
+ * other functions, around and inside them, may have no locals.
+ */
 DWARVES_API struct dwarves_error *dwarves_file_function_scopes(struct dwarves_file *file, const char *name,
 							       const struct dwarves_scope *const **scopes,
 							       size_t *count);

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "dwarf/code/callers.h"
 #include "file/excerpt.h"
 #include "file/unit_table.h"
 
@@ -300,9 +301,9 @@ static bool is_asked_for(const struct function *function, const struct question 
 
 /* False when out of memory. */
 static bool add_instances(struct dwarves_file *file, const struct instance *copy,
-			  const struct question *question, pointer_list *found)
+			  const struct question *question, bool with_copies, pointer_list *found)
 {
-	if (is_asked_for((const struct function *)copy->info.function, question)) {
+	if (with_copies && is_asked_for((const struct function *)copy->info.function, question)) {
 		const struct scope_tree *tree = tree_of(file, fragments_around(copy));
 
 		if (!tree || !vector_push(found, tree->scopes))
@@ -332,8 +333,9 @@ static int compare_instances(const void *left, const void *right)
 				  ?: COMPARE(a, b);
 }
 
-struct dwarves_error *code_function_scopes(struct dwarves_file *file, const struct question *question,
-					   struct answer *answer)
+static struct dwarves_error *find_scopes(struct dwarves_file *file, const struct question *question,
+					 const struct dwarves_load_opts *opts, bool with_copies,
+					 struct answer *answer)
 {
 	struct dwarves_model *model;
 	pointer_list found = { 0 };
@@ -342,9 +344,9 @@ struct dwarves_error *code_function_scopes(struct dwarves_file *file, const stru
 	if (!answers_of(file))
 		return error_no_memory();
 
-	struct dwarves_error *error =
-		question->number ? excerpt_load_matching(file, question->text, &with_bodies, &model)
-				 : excerpt_load_callers(file, question->text, &with_bodies, &model);
+	struct dwarves_error *error = question->number
+					      ? excerpt_load_matching(file, question->text, opts, &model)
+					      : excerpt_load_callers(file, question->text, opts, &model);
 
 	if (error || (error = file_keep(file, model)))
 		return error;
@@ -353,23 +355,23 @@ struct dwarves_error *code_function_scopes(struct dwarves_file *file, const stru
 
 		for (size_t j = 0; is_whole && j < caller->instance_count; j++)
 			if (!j || !continues(caller->instances[j], caller->instances[j - 1]))
-				is_whole = add_instances(file, caller->instances[j], question, &found);
+				is_whole = add_instances(file, caller->instances[j], question, with_copies,
+							 &found);
 	}
 	vector_sort(&found, compare_instances);
 	return answer_from_list(file, &found, is_whole, answer);
 }
 
+struct dwarves_error *code_function_scopes(struct dwarves_file *file, const struct question *question,
+					   struct answer *answer)
+{
+	const struct dwarves_load_opts opts = { .parts = with_bodies.parts | LOAD_ONLY_CALLEES_LOCALS };
+
+	return find_scopes(file, question, &opts, true, answer);
+}
+
 struct dwarves_error *code_inlined_instances(struct dwarves_file *file, const struct question *question,
 					     struct answer *answer)
 {
-	struct answer all;
-	struct dwarves_error *error = memo_ask_locked(
-		file, &(struct question){ .answer = code_function_scopes, .text = question->text }, &all);
-	const struct dwarves_scope *const *scopes = all.items;
-	pointer_list found = { 0 };
-	bool is_whole = true;
-
-	for (size_t i = 0; is_whole && i < all.count; i++)
-		is_whole = !scopes[i]->parent || vector_push(&found, scopes[i]);
-	return error ?: answer_from_list(file, &found, is_whole, answer);
+	return find_scopes(file, question, &with_bodies, false, answer);
 }

@@ -26,6 +26,11 @@ struct line_table {
 struct line_answers {
 	struct map by_unit; /* where a unit's bytes are -> struct line_table */
 	size_t runs;
+
+	/* The unit that was run last, since questions tend to come unit by unit. */
+	struct reader *reader;
+	struct view *view; /* NULL if there is none */
+	VECTOR(struct line_row) rows;
 };
 
 struct row_filter {
@@ -43,8 +48,11 @@ static struct line_answers *answers_of(struct dwarves_file *file)
 
 void line_answers_free(struct line_answers *answers)
 {
-	if (answers)
-		map_free(&answers->by_unit);
+	if (!answers)
+		return;
+	map_free(&answers->by_unit);
+	reader_free(answers->reader);
+	vector_free(&answers->rows);
 	free(answers);
 }
 
@@ -107,46 +115,48 @@ static const char *without_dot(struct reader *reader, const char *path)
 }
 
 /* Failure is left in the reader. */
-static void filter_rows(struct reader *reader, struct view *view, const struct row_filter *filter,
-			struct line_program *program, row_list *rows)
+static void filter_rows(const struct line_answers *answers, const struct row_filter *filter, row_list *kept)
 {
-	const struct object *object = &view->scanner.unit.container->file->backing->object;
+	struct reader *reader = answers->reader;
+	const struct object *object = &answers->view->scanner.unit.container->file->backing->object;
 	uint64_t file_number = UINT64_MAX;
 	const char *path = NULL;
 	bool is_wanted_file = !filter->path;
 
-	for (struct line_row row; !reader->error && line_program_next(program, &row);) {
-		if (!overlaps(&row, filter->range) || (filter->line && row.line != filter->line))
+	for (size_t i = 0; i < answers->rows.count; i++) {
+		const struct line_row *row = &answers->rows.items[i];
+
+		if (!overlaps(row, filter->range) || (filter->line && row->line != filter->line))
 			continue;
-		if (row.file != file_number) {
-			file_number = row.file;
-			path = without_dot(reader, source_file_path(reader, view, file_number));
+		if (row->file != file_number) {
+			file_number = row->file;
+			path = without_dot(reader, source_file_path(reader, answers->view, file_number));
 			is_wanted_file = !filter->path || (path && path_ends_in(path, filter->path));
 		}
 		/* Rows outside all code are of functions that the linker has discarded. */
-		if (!is_wanted_file || (filter->path && !bytes_are_code(object, row.start)))
+		if (!is_wanted_file || (filter->path && !bytes_are_code(object, row->start)))
 			continue;
 
-		const struct dwarves_line line = { .range = { .start = row.start, .end = row.end },
+		const struct dwarves_line line = { .range = { .start = row->start, .end = row->end },
 						   .file = path,
-						   .line = row.line,
-						   .column = row.column,
-						   .is_statement = row.is_statement,
-						   .ends_prologue = row.ends_prologue,
-						   .view = row.view };
+						   .line = row->line,
+						   .column = row->column,
+						   .is_statement = row->is_statement,
+						   .ends_prologue = row->ends_prologue,
+						   .view = row->view };
 
-		if (!vector_push(rows, line))
+		if (!vector_push(kept, line))
 			reader_out_of_memory(reader);
 	}
 }
 
-static struct dwarves_error *run_program(struct dwarves_file *file, struct reader *reader, struct view *view,
-					 const struct row_filter *filter, row_list *rows)
+static struct dwarves_error *run_program(struct dwarves_file *file, const struct view *view)
 {
 	const struct debug_file *sections = file->for_code.dwarf.main->file;
 	const struct dwarves_copy *at_zero = NULL;
 	struct dwarves_error *error = NULL;
 
+	file->lines->rows.count = 0;
 	if (view->line_table == UINT64_MAX || !sections->sections[DEBUG_LINE].size || sections->is_split)
 		return NULL;
 	if (bytes_are_code(&sections->backing->object, 0) &&
@@ -155,36 +165,58 @@ static struct dwarves_error *run_program(struct dwarves_file *file, struct reade
 
 	struct line_program program = line_program_start(sections, view->line_table, at_zero);
 
-	filter_rows(reader, view, filter, &program, rows);
+	for (struct line_row row; line_program_next(&program, &row);)
+		if (!vector_push(&file->lines->rows, row))
+			return error_no_memory();
 	return program.cursor.overrun ? error_new("a line table is damaged") : NULL;
+}
+
+/* The next question starts with a fresh reader after a failure. */
+static struct dwarves_error *take_failure(struct line_answers *answers, struct dwarves_error *error)
+{
+	if (!error) {
+		error = answers->reader->error;
+		answers->reader->error = NULL;
+	}
+	if (error) {
+		reader_free(answers->reader);
+		answers->reader = NULL;
+		answers->view = NULL;
+	}
+	return error;
+}
+
+static struct dwarves_error *turn_to_unit(struct dwarves_file *file, const struct unit *unit)
+{
+	const struct debug_file *sections = file->for_code.dwarf.main->file;
+	struct line_answers *answers = file->lines;
+
+	if (answers->view && answers->view->scanner.unit.bytes.data == unit->bytes.data)
+		return NULL;
+	if (++answers->runs % RUNS_BETWEEN_RELEASES == 0) {
+		debug_file_release(sections, sections->sections[DEBUG_LINE]);
+		debug_file_release(sections, sections->unit_sections[0].bytes);
+	}
+	if (!answers->reader && !(answers->reader = unit_table_reader(file)))
+		return error_no_memory();
+	answers->view = reader_open_home(answers->reader, unit);
+	return take_failure(answers, answers->view ? run_program(file, answers->view) : NULL);
 }
 
 /* Add the rows of @unit that pass @filter to @found, by address. */
 static struct dwarves_error *read_rows(struct dwarves_file *file, const struct unit *unit,
 				       const struct row_filter *filter, pointer_list *found)
 {
-	const struct debug_file *sections = file->for_code.dwarf.main->file;
-	struct reader *reader = unit_table_reader(file);
-
-	if (!reader)
-		return error_no_memory();
-
-	struct view *view = reader_open_home(reader, unit);
+	struct dwarves_error *error = turn_to_unit(file, unit);
 	row_list rows = { 0 };
-	struct dwarves_error *error = view ? run_program(file, reader, view, filter, &rows) : NULL;
 
-	if (!error) {
-		error = reader->error;
-		reader->error = NULL;
-	}
+	if (error || !file->lines->view)
+		return error;
+	filter_rows(file->lines, filter, &rows);
+	error = take_failure(file->lines, NULL);
 	if (!error && rows.count && !keep_rows(file, &rows, found))
 		error = error_no_memory();
 	vector_free(&rows);
-	reader_free(reader);
-	if (++file->lines->runs % RUNS_BETWEEN_RELEASES == 0) {
-		debug_file_release(sections, sections->sections[DEBUG_LINE]);
-		debug_file_release(sections, sections->unit_sections[0].bytes);
-	}
 	return error;
 }
 

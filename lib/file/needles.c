@@ -67,6 +67,7 @@ static bool starts_with_needle(const struct needles *needles, struct span rest)
 	}
 	for (; low < needles->strings.count && pair_at(strings[low].data) == pair; low++)
 		if (strings[low].size <= rest.size &&
+		    strings[low].data[strings[low].size - 2] == rest.data[strings[low].size - 2] &&
 		    !memcmp(strings[low].data, rest.data, strings[low].size))
 			return true;
 	return false;
@@ -86,11 +87,12 @@ static bool find_by_bitmap(const struct needles *needles, struct span haystack, 
 
 /*
  * Define a function that gives the start of the first block from @at on in which one of the pairs starts, or
- * else @end. It is a macro since vectors of @width bytes are another type for each width. Attributes follow.
+ * else @end. Those places get a byte of ones in @places. It is a macro since vectors of @width bytes are
+ * another type for each width. Attributes follow.
  */
 #define DEFINE_SKIP_BLOCKS(name, width, ...)                                                                 \
 	__attribute__((__VA_ARGS__)) static size_t name(const struct needles *needles, const uint8_t *data,  \
-							size_t at, size_t end)                               \
+							size_t at, size_t end, uint8_t places[BLOCK])        \
 	{                                                                                                    \
 		typedef uint8_t lanes __attribute__((vector_size(width), aligned(1), may_alias));            \
 		typedef uint64_t words __attribute__((vector_size(width)));                                  \
@@ -103,17 +105,21 @@ static bool find_by_bitmap(const struct needles *needles, struct span haystack, 
 		for (uint64_t any = 0; at < end; at += BLOCK) {                                              \
 			const lanes *here = (const lanes *)(data + at),                                      \
 				    *next = (const lanes *)(data + at + 1);                                  \
-			words matches = { 0 };                                                               \
+			words matches[BLOCK / (width)] = { 0 }, all = { 0 };                                 \
                                                                                                              \
 			__builtin_prefetch(data + at + 32 * (size_t)BLOCK);                                  \
 			for (size_t i = 0; i < needles->pair_count; i++)                                     \
 				for (size_t part = 0; part < BLOCK / (width); part++)                        \
-					matches |= (words)((here[part] == firsts[i]) &                       \
-							   (next[part] == seconds[i]));                      \
+					matches[part] |= (words)((here[part] == firsts[i]) &                 \
+								 (next[part] == seconds[i]));                \
+			for (size_t part = 0; part < BLOCK / (width); part++)                                \
+				all |= matches[part];                                                        \
 			for (size_t i = 0; i < (width) / sizeof(any); i++)                                   \
-				any |= matches[i];                                                           \
-			if (any)                                                                             \
+				any |= all[i];                                                               \
+			if (any) {                                                                           \
+				memcpy(places, matches, BLOCK);                                              \
 				break;                                                                       \
+			}                                                                                    \
 		}                                                                                            \
 		return at;                                                                                   \
 	}
@@ -123,13 +129,31 @@ DEFINE_SKIP_BLOCKS(skip_blocks_by_16, 16, hot)
 DEFINE_SKIP_BLOCKS(skip_blocks_by_32, 32, hot, target("avx2"))
 #endif
 
-static size_t skip_blocks(const struct needles *needles, const uint8_t *data, size_t at, size_t end)
+static size_t skip_blocks(const struct needles *needles, const uint8_t *data, size_t at, size_t end,
+			  uint8_t places[BLOCK])
 {
 #ifdef __x86_64__
 	if (__builtin_cpu_supports("avx2"))
-		return skip_blocks_by_32(needles, data, at, end);
+		return skip_blocks_by_32(needles, data, at, end, places);
 #endif
-	return skip_blocks_by_16(needles, data, at, end);
+	return skip_blocks_by_16(needles, data, at, end, places);
+}
+
+static bool find_in_block(const struct needles *needles, struct span haystack, size_t start,
+			  const uint8_t places[BLOCK], offset_list *found)
+{
+	for (size_t word = 0; word < BLOCK; word += 8) {
+		for (uint64_t marks = load_unsigned(places + word, 8, false) & 0x0101010101010101; marks;
+		     marks &= marks - 1) {
+			size_t at = start + word + __builtin_ctzll(marks) / 8;
+
+			if (starts_with_needle(needles,
+					       (struct span){ haystack.data + at, haystack.size - at }) &&
+			    !vector_push(found, at))
+				return false;
+		}
+	}
+	return true;
 }
 
 bool needles_find(const struct needles *needles, struct span haystack, offset_list *found)
@@ -141,8 +165,10 @@ bool needles_find(const struct needles *needles, struct span haystack, offset_li
 	       blocks_end = needles->pair_count <= FEW_PAIRS ? last - last % BLOCK : 0;
 
 	for (size_t at = 0; at < blocks_end; at += BLOCK) {
-		at = skip_blocks(needles, haystack.data, at, blocks_end);
-		if (at < blocks_end && !find_by_bitmap(needles, haystack, at, at + BLOCK, found))
+		uint8_t places[BLOCK];
+
+		at = skip_blocks(needles, haystack.data, at, blocks_end, places);
+		if (at < blocks_end && !find_in_block(needles, haystack, at, places, found))
 			return false;
 	}
 	return find_by_bitmap(needles, haystack, blocks_end, last, found);

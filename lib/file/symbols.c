@@ -5,7 +5,7 @@
 
 enum {
 	/* To sort a kernel's symbols costs about as much as so many walks over them. */
-	MOST_WALKS = 32
+	MOST_WALKS = 12
 };
 
 struct symbol_answers {

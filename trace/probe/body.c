@@ -143,6 +143,8 @@ const struct flow *body_flow(struct body *body)
 
 bool body_is_unoptimized(const struct body *body)
 {
+	bool has_frame_slot = false;
+
 	for (const struct dwarves_scope *scope = body->root; scope; scope = scope->next) {
 		for (size_t i = 0; i < scope->local_count; i++) {
 			const struct dwarves_expression *home = dwarves_local_expression(scope->locals[i], 0);
@@ -152,9 +154,10 @@ bool body_is_unoptimized(const struct body *body)
 			if (home ? home->range.end != UINT64_MAX || is_register
 				 : scope->locals[i]->kind == DWARVES_LOCAL_PARAMETER)
 				return false;
+			has_frame_slot |= code == DW_OP_fbreg;
 		}
 	}
-	return !body->has_markers;
+	return has_frame_slot && !body->has_markers;
 }
 
 size_t body_row_from(const struct body *body, uint64_t address)

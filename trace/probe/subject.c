@@ -264,8 +264,7 @@ static void consider_symbol(struct choice *choice, const struct dwarves_file_sym
 
 	if (root && root->entry_address == symbol->address && names_copy(name))
 		consider(choice, root);
-	else if (root && root->entry_address == symbol->address &&
-		 !dwarves_function_is_called(root->function, name))
+	else if (root && root->entry_address == symbol->address)
 		consider_alias(choice, root);
 	else if (point->source ||
 		 (point->parameters && !symbol_takes(target, symbol->name, point->parameters)))

@@ -1,5 +1,6 @@
 #include "dwarf/code/entities.h"
 
+#include "dwarf/code/callers.h"
 #include "dwarf/code/origin_chain.h"
 #include "dwarf/format/expression.h"
 #include "dwarf/types/annotations.h"
@@ -198,7 +199,8 @@ bool entities_read(struct reader *reader, struct view *view)
 			continue;
 		if (!reader_die(reader, (struct die_ref){ view, view->entities[i].offset }, &die))
 			return false;
-		if (entities->filter && !passes_filter(reader, view, &die, is_function)) {
+		if ((entities->filter && !passes_filter(reader, view, &die, is_function)) ||
+		    (entities->callee_stem && is_function && !function_has_callee(reader, view, &die))) {
 			if (reader->error)
 				return false;
 			continue;

@@ -20,8 +20,9 @@ enum {
 
 struct entity_reader {
 	const struct symbol_index *symbol_index;
-	const char *callee_stem; /* if set, only bodies that have or inline such a name, or glob, are read */
-	struct arena *arena;	 /* this thread's, which the program owns */
+	const char
+		*callee_stem; /* if set, only functions that have or inline such a name, or glob, are read */
+	struct arena *arena;  /* this thread's, which the program owns */
 	struct unit_lists skeleton; /* of the home view, if that is split */
 	struct unit_lists lists;    /* of the view that is being read */
 	struct map plain_paths;	    /* an interned path -> the same without . and .. */

@@ -1,8 +1,6 @@
 #include "dwarf/code/locals.h"
 
-#include <fnmatch.h>
-
-#include "base/cxx_name.h"
+#include "dwarf/code/callers.h"
 #include "dwarf/code/local_details.h"
 #include "dwarf/format/expression.h"
 #include "dwarf/types/types.h"
@@ -18,6 +16,7 @@ struct body {
 	const struct die_ref *parameters; /* their DIEs in the definition */
 	struct dwarves_location frame_base;
 	bool wants_locations, wants_all;
+	bool skips_variables;	       /* of the inlined call that is being read */
 	struct detail_reader *details; /* NULL without DWARVES_LOAD_EXPRESSIONS */
 };
 
@@ -165,7 +164,7 @@ static void read_named(struct body *body, const struct die *die, enum dwarves_lo
 	struct reader *reader = body->reader;
 	struct origin_chain chain;
 
-	if (!origin_chain_read(reader, body->view, die, &chain) ||
+	if (body->skips_variables || !origin_chain_read(reader, body->view, die, &chain) ||
 	    origin_chain_number(&chain, AT_declaration))
 		return;
 
@@ -193,6 +192,7 @@ static void read_scope(struct body *body, const struct die *die, struct local in
 	struct reader *reader = body->reader;
 	struct entity_reader *entities = body->entities;
 	struct local scope = inner;
+	bool skipped_variables = body->skips_variables;
 	struct origin_chain chain;
 
 	if (!code_ranges_read(reader, body->view, die))
@@ -214,6 +214,9 @@ static void read_scope(struct body *body, const struct die *die, struct local in
 		scope.info.line = die_number(&body->view->scanner, die, AT_call_line, 0);
 		scope.callee = function_inlined_at(reader, body->view, die);
 		inner.in_inlined_call = true;
+		body->skips_variables = (reader->opts->parts & LOAD_ONLY_CALLEES_LOCALS) &&
+					entities->callee_stem &&
+					!name_has_stem(scope.info.name, entities->callee_stem);
 	}
 	/* A block that names no addresses only groups what it holds. */
 	if (scope.info.kind == DWARVES_LOCAL_INLINED_CALL || die_has(die, AT_low_pc) ||
@@ -224,6 +227,7 @@ static void read_scope(struct body *body, const struct die *die, struct local in
 		inner.around_number = entities->locals.count;
 	}
 	read_children(body, die, inner);
+	body->skips_variables = skipped_variables;
 }
 
 /* @model has what all the children share. */
@@ -356,37 +360,6 @@ static void try_other_convention(struct body *body, const struct origin_chain *f
 	}
 }
 
-static bool has_stem(struct reader *reader, const struct origin_chain *function, const char *stem)
-{
-	const char *name = origin_chain_name(reader, function);
-
-	if (!name || (*name != *stem && !strchr("*?[", *stem)))
-		return false;
-	return words_are(cxx_name_stem(words_of(name)), stem) ||
-	       (strpbrk(stem, "*?[") && fnmatch(stem, name, 0) == 0);
-}
-
-/* Whether any DIE in @function is an inlined call of a name with @stem. Damage is left for the reading. */
-static bool inlines(struct reader *reader, const struct origin_link *function, const char *stem)
-{
-	const struct scanner *scanner = &function->view->scanner;
-	size_t depth = function->die.abbrev->has_children;
-	struct origin_chain chain;
-	struct die die;
-
-	for (size_t offset = function->die.next; depth; offset = die.next) {
-		if (!die_read(scanner, offset, &die))
-			return true;
-		depth += die.abbrev ? die.abbrev->has_children : -1;
-		if (!die.abbrev || die.abbrev->tag != DW_TAG_inlined_subroutine)
-			continue;
-		if (!origin_chain_read(reader, function->view, &die, &chain) ||
-		    has_stem(reader, &chain, stem))
-			return true;
-	}
-	return false;
-}
-
 static bool read_body(struct reader *reader, const struct origin_chain *function, struct instance *instance,
 		      struct detail_reader *details)
 {
@@ -440,11 +413,7 @@ static bool read_body(struct reader *reader, const struct origin_chain *function
 bool locals_read(struct reader *reader, const struct origin_chain *function, struct instance *instance)
 {
 	const unsigned detailed = DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_EXPRESSIONS;
-	const char *callee_stem = reader->entities->callee_stem;
 
-	if (unlikely(callee_stem) && !has_stem(reader, function, callee_stem) &&
-	    !inlines(reader, function->links, callee_stem))
-		return !reader->error;
 	if (likely((reader->opts->parts & detailed) != detailed))
 		return read_body(reader, function, instance, NULL);
 

@@ -1,3 +1,4 @@
+/* clang-format off */
 /* Every probed value is known by construction; cases.tsv lists them.
  * cc -g -O2 -c -DSECOND probe_target.c -o second.o && cc -g -O2 probe_target.c second.o */
 #ifdef __clang__

@@ -1,3 +1,4 @@
+/* clang-format off */
 // Known values behind C++ names; see cases.tsv. c++ -g -O2 probe_target.cpp
 #define KEEP __attribute__((noinline, used))
 volatile long sink, one = 1;
