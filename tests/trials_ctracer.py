@@ -18,18 +18,20 @@ ARM64_BUILDS = {"O2": "-O2", "O0": "-O0", "pac": "-Os -mbranch-protection=standa
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_sock_from_btf_alone(kernel):
-    """6.12 does without tracefs."""
+    """6.12 does without tracefs. The second run must sweep up after the first."""
     unmount = "umount /sys/kernel/tracing /sys/kernel/debug" if kernel == "6.12" else ":"
-    script = f"""{PRELUDE} {unmount}; record sock sock -- sh -c '{FETCH}'
+    script = f"""{PRELUDE} {unmount}
+        record killed --functions 'tcp_v4_c*' sock -- sh -c 'kill -KILL $PPID'
+        record sock sock -- sh -c '{FETCH}'
         mount -t tracefs none /sys/kernel/tracing || true; mount -t debugfs none /sys/kernel/debug || true
         probes sock"""
     out = run_in_guest(script, kernel=kernel,
-                       commands=["ctracer"], icount=kernel == "6.12", timeout=3000)
+                       commands=["ctracer"], icount=kernel != "arm64", timeout=3000)
     sock = Outcome(out, "sock")
     print(sock.errors)
     check_fetches(sock.check_whole())
     assert "from BTF" in sock.errors and len(sock.log.about("function")) > 1100
-    assert (out / "sock.probes").read_text() == ""
+    assert Outcome(out, "killed").status == 137 and (out / "sock.probes").read_text() == ""
     assert kernel != "6.12" or sock.seconds() < 1
 
 

@@ -257,7 +257,8 @@ static void summarize(const struct session *session)
 		       filter->bad_pointers);
 	if (!recorder->log.records && !recorder->log.lost && !filter->left_out &&
 	    session->options->programs.count)
-		remark("no method was called: -x must name the very file that the process has mapped");
+		remark("no method was called: if one should have been, see that -x names the very file that "
+		       "runs");
 }
 
 static void complain_of(struct dwarves_error *error)
