@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support import recording, run
+from support import ROOT, recording, run
 from support.guest import STATE, check_fetches, report, run_in_guest, trace_in_guest
 
 pytestmark = pytest.mark.heavy
@@ -31,3 +31,7 @@ def test_recording_with_bpf():
     recording.check_programs(out, "O2")
     recording.check_filters(out)
     recording.check_mishaps(out)
+    for name, verdict in {"sock": "No record was dropped", "killed": "The log is incomplete",
+                          "full": f"{recording.Outcome(out, 'full').lost():,} records were dropped"}.items():
+        run("/usr/bin/python3", "-B", ROOT / "ctracer/ostra/ostra-cg", "-o", name, out / f"{name}.log")
+        assert verdict in Path(name, "index.html").read_text()

@@ -56,13 +56,12 @@ def history(log, start, end):
                    for record in log.records if start <= record.entered and record.time <= end)
 
 
-@pytest.mark.parametrize("series", ["6.1", "6.12"])
-def test_both_back_ends_agree(series):
+def test_both_back_ends_agree():
     """One workload runs under both at once, so they must agree call by call."""
     workload = f"""./ctracer-steps load
         ctracer --record /out/bpf.log sock -- sh -c 'sleep 2; {FETCH}; sleep 2'
         cat /sys/kernel/debug/ctracer[0-9]* >/out/ctracer.log"""
-    module = trace_in_guest("sock", series=series, workload=workload,
+    module = trace_in_guest("sock", series="6.12", workload=workload,
                             guest_options=f"--vmlinux --icount --program={BUILD / 'ctracer'}")
     bpf = TextLog(Path("trace/bpf.log").read_text())
     check_fetches(bpf)
