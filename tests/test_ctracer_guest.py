@@ -13,7 +13,7 @@ pytestmark = pytest.mark.heavy
 def test_sock_in_debians_kernel():
     log = trace_in_guest("sock")
     check_fetches(log)
-    assert 'TCP_CLOSE<td class="n">TCP_SYN_SENT<td class="n">20<' in report("sock", log, STATE)
+    assert 'TCP_CLOSE → TCP_SYN_SENT">20<' in report("sock", log, STATE)
     Path("trace/mine.fields").touch()
     run("make", "-C", "trace", "clean")
     assert [path.name for path in Path("trace").glob("*.fields")] == ["mine.fields"]
