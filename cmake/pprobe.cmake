@@ -1,0 +1,1 @@
+target_link_libraries(pprobe PRIVATE trace_probe trace_process)
