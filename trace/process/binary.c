@@ -307,7 +307,11 @@ static const char *make_title(struct arena *arena, const char *name)
 {
 	size_t length = strcspn(name, "@.");
 	struct out text = { 0 };
-	const char *title = name;
+	const char *title = name, *version = strstr(name, "@@");
+
+	/* The default version of a symbol goes without saying. */
+	if (version && !(title = name = path_format(arena, "%.*s", (int)(version - name), name)))
+		return NULL;
 
 	/* Rust has dots in the middle of its names. */
 	if (out_demangled(&text, name, length) || out_demangled(&text, name, length = strcspn(name, "@"))) {

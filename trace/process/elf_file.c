@@ -35,7 +35,8 @@ struct dwarves_error *elf_open_path(const char *path, Elf **out)
 
 	/* libelf reads the table of sections on first use. After this, it needs neither file nor memory for
 	 * it. */
-	if (elf && elf_kind(elf) == ELF_K_ELF && elf_cntl(elf, ELF_C_FDREAD) == 0) {
+	if (elf && elf_kind(elf) == ELF_K_ELF) {
+		elf_cntl(elf, ELF_C_FDREAD); /* fails for one that was inflated, which has no descriptor */
 		elf_section_named(elf, "", &header);
 		*out = errno == ENOMEM ? NULL : elf;
 	}

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "process/ranges.h"
+
 bool sample_registers(const struct sample *sample, struct registers *out)
 {
 	const struct perf_sample *recorded = sample->recorded;
@@ -28,7 +30,10 @@ struct dwarves_error *sample_locate(struct system *system, const struct perf_sam
 				.space = task->space,
 				.code = { .runtime_address = recorded->ip, .address = recorded->ip },
 				.machine = machine };
-	if (mode == MODE_KERNEL || mode == MODE_USER || mode == MODE_UNKNOWN)
+	/* With skid, a sample may have the user's mode and the kernel's ip. Then one of them is wrong. */
+	bool is_users = mode == MODE_USER && ranges_mapping_at(task->space->ranges, recorded->ip);
+
+	if (mode == MODE_KERNEL || mode == MODE_UNKNOWN || is_users)
 		error = system_locate(system, mode == MODE_KERNEL ? NULL : task->space, recorded->ip,
 				      &out->code);
 	if (out->code.binary) {

@@ -344,7 +344,10 @@ struct dwarves_error *search_code(struct binary *binary)
 	try_debuginfod(&search);
 	arena_free(&search.arena);
 
-	binary->problem = files->code.path ? NULL : search.refusal ?: "was not found";
+	const char *absence =
+		binary->kind == BINARY_KERNEL ? "its vmlinux was not found" : "its file was not found";
+
+	binary->problem = files->code.path ? NULL : search.refusal ?: absence;
 	binary->is_unverified = files->code.path && !search.id.size && binary->kind != BINARY_VDSO &&
 				!is_file_of_inode(files->code.path, files->inode);
 	return search.error;

@@ -50,7 +50,8 @@ void system_free(struct system *system)
 void system_describe_machine(struct system *system, unsigned machine, const char *release)
 {
 	system->machine = machine;
-	system->release = release;
+	/* It becomes a part of paths, under which modules are sought. */
+	system->release = release && *release != '.' && !strchr(release, '/') ? release : NULL;
 }
 
 struct binary *system_binary(const struct system *system, size_t index)
