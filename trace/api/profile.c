@@ -212,6 +212,7 @@ void dwarves_profile_close(struct dwarves_profile *profile)
 	vector_free(&profile->events);
 	vector_free(&profile->remarks);
 	map_free(&profile->remarked_binaries);
+	map_free(&profile->resolved_sites);
 	arena_free(&profile->record_arena);
 	arena_free(&profile->arena);
 	free(profile);

@@ -1,5 +1,6 @@
 /* The parts of a sample, in their public form. */
 #include "api/state.h"
+#include "base/deep_stack.h"
 
 static struct dwarves_error *remark_on_binary(struct dwarves_profile *profile, const struct binary *binary)
 {
@@ -79,12 +80,27 @@ static struct dwarves_error *describe_frames(struct dwarves_profile *profile, co
 	return error;
 }
 
+static struct dwarves_error *resolve(void *heat)
+{
+	return heat_resolve(heat);
+}
+
+static struct dwarves_error *resolve_if_new(struct dwarves_profile *profile, const struct heat_site *site)
+{
+	if (map_get(&profile->resolved_sites, (uintptr_t)site))
+		return NULL;
+
+	struct dwarves_error *error = deep_stack_call(resolve, profile->heat);
+
+	return error ?: map_put(&profile->resolved_sites, (uintptr_t)site, site) ? NULL : error_no_memory();
+}
+
 static struct dwarves_error *describe_access(struct dwarves_profile *profile, const struct sample *sample)
 {
-	struct heat_charge charge;
+	struct heat_charge charge = { 0 };
 	struct dwarves_error *error = profile->heat ? NULL : heat_new(NULL, &profile->heat);
 
-	error = error ?: heat_add(profile->heat, sample, NULL, &charge);
+	error = error ?: heat_add(profile->heat, sample, NULL, &charge) ?: resolve_if_new(profile, charge.site);
 	if (error)
 		return error;
 

@@ -25,6 +25,7 @@ struct dwarves_profile {
 	struct map remarked_binaries; /* by index */
 	size_t heat_remark_count;
 	struct heat *heat;
+	struct map resolved_sites;
 	struct tracepoint_set tracepoints;
 	bool were_formats_read;
 
