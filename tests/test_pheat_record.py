@@ -1,6 +1,5 @@
 """pheat record and libdwarves-trace, on this machine's kernel and in a guest's. perf must read what is recorded."""
 
-import json
 import os
 import re
 import shlex
@@ -61,7 +60,7 @@ def test_threads_and_children_as_perf_sees_them():
 
 
 def test_what_perf_records():
-    run("perf", "record", "-N", "-z", "-e", "cpu-clock:u,page-faults:u", "--call-graph=dwarf,2048", busy(), "40")
+    run("perf", "record", "-Nzo", "perf.data", "-e", "cpu-clock:u,page-faults:u", "--call-graph=dwarf", busy(), "40")
     assert counts("comm,dso") == counts_by_perf("comm,dso")
     assert chains_of("busy")[:3] == ["walk", "outer", "main"]
 
@@ -230,7 +229,6 @@ trace_client 1 /out/probe.data >/out/probe.txt
 echo 'p:mine/ioctl loop:loop_control_ioctl' >>/sys/kernel/tracing/kprobe_events
 pheat record -o /out/module.data -e mine:ioctl control_loop
 pheat record -o /out/all.data -a -F 500 busy 100
-pheat report -i /out/all.data -s comm,dso,symbol --json >/out/all.json
 cp /proc/kallsyms /modules/loop.ko* /out
 
 ln -s $(which busy) last
@@ -270,7 +268,7 @@ def check_in_guest(kernel):
     assert counts("dso,symbol", "-i", out / "module.data", "--kallsyms", out / "kallsyms") == in_module
     assert counts("dso,symbol", "-i", out / "module.data", "--symfs", out) == in_module
 
-    items = json.loads((out / "all.json").read_text())["items"]
+    items = document("report", "-i", out / "all.data", "-s", "comm,symbol", "--kallsyms", out / "kallsyms")["items"]
     assert {item["comm"] for item in items if item["symbol"] == "walk"} == {"busy", "thread", "child"}
     assert all(item["symbol"] for item in items if item["dso"] == "[kernel.kallsyms]")
     assert counts("comm,dso", "-i", out / "all.data") == counts_by_perf("comm,dso", out / "all.data")
