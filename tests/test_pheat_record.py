@@ -60,7 +60,8 @@ def test_threads_and_children_as_perf_sees_them():
 
 
 def test_what_perf_records():
-    run("perf", "record", "-Nzo", "perf.data", "-e", "cpu-clock:u,page-faults:u", "--call-graph=dwarf", busy(), "40")
+    run("perf", "record", "-N", "-z", "-o", "perf.data", "-e", "cpu-clock:u,page-faults:u", "--call-graph=dwarf",
+        busy(), "40")
     assert counts("comm,dso") == counts_by_perf("comm,dso")
     assert chains_of("busy")[:3] == ["walk", "outer", "main"]
 
