@@ -197,6 +197,17 @@ def test_a_use_declines_the_patch(use, reason):
     assert done.stdout == "" and "link: no patch: program.c:" in done.stderr and reason in done.stderr
 
 
+@pytest.mark.parametrize("helper, is_patched", [
+    ("void use(long *word) { __sync_fetch_and_add(word, 1); }", True),
+    ("static void add(long *word) { ++*word; }\nvoid use(long *word) { add(word); }", True),
+    ("void use(long *word) { word[1]++; }", False),
+    ("void use(long *word) { word++; ++*word; }", False)], ids=["atomic", "dereferenced", "indexed", "advanced"])
+def test_members_that_may_be_an_array_get_no_gap(helper, is_patched):
+    scene = both_ways(LINK + helper + "\nvoid give(struct link *link) { use(&link->rx); }")
+    [link], said = patch(scene)
+    assert link["patched"] == is_patched and ("may stand for an array" in said) != is_patched
+
+
 def test_uses_and_options_pin_members():
     source = FLOW + '_Static_assert(__builtin_offsetof(struct flow, bytes) == 192, "");\nstruct flow one = { 1, "a" };'
     scene = Scene(source).run(Work("find account", MANY_FLOWS)).save()

@@ -54,13 +54,23 @@ struct dwarves_error *patch_add_goals(struct dwarves_patch *patch, const struct 
 	return patch->pool.has_failed ? error_no_memory() : NULL;
 }
 
-/* Before a list it would align every declarator, and before a macro who knows what. */
+/*
+ * Before a list it would align every declarator, and before a macro who knows what. Nor may it open a gap in
+ * members that are taken for an array, or before a fence, which may be part of a start that two structs
+ * share.
+ */
 static const bool *find_alignable(struct pool *pool, const struct subject *subject)
 {
 	bool *is_alignable = pool_array(pool, bool, subject->body.member_count);
 
 	for (size_t i = 0; is_alignable && i < subject->body.member_count; i++)
 		is_alignable[i] = subject->body.item_of[i]->kind == ITEM_PLAIN;
+	for (size_t i = 0; is_alignable && i < subject->demands.count; i++) {
+		const struct demand *demand = &subject->demands.items[i];
+
+		for (uint32_t j = demand->kind != DWARVES_FENCE; j < demand->count; j++)
+			is_alignable[demand->first + j] = false;
+	}
 	return is_alignable;
 }
 

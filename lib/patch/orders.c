@@ -184,6 +184,8 @@ static void explain_no_plan(struct planner *planner, size_t before_uses)
 				    subject->order ? "that order cannot be reached" : "no saving was found"));
 	else if (subject->has_goals && subject->against_growth.text)
 		subject_decline(planner->patch, subject, subject->against_growth);
+	else if (subject->has_goals && subject->demands.count)
+		subject_decline(planner->patch, subject, subject->demands.items[0].use);
 	else if (subject->has_goals)
 		subject_close(subject, DWARVES_PATCH_DECLINED,
 			      "the members to align are in conditionals, macros or lists");

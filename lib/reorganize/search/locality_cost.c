@@ -162,7 +162,11 @@ struct locality_cost locality_measure(struct locality_meter *meter, const struct
 		if (i ? layout->order[i] < layout->order[i - 1] : layout->order[0] != 0)
 			cost.lines += DISORDER_COST;
 	}
-	alignments = alignments ?: layout->is_struct_aligned;
+	/* Without a member's own, a line starts where it does only as long as none before it changes. */
+	if (!alignments && layout->is_struct_aligned) {
+		alignments = 1;
+		cost.lines += MOVE_COST / 4;
+	}
 	meter->placed.align = max_u64(given->align, alignments ? line_bits : 0);
 	cost.lines += alignments * ALIGNMENT_COST;
 	if (problem->allocator_align && meter->placed.align > given->align)
