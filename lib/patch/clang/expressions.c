@@ -1,6 +1,8 @@
 /* The expressions and declarations in which a pointer changes its type or its place. */
 #include "patch/clang/pointers.h"
 
+#define MOST_CALLS_FOLLOWED 2
+
 /* `(uintptr_t)p` */
 static bool is_address_as_number(struct walker *walker, struct node *node)
 {
@@ -114,17 +116,72 @@ static void judge_stride(struct walker *walker, struct node *node)
 		freeze_holders(walker, member, node, "has one member reached by way of another's address");
 }
 
+static struct node *user_of(struct walker *walker, struct node *node)
+{
+	struct node *user = node->parent;
+
+	while (user && operand_of(walker, user))
+		user = user->parent;
+	return user;
+}
+
+static bool takes_one_object(struct walker *walker, struct node *call, struct node *argument, unsigned depth);
+
+/* Whether all that @node does with the pointer @variable is `*variable`, an atomic builtin, or such a call.
+ */
+static bool is_only_dereferenced(struct walker *walker, struct node *node, CXCursor variable, unsigned depth)
+{
+	for (struct node *child = node->first; child; child = child->next)
+		if (!is_only_dereferenced(walker, child, variable, depth))
+			return false;
+	if (node->kind != CXCursor_DeclRefExpr ||
+	    !walker->cx.equalCursors(walker->cx.getCursorReferenced(node->cursor), variable))
+		return true;
+
+	struct node *user = user_of(walker, node), *outer = user ? user_of(walker, user) : NULL;
+
+	if (user && user->kind == CXCursor_UnaryOperator)
+		return type_of(walker, user).kind != CXType_Pointer &&
+		       !(outer && outer->kind == CXCursor_UnaryOperator &&
+			 type_of(walker, outer).kind == CXType_Pointer);
+	return user && (user->kind == CXCursor_UnexposedExpr || takes_one_object(walker, user, node, depth));
+}
+
+/* Locks and atomic operations take one object. So does a function of the unit that never indexes it. */
+static bool takes_one_object(struct walker *walker, struct node *call, struct node *argument, unsigned depth)
+{
+	static const char *const prefixes[] = { "pthread_", "__sync_", "__atomic_", "atomic_" };
+	CXCursor function = walker->cx.getCursorReferenced(call->cursor);
+
+	if (call->kind != CXCursor_CallExpr || function.kind != CXCursor_FunctionDecl)
+		return false;
+
+	CXCursor definition = walker->cx.getCursorDefinition(function);
+	int index = -1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (strncmp(name_of(walker, function), prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	while (argument->parent != call)
+		argument = argument->parent;
+	for (struct node *child = call->first; child != argument; child = child->next)
+		index++;
+	if (!depth || is_null_cursor(definition) || index < 0 ||
+	    walker->cx.Cursor_getNumArguments(definition) != walker->cx.Cursor_getNumArguments(call->cursor))
+		return false;
+	return is_only_dereferenced(walker, nodes_peek(walker, definition),
+				    walker->cx.Cursor_getArgument(definition, index), depth - 1);
+}
+
 /* Whoever gets `&p->x` may take `float x, y, z` for an array, and we do not follow such a pointer. */
 static void judge_member_address(struct walker *walker, struct node *node)
 {
-	struct node *operand = without_parentheses(node->first), *user = node->parent;
+	struct node *operand = without_parentheses(node->first), *user = user_of(walker, node);
 	enum CXTypeKind kind = type_of(walker, operand).kind;
 
 	if (operand->kind != CXCursor_MemberRefExpr || kind < CXType_Bool || kind > CXType_LongDouble ||
 	    type_of(walker, node).kind != CXType_Pointer)
 		return;
-	while (user && operand_of(walker, user))
-		user = user->parent;
 	if (!user || (user->kind != CXCursor_CallExpr && user->kind != CXCursor_VarDecl &&
 		      user->kind != CXCursor_BinaryOperator && user->kind != CXCursor_ReturnStmt))
 		return;
@@ -135,7 +192,7 @@ static void judge_member_address(struct walker *walker, struct node *node)
 	while (member.record && member.index + count < member.record->fields.count &&
 	       member.record->fields.items[member.index + count].type.kind == kind)
 		count++;
-	if (count > 1 && member.record->subject)
+	if (count > 1 && member.record->subject && !takes_one_object(walker, user, node, MOST_CALLS_FOLLOWED))
 		tell(walker,
 		     (struct finding){ .kind = FINDING_RUN,
 				       .subject = member.record->subject->index,

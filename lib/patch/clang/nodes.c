@@ -59,7 +59,7 @@ static struct node *build(struct walker *walker, CXCursor cursor, struct node *p
 		tell(walker,
 		     (struct finding){ .kind = FINDING_ERROR, .text = "the code is nested too deeply" },
 		     node);
-	else if (!is_repeat(walker, cursor))
+	else if (walker->is_peeking || !is_repeat(walker, cursor))
 		walker->cx.visitChildren(
 			cursor, add_child,
 			&(struct builder){ .walker = walker, .parent = node, .depth = depth });
@@ -70,6 +70,16 @@ struct node *nodes_build(struct walker *walker, CXCursor cursor)
 {
 	arena_reset(&walker->nodes);
 	return build(walker, cursor, NULL, 0);
+}
+
+struct node *nodes_peek(struct walker *walker, CXCursor cursor)
+{
+	walker->is_peeking = true;
+
+	struct node *root = build(walker, cursor, NULL, 0);
+
+	walker->is_peeking = false;
+	return root;
 }
 
 const char *walker_text(struct walker *walker, CXString string)

@@ -61,6 +61,7 @@ struct walker {
 	struct map records, told, system_files, instances_seen, linked;
 	VECTOR(struct instance) instances; /* of templates: they are walked once the unit's own text is */
 	bool is_verifying;
+	bool is_peeking; /* see nodes_peek() */
 	bool in_instance;
 	CXCursor instance_user;
 	bool only_lists; /* in the standard library's code, whose casts are its own business */
@@ -71,6 +72,8 @@ struct walker {
 /* @memory, unless it is NULL. */
 void *walker_need(void *memory) __attribute__((returns_nonnull));
 struct node *nodes_build(struct walker *walker, CXCursor cursor);
+/* A tree beside the one at hand, which stays. What is in it does not count as walked. */
+struct node *nodes_peek(struct walker *walker, CXCursor cursor);
 const char *walker_text(struct walker *walker, CXString string);
 const char *name_of(struct walker *walker, CXCursor cursor);
 /* The same for a declaration in every unit. */
