@@ -43,13 +43,9 @@ static bool add_binding(struct builder *builder, struct binding binding, const s
 		return true;
 	if (binding.range.end != UINT64_MAX || !scope)
 		return vector_push(&builder->bindings, binding);
-	for (size_t i = 0; i < builder->code.count; i++) {
-		uint64_t address = builder->code.items[i].address;
-
-		binding.range = (struct dwarves_range){ .start = address, .end = address + 1 };
-		if (dwarves_local_location(scope, address) && !vector_push(&builder->bindings, binding))
+	for (size_t i = 0; dwarves_local_range(scope, i, &binding.range); i++)
+		if (!vector_push(&builder->bindings, binding))
 			return false;
-	}
 	return true;
 }
 

@@ -56,7 +56,8 @@ static bool pointer_in_frame(const struct flow_graph *flow, struct point point, 
 		found = each;
 		*out = (struct pointer){ .shape = each->shape,
 					 .offset = (int64_t)(each->offset + offset),
-					 .stride = meaning.pointer.stride };
+					 .stride = meaning.pointer.stride,
+					 .is_start_unknown = meaning.pointer.is_start_unknown };
 	}
 	return found && meaning.pointer.stride < found->size;
 }
@@ -93,7 +94,8 @@ static const struct global *find_global(struct image *image, struct meaning mean
 	uint64_t stride = meaning.pointer.stride;
 	int64_t next_offset = wrapping_sum(*offset, (int64_t)stride);
 
-	if (!stride || (global && (uint64_t)next_offset - global->address < global->size))
+	if (!stride || !meaning.pointer.is_start_unknown ||
+	    (global && (uint64_t)next_offset - global->address < global->size))
 		return global;
 
 	const struct global *next = global_holding(image, meaning, next_offset);
@@ -133,7 +135,8 @@ bool pointer_of(struct flow_graph *flow, struct point point, struct meaning mean
 		return false;
 	*out = (struct pointer){ .shape = (*global)->shape,
 				 .offset = (int64_t)((uint64_t)offset - (*global)->address),
-				 .stride = meaning.pointer.stride };
+				 .stride = meaning.pointer.stride,
+				 .is_start_unknown = meaning.pointer.is_start_unknown };
 	return true;
 }
 
@@ -180,7 +183,8 @@ static void add_facts(const struct flow_graph *flow, struct point point, uint32_
 
 		const struct pointer pointer = { .shape = fact->shape,
 						 .offset = wrapping_sum(fact->offset, rest.offset),
-						 .stride = rest.stride };
+						 .stride = rest.stride,
+						 .is_start_unknown = rest.is_start_unknown };
 
 		if (is_region && (standing != STANDING_LIVE || fact->shape->kind < SHAPE_RECORD ||
 				  (uint64_t)pointer.offset >= shape_defined(flow->types, fact->shape)->size))
@@ -406,7 +410,9 @@ struct meaning best_meaning(struct flow_graph *flow, struct point point, struct 
 	if (!verdict.winner)
 		meaning.pointer = best_outside_records(&all)->pointer;
 	else if (verdict.record == SIZE_MAX)
-		return (struct meaning){ .kind = MEANS_NUMBER, .pointer.stride = 1, .is_conflict = true };
+		return (struct meaning){ .kind = MEANS_NUMBER,
+					 .pointer = { .stride = 1, .is_start_unknown = true },
+					 .is_conflict = true };
 	else
 		meaning.pointer = verdict.record ? verdict.winner->landing.records[verdict.record]
 						 : verdict.winner->pointer;

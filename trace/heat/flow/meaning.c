@@ -20,7 +20,8 @@ struct solution {
 /* Atoms, each with the order of its block in the upper half. */
 typedef VECTOR(uint64_t) atom_list;
 
-static const struct meaning anything = { .kind = MEANS_NUMBER, .pointer.stride = 1 };
+static const struct meaning anything = { .kind = MEANS_NUMBER,
+					 .pointer = { .stride = 1, .is_start_unknown = true } };
 
 static struct meaning pointing_to(const struct shape *shape)
 {
@@ -61,6 +62,7 @@ static struct meaning add(struct meaning a, struct meaning b)
 		return anything;
 	sum.pointer.offset = wrapping_sum(a.pointer.offset, b.pointer.offset);
 	sum.pointer.stride = common_stride(a.pointer.stride, b.pointer.stride);
+	sum.pointer.is_start_unknown = a.pointer.is_start_unknown || b.pointer.is_start_unknown;
 	sum.flags = a.flags | b.flags;
 	sum.is_conflict = a.is_conflict || b.is_conflict;
 	return sum;
@@ -77,7 +79,8 @@ static struct meaning multiple(struct meaning meaning, int64_t factor)
 		return anything;
 	return (struct meaning){ .kind = MEANS_NUMBER,
 				 .pointer = { .offset = wrapping_product(number.offset, factor),
-					      .stride = stride } };
+					      .stride = stride,
+					      .is_start_unknown = number.is_start_unknown } };
 }
 
 struct meaning meaning_of_terms(struct flow_graph *flow, const struct terms *terms, int64_t constant)
@@ -128,7 +131,7 @@ static struct meaning meaning_of_load(struct flow_graph *flow, uint32_t step, st
 	struct choice choice;
 
 	if (entry)
-		return entry->kind == GOT_THREAD_LOOKUP ? anything : meaning_of_entry(entry);
+		return meaning_of_entry(entry);
 	choose(flow, point_before(flow, step), address, flow->image->set->word_size, &choice);
 	if (holds_cpu_offset(flow->image, choice.global))
 		return meaning_of_atom(flow, NODE_CPU);
@@ -169,7 +172,8 @@ static struct meaning meaning_of_call(struct flow_graph *flow, const struct node
 	struct meaning callee = best_meaning(flow, point_before(flow, call->step), operands[0]);
 	const struct shape *result;
 
-	if (callee.kind == MEANS_NOTHING)
+	/* A descriptor of a thread-local variable starts with the function that finds it. */
+	if (callee.kind == MEANS_NOTHING || callee.kind == MEANS_THREAD_DATA)
 		return callee;
 	if (callee.kind == MEANS_GLOBAL && !callee.pointer.stride)
 		result = result_of_function(flow->image, callee.pointer.offset);
@@ -226,7 +230,8 @@ static struct meaning meaning_of_phi(struct flow_graph *flow, uint32_t index)
 			if (is_back != (pass == 1) || is_induction(flow, index, operands[i], &stride))
 				continue;
 			all = merge(flow, point, all, best_meaning(flow, point, operands[i]), is_back);
-			if (all.kind == MEANS_NUMBER && all.pointer.stride == 1 && !all.pointer.offset)
+			if (all.kind == MEANS_NUMBER && all.pointer.is_start_unknown &&
+			    all.pointer.stride == 1 && !all.pointer.offset)
 				return all;
 		}
 	}
@@ -301,7 +306,8 @@ static bool are_equal(struct meaning a, struct meaning b)
 {
 	return a.kind == b.kind && a.flags == b.flags && a.frame == b.frame &&
 	       a.pointer.shape == b.pointer.shape && a.pointer.offset == b.pointer.offset &&
-	       a.pointer.stride == b.pointer.stride;
+	       a.pointer.stride == b.pointer.stride &&
+	       a.pointer.is_start_unknown == b.pointer.is_start_unknown;
 }
 
 /* True if its meaning changes. */

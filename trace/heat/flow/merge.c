@@ -7,7 +7,9 @@ enum {
 
 static struct meaning unknown(bool is_conflict)
 {
-	return (struct meaning){ .kind = MEANS_NUMBER, .pointer.stride = 1, .is_conflict = is_conflict };
+	return (struct meaning){ .kind = MEANS_NUMBER,
+				 .pointer = { .stride = 1, .is_start_unknown = true },
+				 .is_conflict = is_conflict };
 }
 
 /* It is never accessed, so it has no say in the type of what is. */

@@ -201,6 +201,19 @@ static void load_by_address(struct image *image)
 	describe_placed(image, model);
 }
 
+/* clang gives no location for a thread-local variable on arm64 (test_thread_local_variables_in_every_model).
+ */
+static bool is_described_by(const struct global *global, const struct dwarves_variable *variable)
+{
+	const struct dwarves_entity *entity = variable->entity;
+
+	if (strcmp(entity->linkage_name ?: entity->name ?: "", global->name) != 0)
+		return false;
+	if (global->is_thread_local)
+		return !variable->place && dwarves_type_size(entity->type) == global->size;
+	return entity->flags & DWARVES_EXTERNAL;
+}
+
 static void load_by_name(struct image *image)
 {
 	struct request request = { .is_whole = true };
@@ -213,17 +226,14 @@ static void load_by_name(struct image *image)
 	const struct dwarves_model *model = load(image, &request, 0, DWARVES_LOAD_DECLARATIONS);
 
 	describe_placed(image, model);
-	for (size_t i = 0; model && (variable = dwarves_model_variable(model, i)); i++) {
-		const char *symbol = variable->entity->linkage_name ?: variable->entity->name;
+	for (size_t i = 0; model && i < image->wanted_globals.count; i++) {
+		struct global *global = image->wanted_globals.items[i];
 
-		for (size_t j = 0; symbol && (variable->entity->flags & DWARVES_EXTERNAL) &&
-				   j < image->wanted_globals.count;
-		     j++) {
-			struct global *global = image->wanted_globals.items[j];
-
-			if (global->is_wanted && strcmp(global->name, symbol) == 0)
+		for (size_t j = 0; global->is_wanted && goes_by_name(image, global) &&
+				   (variable = dwarves_model_variable(model, j));
+		     j++)
+			if (is_described_by(global, variable))
 				describe(image, global, variable);
-		}
 	}
 }
 

@@ -8,6 +8,7 @@
 enum {
 	DEEPEST_NESTING = 48,
 	MOST_STEPS = 20000, /* unions of unions can multiply without end */
+	LARGEST_BIAS = 128, /* of an index, as in `digits[c - 'a']` */
 	MOST_NAMES = 4,	    /* of one path's alternatives */
 };
 
@@ -28,11 +29,14 @@ struct descent {
 	unsigned width, steps;
 	bool is_gathering;
 	struct landing *landing;
-	bool is_first_element, is_last_element; /* of the array that took up the stride */
+	/* Of the array that took up the stride. */
+	bool is_first_element;
+	uint64_t bytes_left; /* from the access to its end; 0 if it has none */
 	bool pointers_differ;
 
 	/* For member_at(). */
 	struct out *path;
+	const struct dwarves_member *named[MOST_NAMES];
 	unsigned name_count;
 	uint64_t start, end;
 	const struct dwarves_member *outermost;
@@ -57,6 +61,19 @@ static void write_path(struct out *out, const struct place *place, size_t path_s
 			out_char(out, '.');
 		out_text(out, place->field->member->name);
 	}
+}
+
+/* The kernel's struct_group() has each member twice, with and without the name of the group. */
+static bool is_named_already(struct descent *descent, const struct place *leaf)
+{
+	const struct dwarves_member *member = leaf->field ? leaf->field->member : NULL;
+
+	for (unsigned i = 0; member && member->name && i < descent->name_count && i < MOST_NAMES; i++)
+		if (descent->named[i] == member)
+			return true;
+	if (descent->name_count < MOST_NAMES)
+		descent->named[descent->name_count] = member;
+	return false;
 }
 
 static void add_name(struct descent *descent, const struct place *leaf)
@@ -114,7 +131,7 @@ static enum fit reach_leaf(struct descent *descent, const struct place *leaf)
 			landing->loaded && !shapes_are_same(descent->types, landing->loaded, leaf->shape);
 		landing->loaded = descent->pointers_differ ? NULL : leaf->shape;
 	}
-	if (descent->path)
+	if (descent->path && !is_named_already(descent, leaf))
 		add_name(descent, leaf);
 	return fit;
 }
@@ -127,7 +144,11 @@ static enum fit enter_array(struct descent *descent, const struct place *array)
 	if (!element->size)
 		return FIT_NONE;
 
-	bool takes_stride = array->stride && array->stride % element->size == 0;
+	bool is_open = is_open_ended(descent->types, array);
+	uint64_t bytes_left = is_open ? 0 : array->shape->size - array->offset;
+	/* A stride that leaves the array both ways is the distance between two members. */
+	bool takes_stride = array->stride && array->stride % element->size == 0 &&
+			    (is_open || array->stride <= array->offset || array->stride < bytes_left);
 	const struct place inner = { .outer = array,
 				     .shape = element,
 				     .offset = array->offset % element->size,
@@ -138,9 +159,7 @@ static enum fit enter_array(struct descent *descent, const struct place *array)
 	if (takes_stride && descent->is_gathering && descent->landing->record_count) {
 		descent->landing->is_indexed = true;
 		descent->is_first_element = array->offset < element->size;
-		descent->is_last_element = !descent->is_first_element &&
-					   !is_open_ended(descent->types, array) &&
-					   array->shape->size - array->offset <= element->size;
+		descent->bytes_left = bytes_left;
 	}
 	return descend(descent, &inner);
 }
@@ -300,23 +319,36 @@ static void fail(struct landing *landing, enum heat_reason reason)
 	landing->loaded = NULL;
 }
 
-/*
- * For `p->stack[n - 1]`, compilers fold the -1 into the offset, which then lies in the member before. If that
- * is no array, the next one is meant. If it is, either may be.
- */
-static void try_next_element(const struct descent *first, struct pointer pointer)
+/* Whether @steps strides further on, an array starts that the access suits. */
+static bool starts_array(const struct descent *first, struct pointer pointer, uint64_t steps,
+			 struct landing *out)
 {
-	struct landing next = { .fit = FIT_NONE };
-	struct descent descent = { .types = first->types, .width = first->width, .landing = &next };
+	struct descent descent = { .types = first->types, .width = first->width, .landing = out };
 
-	pointer.offset = wrapping_sum(pointer.offset, (int64_t)pointer.stride);
+	pointer.offset = wrapping_sum(pointer.offset, (int64_t)(steps * pointer.stride));
+	out->fit = FIT_NONE;
 	land_once(&descent, pointer);
-	if (next.fit != FIT_EXACT || !descent.is_first_element)
+	return out->fit == FIT_EXACT && descent.is_first_element;
+}
+
+/*
+ * For `p->stack[n - 1]`, compilers fold the -1 into the offset, which then lies before the array. If that is
+ * in no array, the next one is meant. If it is in the middle of another, either may be.
+ */
+static void allow_for_bias(const struct descent *first, struct pointer pointer)
+{
+	struct landing *landing = first->landing, next;
+
+	if (!landing->fit && starts_array(first, pointer, 1, &next))
+		*landing = next;
+	if (!first->bytes_left || first->is_first_element)
 		return;
-	if (first->landing->fit)
-		fail(first->landing, HEAT_VARIABLE_OFFSET);
-	else
-		*first->landing = next;
+	for (uint64_t steps = divide_up(first->bytes_left, pointer.stride); steps <= LARGEST_BIAS; steps++) {
+		if (starts_array(first, pointer, steps, &next)) {
+			fail(landing, HEAT_VARIABLE_OFFSET);
+			return;
+		}
+	}
 }
 
 void land(struct heat_types *types, struct pointer pointer, unsigned width, struct landing *out)
@@ -336,9 +368,8 @@ void land(struct heat_types *types, struct pointer pointer, unsigned width, stru
 		fail(out, pointer.shape->kind == SHAPE_RECORD ? HEAT_OUTSIDE_TYPE : HEAT_NOT_IN_STRUCT);
 	}
 	land_once(&descent, pointer);
-	if (width && pointer.stride && pointer.shape->kind >= SHAPE_ARRAY &&
-	    (!out->fit || descent.is_last_element))
-		try_next_element(&descent, pointer);
+	if (width && pointer.stride && pointer.is_start_unknown && pointer.shape->kind >= SHAPE_ARRAY)
+		allow_for_bias(&descent, pointer);
 }
 
 bool landing_has(struct heat_types *types, const struct landing *landing, struct pointer record)

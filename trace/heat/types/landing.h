@@ -19,6 +19,7 @@ struct pointer {
 	const struct shape *shape;
 	int64_t offset;
 	uint64_t stride;
+	bool is_start_unknown; /* the multiple may never be 0, as it is in the first round of a loop */
 };
 
 /* How well an access suits what it lands on. */
