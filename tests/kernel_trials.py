@@ -93,7 +93,7 @@ def test_losses_are_counted(machine):
     assert "mount -t debugfs" in Path("trace/refusal").read_text()
     report("sock", log, STATE)
     overview = Path("trace/sock.callgraphs/index.html").read_text()
-    assert f"{dropped(log):,} records were dropped" in overview and "missed</b>" in overview
+    assert f"{dropped(log):,} records were dropped" in overview and "calls missed" in overview
 
 
 def test_parallel_clients():

@@ -127,6 +127,13 @@ def test_no_other_file_is_overwritten(program):
     assert Path("notes").read_text() == "mine\n" and not Path("ran").exists()
 
 
+def test_a_misspelt_command_leaves_the_earlier_log(program):
+    Path("log").write_text("#ostra:2\n")
+    done = ctracer("--record", "log", "-x", program, "s", "--", "tuoch", status=127)
+    assert "tuoch: command not found" in done.stderr
+    assert Path("log").read_text() == "#ostra:2\n"
+
+
 def test_the_sample_of_version_2():
     """It is of two HTTP fetches, in Linux 6.12 with two CPUs."""
     log = TextLog((SAMPLES / "ostra-v2.trace").read_text())

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "base/replacement.h"
 #include "bpf/ring.h"
 #include "command.h"
@@ -81,6 +80,8 @@ static void prepare(struct session *session)
 	struct probe_plan *plan = &session->plan;
 
 	parse_conditions(session);
+	if (options->command)
+		require_command(options->command[0]);
 	targets_find(options);
 	if (options->source != FROM_PROGRAMS)
 		exit_on(kallsyms_read(&session->kallsyms, "/proc/kallsyms"));
@@ -114,6 +115,15 @@ static bool is_log(const char *path __attribute__((unused)), struct span start)
 	return start.size >= strlen("#ostra:") && memcmp(start.data, "#ostra:", strlen("#ostra:")) == 0;
 }
 
+/* So that the report can be made without sudo. */
+static void give_to_sudo_user(int descriptor, const char *path)
+{
+	const char *user = geteuid() == 0 ? getenv("SUDO_UID") : NULL;
+
+	if (user && fchown(descriptor, (uid_t)strtoul(user, NULL, 10), (gid_t)-1) != 0)
+		remark("%s stays root's: %s", path, strerror(errno));
+}
+
 /* An earlier log stays as it is until the probes are in place. */
 static struct dwarves_error *open_log(struct session *session)
 {
@@ -123,8 +133,16 @@ static struct dwarves_error *open_log(struct session *session)
 
 	if (error)
 		return error;
-	session->is_new_file = !path_exists(options->log);
-	session->descriptor = open(options->log, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+
+	const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
+
+	/* A log is full of addresses and of other users' doings, so it is for its owner alone. */
+	session->descriptor = open(options->log, flags | O_EXCL, 0600);
+	session->is_new_file = session->descriptor >= 0;
+	if (session->is_new_file)
+		give_to_sudo_user(session->descriptor, options->log);
+	else if (errno == EEXIST)
+		session->descriptor = open(options->log, flags, 0600);
 	return session->descriptor < 0 ? error_from_errno(errno) : NULL;
 }
 

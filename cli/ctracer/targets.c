@@ -12,6 +12,7 @@
 #include "running_kernel.h"
 #include "tracer.h"
 
+#define NOT_FOUND_STATUS 127
 #define DELETED " (deleted)"
 
 static bool is_same_file(const char *one, const char *other)
@@ -47,21 +48,43 @@ static bool knows_type(const char *path, const char *name)
 
 /* ---- Programs ---- */
 
-/* A bare name is sought here, and then as the shell would. */
-static char *find_program(const char *name)
+/* As the shell would find it, to be freed; or NULL. */
+static char *find_command(const char *name)
 {
-	const char *search = strchr(name, '/') || path_exists(name) ? NULL : getenv("PATH");
+	const char *search = getenv("PATH") ?: "/bin:/usr/bin";
 
+	if (strchr(name, '/'))
+		return path_exists(name) ? text_format("%s", name) : NULL;
 	for (const char *end; search; search = *end ? end + 1 : NULL) {
 		end = strchrnul(search, ':');
 
-		char *path = text_format("%.*s/%s", (int)(end - search), search, name);
+		char *path =
+			text_format("%.*s%s%s", (int)(end - search), search, end > search ? "/" : "", name);
 
 		if (access(path, X_OK) == 0)
 			return path;
 		free(path);
 	}
-	return text_format("%s", name);
+	return NULL;
+}
+
+void require_command(const char *name)
+{
+	char *path = find_command(name);
+
+	if (!path) {
+		complain("%s: command not found", name);
+		exit(NOT_FOUND_STATUS);
+	}
+	free(path);
+}
+
+/* A bare name is sought here first. */
+static char *find_program(const char *name)
+{
+	char *path = path_exists(name) ? NULL : find_command(name);
+
+	return path ?: text_format("%s", name);
 }
 
 /*

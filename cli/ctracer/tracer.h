@@ -37,6 +37,8 @@ void plan_probes(struct probe_plan *plan, const struct options *options, const s
 
 /* targets.c: set the source and the files for --record. */
 void targets_find(struct options *options);
+/* A misspelt command should cost neither the time of attaching nor an earlier log. */
+void require_command(const char *name);
 
 /* record.c: returns the status of the command that was traced, or 0. */
 int record(struct options *options);

@@ -194,7 +194,8 @@ def mishaps_script(build):
     """A job of the shell ignores SIGINT, so Ctrl-C comes from the command, to a process group of their own."""
     return f"""
         cd {Path(build).resolve()}; few='--functions=tcp_v4_connect,tcp_set_state,tcp_close'
-        record crash -x ./threads conn -- ./threads 4 100 abort; probes crash
+        SUDO_UID=65534 record crash -x ./threads conn -- ./threads 4 100 abort; probes crash
+        test "$(stat -c %u:%a /out/crash.log)" = 65534:600
         keep interrupted setsid ctracer --record /out/interrupted.log --btf $few sock -- \
             sh -c 'wget -q -O /tmp/copy http://127.0.0.1:8080/file; kill -INT 0; sleep 1000'
         probes interrupted

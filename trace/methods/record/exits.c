@@ -44,7 +44,8 @@ struct search {
 	struct map known_regions;			 /* by start */
 	struct map
 		entries; /* from each address up to a method's entry site, the method's struct dwarves_copy */
-	struct map site_index; /* from an address, 1 + the index of its site */
+	struct map site_index; /* from an address, the index of its site */
+	struct arena arena;
 	bool lacks_memory;
 	struct site_row scratch; /* stands in for a site when memory runs out */
 };
@@ -62,18 +63,19 @@ static bool decode(const struct search *search, uint64_t address, uint64_t end, 
 static struct site_row *site_at(struct search *search, uint64_t address)
 {
 	struct sites *sites = search->sites;
-	uintptr_t number = (uintptr_t)map_get(&search->site_index, address);
+	const size_t *index = map_get(&search->site_index, address);
 
-	if (!number) {
-		number = sites->all.count + 1;
-		if (!vector_push(&sites->all,
+	if (!index) {
+		index = arena_copy(&search->arena, &sites->all.count, sizeof(*index));
+		if (!index ||
+		    !vector_push(&sites->all,
 				 (struct site){ .row.address = address, .image = search->image }) ||
-		    !map_put(&search->site_index, address, (void *)number)) {
+		    !map_put(&search->site_index, address, index)) {
 			search->lacks_memory = true;
 			return &search->scratch;
 		}
 	}
-	return &sites->all.items[number - 1].row;
+	return &sites->all.items[*index].row;
 }
 
 static struct code_range range_of(const struct dwarves_place *place)
@@ -350,6 +352,7 @@ struct dwarves_error *sites_add_program(struct sites *sites, const struct probe_
 	map_free(&search.known_regions);
 	map_free(&search.entries);
 	map_free(&search.site_index);
+	arena_free(&search.arena);
 	if (search.lacks_memory)
 		return error_no_memory();
 	if (first == sites->all.count)

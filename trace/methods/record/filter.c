@@ -81,12 +81,14 @@ static struct call_record *queue_at(const struct call_filter *filter, const stru
 static void queue_add(struct call_filter *filter, struct record_queue *queue,
 		      const struct call_record *record)
 {
-	if (!vector_reserve(&queue->words, queue->words.count + record_words(filter))) {
+	size_t words = record_words(filter);
+
+	if (!vector_reserve(&queue->words, queue->words.count + words) || !queue->words.items) {
 		filter->lacks_memory = true;
 		return;
 	}
-	memcpy(queue->words.items + queue->words.count, record, record_words(filter) * sizeof(uint64_t));
-	queue->words.count += record_words(filter);
+	memcpy(queue->words.items + queue->words.count, record, words * sizeof(uint64_t));
+	queue->words.count += words;
 }
 
 /* Most threads of a long trace are gone, so an empty queue holds no memory. */
@@ -174,10 +176,11 @@ static void judge(struct call_filter *filter, const struct call_record *entry, c
 
 static void give_up_on_oldest(struct call_filter *filter, struct thread *thread, size_t count)
 {
+	if (!thread->entries.words.items)
+		return;
 	for (size_t i = 0; i < count; i++)
 		judge(filter, queue_at(filter, &thread->entries, i), NULL);
-	if (count)
-		queue_remove(filter, &thread->entries, 0, count);
+	queue_remove(filter, &thread->entries, 0, count);
 }
 
 static void pair(struct call_filter *filter, struct thread *thread, const struct call_record *record)

@@ -193,7 +193,11 @@ struct dwarves_error *recorder_attach(struct recorder *recorder, struct bpf_load
 	const struct site *sites = recorder->sites.all.items;
 	size_t count = recorder->sites.all.count;
 	struct bpf_site *probes = calloc(count + 1, sizeof(*probes));
-	struct dwarves_error *error = probes ? load(recorder, &loading) : error_no_memory();
+
+	if (!probes)
+		return error_no_memory();
+
+	struct dwarves_error *error = load(recorder, &loading);
 
 	for (size_t i = 0; !error && i < count; i++)
 		probes[i] = (struct bpf_site){ .symbol = sites[i].symbol,

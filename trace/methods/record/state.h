@@ -19,11 +19,11 @@ struct state_layout {
 struct dwarves_error *state_lay_out(struct state_layout *layout, struct probe_plan *plan,
 				    struct record_settings *settings);
 
-/* The number of a field. A signed one is extended, and a float comes as its bits. */
-uint64_t state_value(const struct state_layout *layout, const uint8_t *state, size_t field);
+/* The number of the field at @index. A signed one is extended, and a float comes as its bits. */
+uint64_t state_value(const struct state_layout *layout, const uint8_t *state, size_t index);
 
 /* The same as a quantity. A long double holds every 64-bit integer, on both our machines. */
-long double state_quantity(const struct state_layout *layout, const uint8_t *state, size_t field);
+long double state_quantity(const struct state_layout *layout, const uint8_t *state, size_t index);
 
 /* False if a field differs; the bytes between fields do not count. */
 bool states_are_equal(const struct state_layout *layout, const uint8_t *one, const uint8_t *other);
