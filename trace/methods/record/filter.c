@@ -131,8 +131,6 @@ static void pass_on(struct call_filter *filter, const struct call_record *record
 
 static bool meets_conditions(const struct call_filter *filter, const struct call_record *record)
 {
-	if (!record)
-		return false;
 	for (size_t i = 0; i < filter->opts.condition_count; i++)
 		if (record->pointer != POINTER_OK ||
 		    !condition_holds(&filter->opts.conditions[i], filter->layout, record->state))
@@ -143,35 +141,33 @@ static bool meets_conditions(const struct call_filter *filter, const struct call
 static bool has_change(const struct call_filter *filter, const struct call_record *entry,
 		       const struct call_record *end)
 {
-	if (!entry || !end)
-		return false;
 	if (entry->pointer != POINTER_OK || end->pointer != POINTER_OK)
 		return entry->pointer != end->pointer;
 	return !states_are_equal(filter->layout, entry->state, end->state);
 }
 
 /*
- * Either half may be NULL. The call that ends the life of an object in the log, or starts the next at its
- * address, is kept whatever it does: without it the report would take the two objects for one.
+ * An entry and its exit; or if one of them is lost, the other and NULL. The call that ends the life of an
+ * object in the log, or starts the next at its address, is kept whatever it does: without it the report would
+ * take the two objects for one.
  */
-static void judge(struct call_filter *filter, const struct call_record *entry, const struct call_record *end)
+static void judge(struct call_filter *filter, const struct call_record *first,
+		  const struct call_record *second)
 {
-	const struct call_record *any = entry ?: end;
-	bool is_wanted = (!filter->opts.changes_only || has_change(filter, entry, end)) &&
-			 (meets_conditions(filter, entry) || meets_conditions(filter, end));
 	bool parts_lives =
-		filter->bounds_life[any->method] && map_get(&filter->objects, any->object) == &is_logged;
+		filter->bounds_life[first->method] && map_get(&filter->objects, first->object) == &is_logged;
+	bool is_wanted = (!filter->opts.changes_only || (second && has_change(filter, first, second))) &&
+			 (meets_conditions(filter, first) || (second && meets_conditions(filter, second)));
 
 	if (!is_wanted && !parts_lives) {
-		filter->left_out += !!entry + !!end;
+		filter->left_out += second ? 2 : 1;
 		return;
 	}
 	filter->lacks_memory |=
-		!map_put(&filter->objects, any->object, is_wanted ? &is_logged : &is_not_logged);
-	if (entry)
-		pass_on(filter, entry);
-	if (end)
-		pass_on(filter, end);
+		!map_put(&filter->objects, first->object, is_wanted ? &is_logged : &is_not_logged);
+	pass_on(filter, first);
+	if (second)
+		pass_on(filter, second);
 }
 
 static void give_up_on_oldest(struct call_filter *filter, struct thread *thread, size_t count)
@@ -206,7 +202,7 @@ static void pair(struct call_filter *filter, struct thread *thread, const struct
 			return;
 		}
 	}
-	judge(filter, NULL, record);
+	judge(filter, record, NULL);
 }
 
 static void confirm_exits(struct call_filter *filter, struct thread *thread)
