@@ -210,7 +210,7 @@ static void choose_kernel_files(struct options *options)
 		return;
 	}
 	if (modules)
-		remark("using %s, without the %zu loaded modules: name their debug files, or use --btf",
+		remark("using %s, without the loaded modules (%zu): name their debug files, or use --btf",
 		       vmlinux, modules);
 	names_free(&options->files);
 	require_memory(vector_push(&options->files, vmlinux));
