@@ -71,6 +71,14 @@ def test_verdict(threads, expected):
     assert verdicts(Scene(SOURCE).run(*threads)) == expected
 
 
+def test_a_lock_is_shared_as_a_whole():
+    source = """#include <pthread.h>
+        struct queue { pthread_mutex_t lock; long length; };
+        void take(struct queue *queue) { queue->lock.__data.__lock++; }
+        int check(struct queue *queue) { return queue->lock.__data.__kind + 1; }"""
+    assert verdicts(Scene(source).run(Work("take"), Work("check"))) == [("queue", "true", ["lock"])]
+
+
 def test_a_thread_that_seldom_looks_does_not_make_sharing_true():
     scene = Scene(SOURCE).run(Work("receive"), Work("transmit"), Work("peek"), samples=1)
     assert verdicts(scene.run(Work("receive"), Work("transmit"))) == [("link", "false", RX_AND_TX)]

@@ -27,12 +27,16 @@ static bool cut_visit(piece_vector *pieces, const struct visit *visit, uint64_t 
 	struct route route;
 
 	while ((piece.offset = piece.end) < visit_end) {
-		route.is_unused = false;
+		route.is_unused = route.is_lock = false;
 		piece.end = visit_end;
 		if (visit->member) {
 			route_find(visit->member->type, piece.offset - visit->object, visit->member->path,
 				   &route);
 			piece.end = min_u64(visit->object + route.start + route.size, visit_end);
+		}
+		if (route.is_lock) {
+			piece.offset = max_u64(visit->object + route.start, start);
+			piece.end = min_u64(visit->object + route.start + route.size, end);
 		}
 		if (route.is_unused && !piece.is_first)
 			continue;

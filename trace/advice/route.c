@@ -1,5 +1,6 @@
 #include "advice/route.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/util.h"
@@ -70,15 +71,45 @@ static const struct dwarves_type *naming_type(const struct dwarves_type *type)
 	return named;
 }
 
-void route_find(const struct heat_type *outermost, uint64_t offset, const char *path, struct route *out)
+static bool is_lock_name(const char *name)
+{
+	static const char *const patterns[] = { "pthread_*_t",	   "sem_t",
+						"mtx_t",	   "cnd_t",
+						"spinlock_t",	   "raw_spinlock_t",
+						"rwlock_t",	   "atomic*_t",
+						"atomic<*>",	   "atomic_flag",
+						"mutex",	   "shared_mutex",
+						"recursive_mutex", "condition_variable" };
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(patterns); i++)
+		if (fnmatch(patterns[i], name, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool is_lock(const struct dwarves_type *type)
+{
+	const struct dwarves_type *stripped = dwarves_type_strip(type);
+
+	while (type != stripped && !is_lock_name(dwarves_type_name(type)))
+		type = dwarves_type_target(type);
+	return is_lock_name(dwarves_type_name(type));
+}
+
+void route_find_inside(const struct heat_type *outermost, uint64_t offset, const char *path,
+		       struct route *out)
 {
 	const struct dwarves_type *type = outermost->type;
 
 	out->offset = offset;
 	out->count = out->start = 0;
 	out->size = outermost->size;
-	out->is_unused = false;
+	out->is_unused = out->is_lock = false;
 	while (dwarves_type_summary(dwarves_type_strip(type)) && out->count < MOST_ROUTE_STEPS) {
+		out->is_lock = out->count && is_lock(type);
+		if (out->is_lock)
+			break;
+
 		const struct dwarves_type *holder = dwarves_type_strip(type);
 		size_t index = member_at(holder, offset - out->start, path);
 		const struct dwarves_member *member = dwarves_type_member(holder, index);
@@ -109,6 +140,14 @@ void route_find(const struct heat_type *outermost, uint64_t offset, const char *
 		out->start = offset;
 		out->size = 1;
 	}
+}
+
+void route_find(const struct heat_type *type, uint64_t offset, const char *path, struct route *out)
+{
+	if (offset < type->size && is_lock_name(type->name))
+		*out = (struct route){ .offset = offset, .size = type->size, .is_lock = true };
+	else
+		route_find_inside(type, offset, path, out);
 }
 
 bool route_next_bitfield(struct route *route)

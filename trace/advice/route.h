@@ -26,10 +26,20 @@ struct route {
 	size_t count;	      /* 0 if the byte lies in a hole of the outermost */
 	uint64_t start, size; /* of the scalar at the end, or of the byte itself if it is unused */
 	bool is_unused;
+	bool is_lock; /* it ends at a lock or an atomic, and not at a scalar. It has no steps if that is all.
+		       */
 };
 
-/* @path, which may be NULL, tells which arm of a union is meant. Without it the way ends at the union. */
+/*
+ * @path, which may be NULL, tells which arm of a union is meant. Without it the way ends at the union.
+ *
+ * It also ends at a lock. A mutex has a word that its users write and a kind that they only read, but it is
+ * no use to call that false sharing.
+ */
 void route_find(const struct heat_type *type, uint64_t offset, const char *path, struct route *out);
+
+/* Likewise, but it leads into @type even if that is a lock. */
+void route_find_inside(const struct heat_type *type, uint64_t offset, const char *path, struct route *out);
 
 /* If @route ends at a bit-field, lead it to the next one that starts in the same bytes. False if none does.
  */

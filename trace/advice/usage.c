@@ -231,7 +231,7 @@ static void add_occurrence(struct gathering *gathering, const struct occurrence 
 	struct route route;
 
 	for (uint64_t at = occurrence->offset; at < end; at = route.start + route.size) {
-		route_find(occurrence->member->type, at, occurrence->member->path, &route);
+		route_find_inside(occurrence->member->type, at, occurrence->member->path, &route);
 		add_to_route(gathering, occurrence, &route, at == occurrence->offset);
 		while (route_next_bitfield(&route))
 			add_to_route(gathering, occurrence, &route, false);
@@ -293,7 +293,7 @@ static void add_touch(struct gathering *gathering, const struct heat_touch *touc
 	const struct line_history *line = activity_line(gathering->activity, touch->memory, touch->offset);
 	struct route route;
 
-	route_find(member->type, touch->offset - touch->object, member->path, &route);
+	route_find_inside(member->type, touch->offset - touch->object, member->path, &route);
 	for (size_t i = 0; i < route.count; i++) {
 		struct usage *usage = usage_on_route(gathering->usages, member->type, &route, i);
 		uint64_t start = touch->object + route.steps[i].start;

@@ -17,7 +17,7 @@ static const struct {
 	{ CURE_PAD_ELEMENTS, "pad_elements",
 	  "No order parts the elements of an array: wrap each in a struct that is aligned to a cacheline." },
 	{ CURE_BY_HAND, "by_hand",
-	  "Some of these bytes are in no struct with a name: align what is written to a cacheline by hand." },
+	  "No repack reaches some of these bytes: align what is written to a cacheline by hand." },
 };
 
 static const struct heat_type *type_of(const struct contended_line *line)
@@ -36,6 +36,8 @@ static void out_cell_name(struct out *out, const struct contended_line *line, co
 	if (!route.count) {
 		if (cell->variable)
 			out_text(out, cell->variable);
+		else if (route.is_lock)
+			out_format(out, "(%s)", cell->member->type->name);
 		else
 			out_format(out, "(byte %" PRIu64 ")", cell->offset - line->offset);
 		return;
