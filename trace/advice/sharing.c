@@ -7,7 +7,7 @@
 #include "advice/wishes.h"
 
 #define LEAST_HANDOFFS 4
-#define LEAST_OVERLAP 0.02
+#define LEAST_OVERLAP 0.01
 /* A line with true sharing is called false if its falsely shared bytes have this much of its weight. */
 #define FALSE_PERCENT 20
 

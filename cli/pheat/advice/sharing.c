@@ -23,6 +23,8 @@ static void print_totals(struct out *out, const struct advice *advice, size_t li
 {
 	if (advice->activity.threads.count > 1 && !advice->sharing.addressed_samples) {
 		out_text(out, "No verdict. ");
+	} else if (!lines && advice->sharing.lines_in_turns) {
+		out_text(out, "Threads shared cachelines, but never at the same time. ");
 	} else if (!lines) {
 		out_text(out, "No contended cacheline was found. ");
 	}
