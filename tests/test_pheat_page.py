@@ -17,7 +17,8 @@ long find(struct flow *flow) { return flow->key + flow->bytes; }
 """
 BOXES = """return [...document.querySelectorAll(arguments[0])].map(each => {
     const box = each.getBoundingClientRect(), line = each.parentNode.getBoundingClientRect();
-    return [each.textContent, +each.parentNode.previousSibling.textContent + Math.round(64 * (box.x - line.x) / line.width),
+    const start = +each.parentNode.previousSibling.textContent;
+    return [each.textContent, start + Math.round(64 * (box.x - line.x) / line.width),
             getComputedStyle(each).backgroundColor]; })"""
 
 

@@ -13,27 +13,27 @@ from support.seeds import each_seed, generator
 
 LINK = """
 struct link {
-	long rx;
-	long tx; /* packets */
-	long rx_bytes;
-	long tx_bytes;
-	char name[24];
+    long rx;
+    long tx; /* packets */
+    long rx_bytes;
+    long tx_bytes;
+    char name[24];
 };
 void receive(struct link *link) { link->rx++; link->rx_bytes += 3; }
 void transmit(struct link *link) { link->tx++; link->tx_bytes += 5; }
 """
 FLOW = """
 struct flow {
-	long key;
-	char peer[56];
-	long created;
-	struct flow *next;
-	char rule[48];
-	int state;
-	int retries;
-	char cookie[56];
-	long bytes;
-	char comment[56];
+    long key;
+    char peer[56];
+    long created;
+    struct flow *next;
+    char rule[48];
+    int state;
+    int retries;
+    char cookie[56];
+    long bytes;
+    char comment[56];
 };
 long find(struct flow *flow) { return flow->key + (long)flow->next; }
 void account(struct flow *flow) { flow->bytes += flow->state; }
@@ -74,7 +74,7 @@ def both_ways(source=LINK, compiler="gcc", address=HEAP):
 
 
 @pytest.mark.parametrize("compiler, spelling", [
-    ("gcc", "_Alignas(64) long"), ("clang", "_Alignas(64) long"), ("g++", "\talignas(64) long"),
+    ("gcc", "_Alignas(64) long"), ("clang", "_Alignas(64) long"), ("g++", " alignas(64) long"),
     ("gcc -std=c99 -pedantic", "__attribute__((aligned(64))) long")])
 def test_falsely_shared_members_get_separate_lines(compiler, spelling):
     scene = both_ways(compiler=compiler)
@@ -132,7 +132,7 @@ def test_what_is_truly_shared_stays_together():
 
 def test_gathering_makes_no_new_false_sharing():
     source = FLOW + "void retry(struct flow *flow) { flow->created++; }"
-    source = source.replace("\tlong created;\n", "").replace("\tchar comment[56];", "\tchar comment[56];\n\tlong created;")
+    source = source.replace("    long created;\n", "").replace("comment[56];", "comment[56];\n    long created;")
     source = source.replace("char rule[48]", "char rule[56]").replace("comment[56]", "comment[112]")
     objects = range(HEAP, HEAP + 320 * 100, 320)
     scene = Scene(source).run(Work("find account", objects), Work("retry retry", objects))
@@ -228,11 +228,11 @@ def test_a_class_with_a_base_and_private_members():
     source = """struct base { virtual ~base() {} long id; };
 class link : public base {
 public:
-	long rx = 0;
-	void receive();
-	void transmit();
+    long rx = 0;
+    void receive();
+    void transmit();
 private:
-	[[maybe_unused]] long tx = 0;
+    [[maybe_unused]] long tx = 0;
 };
 void link::receive() { rx++; }
 void link::transmit() { tx++; }
@@ -256,7 +256,8 @@ def test_random_structs(compiler, seed):
             declarations.insert(rng.randint(0, len(declarations)), f"long {name};")
         source += "".join(helper.source() for helper in record.helpers)
         source += f"struct {record.tag} {{{separator}{separator.join(declarations)}\n}};\n"
-        source += "".join(f"void {name}_{record.tag}(struct {record.tag} *p) {{ p->{name}++; }}\n" for name in ("rx", "tx"))
+        for name in "rx", "tx":
+            source += f"void {name}_{record.tag}(struct {record.tag} *p) {{ p->{name}++; }}\n"
         pairs[record.tag] = HEAP + 4096 * len(pairs)
     scene = Scene(source, compiler)
     for tag, address in pairs.items():

@@ -45,7 +45,8 @@ def test_writers_of_different_members_share_falsely(compiler):
     assert (line["samples"], line["overlap"], line["cures"]) == (400, 1, ["separate_members"])
     users = {each["member"]: [(user["tid"], user["access"], user["sources"][0]["function"], user["sources"][0]["line"])
                               for user in each["users"]] for each in line["accesses"]}
-    assert users["rx_bytes"] == [(PID + 1, "write", "receive", 4)] and users["tx"] == [(PID + 2, "write", "transmit", 5)]
+    assert users["rx_bytes"] == [(PID + 1, "write", "receive", 4)]
+    assert users["tx"] == [(PID + 2, "write", "transmit", 5)]
     text = command("pheat", "sharing").stdout
     assert "False sharing in struct link: 400 samples" in text and "transmit (program.c:5)" in text
     assert "overlapped 100% of the time" in text

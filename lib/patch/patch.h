@@ -189,7 +189,7 @@ void orders_make(struct dwarves_patch *patch);
 
 /* In goals.c. */
 struct dwarves_error *patch_add_goals(struct dwarves_patch *patch, const struct dwarves_type *type,
-				      const struct dwarves_locality_opts *opts);
+				      const struct dwarves_locality_opts *given);
 /* The plan that the caller asks for under @opts. @type is that of @subject, perhaps with changed parts. */
 struct dwarves_error *subject_reorganize(struct dwarves_patch *patch, const struct subject *subject,
 					 const struct dwarves_type *type,

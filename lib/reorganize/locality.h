@@ -10,5 +10,5 @@ struct dwarves_error *locality_check(const struct dwarves_type *type,
 
 /* @is_alignable tells of each data member whether its text can take an alignment; NULL if that of all can. */
 struct dwarves_error *reorganize_for_cache(const struct dwarves_type *type,
-					   const struct dwarves_locality_opts *opts, const bool *is_alignable,
-					   struct dwarves_plan **out);
+					   const struct dwarves_locality_opts *given,
+					   const bool *is_alignable, struct dwarves_plan **out);

@@ -38,8 +38,9 @@ struct route {
  */
 void route_find(const struct heat_type *type, uint64_t offset, const char *path, struct route *out);
 
-/* Likewise, but it leads into @type even if that is a lock. */
-void route_find_inside(const struct heat_type *type, uint64_t offset, const char *path, struct route *out);
+/* Likewise, but it leads into @outermost even if that is a lock. */
+void route_find_inside(const struct heat_type *outermost, uint64_t offset, const char *path,
+		       struct route *out);
 
 /* If @route ends at a bit-field, lead it to the next one that starts in the same bytes. False if none does.
  */

@@ -28,7 +28,7 @@ bool store_grow(struct store *store, void *items_address, size_t *capacity, size
 #define store_push(store, vector, ...)                                                                       \
 	({                                                                                                   \
 		__typeof__((vector)->items) pushed_ = NULL;                                                  \
-		if ((vector)->count < (vector)->capacity ||                                                  \
+		if (((vector)->items && (vector)->count < (vector)->capacity) ||                             \
 		    store_grow(store, &(vector)->items, &(vector)->capacity,                                 \
 			       sizeof(__typeof__(*(vector)->items)))) {                                      \
 			(vector)->items[(vector)->count] = (__VA_ARGS__);                                    \
