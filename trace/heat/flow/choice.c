@@ -376,7 +376,8 @@ static const struct candidate *best_outside_records(const struct candidates *all
 		bool is_record = each->pointer.shape->kind >= SHAPE_ARRAY;
 		bool is_scalar_itself =
 			each->landing.fit && !each->pointer.offset && each->pointer.shape->size > 1;
-		unsigned score = is_scalar_itself ? 3 : 1 + is_record;
+		bool walks_array = is_record && each->pointer.stride > 1 && each->pointer.is_start_unknown;
+		unsigned score = 1 + is_record + 2 * (is_scalar_itself || walks_array);
 
 		if (score > best_score) {
 			best = each;
@@ -384,6 +385,14 @@ static const struct candidate *best_outside_records(const struct candidates *all
 		}
 	}
 	return best;
+}
+
+static bool has_record(const struct candidates *all)
+{
+	for (unsigned i = 0; i < all->count; i++)
+		if (all->items[i].pointer.shape->kind >= SHAPE_ARRAY)
+			return true;
+	return false;
 }
 
 struct meaning best_meaning(struct flow_graph *flow, struct point point, struct value value)
@@ -397,7 +406,8 @@ struct meaning best_meaning(struct flow_graph *flow, struct point point, struct 
 	if (meaning.kind == MEANS_POINTER)
 		add_candidate(&all, meaning.pointer, STANDING_EARLIER);
 	add_all_facts(flow, point, value, &all);
-	if (!all.count)
+	/* `long *p` would go round a loop, and shut out the array that p has yet to turn out to walk. */
+	if (!all.count || (meaning.kind == MEANS_NOTHING && !has_record(&all)))
 		return meaning;
 	meaning = (struct meaning){ .kind = MEANS_POINTER,
 				    .flags = meaning.flags,

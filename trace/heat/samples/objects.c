@@ -22,11 +22,13 @@ void objects_add(struct objects *objects, struct object object)
 {
 	struct object *last = objects->all.count ? &objects->all.items[objects->all.count - 1] : NULL;
 
-	if (last && are_same_object(last, &object))
+	if (last && are_same_object(last, &object)) {
 		extend(&last->seen, object.seen);
-	else
+		last->is_in_frame |= object.is_in_frame;
+	} else {
 		types_check(objects->types,
 			    objects->all.count < NO_OBJECT && vector_push(&objects->all, object));
+	}
 }
 
 void objects_free(struct objects *objects)
@@ -135,7 +137,7 @@ static bool is_believed(const struct objects *objects, const struct object *obje
 		return false;
 	if (is_at_same_time)
 		return true;
-	return question->allows_other_times && fit == FIT_EXACT &&
+	return question->allows_other_times && !object->is_in_frame && fit == FIT_EXACT &&
 	       !map_get(&objects->reused_types, (uintptr_t)object->shape);
 }
 

@@ -22,7 +22,7 @@ struct object {
 	const char *variable; /* NULL unless it is a global */
 	struct lifetime seen;
 	uint32_t previous_open; /* the nearest earlier object that reaches past its start, or UINT32_MAX */
-	bool is_contested;
+	bool is_in_frame, is_contested;
 };
 
 /* A zeroed table with `types` is empty. Errors are as in types/shapes.h. */

@@ -1,5 +1,7 @@
 /* After the last sample: naming touches by the objects at their addresses, and adding everything up in rows.
  */
+#include <string.h>
+
 #include "heat/samples/tally.h"
 
 static const struct bucket *bucket_of(const struct heat *heat, const struct touch *touch)
@@ -12,12 +14,39 @@ static struct memory_identity location_of(const struct heat *heat, const struct 
 	return (struct memory_identity){ .owner = bucket_of(heat, touch)->owner, .offset = touch->offset };
 }
 
-static int compare_touches(const void *left, const void *right, void *heat)
+static int compare_owners(const void *left, const void *right)
+{
+	return COMPARE((*(struct bucket *const *)left)->owner, (*(struct bucket *const *)right)->owner);
+}
+
+static int compare_touches(const void *left, const void *right)
 {
 	const struct touch *a = left, *b = right;
 
-	return COMPARE(bucket_of(heat, a)->owner, bucket_of(heat, b)->owner) ?: COMPARE(a->offset, b->offset)
-		       ?: COMPARE(a->bucket, b->bucket);
+	return COMPARE(a->owner_rank, b->owner_rank) ?: COMPARE(a->offset, b->offset) ?: COMPARE(a->bucket, b->bucket);
+}
+
+/* By location. To follow each touch to its bucket would miss the cache in every comparison. */
+static bool sort_touches(struct heat *heat)
+{
+	size_t count = heat->buckets.count;
+	struct bucket **by_owner = calloc(count + 1, sizeof(*by_owner));
+	uint32_t *ranks = calloc(count + 1, sizeof(*ranks));
+	bool has_memory = by_owner && ranks;
+
+	if (has_memory && count) {
+		qsort(memcpy(by_owner, heat->buckets.items, count * sizeof(*by_owner)), count,
+		      sizeof(*by_owner), compare_owners);
+		for (size_t i = 1; i < count; i++)
+			ranks[by_owner[i]->index] = ranks[by_owner[i - 1]->index] +
+						    (by_owner[i]->owner != by_owner[i - 1]->owner);
+		for (size_t i = 0; i < heat->touches.count; i++)
+			heat->touches.items[i].owner_rank = ranks[heat->touches.items[i].bucket];
+		vector_sort(&heat->touches, compare_touches);
+	}
+	free(by_owner);
+	free(ranks);
+	return has_memory;
 }
 
 /* Where the object starts that the instruction of @touch names, or 0. An index hides that. */
@@ -52,7 +81,8 @@ static void add_shown_objects(struct heat *heat)
 				    (struct object){ .start = { .owner = bucket->owner, .offset = start },
 						     .size = access->member->type->size,
 						     .shape = shape_of_identity(access->member->type),
-						     .seen = touch->time });
+						     .seen = touch->time,
+						     .is_in_frame = access->flags & HEAT_IN_FRAME });
 	}
 }
 
@@ -204,16 +234,14 @@ struct dwarves_error *heat_resolve(struct heat *heat)
 struct dwarves_error *heat_finish(struct heat *heat)
 {
 	struct map index = { 0 };
-	bool is_whole = true;
+	bool is_whole;
 
 	if (heat->is_finished || heat_resolve(heat))
 		return types_error(heat->types);
 	heat->is_finished = true;
 	free(heat->touch_index);
 	heat->touch_index = NULL;
-	if (heat->touches.count)
-		qsort_r(heat->touches.items, heat->touches.count, sizeof(*heat->touches.items),
-			compare_touches, heat);
+	is_whole = sort_touches(heat);
 	add_shown_objects(heat);
 	objects_finish(&heat->objects);
 	for (size_t i = 0; is_whole && i < heat->buckets.count; i++)

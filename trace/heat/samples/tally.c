@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/pages.h"
 #include "perf/data_source.h"
 
 struct dwarves_error *heat_new(const struct heat_opts *opts, struct heat **out)
@@ -126,50 +127,51 @@ static struct bucket *bucket_of(struct heat *heat, const struct heat_site *site,
 												: NULL;
 }
 
-/* The slot that has the touch, or else the empty one where it belongs. One whose count is full is passed
- * over. */
-static uint32_t *touch_slot(const struct heat *heat, uint32_t bucket, uint64_t offset)
-{
-	for (size_t i = hash_word((uint64_t)bucket << 40, offset);; i++) {
-		uint32_t *slot = &heat->touch_index[i & (heat->touch_slots - 1)];
-		const struct touch *touch = *slot ? &heat->touches.items[*slot - 1] : NULL;
-
-		if (!touch ||
-		    (touch->offset == offset && touch->bucket == bucket && touch->samples < UINT32_MAX))
-			return slot;
-	}
-}
-
 static bool grow_touch_index(struct heat *heat)
 {
-	size_t slots = heat->touch_slots ? 2 * heat->touch_slots : 1024;
-	uint32_t *index = heat->touches.count < UINT32_MAX / 2 ? calloc(slots, sizeof(*index)) : NULL;
+	size_t count = heat->touch_slots ? 2 * heat->touch_slots : 1024;
+	struct touch_slot *slots =
+		heat->touches.count < UINT32_MAX / 4 ? pages_zalloc(count * sizeof(*slots)) : NULL;
 
-	if (!index)
+	if (!slots)
 		return false;
+	for (size_t i = 0; i < heat->touch_slots; i++) {
+		size_t at = heat->touch_index[i].hash;
+
+		if (!heat->touch_index[i].number)
+			continue;
+		while (slots[at & (count - 1)].number)
+			at++;
+		slots[at & (count - 1)] = heat->touch_index[i];
+	}
 	free(heat->touch_index);
-	heat->touch_index = index;
-	heat->touch_slots = slots;
-	for (uint32_t i = 0; i < heat->touches.count; i++)
-		*touch_slot(heat, heat->touches.items[i].bucket, heat->touches.items[i].offset) = i + 1;
+	heat->touch_index = slots;
+	heat->touch_slots = count;
 	return true;
 }
 
+/* One whose count is full is passed over, and another is made. */
 static struct touch *touch_of(struct heat *heat, const struct bucket *bucket, uint64_t offset, uint64_t time)
 {
-	if (2 * heat->touches.count >= heat->touch_slots && !grow_touch_index(heat))
+	if (3 * heat->touches.count >= 2 * heat->touch_slots && !grow_touch_index(heat))
 		return NULL;
 
-	uint32_t *slot = touch_slot(heat, bucket->index, offset);
+	uint32_t hash = hash_word((uint64_t)bucket->index << 40, offset);
+	struct touch_slot *slot;
 
-	if (!*slot) {
-		if (!vector_push(&heat->touches, (struct touch){ .offset = offset,
-								 .time = { .first = time, .last = time },
-								 .bucket = bucket->index }))
-			return NULL;
-		*slot = heat->touches.count;
+	for (size_t at = hash; (slot = &heat->touch_index[at & (heat->touch_slots - 1)])->number; at++) {
+		struct touch *touch = &heat->touches.items[slot->number - 1];
+
+		if (slot->hash == hash && touch->offset == offset && touch->bucket == bucket->index &&
+		    touch->samples < UINT32_MAX)
+			return touch;
 	}
-	return &heat->touches.items[*slot - 1];
+	if (!vector_push(&heat->touches, (struct touch){ .offset = offset,
+							 .time = { .first = time, .last = time },
+							 .bucket = bucket->index }))
+		return NULL;
+	*slot = (struct touch_slot){ .hash = hash, .number = heat->touches.count };
+	return &heat->touches.items[slot->number - 1];
 }
 
 /* If @address lies in a global variable, that is an object. This needs no decoder. */

@@ -31,8 +31,18 @@ struct touch {
 		uint64_t period;
 		uint64_t object; /* once it is in a row */
 	};
-	uint32_t samples, bucket, row;
+	uint32_t samples, bucket;
+	union {
+		uint32_t owner_rank; /* while they are sorted */
+		uint32_t row;
+	};
 	uint32_t service; /* one more than its index in heat.services, or 0 */
+};
+
+/* With the hash at hand, neither a search nor a rebuild reads the touches that it passes. */
+struct touch_slot {
+	uint32_t hash;
+	uint32_t number; /* one more than an index; 0 if the slot is empty */
 };
 
 struct touched_global {
@@ -58,7 +68,7 @@ struct heat {
 	VECTOR(struct bucket *) buckets;
 	VECTOR(struct touch) touches;
 	VECTOR(struct service) services;
-	uint32_t *touch_index; /* a hash table of indexes plus one, at most half full */
+	struct touch_slot *touch_index; /* a hash table, at most two thirds full */
 	size_t touch_slots;
 	struct heat_companion companions[MOST_COMPANIONS];
 

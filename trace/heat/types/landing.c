@@ -8,7 +8,8 @@
 enum {
 	DEEPEST_NESTING = 48,
 	MOST_STEPS = 20000, /* unions of unions can multiply without end */
-	LARGEST_BIAS = 128, /* of an index, as in `digits[c - 'a']` */
+	USUAL_BIAS = 4,	    /* of an index, as in `top[-2]` */
+	LARGEST_BIAS = 128, /* as in `digits[c - 'a']` */
 	MOST_NAMES = 4,	    /* of one path's alternatives */
 };
 
@@ -339,8 +340,9 @@ static void allow_for_bias(const struct descent *first, struct pointer pointer)
 {
 	struct landing *landing = first->landing, next;
 
-	if (!landing->fit && starts_array(first, pointer, 1, &next))
-		*landing = next;
+	for (uint64_t steps = 1; !landing->fit && steps <= USUAL_BIAS; steps++)
+		if (starts_array(first, pointer, steps, &next))
+			*landing = next;
 	if (!first->bytes_left || first->is_first_element)
 		return;
 	for (uint64_t steps = divide_up(first->bytes_left, pointer.stride); steps <= LARGEST_BIAS; steps++) {
