@@ -26,7 +26,7 @@ def test_sock_from_btf_alone(kernel):
         mount -t tracefs none /sys/kernel/tracing || true; mount -t debugfs none /sys/kernel/debug || true
         probes sock"""
     out = run_in_guest(script, kernel=kernel,
-                       commands=["ctracer"], icount=kernel != "arm64", timeout=3000)
+                       commands=["ctracer"], icount=kernel == "6.12", timeout=3000)
     sock = Outcome(out, "sock")
     print(sock.errors)
     check_fetches(sock.check_whole())
@@ -47,13 +47,28 @@ def test_programs(kernel):
     check_mishaps(out)
 
 
-def history(log, start, end):
-    """The records of the calls between two times: without their own times, and with a few members."""
+def history(records):
+    """Without their times, and with the members that nothing changes between the two handlers of a probe."""
     members = [STATE, "__sk_common.skc_dport", "sk_shutdown", "sk_sndbuf", "sk_ack_backlog", "sk_lock.owned",
                "sk_lock.slock", "sk_lock.wq", "sk_userlocks"]
     return Counter((record.pid, record.context, record.event, record.function, record.address, record.result,
-                    *map(record.state.get, members))
-                   for record in log.records if start <= record.entered and record.time <= end)
+                    *(record.state and [record.state[member] for member in members])) for record in records)
+
+
+def check_agreement(module, bpf):
+    check_fetches(bpf)
+    assert bpf.about("field") == module.about("field")
+    notrace = {name for name, reason in bpf.about("skipped") if reason.startswith("notrace")}
+    assert [row[:5] for row in bpf.about("function")] == [
+        row[:5] for row in module.about("function") if row[0] not in notrace]
+    # Nothing uses a socket while the command sleeps.
+    fetches = [record.time for record in bpf.records if record.comm == "wget"]
+    start, end = fetches[0] - 10 ** 9, fetches[-1] + 10 ** 9
+    by_module, by_bpf = (history(record for record in log.records
+                                 if start <= record.time <= end and record.function not in notrace)
+                         for log in (module, bpf))
+    print(by_module.total(), "records")
+    assert by_module.total() > 20000 and (by_module - by_bpf, by_bpf - by_module) == ({}, {})
 
 
 def test_both_back_ends_agree():
@@ -63,11 +78,4 @@ def test_both_back_ends_agree():
         cat /sys/kernel/debug/ctracer[0-9]* >/out/ctracer.log"""
     module = trace_in_guest("sock", series="6.12", workload=workload,
                             guest_options=f"--vmlinux --icount --program={BUILD / 'ctracer'}")
-    bpf = TextLog(Path("trace/bpf.log").read_text())
-    check_fetches(bpf)
-    assert bpf.about("field") == module.about("field")
-    assert [row[:5] for row in bpf.about("function")] == [row[:5] for row in module.about("function")]
-    window = bpf.records[0].time - 10 ** 9, bpf.records[-1].time + 10 ** 9
-    by_module, by_bpf = history(module, *window), history(bpf, *window)
-    print(by_module.total(), "records")
-    assert by_module.total() > 20000 and (by_module - by_bpf, by_bpf - by_module) == ({}, {})
+    check_agreement(module, TextLog(Path("trace/bpf.log").read_text()))
