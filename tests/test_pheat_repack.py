@@ -104,6 +104,13 @@ def test_hot_members_are_gathered_without_growth(compiler):
     assert len(set(lines_of(scene, "flow", "key next state bytes"))) == 1
 
 
+def test_clearing_a_string_does_not_make_it_hot():
+    source = FLOW + "void reset(struct flow *flow) { flow->key++; __builtin_memset(flow->rule, 0, 32); }"
+    Scene(source).run(Work("find account reset", MANY_FLOWS)).save()
+    parts = [part for member in advice()[0]["layout"]["members"] for part in member["parts"]]
+    assert [(part["path"], part["hot"]) for part in parts if "rule" in part["path"]] == [("rule[]", False)]
+
+
 def test_few_objects_get_advice_only_if_it_is_asked_for():
     Scene(FLOW).run(Work("find account")).save()
     assert advice() == [] and "no struct was found that would gain" in command("pheat", "repack").stderr

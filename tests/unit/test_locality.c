@@ -190,7 +190,7 @@ static void small_structs_get_the_best_order(void **state)
 		search(&trial);
 		assert_true(locality_meter_start(&meter, &trial.problem, &arena));
 		/* The rest is for how well the order reads. */
-		assert_in_range(trial.cost - least_cost(&trial, &meter, 0), 0, MOVE_COST / 32);
+		assert_in_range(trial.cost - least_cost(&trial, &meter, 0), 0, MOVE_COST / 4);
 		arena_free(&arena);
 	}
 }

@@ -207,9 +207,15 @@ static void add_to_spot(struct gathering *gathering, const struct occurrence *oc
 static void add_to_route(struct gathering *gathering, const struct occurrence *occurrence,
 			 const struct route *route, bool is_first)
 {
-	bool is_indexed = occurrence->code.flags & HEAT_INDEXED;
+	/* A wide access stands for all of its array. Clearing a string says nothing of its neighbours. */
+	bool is_in_bulk =
+		route->count && route->steps[route->count - 1].is_array && occurrence->width > route->size;
+	bool is_indexed = is_in_bulk || (occurrence->code.flags & HEAT_INDEXED);
+	struct occurrence part = *occurrence;
 	struct usage *holder = NULL;
 
+	if (is_in_bulk && route->size == 1)
+		part.region = NULL;
 	for (size_t i = 0; i < route->count && !route->is_unused; i++) {
 		struct usage *usage = usage_on_route(gathering->usages, occurrence->member->type, route, i);
 		struct spot *spot =
@@ -217,7 +223,7 @@ static void add_to_route(struct gathering *gathering, const struct occurrence *o
 
 		if (!spot)
 			continue;
-		add_to_spot(gathering, occurrence, usage, spot, is_first);
+		add_to_spot(gathering, &part, usage, spot, is_first);
 		if (holder)
 			add_part(gathering->store, holder, usage);
 		holder = usage;

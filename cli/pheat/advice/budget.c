@@ -122,6 +122,30 @@ static void print_different_lines(struct out *out, const struct usage *usage, co
 	map_free(&printed);
 }
 
+/* Where the hottest code's members lie across a boundary, only their offsets can keep them close. */
+static void print_offsets(struct out *out, const struct heat_map *map)
+{
+	const struct affinity *hottest =
+		map->usage->affinities.count ? map->usage->affinities.items[0] : NULL;
+	uint64_t first = NO_LINE, last = 0;
+
+	for (size_t i = 0; hottest && i < hottest->spots.count; i++) {
+		uint64_t line = line_of(map, hottest->spots.items[i]);
+
+		first = min_u64(first, line);
+		last = line == NO_LINE ? last : max_u64(last, line);
+	}
+	for (size_t i = 0; hottest && first < last && i < hottest->spots.count; i++) {
+		const struct spot *spot = hottest->spots.items[i];
+		const struct dwarves_member *member = dwarves_type_member(map->usage->type, spot->member);
+
+		if (member->name && strcmp(member->name, spot->path) == 0 &&
+		    !(member->flags & DWARVES_MEMBER_BITFIELD))
+			out_format(out, "\toffset %s == %" PRIu64 "\n", spot->path,
+				   heat_map_offset(map, spot->member, spot->offset));
+	}
+}
+
 void budget_print_rule(struct out *out, const struct analysis *analysis, const struct repack *repack)
 {
 	const struct usage *usage = repack->usage;
@@ -140,6 +164,7 @@ void budget_print_rule(struct out *out, const struct analysis *analysis, const s
 	/* Elements of an array start cachelines only while the size is a multiple of one. */
 	out_format(out, "\n\tsize %s %" PRIu64 "\n", size % analysis->line_size ? "<=" : "==", size);
 	print_same_lines(out, usage, lines);
+	print_offsets(out, &map);
 	print_different_lines(out, usage, lines);
 	free(lines);
 }

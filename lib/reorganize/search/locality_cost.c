@@ -103,6 +103,19 @@ static uint64_t expected_align(const struct locality_meter *meter, uint64_t size
 	return min_u64(problem->object_align, lowest_bit(size));
 }
 
+/* Of equal layouts, take the one that is best in an object that starts a line: that is what people see. */
+static int64_t tie_break_at_line_start(struct locality_meter *meter, const uint32_t *order)
+{
+	const struct locality_problem *problem = meter->problem;
+	uint64_t lines = 0;
+
+	count_lines(meter, grid_of(meter, meter->rules.line_bits), order);
+	for (size_t i = 0; i < problem->goal_count; i++)
+		if (problem->goals[i].kind == DWARVES_GOAL_NEAR)
+			lines += min_u64(meter->values[i] / LINE_COST, UINT16_MAX) * problem->goals[i].weight;
+	return (int64_t)(lines * (MOVE_COST / 4) / max_u64(meter->total_weight, 1));
+}
+
 static void weigh_goals(struct locality_meter *meter, const uint32_t *order, uint64_t size,
 			struct locality_cost *cost)
 {
@@ -112,6 +125,7 @@ static void weigh_goals(struct locality_meter *meter, const uint32_t *order, uin
 	uint64_t stride = problem->allocator_align ? 0 : size;
 	double weighted_lines = 0;
 
+	cost->lines += tie_break_at_line_start(meter, order);
 	count_lines(meter, expected, order);
 	for (size_t i = 0; i < problem->goal_count; i++) {
 		const struct locality_goal *goal = &problem->goals[i];
