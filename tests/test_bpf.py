@@ -18,7 +18,10 @@ SCRIPT = """
 T=/sys/kernel/tracing
 echo 'p:others/theirs do_sys_openat2' >>$T/kprobe_events
 try() { name=$1; shift; status=0; "$@" >/out/$name 2>/out/$name.err || status=$?; echo $status >/out/$name.status; }
-start() { name=$1; shift; "$@" >/out/$name 2>/out/$name.err & until grep -qs attached /out/$name.err; do sleep 0.1; done; }
+start() {
+    name=$1; shift; "$@" >/out/$name 2>/out/$name.err &
+    until grep -qs attached /out/$name.err; do kill -0 $!; sleep 0.1; done
+}
 events() { cat $T/kprobe_events $T/uprobe_events >/out/$1; }
 
 # The same program, run by somebody else, must not be counted.
@@ -74,9 +77,9 @@ def leaves(method, rounds, tasks=3):
 def check_attaching(kernel):
     run(*compiler_for(kernel), "-O2", "-pthread", ROOT / "tests/programs/bpf/calls.c", "-o", "calls")
     offsets = file_offsets("calls")
-    getpriority = "__arm64_sys_getpriority" if kernel == "arm64" else "__x64_sys_getpriority"
     settings = {"CALLS": Path("calls").resolve(), "STEPS": " ".join(str(offsets[f"step_{n}"]) for n in STEPS),
-                "LEAVES": f"{offsets['leaf']} {offsets['jumps_to_leaf']}", "KPROBES": f"{getpriority} no_such_function"}
+                "LEAVES": f"{offsets['leaf']} {offsets['jumps_to_leaf']}",
+                "KPROBES": "__x64_sys_getpriority no_such_function"}
     out = run_in_guest("".join(f"{name}='{value}'\n" for name, value in settings.items()) + SCRIPT, kernel=kernel,
                        commands=["tests/count_probes"], programs=[Path("calls")])
     is_new = kernel == "6.12"
