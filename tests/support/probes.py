@@ -41,15 +41,20 @@ def build_targets(c_compiler, cxx_compiler, *flags):
 def define_each(target, requests):
     """For each request its definitions, or the complaint if it was refused in whole or in part.
 
-    `target` is a list of options. Request N makes the event caseN.
+    `target` is a list of options. Request N makes the event caseN, and caseN_1 if its sites differ in type.
     """
+    done = command("pprobe", *target, "--json", *(f"-Dprobe:case{number}={request}" for number, request
+                                                  in enumerate(requests)), status=None)
+    report = json.loads(done.stdout)
+    assert done.returncode == bool(report["problems"]), done.stderr
     answers = []
     for number, request in enumerate(requests):
-        done = command("pprobe", *target, "--json", "-D", f"probe:case{number}={request}", status=None)
-        report = json.loads(done.stdout)
-        assert done.returncode == bool(report["problems"]), done.stderr
-        answers.append("\n".join(report["problems"])
-                       or [site["definition"] for event in report["items"] for site in event["sites"]])
+        point, expression = request.rsplit(" ", 1)
+        about = re.compile(rf"{re.escape(point)}: (?!'(?!{re.escape(expression.split(':')[0])}'))")
+        answers.append("\n".join(filter(about.match, report["problems"]))
+                       or [site["definition"] for event in report["items"] for site in event["sites"]
+                           if re.fullmatch(rf"case{number}(_\d+)?", event["name"])])
+        assert answers[-1]
     return answers
 
 

@@ -95,7 +95,8 @@ class Program:
             if kind == "declare":
                 name = random.choice([self.new_name(), *(name for name in changeable if depth > 1 and name not in own)])
                 others = [other for other in names if other != name]
-                self.lines.append("\t" * depth + f"{random.choice(INTEGERS)} {name} = {self.expression(others or ['one'])};")
+                declaration = f"{random.choice(INTEGERS)} {name} = {self.expression(others or ['one'])};"
+                self.lines.append("\t" * depth + declaration)
                 names, own = [*others, name], [*own, name]
                 self.statement(depth, f"use({self.expression(names)});", names)
             elif kind == "assign":
@@ -105,7 +106,8 @@ class Program:
             elif kind in ("if", "for", "block") and depth < 3:
                 counter = f"i{depth}"
                 head = {"if": f"if ({random.choice(names)} & {random.choice([1, 2, 4])}) {{", "block": "{",
-                        "for": f"for (int {counter} = 0; {counter} < {random.choice(['2', 'one * 3'])}; {counter}++) {{"}
+                        "for": f"for (int {counter} = 0; {counter} < "
+                               f"{random.choice(['2', 'one * 3'])}; {counter}++) {{"}
                 self.lines.append("\t" * depth + head[kind])
                 self.write_block(depth + 1, names + [counter] * (kind == "for"))
                 self.lines.append("\t" * depth + "}")

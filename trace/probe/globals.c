@@ -44,6 +44,11 @@ static const struct dwarves_model *known_unit(const struct probe_target *target,
 	return stop->body ? map_get(&target->units, (uintptr_t)stop->body->root->copy) : NULL;
 }
 
+static bool is_cheap_to_read_unit(const struct probe_target *target, const struct stop *stop)
+{
+	return known_unit(target, stop) || target->units.count < MOST_WHOLE_UNITS;
+}
+
 const struct dwarves_model *unit_of_stop(struct probe_target *target, const struct stop *stop)
 {
 	const struct dwarves_model *model = known_unit(target, stop);
@@ -102,7 +107,7 @@ const struct dwarves_type *define_type(struct evaluation *evaluation, const stru
 	if (target->no_dwarf)
 		return dwarves_type_definition(type, NULL);
 
-	bool is_cheap = known_unit(target, stop) || target->units.count < MOST_WHOLE_UNITS;
+	bool is_cheap = is_cheap_to_read_unit(target, stop);
 	const struct dwarves_model *unit = is_cheap ? unit_of_stop(target, stop) : NULL;
 	const struct dwarves_type *definition = unit ? only_definition(target, unit, type) : NULL;
 
@@ -297,6 +302,20 @@ const char *evaluate_global(struct evaluation *evaluation, const char *name, con
 			target, "is the name of several variables: choose one as %s@FILE, or by its scope",
 			name);
 	return search.best ? evaluate_variable(target, search.best, out) : optimized_out;
+}
+
+bool stop_sees_global(struct evaluation *evaluation, const char *name)
+{
+	struct global_search search = { .stop = evaluation->stop, .name = name };
+	struct object unused;
+	bool is_found;
+
+	if (is_cheap_to_read_unit(evaluation->target, evaluation->stop)) {
+		search_model(&search, unit_of_stop(evaluation->target, evaluation->stop));
+		return search.best;
+	}
+	evaluate_global(evaluation, name, NULL, &is_found, &unused);
+	return is_found;
 }
 
 const char *evaluate_symbol(struct probe_target *target, const char *name, const struct term **address)

@@ -183,8 +183,8 @@ static void run_comparison(struct run *run, unsigned code)
 }
 
 /*
- * clang 14 to 19 describe a signed division or shift of an int as that of its register without the upper
- * half, which is wrong for a negative one. tests/test_pprobe_random.py meets those.
+ * An operation without a type works on 64 bits. clang may apply one to the register of a narrower variable,
+ * whose upper bits are not its sign. A division or a shift to the right would bring those in.
  */
 static bool has_lost_sign(const struct run *run, struct slot operand)
 {
@@ -219,7 +219,7 @@ static void run_arithmetic(struct run *run, unsigned code)
 
 	if (is_clangs_remainder ||
 	    ((code == DW_OP_div || code == DW_OP_shra || code == DW_OP_shr) && has_lost_sign(run, a)))
-		refuse(run, "is computed in a way that clang is known to describe wrongly");
+		refuse(run, "is computed by an operation whose width and sign clang has not recorded");
 	if (a.width && (code == DW_OP_shr || code == DW_OP_shra))
 		a.term = term_bits(arena, a.term, 0, a.width, code == DW_OP_shra);
 	if (a.width && !a.is_signed && code == DW_OP_div)

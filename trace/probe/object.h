@@ -97,6 +97,7 @@ const char *evaluate_name(struct evaluation *evaluation, const char *name, const
 /* Sets *@is_found if there is such a variable, even if it is refused. */
 const char *evaluate_global(struct evaluation *evaluation, const char *name, const char *source,
 			    bool *is_found, struct object *out);
+bool stop_sees_global(struct evaluation *evaluation, const char *name);
 const char *evaluate_symbol(struct probe_target *target, const char *name, const struct term **address);
 /* The thread-local variable at @offset in the target's block. */
 const char *locate_thread_local(struct probe_target *target, uint64_t offset, const struct term **out);

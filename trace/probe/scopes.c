@@ -175,12 +175,7 @@ static const char *evaluate_own(struct evaluation *evaluation, const char *name,
 		return evaluate_prototype_parameter(evaluation, index, out);
 	if (refusal)
 		return refusal;
-
-	bool hides_global = false;
-
-	if (chosen.is_doubtful)
-		evaluate_global(evaluation, name, NULL, &hides_global, out);
-	if (hides_global)
+	if (chosen.is_doubtful && stop_sees_global(evaluation, name))
 		return "is the name of a local and of a global variable, and the debug information does not "
 		       "tell which is in scope";
 	return evaluate_local(evaluation, chosen.local, scope_holds(chosen.scope, stop->address), out);
