@@ -10,7 +10,7 @@ enum {
 /* The bit pattern of a logical immediate: a run of ones, rotated within an element that is then repeated. */
 static uint64_t logical_immediate(uint32_t word)
 {
-	unsigned length = bits(word, 15, 10), selector = bit(word, 22) << 6 | (~length & 63);
+	unsigned length = bits(word, 15, 10), selector = (bit(word, 22) ? 64 : 0) | (~length & 63);
 
 	if (selector < 2)
 		return 0;

@@ -109,9 +109,9 @@ struct value value_sum(struct flow_graph *flow, struct value base, struct value 
 		uint32_t next_right = j < right.count ? right.items[j].node : NO_INDEX;
 		struct value term = { .node = min_u64(next_left, next_right) };
 
-		if (next_left == term.node)
+		if (i < left.count && next_left == term.node)
 			term.constant = left.items[i++].constant;
-		if (next_right == term.node)
+		if (j < right.count && next_right == term.node)
 			term = value_plus(term, wrapping_product(right.items[j++].constant, scale));
 		if (term.constant)
 			sum.items[sum.count++] = term;

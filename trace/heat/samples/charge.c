@@ -27,7 +27,7 @@ static uint32_t undo_write_back(const struct instruction *instruction, struct me
 	for (unsigned i = 0; i < instruction->effect_count; i++) {
 		const struct effect *effect = &instruction->effects[i];
 
-		if (effect->target != memory->base)
+		if (effect->target != memory->base || effect->target >= REGISTER_COUNT)
 			continue;
 		if (effect->kind != EFFECT_SUM || effect->base != memory->base ||
 		    effect->index != NO_REGISTER || effect->target == memory->index)

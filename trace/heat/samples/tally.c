@@ -8,7 +8,11 @@
 struct dwarves_error *heat_new(const struct heat_opts *opts, struct heat **out)
 {
 	struct heat *heat = calloc(1, sizeof(*heat));
-	struct dwarves_error *error = heat ? heat_types_new(&heat->types) : error_no_memory();
+
+	if (!heat)
+		return error_no_memory();
+
+	struct dwarves_error *error = heat_types_new(&heat->types);
 
 	if (error) {
 		free(heat);
