@@ -47,8 +47,8 @@ def test_trace_events_have_calls_counters_and_gaps():
     names = {(event["pid"], event.get("tid")): event["args"]["name"] for event in events if event["ph"] == "M"}
     assert [(event["name"], names[1, event["tid"]], event["ts"], event.get("dur")) for event in events
             if event["ph"] in "Xi"] == [
-        ("push", "task1", 0, 10), ("turn", "task1", 1, 2), ("turn", "softirq on CPU 0", 4, 1), ("wait", "task2", 20, None),
-        ("push", "task1", 30, 0), ("gap", "lost records", 25, 3)]
+        ("push", "task1", 0, 10), ("turn", "task1", 1, 2), ("turn", "softirq on CPU 0", 4, 1),
+        ("wait", "task2", 20, None), ("push", "task1", 30, 0), ("gap", "lost records", 25, 3)]
     assert next(event for event in events if event["name"] == "turn")["args"] == {
         "object": "#0 0xa0", ".state": "SHUT -> AJAR"}
     assert [(names[event["pid"], None], event["name"], event["ts"], event["args"]["value"]) for event in events

@@ -12,6 +12,8 @@ from support.ostra import DOOR, log, module, read, report
 from support.tracing import SAMPLES
 
 METHODS = ["push", "turn", "wait"]
+ODD_WORDS = [b"", b"0", b"-1", b"-", b"9" * 17, b"9" * 5000, b"1e999", b"0x" + b"f" * 400, b"%", b"%00", b"nan",
+             b"\xff", b"1-1"]
 LEVELS = ["task", "softirq", "hardirq"]
 
 
@@ -46,7 +48,8 @@ class Simulation:
             if stack and dice.random() < 0.5:
                 call = stack.pop()
                 call.end = time
-                self.events.append((time, call.who, call.method, call.address, self.state(call.address), call.start, ""))
+                self.events.append((time, call.who, call.method, call.address, self.state(call.address),
+                                    call.start, ""))
                 continue
             outer = stack[-1] if stack else None
             is_interrupt = level < 2 and dice.random() < 0.15
@@ -134,8 +137,9 @@ def test_the_changes_of_each_member_add_up(seed):
     text = simulation.with_losses(seed % 4 < 2) if seed < 4 else log(*simulation.events)
     expected, last = Counter(), {}
     for columns in (line.split(":") for line in text.splitlines() if line[0] != "#"):
-        expected.update(index for index, value in enumerate(columns[11:]) if last.get(columns[7], columns[11:])[index] != value)
-        last[columns[7]] = columns[11:]
+        address, values = columns[7], columns[11:]
+        expected.update(index for index in range(3) if last.get(address, values)[index] != values[index])
+        last[address] = values
     accounts = module("report").Report(read(text), None, None).accounts.values()
     assert [account.changes for account in accounts] == [expected[index] for index in range(3)]
     for account in accounts:
@@ -179,8 +183,10 @@ def test_a_call_that_may_have_thrown_is_nobodys_caller(about):
 
 def test_the_constructors_and_destructors_of_a_class_are_known():
     names = ["ns%3A%3Aconn%3A%3A" + name for name in ("conn", "send", "~conn")]
-    about = "#class:ns%3A%3Aconn\n#field:load:float:double:0:0:64\n" + "".join(f"#function:{name}:x::0::0:0\n" for name in names)
-    calls = [(names[0], "nan"), (names[1], "1.5"), (names[2], "-2e+30"), (names[1], "0"), (names[0], "inf"), (names[1], "1")]
+    about = "#class:ns%3A%3Aconn\n#field:load:float:double:0:0:64\n"
+    about += "".join(f"#function:{name}:x::0::0:0\n" for name in names)
+    calls = [(names[0], "nan"), (names[1], "1.5"), (names[2], "-2e+30"), (names[1], "0"), (names[0], "inf"),
+             (names[1], "1")]
     text = log(*(event for time, (name, value) in enumerate(calls, 1) for event in [
         (2 * time, 1, name, "0xa0", value), (2 * time + 1, 1, name, "0xa0", value, 2 * time, "")]), about=about)
     assert [len(tree) for tree in read(text).trees] == [3, 1, 2]
@@ -204,8 +210,7 @@ def mutate(dice, data):
                 words[dice.randrange(len(words))] = dice.choice(dice.choice(lines).split(b":"))
                 lines[at] = b":".join(words)
             case _:
-                words[dice.randrange(len(words))] = dice.choice([b"", b"0", b"-1", b"-", b"9" * 17, b"9" * 5000, b"1e999",
-                                                                 b"0x" + b"f" * 400, b"%", b"%00", b"nan", b"\xff", b"1-1"])
+                words[dice.randrange(len(words))] = dice.choice(ODD_WORDS)
                 lines[at] = b":".join(words)
     data = b"".join(lines)
     return data[:dice.randrange(len(data))] if dice.random() < 0.2 else data

@@ -121,7 +121,7 @@ def natural(word: str) -> int:
 
 
 def read_remark(log: Log, line: bytes) -> None:
-    """Take in a # line, or raise ValueError or LookupError. Other kinds, and further columns, are for later versions."""
+    """Take in a # line, or raise ValueError or LookupError. Other kinds and more columns are for later versions."""
     kind, *columns = line[1:].split(b":")
     words = [unquote(column.decode(errors="replace")) for column in columns]
     match kind:

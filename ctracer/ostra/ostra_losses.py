@@ -40,7 +40,7 @@ class Losses:
 
     def next_gap(self, times: Column) -> Column:
         """The start of the first gap that ends after each time; more than FOREVER if there is none."""
-        return self.starts[numpy.searchsorted(self.ends, times, "right")]
+        return numpy.asarray(self.starts[numpy.searchsorted(self.ends, times, "right")])
 
     def fall_between(self, earlier: Column, later: Column) -> Column:
         return self.next_gap(earlier) < later

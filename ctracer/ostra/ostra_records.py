@@ -104,7 +104,7 @@ class Reader:
     def number_states(self, states: tuple[bytes, ...]) -> Column:
         """Most are the same as the one before, which is quicker to see than to look one up."""
         is_new = b"\1" + bytes(map(ne, states, states[1:]))
-        return self.states.column(compress(states, is_new))[numpy.frombuffer(is_new, bool).cumsum() - 1]
+        return self.states.column(compress(states, is_new)).take(numpy.frombuffer(is_new, bool).cumsum() - 1)
 
     def read_other_line(self, line: bytes, is_among_records: bool) -> bool:
         """Returns whether it is sound."""
