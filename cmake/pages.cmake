@@ -1,8 +1,8 @@
 # The style sheets and scripts of the HTML pages go into programs as strings.
 set(page_folder ${PROJECT_SOURCE_DIR}/lib/print/html)
 set(PAGE_STYLE ${page_folder}/base.css ${page_folder}/style.css)
-set(PAGE_SHELL ${page_folder}/base.js ${page_folder}/shell.js)
-set(PAGE_LAYOUT ${page_folder}/layout.js)
+set(PAGE_SHELL ${page_folder}/base.js ${page_folder}/names.js ${page_folder}/shell.js)
+set(PAGE_LAYOUT ${page_folder}/parts.js ${page_folder}/layout.js)
 
 # Give TARGET a `const unsigned char NAME[]` that holds the files one after the other, and then a NUL.
 function(embed_page_files target name)

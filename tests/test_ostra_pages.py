@@ -4,11 +4,11 @@ import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 
-from support.browser import WIDTHS, browser  # noqa: F401
+from support import browser as browsers
 from support.ostra import DOOR, log, ostra, report
 from support.tracing import SAMPLES
 
-# flake8: noqa: F811
+browser = browsers.browser
 pytestmark = pytest.mark.heavy
 
 ODD = "%3Cimg src=x%3E"
@@ -105,7 +105,8 @@ def test_a_method_has_its_statistics_callees_and_source(browser, story):
 
 def test_small_sockets_are_objects_of_their_own(browser):
     """A request socket has no sk_rcvbuf, and two of them follow each other at one address."""
-    report(log(*calls("ip_output", ("0xa0", "80:1:4096", "80:1:8192"), ("0xb0", "81:12:2000000000", "81:12:-2000000000"),
+    report(log(*calls("ip_output", ("0xa0", "80:1:4096", "80:1:8192"),
+                      ("0xb0", "81:12:2000000000", "81:12:-2000000000"),
                       ("0xb0", "82:12:7", "82:12:7"), ("0xc0", "0:10:1024", "0:10:1024")), about=SOCK))
     browser.open("report/member-2.html")
     assert browser.texts(".about") == ["1 change."]
@@ -113,13 +114,12 @@ def test_small_sockets_are_objects_of_their_own(browser):
 
     browser.open("report/objects-0.html")
     assert browser.texts("td:nth-child(-n+3)") == [
-        "sock #0", "80", "ESTABLISHED", "request_sock #1", "81", "NEW_SYN_RECV", "request_sock #2", "82", "NEW_SYN_RECV",
-        "sock #3", "0", "LISTEN"]
+        "sock #0", "80", "ESTABLISHED", "request_sock #1", "81", "NEW_SYN_RECV",
+        "request_sock #2", "82", "NEW_SYN_RECV", "sock #3", "0", "LISTEN"]
     for query, numbers in ("State = tcp_listen", "3"), ("dport>80 state!=LISTEN", "12"), ("rcvbuf=4096", "0"):
         browser.type_into("#filter", query)
         assert "".join(title[-1] for title in browser.texts("td:first-child")) == numbers
-    browser.refresh()
-    browser.settle()
+    browser.reload()
     assert browser.texts("td:nth-child(4)") == ["4096 → 8192"]
     browser.type_into("#filter", "nope=1")
     assert browser.texts("#status") == ["“nope” names no member, or several."]
@@ -166,7 +166,8 @@ def test_a_change_between_two_calls_is_outside_any(browser, story):
     browser.click(".reasons button")
     assert browser.texts("#changes tbody tr") == ["0.000060 door #0 1 5 outside any traced call"]
     browser.click("#changes a.call")
-    assert browser.texts(".unattributed:has(+ [aria-selected=true])") == ["0.000060 outside any traced call count 1 → 5"]
+    assert browser.texts(".unattributed:has(+ [aria-selected=true])") == [
+        "0.000060 outside any traced call count 1 → 5"]
 
 
 def test_an_interrupt_has_no_caller_and_no_task(browser, story):
@@ -201,7 +202,8 @@ def point_at(browser, selector, share, down):
     """Move to `share` of the way along a chart's axis, `down` pixels into a track."""
     box = browser.execute_script("return document.querySelector(arguments[0]).getBoundingClientRect()", selector)
     actions = ActionChains(browser, duration=0)
-    actions.w3c_actions.pointer_action.move_to_location(int(box["x"] + 136 + share * (box["width"] - 144)), int(box["y"] + down))
+    across = 136 + share * (box["width"] - 144)  # between the labels and the margin
+    actions.w3c_actions.pointer_action.move_to_location(int(box["x"] + across), int(box["y"] + down))
     return actions
 
 
@@ -236,27 +238,27 @@ def test_a_members_plot_fits_what_is_in_view(browser, story):
 def test_the_call_graph_merges_and_zooms(browser, story):
     browser.open(story / "graph.html", "#method=0")
     assert browser.texts("#callees tbody tr") == [
-        "push 4 46.0 µs ≥ 20.0 µs 30.0 µs", "turn 3 ≥ 6.00 µs ≥ 6.00 µs 4.00 µs", "<img src=x> 1 1.00 µs 1.00 µs 1.00 µs"]
+        "push 4 46.0 µs ≥ 20.0 µs 30.0 µs", "turn 3 ≥ 6.00 µs ≥ 6.00 µs 4.00 µs",
+        "<img src=x> 1 1.00 µs 1.00 µs 1.00 µs"]
     push, turn, _ = browser.all(".frame")
     assert turn.size["width"] / push.size["width"] == pytest.approx(6 / 46, abs=0.01)
     browser.click(".frame", 1)
-    browser.refresh()
-    browser.settle()
+    browser.reload()
     assert browser.texts(".frame") == ["push", "turn"]
 
 
 def test_the_search_finds_anything_in_any_case(browser, story):
     browser.open(story / "members.html")
     for query, first in [("TURN", "turn method"), ("0XB0", "door #1 object, 0xb0"), ("ajar", "AJAR value of state"),
-                         ("Task3", "task3/3 task"), ("refused", "refused never called"), ("zz", "Nothing in the report matches."),
-                         ("COUNT", "count member")]:
+                         ("Task3", "task3/3 task"), ("refused", "refused never called"),
+                         ("zz", "Nothing in the report matches."), ("COUNT", "count member")]:
         browser.press(Keys.ESCAPE + "/" + query)
         assert browser.texts("#results > *")[0] == first
     browser.press(Keys.ENTER)
     assert browser.texts("main h1") == ["count int at offset 4"]
 
 
-@pytest.mark.parametrize("width", [*WIDTHS, 700])
+@pytest.mark.parametrize("width", [*browsers.WIDTHS, 700])
 def test_every_page_can_be_read_at_any_width(browser, story, width):
     browser.resize(width)
     browser.prefer("dark" if width < 1000 else "light")

@@ -9,23 +9,12 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from support import build, command, measure, pahole, real_input
-from support.browser import chromium
+from support import browser as browsers
 
+browser = browsers.browser
 CHEESE = "struct cheese { char name[52]; char a; int b; char c; int d; short e; } cheese;"
 NESTED = CHEESE + "struct shop { char open; struct cheese best; struct shop *next; } shop;"
 ESCAPE = re.compile(r"\x1b\[[0-9;]*m")
-
-
-@pytest.fixture(scope="module")
-def shared_browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(shared_browser):
-    yield shared_browser
-    assert shared_browser.problems() == []
 
 
 def rows(browser, side=1):
@@ -50,6 +39,12 @@ def test_a_map_has_a_character_for_each_byte():
         expected[offset:offset + size] = letter * size
     expected = "".join(expected).rstrip(".").ljust(size_of_all, "_")
     assert drawn_bytes(pahole("--map", "-c64", build(CHEESE))) == expected
+
+
+def test_a_map_shows_the_bytes_that_no_variant_uses():
+    source = "#[repr(u8)] pub enum E { A(u8), B(u32) } #[no_mangle] pub fn f(_: &E) {}"
+    text = pahole("--map", "-C", "E", build(source, "rustc --crate-type=lib"))
+    assert re.findall(r"^ +0  (\S+)", text, re.M) == ["ab..----", "c-..dddd"]
 
 
 def test_a_map_of_advice_shows_before_and_after():
@@ -134,7 +129,7 @@ def test_names_stay_text(browser):
     path.write_bytes(path.read_bytes().replace(stand_in.encode(), markup.encode()))
     pahole("--html", "page.html", path.rename("<b>.o"))
     browser.open("page.html")
-    assert sorted(browser.texts("#table td.name")) == ["box<box<int> >", "box<int>"]
+    assert sorted(browser.texts("#table td.name")) == ["box<box<int>>", "box<int>"]
     assert markup in rows(browser) and browser.texts("h1") == ["pahole <b>.o"]
     assert not browser.all("img, b")
 
@@ -156,3 +151,5 @@ def test_a_whole_kernel(browser):
     browser.press("/", "list_head", Keys.ENTER)
     assert browser.texts("main h2") == ["struct list_head"]
     assert rows(browser) == {"next": (0, 8), "prev": (8, 8)}
+    browser.type_into("#search", "spinlock_t")
+    assert browser.texts("#table td.name")[0] == "spinlock = spinlock_t"

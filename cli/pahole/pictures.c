@@ -1,7 +1,9 @@
 #include "pahole/pictures.h"
 
+#include <string.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "command.h"
 #include "page_file.h"
 #include "pahole/reports.h"
@@ -45,16 +47,38 @@ static struct dwarves_error *plan_for(const struct dwarves_type *type, void *con
 	return NULL;
 }
 
+/* One without fields has no layout, but to its author it is the same kind of type as one with them. */
+static struct map plain_rust_enums(const struct dwarves_model *model)
+{
+	const struct dwarves_unit *unit;
+	struct map found = { 0 };
+
+	for (size_t i = 0; (unit = dwarves_model_unit(model, i)); i++) {
+		if (!unit->producer || !strstr(unit->producer, "rustc"))
+			continue;
+		for (size_t j = 0; j < unit->type_count; j++)
+			if (dwarves_type_kind(unit->types[j]) == DWARVES_ENUM)
+				require_memory(map_put(&found, (uintptr_t)unit->types[j], unit->types[j]));
+	}
+	return found;
+}
+
 static void write_page(struct run *run)
 {
 	const struct options *options = run->options;
-	type_vector selected = selection_apply(&options->selection, run->model);
+	struct map enums = plain_rust_enums(run->model);
+	struct selection selection = options->selection;
+
+	selection.extra_types = &enums;
+
+	type_vector selected = selection_apply(&selection, run->model);
 	struct out title = { 0 };
 	struct page_file file;
 	bool has_any = false;
 
 	for (size_t i = 0; i < selected.count; i++) {
-		if (dwarves_type_summary(dwarves_type_strip(selected.items[i])))
+		if (dwarves_type_summary(dwarves_type_strip(selected.items[i])) ||
+		    map_get(&enums, (uintptr_t)selected.items[i]))
 			has_any = true;
 		else
 			complain("'%s' is no struct, class or union, so there is nothing to draw",
@@ -73,6 +97,7 @@ static void write_page(struct run *run)
 	}
 	exit_on(out_finish(&title));
 	vector_free(&selected);
+	map_free(&enums);
 }
 
 static const struct report_kind html_report = { KEY_HTML, DWARVES_LOAD_POSITIONS | DWARVES_LOAD_UNITS, "html",

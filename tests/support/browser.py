@@ -1,17 +1,20 @@
 """Headless browsers, for pages that are opened as files. No host name resolves in them.
 
-A test module takes the fixture with `from support.browser import browser  # noqa: F401`.
+A test module takes the fixture with `browser = support.browser.browser`.
+It is Chromium; with DWARVES_BROWSER=firefox, it is Firefox, which needs geckodriver on the PATH.
 """
 
 import atexit
 import contextlib
 import functools
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.firefox.service import Service as FirefoxService
 
 # A phone, a small laptop and a common one.
 WIDTHS = [390, 1024, 1280]
@@ -51,10 +54,20 @@ class Pages:
         self.get(address + fragment)
         self.settle()
 
+    def reload(self):
+        self.refresh()
+        self.settle()
+
+    def one(self, selector):
+        return self.find_element("css selector", selector)
+
+    def all(self, selector):
+        return self.find_elements("css selector", selector)
+
     def press(self, *keys):
         """Type, and wait until the page has answered. An element's send_keys() may return before it has."""
         for key in keys:
-            self.send_keys(key)
+            webdriver.ActionChains(self).send_keys(key).perform()
             self.settle()
 
     def click(self, selector, index=0):
@@ -84,7 +97,7 @@ class Pages:
         return sum(self.execute_script(script)) < 150
 
 
-class Browser(Pages, webdriver.Chrome):
+class Chromium(Pages, webdriver.Chrome):
     def resize(self, width, height=800):
         self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
                              {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
@@ -94,18 +107,42 @@ class Browser(Pages, webdriver.Chrome):
         self.execute_cdp_cmd("Emulation.setEmulatedMedia",
                              {"features": [{"name": "prefers-color-scheme", "value": theme}]})
 
-    def one(self, selector):
-        return self.find_element("css selector", selector)
-
-    def all(self, selector):
-        return self.find_elements("css selector", selector)
-
-    def send_keys(self, keys):
-        webdriver.ActionChains(self).send_keys(keys).perform()
-
     def problems(self):
         """Script errors and failed loads, since the last call."""
         return [entry["message"] for entry in self.get_log("browser") if entry["level"] == "SEVERE"]
+
+
+class Firefox(Pages, webdriver.Firefox):
+    def in_browser(self, script, *arguments):
+        with self.context(self.CONTEXT_CHROME):
+            return self.execute_script(script, *arguments)
+
+    def resize(self, width, height=800):
+        """Its window cannot be as narrow as a phone, but the page in it can."""
+        self.in_browser("gBrowser.selectedBrowser.style.cssText = arguments[0]",
+                        f"width: {width}px; max-width: {width}px; height: {height}px; max-height: {height}px")
+
+    def prefer(self, theme):
+        self.in_browser("Services.prefs.setIntPref('layout.css.prefers-color-scheme.content-override', arguments[0])",
+                        int(theme == "light"))
+
+    def problems(self):
+        return self.in_browser("""const all = Services.console.getMessageArray();
+            Services.console.reset();
+            return all.filter(each => each.sourceName?.startsWith("file:") && !each.flags).map(String)""")
+
+
+@contextlib.contextmanager
+def firefox():
+    options = webdriver.FirefoxOptions()
+    options.binary_location = shutil.which("firefox-esr") or shutil.which("firefox")
+    for flag in "-headless", "-width=1500", "-height=1000":
+        options.add_argument(flag)
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("network.proxy.type", 0)
+    service = FirefoxService(shutil.which("geckodriver"), service_args=["--allow-system-access"], log_path=os.devnull)
+    with Firefox(service=service, options=options) as started:
+        yield started
 
 
 @contextlib.contextmanager
@@ -114,22 +151,22 @@ def chromium(width=1400, height=900):
     options.binary_location = shutil.which("chromium")
     for flag in *FLAGS, f"--window-size={width},{height}":
         options.add_argument(flag)
-    with Browser(service=Service(shutil.which("chromedriver")), options=options) as started:
+    with Chromium(service=Service(shutil.which("chromedriver")), options=options) as started:
         yield started
 
 
 @functools.cache
-def shared_chromium():
+def shared_browser():
     """Starting takes a second or two, so all tests of a process have the same one."""
     stack = contextlib.ExitStack()
     atexit.register(stack.close)
-    return stack.enter_context(chromium())
+    return stack.enter_context(firefox() if os.environ.get("DWARVES_BROWSER") == "firefox" else chromium())
 
 
 @pytest.fixture
 def browser():
     """1280 pixels wide, and light. A script error or a failed load fails the test."""
-    shared = shared_chromium()
+    shared = shared_browser()
     shared.resize(1280)
     shared.prefer("light")
     shared.problems()

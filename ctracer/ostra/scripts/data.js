@@ -67,26 +67,6 @@ const digits = (number) => number.toLocaleString("en");
 const seconds = (time) => (time / 1e9).toFixed(6);
 const wordsOf = (text) => text.toLowerCase().split(/\s+/).filter(Boolean);
 
-// The first index from @low to @high for which @isPast holds, as it does for all later ones.
-function bisect(low, high, isPast) {
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (isPast(middle)) high = middle;
-    else low = middle + 1;
-  }
-  return low;
-}
-
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (groups.has(key)) groups.get(key).push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 const unitOf = (time) => [["s", 1e9], ["ms", 1e6], ["\u00b5s", 1e3]].find(([, size]) => time >= size) ?? ["ns", 1];
 
 function duration(time) {

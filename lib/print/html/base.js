@@ -25,6 +25,26 @@ const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number 
 const signed = (number) => (number > 0 ? `+${number}` : number < 0 ? `\u2212${-number}` : "0");
 const compare = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
 
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (groups.has(key)) groups.get(key).push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+// The first index from @low to @high for which @isPast holds, as it does for all later ones.
+function bisect(low, high, isPast) {
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (isPast(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
 const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
 
 // Where a key moves to from @index in a list of @length; undefined if it is no such key.
@@ -34,19 +54,19 @@ function indexAfter(key, index, length) {
 }
 
 // A browser may deny storage to a file, or to a frame. Then a choice lasts as long as the page.
-function recall(key) {
+function recall(key, storage = "localStorage") {
   try {
-    return localStorage.getItem(`dwarves:${key}`);
+    return window[storage].getItem(`dwarves:${key}`);
   } catch {
     return null;
   }
 }
 
 // A @value of null forgets.
-function remember(key, value) {
+function remember(key, value, storage = "localStorage") {
   try {
-    if (value === null) localStorage.removeItem(`dwarves:${key}`);
-    else localStorage.setItem(`dwarves:${key}`, value);
+    if (value === null) window[storage].removeItem(`dwarves:${key}`);
+    else window[storage].setItem(`dwarves:${key}`, value);
   } catch {
     // As for recall().
   }

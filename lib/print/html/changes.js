@@ -20,13 +20,53 @@ function causeLink({ kind, name }) {
   return item ? linkTo(item, `${kind} ${name}`) : `${kind} ${name}`;
 }
 
-function changeWord({ status, aspects }) {
-  if (status !== "changed") return status;
-  return aspects.every((aspect) => aspect === "offset" || aspect === "bit_offset") ? "shifted" : "changed";
+// For each of @numbers, the length of the longest rising sequence that ends with it.
+function risingLengths(numbers) {
+  const lowestEnds = [];
+  return numbers.map((number) => {
+    const length = bisect(0, lowestEnds.length, (i) => lowestEnds[i] > number);
+    lowestEnds[length] = number;
+    return length + 1;
+  });
+}
+
+// Which of the distinct @numbers are out of order: those that some longest rising sequence does without.
+// In 0 3 1 2 that is the 3 alone; in 0 2 1 3 both the 2 and the 1.
+function outOfOrder(numbers) {
+  const before = risingLengths(numbers), after = risingLengths(numbers.map((number) => -number).reverse()).reverse();
+  const longest = before.reduce((a, b) => Math.max(a, b), 0), isInOne = (i) => before[i] + after[i] - 1 === longest;
+  const rivals = [];
+  before.forEach((length, i) => (rivals[length] = (rivals[length] ?? 0) + isInOne(i)));
+  return numbers.map((_, i) => !isInOne(i) || rivals[before[i]] > 1);
+}
+
+// The marks of the members that have changed places with others, rather than been pushed along by them.
+function movedMarks(item) {
+  const moved = new Set(), pairs = [item.drawn.map((number) => new Part(null, { body: data.types[number], start: 0, key: "" }))];
+  for (const pair of item.drawn.every(Boolean) ? pairs : []) {
+    pair.forEach((part) => part.unfold());
+    const [old, fresh] = pair.map((part) => part.children.filter((child) => !child.isGap));
+    const places = new Map(old.map((part, i) => [part.key, i])), kept = fresh.filter((part) => places.has(part.key));
+    outOfOrder(kept.map((part) => places.get(part.key))).forEach((isMoved, i) => {
+      const both = [old[places.get(kept[i].key)], kept[i]], isUnnamed = (part) => part.kind === "variant" || part.body?.name === null;
+      if (isMoved) moved.add(kept[i].mark);
+      if (both.every(isUnnamed) && pairs.length < MOST_OPENED) pairs.push(both);
+    });
+  }
+  return moved;
+}
+
+// A word for each of the members of an item's change.
+function changeWords(item) {
+  item.moved ??= movedMarks(item);
+  return item.change.members.map(({ status, aspects }, i) => {
+    if (status !== "changed" || aspects.some((aspect) => aspect !== "offset" && aspect !== "bit_offset")) return status;
+    return item.moved.has(item.marks[i][1]) ? "moved" : "shifted";
+  });
 }
 
 function view(item, side) {
-  const words = new Map(item.marks.map((marks, i) => [marks[side], changeWord(item.change.members[i])]));
+  const words = new Map(changeWords(item).map((word, i) => [item.marks[i][side], word]));
   // A variable is drawn by its type, whose members have a change of their own.
   const typeChange = drawnBy.get(data.types[item.drawn[side]]);
   if (typeChange && typeChange !== item && !words.size) return view(typeChange, side);
@@ -73,10 +113,11 @@ function findingText(verdict, { symbol, demangled, reason, path, waiver }) {
 }
 
 function details(item) {
+  shownViews = [];
   const { change } = item, views = [0, 1].filter((side) => item.drawn[side]).map((side) => view(item, side));
-  const memberRows = change.members.map((member) => [
+  const words = changeWords(item), memberRows = change.members.map((member, i) => [
     [member.name, member.cause && [" (because of ", causeLink(member.cause), ")"]],
-    partText(member.old), partText(member.new), changeWord(member)]);
+    partText(member.old), partText(member.new), words[i]]);
   const rows = [...factRows(change), ...memberRows];
   // The maps tell of data members only.
   const isAllDrawn = views.length && item.isType && change.kind !== "typedef" &&
@@ -92,7 +133,7 @@ function details(item) {
     change.abi_same_bytes && element("p.note", findingText("Same bytes", change.abi_same_bytes)),
     views.length ? element("div.folds", element("details", { open: isAllDrawn ? undefined : "" },
       element("summary", "The changes as a table"), comparison(rows))) : comparison(rows),
-    views.length && sideBySide(views, ["added", "removed", "changed", "shifted"]),
+    views.length && sideBySide(views, ["added", "removed", "changed", "moved", "shifted"]),
   ];
 }
 
@@ -102,7 +143,7 @@ const sizeColumn = ([side, label]) => ({
 });
 const columns = [
   { label: "Name", style: "name", value: (item) => item.label,
-    cell: (item) => [element("span.dim", `${item.change.kind} `), scopeLast(item.label)] },
+    cell: (item) => nameCell(item, 22, item.change.kind) },
   ...SIDES.map(sizeColumn),
   { label: "Growth", title: "Bytes", style: "number", value: growth,
     cell: (item) => growth(item) && element(growth(item) > 0 ? "span.waste" : "span.saving", signed(growth(item))) },
@@ -116,6 +157,7 @@ const tally = (status) => items.filter((item) => item.change.status === status).
 
 startPage({
   command: "codiff", noun: "change", items, columns, order: { style: "number", value: rank }, details,
+  place: placeOfViews, returnTo: returnToViews,
   summary: `${tally("changed")} changed, ${tally("added")} added, ${tally("removed")} removed` +
            ` \u00b7 ${data.cacheline}-byte cachelines`,
   matches: ({ change }, word) => word === change.kind || word === change.status ||

@@ -1,137 +1,36 @@
-// One layout, as a byte map above a tree of members. Positions are in bits from the start of the outermost type.
+// One layout, as a byte map above a tree of members.
 
 const LINE_BITS = 8 * data.cacheline;
 const MOST_OPENED = 3000; // rows; spelling out a type can take exponential space
 const DEEPEST_OPENED = 32;
-const GAP_WORDS = {
-  hole: "hole", padding: "padding", spare: "not used by this alternative",
-  unknown: "may belong to a member whose offset is not known",
-};
+const LONGEST_WRAPPED_TYPE = 120; // letters
+const BLOCK_LENGTH = 250, USUAL_HEIGHT = 21;
 
-const wastedBits = (layout) => (layout.holeBits ?? 0) + (layout.paddingBits ?? 0);
-const cachelines = (size) => Math.ceil(size / data.cacheline);
-
-function measures(layout) {
-  if (layout.size === null) return "size unknown";
-  return [count(layout.size, "byte"), count(cachelines(layout.size), "cacheline"),
-    layout.holes && `${amount(layout.holeBits)} in ${count(layout.holes, "hole")}`,
-    layout.paddingBits && `${amount(layout.paddingBits)} padding`].filter(Boolean).join(" \u00b7 ");
-}
-
-// A line of the tree: a member, a variant or a gap. Its key is the same in another version of the type.
-class Part {
-  constructor(parent, fields) {
-    Object.assign(this, { parent, depth: parent ? parent.depth + 1 : -1, isOpen: false }, fields);
+// Fills the scrolling @box with @length items, a block at a time as each comes near or is asked for.
+class LazyList {
+  constructor(box, length, drawItem, blockLength = BLOCK_LENGTH) {
+    Object.assign(this, { length, drawItem, blockLength });
+    this.blocks = Array.from({ length: Math.ceil(length / blockLength) }, (_, i) =>
+      element("div", { style: `height:${USUAL_HEIGHT * Math.min(blockLength, length - i * blockLength)}px` }));
+    this.watcher = new IntersectionObserver((entries) => entries.filter((entry) => entry.isIntersecting)
+      .forEach(({ target }) => this.need(this.blocks.indexOf(target) * blockLength)), { root: box, rootMargin: "400px" });
+    this.blocks.forEach((block) => this.watcher.observe(block));
   }
 
-  get canOpen() {
-    return Boolean(this.children?.length || this.body?.lanes.some((lane) => lane.members.length));
+  // Make sure that item @index is drawn.
+  need(index) {
+    const number = Math.floor(index / this.blockLength), block = this.blocks[number], first = number * this.blockLength;
+    if (!block?.hasAttribute("style")) return;
+    block.removeAttribute("style");
+    this.watcher.unobserve(block);
+    fill(block, Array.from({ length: Math.min(this.blockLength, this.length - first) }, (_, i) => this.drawItem(first + i)));
   }
 
-  // Whether it lies inside a member, so that what it wastes is that member's type's affair.
-  get isInner() {
-    return this.parent.kind === "variant" ? this.parent.isInner : this.parent.depth >= 0;
-  }
-
-  get place() {
-    if (this.start === null) return "?";
-    const byte = Math.floor(this.start / 8);
-    return this.start % 8 || this.kind === "bits" ? `${byte}:${this.start % 8}` : `${byte}`;
-  }
-
-  get extent() {
-    return this.bits === null ? "?" : this.bits % 8 || this.kind === "bits" ? `:${this.bits}` : `${this.bits / 8}`;
-  }
-
-  get description() {
-    const size = this.bits === null ? "size unknown" : amount(this.bits);
-    if (this.isGap) return `${size} at ${this.place}: ${GAP_WORDS[this.kind]}`;
-    return `${this.label}: ${this.type}, ${size} at ${this.place}`;
-  }
-
-  // Make `children`, and `lanes`: for each, the `pieces` of the map, and the part that `chooses` it.
-  unfold() {
-    if (this.children) return;
-    const keys = new Map();
-    this.lanes = this.body.lanes.map((lane) => this.unfoldLane(lane, keys));
-    this.children = this.lanes.flatMap((lane) => (this.body.alternatives ? lane.chooser ?? [] : lane.parts));
-    this.lane = this.lanes.reduce((best, lane) => (lane.used > best.used ? lane : best));
-    const padding = this.body.alternatives && this.lane.parts.find((part) => part.kind === "padding");
-    if (padding?.parent === this) this.children.push(padding);
-  }
-
-  unfoldLane(lane, keys) {
-    const isVariant = lane.variant !== undefined;
-    const owner = !isVariant ? this : new Part(this, {
-      kind: "variant", label: lane.variant, key: `${this.key}/${lane.variant}`, mark: lane.mark,
-      type: lane.value === undefined ? "variant" : `variant, tag = ${lane.value}`, start: this.start,
-    });
-    const members = lane.members.map((member) => this.makeMember(owner, member, keys));
-    const limit = this.drawnEnd ?? Infinity, pieces = [], gaps = [];
-    for (let i = 0, start = this.start; i < lane.stretches.length && start < limit; i += 2) {
-      const end = Math.min(this.start + lane.stretches[i], limit), what = lane.stretches[i + 1];
-      let part = members[what] ?? this;
-      if (typeof what === "string") {
-        part = new Part(owner, { kind: what, isGap: true, start, bits: end - start });
-        gaps.push(part);
-      } else if (part !== this) {
-        part.drawnEnd ??= end;
-      }
-      pieces.push({ start, end, part });
-      start = end;
-    }
-    const parts = [...members.filter(Boolean), ...gaps]
-      .sort((a, b) => compare(a.start ?? Infinity, b.start ?? Infinity));
-    const used = pieces.reduce((sum, { start, end, part }) => sum + (part.isGap ? 0 : end - start), 0);
-    const made = { pieces, parts, used, chooser: isVariant ? owner : this.body.alternatives && members[0] };
-    if (isVariant) Object.assign(owner, { children: parts, bits: used });
-    if (made.chooser) made.chooser.chooses = made;
-    return made;
-  }
-
-  makeMember(owner, [name, spelling, kind, offset, bits, facts], keys) {
-    // The virtual bases of a base lie elsewhere.
-    if (kind === "virtual" && ["base", "virtual"].includes(this.kind)) return undefined;
-    const type = data.spellings[spelling], held = data.types[facts?.holds];
-    const isAnonymous = facts?.first !== undefined;
-    const label = isAnonymous ? `${name} {${facts.first}\u2026}` : name ?? type.replace(/^(struct|class) /, "");
-    const key = `${owner.key}/${label}`;
-    keys.set(key, (keys.get(key) ?? 0) + 1);
-    return new Part(owner, {
-      ...facts, name, kind, type, bits, held, isAnonymous, label, key: `${key}#${keys.get(key)}`,
-      start: offset === null ? null : this.start + offset,
-      body: offset !== null && bits !== null ? held : undefined,
-      target: !isAnonymous && (held ?? data.types[facts?.points]),
-    });
-  }
-
-  // What the map shows of @lane: pieces in order, with open members replaced by their own.
-  piecesOf(lane, into = []) {
-    for (const piece of lane.pieces) {
-      const { part } = piece;
-      if (part === this || !part.isOpen || piece.start !== part.start) {
-        into.push(piece);
-        continue;
-      }
-      part.piecesOf(part.lane, into);
-      // Of an array, only the first element opens.
-      const start = part.lane.pieces.at(-1)?.end ?? piece.start;
-      if (start < piece.end) into.push({ start, end: piece.end, part });
-    }
-    return into;
-  }
-
-  visibleParts(into = []) {
-    for (const child of this.children) {
-      into.push(child);
-      if (child.isOpen) child.visibleParts(into);
-    }
-    return into;
-  }
-
-  contains(part) {
-    while (part && part !== this) part = part.parent;
-    return Boolean(part);
+  // Take the place of @earlier, with the same blocks drawn, so that nothing moves.
+  succeed(earlier) {
+    earlier?.watcher.disconnect();
+    this.blocks.forEach((_, i) => (i === 0 || earlier?.blocks[i]?.firstChild) && this.need(i * this.blockLength));
+    return this;
   }
 }
 
@@ -180,19 +79,54 @@ class View {
   }
 
   draw() {
-    const { root } = this, scrolls = [this.map.scrollTop, this.tree.scrollTop];
+    const { root } = this, scrolls = this.scrolls;
     this.parts = root.visibleParts();
+    this.indexes = new Map(this.parts.map((part, i) => [part, i]));
+    this.byKey = new Map(this.parts.map((part) => [part.key, part]));
     this.cells = [];
-    fill(this.map, this.drawRuler(), root.lanes.map((lane) => [
-      lane.chooser && element("div.lane", lane.chooser.label), this.drawLane(root.piecesOf(lane))]));
+    this.lines = root.lanes.flatMap((lane) => [...(lane.chooser ? [{ title: lane.chooser.label }] : []), ...this.cutIntoLines(root.piecesOf(lane))]);
+    this.lineList = new LazyList(this.map, this.lines.length, (i) => this.drawLine(this.lines[i]), 40).succeed(this.lineList);
+    fill(this.map, this.drawRuler(), this.lineList.blocks);
     let line = 0;
-    fill(this.rows, this.parts.map((part, i) => {
+    const boundaries = this.parts.map((part) => {
       const previous = line;
       line = part.start === null ? line : Math.floor(part.start / LINE_BITS);
-      return [line > previous && element("div.boundary", { "aria-hidden": true }, `cacheline ${line}`),
-        this.drawRow(part, i)];
-    }));
-    [this.map.scrollTop, this.tree.scrollTop] = scrolls;
+      return line > previous && line;
+    });
+    this.rowList = new LazyList(this.tree, this.parts.length, (i) => [
+      boundaries[i] && element("div.boundary", { "aria-hidden": true }, `cacheline ${boundaries[i]}`), this.drawRow(this.parts[i], i),
+    ]).succeed(this.rowList);
+    fill(this.rows, this.rowList.blocks);
+    this.scrolls = scrolls;
+  }
+
+  get scrolls() {
+    return [this.map.scrollTop, this.tree.scrollTop];
+  }
+
+  set scrolls(tops) {
+    [this.map.scrollTop, this.tree.scrollTop] = tops;
+  }
+
+  // What it takes to come back to where the user is.
+  get place() {
+    const drawn = (list) => list.blocks.flatMap((block, i) => (block.firstChild ? [i * list.blockLength] : []));
+    return { opened: this.parts.filter((part) => part.isOpen).map((part) => part.key), current: this.indexes.get(this.current),
+      lines: drawn(this.lineList), rows: drawn(this.rowList), scrolls: this.scrolls };
+  }
+
+  set place({ opened, current, lines, rows, scrolls }) {
+    const keys = new Set(opened), queue = [...this.root.children];
+    for (const part of queue) {
+      part.isOpen = keys.has(part.key) && part.canOpen;
+      if (part.isOpen) part.unfold();
+      for (const child of part.isOpen ? part.children : []) queue.push(child);
+    }
+    this.draw();
+    this.highlight(this.parts[current]);
+    lines.forEach((index) => this.lineList.need(index));
+    rows.forEach((index) => this.rowList.need(index));
+    this.scrolls = scrolls;
   }
 
   drawRuler() {
@@ -201,46 +135,43 @@ class View {
            element("div.ruler", Array.from({ length: 8 }, (_, i) => element("span", `+${i * step}`)));
   }
 
-  drawLane(pieces) {
+  // Lines of { start, cells }. Those that one part fills are folded into one.
+  cutIntoLines(pieces) {
     const lines = [], { rowBits } = this;
-    let cells;
     for (const { start, end, part } of pieces) {
       for (let at = start; at < end;) {
-        const row = Math.floor(at / rowBits), wholeRows = Math.floor((end - at) / rowBits);
-        const isFolded = at % rowBits === 0 && wholeRows > 1;
-        const stop = isFolded ? at + wholeRows * rowBits : Math.min(end, (row + 1) * rowBits);
-        if (at % rowBits === 0) {
-          cells = element("div.cells");
-          lines.push(element(`div.line.${isFolded ? "folded" : ""}`,
-            element("span.offset", { title: `cacheline ${row}` }, `${at / 8}`), cells));
-        }
-        const cell = this.drawCell(part, (stop - at) / rowBits, isFolded ? `\u00d7 ${count(wholeRows, "cacheline")}` : "");
-        cell.style.left = `${100 * (at % rowBits) / rowBits}%`;
-        cell.style.width = `${100 * Math.min(stop - at, rowBits) / rowBits}%`;
-        cells.append(cell);
+        const wholeRows = Math.floor((end - at) / rowBits), isFolded = at % rowBits === 0 && wholeRows > 1;
+        const stop = isFolded ? at + wholeRows * rowBits : Math.min(end, (Math.floor(at / rowBits) + 1) * rowBits);
+        if (at % rowBits === 0) lines.push({ start: at, folded: isFolded && wholeRows, cells: [] });
+        lines.at(-1).cells.push({ part, at, stop });
         at = stop;
       }
     }
     return lines;
   }
 
-  styleOf(part) {
-    if (part.isGap) return `gap.${part.kind}.${part.isInner ? "inner" : ""}`;
-    const hasWaste = part.held && !part.isOpen && this.innerWaste(part);
-    return `${part.kind}.${hasWaste ? "wasteful" : ""}.${this.change(part) ?? ""}`;
+  drawLine({ title, start, folded, cells }) {
+    const { rowBits } = this;
+    if (!cells) return element("div.lane", title);
+    return element(`div.line.${folded ? "folded" : ""}`, element("span.offset", { title: `cacheline ${start / rowBits}` }, `${start / 8}`),
+      element("div.cells", cells.map(({ part, at, stop }) => {
+        const cell = this.drawCell(part, (stop - at) / rowBits, folded && `\u00d7 ${count(folded, "cacheline")}`);
+        cell.style.left = `${100 * (at - start) / rowBits}%`;
+        cell.style.width = `${100 * Math.min(stop - at, rowBits) / rowBits}%`;
+        return cell;
+      })));
   }
 
-  // Bits that one element of its type leaves unused, as far as they are its own here.
-  innerWaste(part) {
-    const isWhole = part.drawnEnd >= part.start + 8 * part.held.size;
-    return isWhole ? wastedBits(part.held) : part.kind === "nested" ? part.held.holeBits : 0;
+  styleOf(part) {
+    if (part.isGap) return `gap.${part.kind}.${part.isInner ? "inner" : ""}`;
+    return `${part.kind}.${part.innerWaste ? "wasteful" : ""}.${this.change(part) ?? ""}`;
   }
 
   // @share is of a row's width. A number needs half the room of a name.
   drawCell(part, share, suffix) {
     const text = !part.isGap ? part.label : part.bits % 8 ? "" : `${part.bits / 8}`;
     const room = 64 * share * (part.isGap ? 2 : 1);
-    const cell = element(`div.cell.${this.styleOf(part)}.${room < 4 ? "narrow" : ""}`, {
+    const cell = element(`div.cell.${this.styleOf(part)}.${room < 4 ? "narrow" : ""}.${this.current?.contains(part) ? "chosen" : ""}`, {
       title: part.description, onclick: () => this.onClick(part), ondblclick: () => this.toggle(part),
     }, room >= 2 && element("span", text), suffix && element("span.times", suffix));
     this.cells.push([cell, part]);
@@ -248,7 +179,7 @@ class View {
   }
 
   remarksOn(part) {
-    const waste = part.held && !part.isOpen && this.innerWaste(part), change = this.change(part);
+    const waste = part.innerWaste, change = this.change(part);
     return [change && element(`span.tag.${change}`, change),
       part.kind === "base" && element("span.tag", "base"),
       part.kind === "virtual" && element("span.tag", "virtual base"),
@@ -266,7 +197,8 @@ class View {
       "aria-hidden": true, onclick: (event) => { event.stopPropagation(); this.toggle(part); },
     }), part.isGap ? element("span.label", `${amount(part.bits)}: ${GAP_WORDS[part.kind]}`) : [
       element("span.label", part.isAnonymous && part.isOpen ? part.name : part.label),
-      element("span.type", target ? linkTo(target, part.type, -1) : !part.isAnonymous && part.type),
+      element(`span.type.${part.type.length > LONGEST_WRAPPED_TYPE ? "long" : ""}`,
+        target ? linkTo(target, part.type, -1) : !part.isAnonymous && part.type),
       this.remarksOn(part)]);
     what.style.setProperty("--indent", `${12 * Math.min(part.depth, DEEPEST_OPENED)}px`);
     part.row = element(`div.row.${this.styleOf(part)}`, {
@@ -277,14 +209,20 @@ class View {
     return part.row;
   }
 
-  // Make @part the current one, and point it out in the other version too.
+  // Make @part the current one, and point it out in the other version too, or at least show where it would be.
   choose(part) {
     this.highlight(part);
-    for (const peer of this.peers) peer.highlight(peer.counterpart(part));
+    for (const peer of this.peers) {
+      peer.highlight(peer.counterpart(part));
+      if (peer.current) continue;
+      const index = this.indexes.get(part), isShared = (other) => peer.counterpart(other);
+      const neighbour = this.parts.slice(0, index).findLast(isShared) ?? this.parts.find(isShared);
+      if (neighbour) peer.scrollTo(peer.counterpart(neighbour));
+    }
   }
 
   counterpart(part) {
-    return part.key && this.parts.find((other) => other.key === part.key);
+    return part.key && this.byKey.get(part.key);
   }
 
   highlight(part) {
@@ -294,17 +232,28 @@ class View {
       inner.parent.lane = inner.chooses ?? inner.parent.lane;
     }
     if (isStale) this.draw();
-    this.current?.row.removeAttribute("aria-selected");
-    this.current = part;
-    for (const [cell, owner] of this.cells) cell.classList.toggle("chosen", Boolean(part?.contains(owner)));
-    this.tree.setAttribute("aria-activedescendant", part?.row.id ?? "");
-    part?.row.setAttribute("aria-selected", true);
-    reveal(this.map, this.map.querySelector(".chosen"), this.map.querySelector(".ruler")?.offsetHeight ?? 0);
-    reveal(this.tree, part?.row, this.tree.firstChild.offsetHeight);
+    this.current?.row?.removeAttribute("aria-selected");
+    this.current = this.indexes.has(part) ? part : undefined;
+    if (this.current) this.scrollTo(part);
+    for (const [cell, owner] of this.cells) cell.classList.toggle("chosen", Boolean(this.current?.contains(owner)));
+    this.tree.setAttribute("aria-activedescendant", this.current?.row.id ?? "");
+    this.current?.row.setAttribute("aria-selected", true);
+  }
+
+  scrollTo(part) {
+    const line = this.lines.findIndex(({ cells }) => cells?.some((cell) => part.contains(cell.part))), index = this.indexes.get(part);
+    // With what is around them, which would otherwise push them out of view when it is drawn.
+    for (const reach of [-30, 0, 30]) {
+      this.lineList.need(line + reach);
+      this.rowList.need(index + reach);
+    }
+    const { blocks, blockLength } = this.lineList;
+    reveal(this.map, blocks[Math.floor(line / blockLength)]?.children[line % blockLength], this.map.querySelector(".ruler")?.offsetHeight ?? 0);
+    reveal(this.tree, part.row, this.tree.firstChild.offsetHeight);
   }
 
   onClick(part) {
-    this.choose(part.row ? part : part.parent.lane.chooser);
+    this.choose(this.indexes.has(part) ? part : part.parent.lane.chooser);
     this.tree.focus({ preventScroll: true });
   }
 
@@ -335,17 +284,17 @@ class View {
   }
 
   // Go to the nearest unused stretch or changed member in @direction, around the end if need be.
-  skip(direction, isWanted = (part) => (part.isGap && part.kind !== "spare") || this.isNews(part)) {
+  skip(direction) {
+    const isWanted = (part) => (part.isGap && part.kind !== "spare") || this.isNews(part);
     const parts = direction > 0 ? this.parts : [...this.parts].reverse(), after = parts.indexOf(this.current) + 1;
     const found = parts.slice(after).find(isWanted) ?? parts.find(isWanted);
     if (found) this.choose(found);
-    return found;
   }
 
   onKey(event) {
     if (hasModifier(event) || !this.parts.length) return;
     const index = indexAfter(event.key, this.parts.indexOf(this.current), this.parts.length);
-    const part = this.current ?? this.parts[0], link = part.row.querySelector("a");
+    const part = this.current ?? this.parts[0], link = part.row?.querySelector("a");
     if (index !== undefined) this.choose(this.parts[index]);
     else if (event.key === "ArrowRight") this.toggle(part, true);
     else if (event.key === "ArrowLeft" && part.isOpen) this.toggle(part, false);
@@ -359,19 +308,24 @@ class View {
   }
 }
 
-// Scroll @box, and nothing around it, until @inner shows below its first @covered pixels.
-function reveal(box, inner, covered) {
-  if (!inner) return;
-  const outer = box.getBoundingClientRect(), own = inner.getBoundingClientRect(), margin = (outer.height - covered) / 3;
-  if (own.top < outer.top + covered) box.scrollTop += own.top - outer.top - covered - margin;
-  else if (own.bottom > outer.bottom) box.scrollTop += own.bottom - outer.bottom + margin;
+let shownViews = [];
+const placeOfViews = () => shownViews.map((view) => view.place);
+
+// Without @places, a type opens where the two versions first differ.
+function returnToViews(places) {
+  if (places?.length === shownViews.length) {
+    shownViews.forEach((view, i) => (view.place = places[i]));
+    return;
+  }
+  const firsts = shownViews.map((view) => [view, view.parts.find((part) => view.isNews(part))]).filter(([, part]) => part).reverse();
+  const [view, part] = firsts.sort(([, a], [, b]) => compare(a.start, b.start))[0] ?? [];
+  view?.choose(part);
 }
 
 // One or two views that follow each other, and the key to their colours. @changes are words of View.change.
 function sideBySide(views, changes) {
   for (const view of views) view.peers = views.filter((other) => other !== view);
-  // A long type starts where the two differ, once there is something to scroll.
-  queueMicrotask(() => [...views].reverse().some((view) => view.skip(1, (part) => view.isNews(part))));
+  shownViews = views;
   const key = [["plain", "scalar"], ["pointer", "pointer"], ["nested", "aggregate"], ["bits", "bit-field"],
     ["gap.hole", "hole"], ["gap.padding", "padding"], ["gap.hole.inner", "unused inside a member"],
     ["gap.spare", "unused by this alternative"], ...changes.map((word) => [`plain.${word}`, word])];

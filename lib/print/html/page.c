@@ -71,6 +71,12 @@ uint64_t page_mark(struct page *page, const struct member *member)
 	return number_of(page, &page->marks, member);
 }
 
+/* To its author, a Rust enum without fields is the same kind of type as one with them. */
+static bool is_plain_rust_enum(const struct dwarves_type *type)
+{
+	return type->key.kind == DWARVES_ENUM && type_has(type, TRAIT_RUST);
+}
+
 /* The aggregate in @type; or if that has no name, the typedef that gives it one. NULL if there is none. */
 static const struct dwarves_type *subject_of(const struct dwarves_type *type)
 {
@@ -79,9 +85,16 @@ static const struct dwarves_type *subject_of(const struct dwarves_type *type)
 	for (; kind_wraps_target(type->key.kind); type = type->key.target)
 		if (!kind_is_qualifier(type->key.kind))
 			name = type->key.kind == DWARVES_TYPEDEF ? type : NULL;
-	if (!type->layout)
+	if (!type->layout && !is_plain_rust_enum(type))
 		return NULL;
 	return type->key.name || !name ? type : name;
+}
+
+uint64_t page_type_number(const struct page *page, const struct dwarves_type *type)
+{
+	const struct dwarves_type *subject = subject_of(type);
+
+	return subject ? (uintptr_t)map_get(&page->numbers, (uintptr_t)subject) : 0;
 }
 
 uint64_t page_add_type(struct page *page, const struct dwarves_type *type)
@@ -106,7 +119,7 @@ static uint64_t pointee_number(struct page *page, const struct dwarves_type *typ
 		type = type_definition(type_element(type), holder);
 	if (!type || page->follows_pointers)
 		return page_add_type(page, type);
-	return (uintptr_t)map_get(&page->numbers, (uintptr_t)subject_of(type));
+	return page_type_number(page, type);
 }
 
 static void number_if_any(struct out *out, const char *key, uint64_t value)
@@ -164,6 +177,14 @@ static void write_member(struct page *page, const struct dwarves_type *holder, c
 	json_close_array(out);
 }
 
+static void write_value(struct out *out, const struct dwarves_enumerator *value)
+{
+	json_key(out, "value");
+	out_char(out, '"');
+	out_enumerator_value(out, value);
+	out_char(out, '"');
+}
+
 static void write_variant(struct page *page, const struct dwarves_type *body, const struct member *variant)
 {
 	const struct dwarves_enumerator *value = type_variant_value(body, variant->info.name);
@@ -171,12 +192,8 @@ static void write_variant(struct page *page, const struct dwarves_type *body, co
 
 	json_string(out, "variant", variant->info.name ?: "");
 	number_if_any(out, "mark", (uintptr_t)map_get(&page->marks, (uintptr_t)variant));
-	if (value) {
-		json_key(out, "value");
-		out_char(out, '"');
-		out_enumerator_value(out, value);
-		out_char(out, '"');
-	}
+	if (value)
+		write_value(out, value);
 }
 
 /* "stretches" has two items for each: its last bit plus one, and a member's index or the kind of gap. */
@@ -227,6 +244,18 @@ void page_layout(struct page *page, const struct dwarves_type *body)
 	json_close_array(out);
 }
 
+static void write_enumerators(struct out *out, const struct dwarves_type *type)
+{
+	json_number(out, "size", type->key.size);
+	json_open_array(out, "enumerators");
+	for (uint32_t i = 0; i < type->key.enumerator_count; i++) {
+		json_open_named(out, type->enumerators[i].name);
+		write_value(out, &type->enumerators[i]);
+		json_close_object(out);
+	}
+	json_close_array(out);
+}
+
 static void open_type(struct page *page, const struct dwarves_type *type)
 {
 	const struct dwarves_type *body = type_strip(type);
@@ -236,13 +265,17 @@ static void open_type(struct page *page, const struct dwarves_type *type)
 	json_open_type(out, type);
 	json_string(out, "keyword", type_keyword(&page->record, body));
 	number_if_any(out, "typedef", type != body);
-	number_if_any(out, "packed", body->layout->verdict == VERDICT_PACKED);
-	number_if_any(out, "alignment", body->layout->verdict == VERDICT_INCOMPLETE ? 0 : type->alignment);
+	number_if_any(out, "packed", body->layout && body->layout->verdict == VERDICT_PACKED);
+	if (!body->layout || body->layout->verdict != VERDICT_INCOMPLETE)
+		number_if_any(out, "alignment", type->alignment);
 	if (position && position->file) {
 		json_string(out, "file", position->file);
 		number_if_any(out, "line", position->line);
 	}
-	page_layout(page, body);
+	if (body->layout)
+		page_layout(page, body);
+	else
+		write_enumerators(out, body);
 }
 
 static bool is_sound(const struct page *page)
@@ -250,7 +283,7 @@ static bool is_sound(const struct page *page)
 	return !page->error && !page->out.failure && !page->record.out.failure && !page->record.too_large;
 }
 
-static void write_types(struct page *page, void (*describe)(struct page *, const struct dwarves_type *))
+static void write_types(struct page *page, const struct page_parts *parts)
 {
 	struct out *out = &page->record.out;
 
@@ -260,8 +293,8 @@ static void write_types(struct page *page, void (*describe)(struct page *, const
 	for (size_t i = 0; i < page->types.count && is_sound(page); i++) {
 		json_new_line(out);
 		open_type(page, page->types.items[i]);
-		if (describe)
-			describe(page, page->types.items[i]);
+		if (parts->describe && layout_behind(page->types.items[i]))
+			parts->describe(page, page->types.items[i]);
 		json_close_object(out);
 		page_commit(page);
 	}
@@ -274,17 +307,18 @@ static void write_types(struct page *page, void (*describe)(struct page *, const
 		page_commit(page);
 	}
 	json_close_array(out);
+	if (parts->append)
+		parts->append(page, parts->model);
 	json_close_object(out);
 	out_char(out, '\n');
 	page_commit(page);
 }
 
-struct dwarves_error *page_finish(struct page *page, const unsigned char *script,
-				  void (*describe)(struct page *, const struct dwarves_type *))
+struct dwarves_error *page_finish(struct page *page, const struct page_parts *parts)
 {
-	write_types(page, describe);
+	write_types(page, parts);
 	out_format(&page->out, "</script>\n<script>\n\"use strict\";\n%s\n%s\n%s</script>\n</html>\n",
-		   (const char *)page_shell_js, (const char *)page_layout_js, (const char *)script);
+		   (const char *)page_shell_js, (const char *)page_layout_js, (const char *)parts->script);
 	map_free(&page->numbers);
 	map_free(&page->spelling_numbers);
 	map_free(&page->marks);

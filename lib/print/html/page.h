@@ -37,11 +37,23 @@ void page_commit(struct page *page);
 /* Put on the page the aggregate that @type is, names or is an array of. Returns its number, or 0 if none. */
 uint64_t page_add_type(struct page *page, const struct dwarves_type *type);
 
+/* The same number, if it is on the page already; else 0. */
+uint64_t page_type_number(const struct page *page, const struct dwarves_type *type);
+
 uint64_t page_mark(struct page *page, const struct member *member);
 
 /* Add the members "size" and "lanes", and the figures of a type that has a layout. */
 void page_layout(struct page *page, const struct dwarves_type *body);
 
-/* Write all the types, and end the page with @script. @describe may add to a type's object, or be NULL. */
-struct dwarves_error *page_finish(struct page *page, const unsigned char *script,
-				  void (*describe)(struct page *, const struct dwarves_type *));
+/* What one kind of page has of its own. The functions may be NULL. */
+struct page_parts {
+	const unsigned char *script;
+	/* Adds to the object of a type that has a layout. */
+	void (*describe)(struct page *page, const struct dwarves_type *type);
+	/* Adds to the data, once all types have their numbers. */
+	void (*append)(struct page *page, const struct dwarves_model *model);
+	const struct dwarves_model *model;
+};
+
+/* Write all the types, and end the page. */
+struct dwarves_error *page_finish(struct page *page, const struct page_parts *parts);

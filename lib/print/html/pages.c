@@ -4,6 +4,7 @@
 #include "model/model.h"
 #include "print/diff.h"
 #include "print/html/page.h"
+#include "print/json/json.h"
 #include "print/text/text.h"
 #include "reorganize/reorganize.h"
 
@@ -71,6 +72,36 @@ static void describe_plan(struct page *page, const struct dwarves_type *type)
 	plan_free(plan);
 }
 
+/* A typedef in a class or function, such as value_type, is no name to look a type up by. */
+static bool is_alias(const struct dwarves_type *type)
+{
+	const struct scope *scope = type->key.scope;
+
+	return type->key.kind == DWARVES_TYPEDEF && type_strip(type)->layout &&
+	       (!scope || (scope->kind != SCOPE_TYPE && !scope->is_local));
+}
+
+/* The other names of the types on the page: spinlock_t for struct spinlock. */
+static void write_aliases(struct page *page, const struct dwarves_model *model)
+{
+	struct out *out = &page->record.out;
+
+	json_open_array(out, "aliases");
+	for (size_t i = 0; i < model->listed.count; i++) {
+		const struct dwarves_type *type = model->listed.items[i];
+		uint64_t number = is_alias(type) ? page_type_number(page, type) : 0;
+
+		if (number && page->types.items[number - 1] != type) {
+			json_new_line(out);
+			json_open_type(out, type);
+			json_number(out, "of", number);
+			json_close_object(out);
+			page_commit(page);
+		}
+	}
+	json_close_array(out);
+}
+
 struct dwarves_error *page_of_types(const struct dwarves_model *model,
 				    const struct dwarves_type *const *types, size_t count,
 				    const struct dwarves_page_opts *opts, FILE *stream)
@@ -87,7 +118,10 @@ struct dwarves_error *page_of_types(const struct dwarves_model *model,
 	for (size_t i = 0; i < model->problems.count; i++)
 		json_string(out, NULL, model->problems.items[i].error->message);
 	json_close_array(out);
-	return page_finish(&page, page_types_js, describe_plan);
+	return page_finish(&page, &(struct page_parts){ .script = page_types_js,
+							.describe = describe_plan,
+							.append = write_aliases,
+							.model = model });
 }
 
 /* The aggregate to draw for one side of a change, or NULL. */
@@ -139,5 +173,5 @@ struct dwarves_error *page_of_changes(const struct dwarves_diff *diff, const str
 		page_commit(&page);
 	}
 	json_close_array(&page.record.out);
-	return page_finish(&page, page_changes_js, NULL);
+	return page_finish(&page, &(struct page_parts){ .script = page_changes_js });
 }

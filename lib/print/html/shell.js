@@ -1,41 +1,27 @@
 // The frame of a page of types: a searchable table on the left, and the chosen row's details on the right.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const ROWS_AT_A_TIME = 150;
+const ROWS_AT_A_TIME = 150, MOST_PLACES_KEPT = 30;
 
 function amount(bits) {
   const bytes = count(Math.floor(bits / 8), "byte"), rest = count(bits % 8, "bit");
   return bits % 8 === 0 ? bytes : bits < 8 ? rest : `${bytes} ${rest}`;
 }
 
-// Give each item an `address` for after the '#': its name, with a number if that is taken.
-const addresses = new Map();
-function assignAddresses(items, nameOf) {
-  const taken = new Map();
-  for (const item of items) {
-    const name = encodeURIComponent(nameOf(item));
-    taken.set(name, (taken.get(name) ?? 0) + 1);
-    item.address = taken.get(name) > 1 ? `${name}/${taken.get(name)}` : name;
-    addresses.set(item.address, item);
-  }
-}
-
-// For a narrow column: "map<int> in std", since the end of a qualified name tells most.
-function scopeLast(name) {
-  let depth = 0, cut = -1;
-  for (const { 0: token, index } of name.matchAll(/::|->|[<>()]/g)) {
-    if (token === "::" && depth === 0) cut = index;
-    depth += "<(".includes(token) - ">)".includes(token);
-  }
-  if (cut <= 0 || /[^\w:]/.test(name[0])) return name;
-  return [name.slice(cut + 2), element("span.dim", ` in ${name.slice(0, cut)}`)];
-}
-
 const linkTo = (item, text, tabindex) => element("a", { href: `#${item.address}`, tabindex }, text);
 
-function keyHelp() {
-  const keys = [["/", "search"], ["\u2191 \u2193", "move"], ["\u2192 \u2190", "open, close"], ["*", "open all"],
-    ["n p", "next, previous hole or change"], ["Enter", "go to the type"], ["Esc", "back to the table"]];
+// Scroll @box, and nothing around it, until @inner shows below its first @covered pixels, and @share of the rest.
+function reveal(box, inner, covered, share = 1 / 3) {
+  if (!inner) return;
+  const outer = box.getBoundingClientRect(), own = inner.getBoundingClientRect(), margin = (outer.height - covered) * share;
+  if (own.top < outer.top + covered) box.scrollTop += own.top - outer.top - covered - margin;
+  else if (own.bottom > outer.top + box.clientHeight) box.scrollTop += own.bottom - outer.top - box.clientHeight + margin;
+}
+
+const USUAL_KEYS = [["/", "search"], ["\u2191 \u2193", "move"], ["\u2192 \u2190", "open, close"], ["*", "open all"],
+  ["n p", "next, previous hole or change"], ["Enter", "go to the type"], ["Esc", "back to the table"]];
+
+function keyHelp(keys = USUAL_KEYS) {
   return element("footer", keys.map(([key, action]) => element("span", element("kbd", key), ` ${action}`)));
 }
 
@@ -61,7 +47,28 @@ class Table {
       this.scroller);
   }
 
+  get state() {
+    const { search, only, isReversed, isSortedByUser } = this;
+    return { query: search.value, only: only.checked, column: this.page.columns.indexOf(this.order), isReversed, isSortedByUser };
+  }
+
+  restore({ query = "", only = false, column, ...rest } = {}) {
+    this.search.value = query;
+    this.only.checked = only;
+    Object.assign(this, rest, { order: this.page.columns[column] ?? this.order });
+    this.refresh();
+  }
+
+  // How near the top @item belongs in a search for @word. A column that the user chose yields only to exact names.
+  rank(item, word) {
+    const [best, name] = namesOf(item).map((own) => [closeness(own, word), own]).reduce((a, b) => (b[0] < a[0] ? b : a));
+    item.foundAs = name !== item.label && name;
+    const isSameCase = this.search.value.includes(splitScope(name)[1].replace(/<.*/, ""));
+    return this.isSortedByUser && best > EXACT_ENOUGH ? Infinity : best - (best <= EXACT_ENOUGH && isSameCase ? 2 : 0);
+  }
+
   sortBy(column) {
+    this.isSortedByUser = true;
     this.isReversed = this.order === column && !this.isReversed;
     this.order = column;
     this.refresh();
@@ -71,10 +78,13 @@ class Table {
     const { page, order } = this, query = this.search.value.trim().toLowerCase();
     const words = query.split(/\s+/).filter(Boolean);
     const direction = (order.style === "number") === this.isReversed ? 1 : -1;
-    const isExact = (item) => words.length > 0 && item.label.toLowerCase() === words.at(-1);
     this.items = page.items.filter((item) => (!this.only.checked || page.only.test(item)) &&
                                              words.every((word) => page.matches(item, word)));
-    this.items.sort((a, b) => isExact(b) - isExact(a) || direction * compare(order.value(a), order.value(b)));
+    for (const item of this.items) {
+      item.foundAs = false;
+      item.rank = words.length && this.rank(item, words.at(-1));
+    }
+    this.items.sort((a, b) => compare(a.rank, b.rank) || direction * compare(order.value(a), order.value(b)));
     page.columns.forEach((column, i) => this.headings[i].setAttribute("aria-sort",
       column !== order ? "none" : direction > 0 ? "ascending" : "descending"));
     const all = count(page.items.length, page.noun);
@@ -134,36 +144,77 @@ class Table {
 }
 
 function focusDetails() {
-  (document.querySelector("main [role=treegrid]") ?? document.querySelector("main")).focus();
+  ["main [role=treegrid]:has([aria-selected])", "main [role=treegrid]", "main"]
+    .map((selector) => document.querySelector(selector)).find(Boolean).focus();
 }
 
-// @page: { command, summary, problems, noun, hint, items, columns, order, only, matches(), details(), empty }
-function startPage(page) {
-  const main = element("main", { tabindex: -1 });
-  const table = new Table(page, (item, isRemembered) => {
-    if (item !== table.current) history[isRemembered ? "pushState" : "replaceState"](null, "", `#${item.address}`);
-    show(item);
-  });
+function notFound({ name, isAmbiguous, suggestions }, noun) {
+  return [element("h2", { role: "alert" }, isAmbiguous ? `More than one ${noun} is called ${name}` : `No such ${noun}: ${name}`),
+    suggestions.length && [element("p.facts", "Did you mean:"), suggestions.map((item) => element("p", linkTo(item, item.label)))]];
+}
 
-  function show(item) {
-    const hadFocus = main.contains(document.activeElement);
-    document.title = [item?.label, data.title, page.command].filter(Boolean).join(" \u00b7 ");
-    fill(main, item ? page.details(item) : element("p.empty", page.empty)).scrollTop = 0;
-    table.highlight(item)?.scrollIntoView({ block: "nearest" });
-    if (hadFocus) focusDetails();
+// @page: { command, summary, problems, noun, hint, items, columns, order, only, matches(), details(), empty, keys }
+// It may also have place(), which describes where the user is in the details, and returnTo(place).
+function startPage(page) {
+  const main = element("main", { tabindex: -1 }), table = new Table(page, go);
+  // The document of a frame, as in a notebook, has no address that could change.
+  const hasAddress = location.protocol !== "about:", storageKey = `page:${location.pathname}`;
+  const saved = JSON.parse((hasAddress && recall(storageKey, "sessionStorage")) || "{}"), places = new Map(saved.places);
+  let shown;
+
+  function go(item, isRemembered) {
+    if (hasAddress && item !== shown) history[isRemembered ? "pushState" : "replaceState"](null, "", `#${item.address}`);
+    show({ item });
   }
 
+  function keepPlace() {
+    if (!shown) return;
+    places.delete(shown.address);
+    places.set(shown.address, { scroll: [main.scrollTop, scrollY], inside: page.place?.() });
+  }
+
+  function show(found) {
+    const hadFocus = main.contains(document.activeElement), { item } = found;
+    keepPlace();
+    shown = item;
+    document.title = [item?.label, data.title, page.command].filter(Boolean).join(" \u00b7 ");
+    fill(main, item ? page.details(item) : found.name ? notFound(found, page.noun) : element("p.empty", page.empty));
+    const place = places.get(item?.address), row = table.highlight(item);
+    page.returnTo?.(place?.inside);
+    main.scrollTop = place?.scroll[0] ?? 0;
+    if (row) reveal(table.scroller, row, table.grid.tHead.offsetHeight, 0);
+    if (hadFocus) focusDetails();
+    return place;
+  }
+
+  document.body.classList.toggle("alone", window !== top && page.items.length === 1);
   fill(document.body,
     element("header", element("h1", element("span.dim", `${page.command} `), data.title),
       element("span.dim", { id: "summary" }, page.summary), themeButton()),
     page.problems?.length && element("ul", { id: "problems", role: "alert" },
       page.problems.map((problem) => element("li", `Not read: ${problem}`))),
-    element("div.panes", table.element, main), keyHelp());
-  table.refresh();
+    element("div.panes", table.element, main), keyHelp(page.keys));
+  table.restore(saved.table);
 
-  const first = table.items[0];
-  onhashchange = () => show(addresses.get(location.hash.slice(1)) ?? first);
+  const first = table.items[0] ?? page.items[0];
+  history.scrollRestoration = "manual";
+  onhashchange = () => {
+    const place = show(location.hash.length > 1 ? lookUp(location.hash.slice(1)) : { item: first });
+    // On a narrow screen the details are below the table.
+    if (place) scrollTo(0, place.scroll[1]);
+    else if (location.hash) main.firstElementChild.scrollIntoView({ block: "nearest" });
+  };
   onhashchange();
+  onpagehide = () => {
+    keepPlace();
+    remember(storageKey, JSON.stringify({ table: table.state, places: [...places].slice(-MOST_PLACES_KEPT) }), "sessionStorage");
+  };
+  main.onclick = (event) => {
+    const address = event.target.closest("a")?.getAttribute("href");
+    if (hasAddress || !address?.startsWith("#")) return;
+    event.preventDefault();
+    show(lookUp(address.slice(1)));
+  };
   document.onkeydown = (event) => {
     if (hasModifier(event) || event.target === table.search) return;
     if (event.key === "/") {

@@ -1,9 +1,11 @@
 // pahole's page: the types by what they waste, each beside its repacked layout.
 
+const MOST_ALIASES = 4;
 const types = data.types.slice(1), listed = types.slice(0, data.listed);
 const savedBytes = (type) => (type.repacked ? type.size - type.repacked.size : 0);
 
 for (const type of types) type.label = type.name ?? `(unnamed ${type.keyword})`;
+for (const { name, of } of data.aliases) if (name !== data.types[of].name) (data.types[of].aliases ??= []).push(name);
 assignAddresses(types, (type) => type.label);
 
 // Call @visit with each member of @type, and of the types without a name that it holds.
@@ -36,7 +38,7 @@ function hasMember(type, text) {
 function matches(type, word) {
   if (word.startsWith(".")) return hasMember(type, word.slice(1));
   const isPath = word.includes("/") || /\.\w+$/.test(word);
-  return word === type.keyword || type.label.toLowerCase().includes(word) ||
+  return word === type.keyword || namesOf(type).some((name) => name.toLowerCase().includes(word)) ||
          (isPath && type.file?.toLowerCase().includes(word));
 }
 
@@ -46,8 +48,11 @@ function verdict(type) {
   return !type.repacked && wastedBits(type) > 0 && !type.alternatives && "No order of the members is smaller.";
 }
 
-const partOf = (view, step) => view.root.children.find(
-  (part) => !part.isGap && part.start === step.start && (step.name ? part.name === step.name : part.isAnonymous));
+function partOf(view, step) {
+  view.byPlace ??= new Map(view.root.children.filter((part) => !part.isGap).reverse()
+    .map((part) => [`${part.start} ${part.isAnonymous ? null : part.name}`, part]));
+  return view.byPlace.get(`${step.start} ${step.name}`);
+}
 
 function stepList(steps, view) {
   return folded(`${count(steps.length, "step")} to repack`, steps.map((step) => element("button.link",
@@ -74,12 +79,15 @@ function details(type) {
   const { repacked } = type, sides = views(type);
   const holders = userLinks(type.users.holds), pointers = userLinks(type.users.points);
   const facts = [type.file && `${type.file}${type.line ? `:${type.line}` : ""}`,
+    type.aliases && `also called ${[...new Set(type.aliases)].slice(0, MOST_ALIASES).join(", ")}${type.aliases.length > MOST_ALIASES ? ", \u2026" : ""}`,
     type.alignment && `aligned to ${type.alignment}`, type.packed && "packed", verdict(type)];
   return [
     element("h2", element("span.dim", `${type.typedef ? "typedef " : ""}${type.keyword} `), type.name ?? "{...}"),
     element("p.facts", facts.filter(Boolean).join(" \u00b7 ")),
     repacked?.notes.map((note) => element("p.note", note)),
     element("div.folds",
+      type.enumerators && folded(`${count(type.enumerators.length, "variant")} without fields`,
+        type.enumerators.map(({ name, value }) => `${name} = ${value}`), true),
       folded(`Held by ${count(holders.length, "type")}`, holders),
       folded(`Pointed to by ${count(pointers.length, "type")}`, pointers),
       repacked && stepList(repacked.steps, sides[0])),
@@ -90,7 +98,7 @@ function details(type) {
 // Whole bytes, or the bits if there is not even one.
 const wasteText = (bits) => (bits >= 8 ? `${Math.floor(bits / 8)}` : bits ? `:${bits}` : "");
 const columns = [
-  { label: "Type", style: "name", value: (type) => type.label, cell: (type) => scopeLast(type.label) },
+  { label: "Type", style: "name", value: (type) => type.label, cell: (type) => nameCell(type, 16) },
   { label: "Size", title: "Bytes", style: "number", value: (type) => type.size, cell: (type) => `${type.size ?? "?"}` },
   { label: "Holes", title: "How many, of bytes or of bits", style: "number", value: (type) => type.holes ?? 0,
     cell: (type) => `${type.holes ?? ""}` },
@@ -102,6 +110,7 @@ const columns = [
 
 startPage({
   command: "pahole", noun: "type", items: listed, columns, order: columns[3], matches, details,
+  place: placeOfViews, returnTo: returnToViews,
   summary: `${listed.filter(savedBytes).length.toLocaleString("en")} of ${count(listed.length, "type")} can shrink` +
            ` \u00b7 ${data.cacheline}-byte cachelines`,
   hint: "Search: name, .member or path/", only: { label: "can shrink", test: savedBytes },
