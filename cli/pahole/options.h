@@ -19,7 +19,8 @@ struct selection {
 	bool packable, packed, flexible, embeds_flexible;
 	uint64_t holes, bit_holes, hole_size, padding; /* at least */
 	bool sorted;
-	struct repacking repacking; /* decides which are packable */
+	const struct map *extra_types; /* to be listed though they have no layout; or NULL */
+	struct repacking repacking;    /* decides which are packable */
 };
 
 /* An operand such as `sock+0x40` or `sock.sk_rcvbuf`. */

@@ -225,6 +225,8 @@ bool selection_lists(const struct selection *selection, const struct dwarves_typ
 
 	if (((flags & DWARVES_TYPE_LOCAL) && !selection->local) || dwarves_type_first_alike(type) != type)
 		return false;
+	if (selection->extra_types && map_get(selection->extra_types, (uintptr_t)type))
+		return true;
 	if (dwarves_type_kind(type) == DWARVES_TYPEDEF) {
 		const struct dwarves_type *body = dwarves_type_strip(type);
 

@@ -97,11 +97,50 @@ static void extend(struct lane *lane, uint64_t end, enum stretch_kind kind, uint
 		lane->failed |= !vector_push(&lane->stretches, (struct stretch){ start, end, kind, member });
 }
 
-/* Cover a gap, whose last @counted_bits the type's summary has as @kind. */
-static void fill_gap(struct lane *lane, uint64_t end, enum stretch_kind kind, uint64_t counted_bits)
+static uint64_t hole_before(const struct dwarves_member *member)
 {
-	extend(lane, end - min_u64(counted_bits, end), lane->alternative ? STRETCH_SPARE : STRETCH_UNKNOWN,
-	       0);
+	return 8 * member->hole_bytes + member->hole_bits;
+}
+
+/* Of the members that follow a hole, the first after bit @start and not after @end; or NULL. */
+static const struct dwarves_member *next_after_hole(const struct layout *layout, uint64_t start, uint64_t end)
+{
+	const struct dwarves_member *next = NULL;
+
+	for (uint32_t i = 0; (layout->summary.holes || layout->summary.bit_holes) && i < layout->count; i++) {
+		const struct dwarves_member *member = &layout->members[i].info;
+
+		if (hole_before(member) && member->bit_offset > start && member->bit_offset <= end) {
+			next = member;
+			end = member->bit_offset;
+		}
+	}
+	return next;
+}
+
+/* Cover what an alternative leaves unused up to @end. What no other one uses either is a hole of @type. */
+static void fill_spare(const struct dwarves_type *type, struct lane *lane, uint64_t end)
+{
+	uint64_t start = lane->stretches.count ? lane->stretches.items[lane->stretches.count - 1].end : 0;
+
+	for (const struct dwarves_member *next; (next = next_after_hole(type->layout, start, end));) {
+		start = next->bit_offset;
+		extend(lane, start - min_u64(hole_before(next), start), STRETCH_SPARE, 0);
+		extend(lane, start, STRETCH_HOLE, 0);
+	}
+	extend(lane, end, STRETCH_SPARE, 0);
+}
+
+/* Cover a gap, whose last @counted_bits the summary of @type has as @kind. */
+static void fill_gap(const struct dwarves_type *type, struct lane *lane, uint64_t end, enum stretch_kind kind,
+		     uint64_t counted_bits)
+{
+	uint64_t uncounted_end = end - min_u64(counted_bits, end);
+
+	if (lane->alternative)
+		fill_spare(type, lane, uncounted_end);
+	else
+		extend(lane, uncounted_end, STRETCH_UNKNOWN, 0);
 	extend(lane, end, kind, 0);
 }
 
@@ -133,17 +172,17 @@ static void cover(const struct dwarves_type *type, struct lane *lane)
 		if (member->weightless || sorting_offset(member) > end ||
 		    info->bit_offset != sorting_offset(member))
 			continue;
-		if (info->bit_size || info->hole_bytes || info->hole_bits) {
+		if (info->bit_size || hole_before(info)) {
 			draw_members_until(lane, &open, info->bit_offset);
-			fill_gap(lane, info->bit_offset, STRETCH_HOLE,
-				 lane->alternative ? 0 : 8 * info->hole_bytes + info->hole_bits);
+			fill_gap(type, lane, info->bit_offset, STRETCH_HOLE,
+				 lane->alternative ? 0 : hole_before(info));
 		}
 		if (info->bit_size)
 			lane->failed |= !vector_push(&open, i);
 	}
 	draw_members_until(lane, &open, end);
 	if (end != UINT64_MAX)
-		fill_gap(lane, end, STRETCH_PADDING, 8 * summary->padding + summary->bit_padding);
+		fill_gap(type, lane, end, STRETCH_PADDING, 8 * summary->padding + summary->bit_padding);
 	vector_free(&open);
 }
 
