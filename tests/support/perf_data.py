@@ -128,7 +128,7 @@ class PerfData:
             IDENTIFIER: self.pack("Q", 100 + event), IP: self.pack("Q", ip), TID: self.pack("ii", pid, tid or pid),
             TIME: self.pack("Q", self.time(time)), ADDR: self.pack("Q", address), ID: self.pack("Q", 100 + event),
             STREAM_ID: word, CPU: self.pack("II", 1, 0), PERIOD: self.pack("Q", period),
-            READ: self.pack("Q", 2) + word * (times + 2 * counter) if attr.read_format & 8 else word * (times + counter),
+            READ: (self.pack("Q", 2) + word * counter) * bool(attr.read_format & 8) + word * (times + counter),
             CALLCHAIN: self.pack(f"{1 + len(chain)}Q", len(chain), *(each % 2 ** 64 for each in chain)),
             RAW: self.pack("I", len(raw)) + raw,
             BRANCH_STACK: self.pack("Q", 2) + word * (6 + (attr.branches >> 17 & 1) + 2 * (attr.branches >> 19 & 1)),

@@ -140,7 +140,7 @@ static void set_rate(struct plan *plan, struct perf_event_attr *attr)
 
 	attr->freq = 1;
 	attr->sample_freq = min_u64(request->frequency ?: usual, limit);
-	/* With PERIOD, the kernel would give a sample for each software event, whatever the period. */
+	/* Not with a fixed period: the kernel would then sample every software event, whatever that is. */
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 	if (request->frequency > limit)
 		plan->sampling->lowered_frequency = limit;
