@@ -169,7 +169,7 @@ static void print_callers(struct tree *tree, const struct branch *callee, unsign
 	vector_sort(&callers, heaviest_first);
 	for (size_t i = 0; i < callers.count; i++) {
 		if ((double)callers.items[i].period >= tree->least_period) {
-			print_branch(tree, branch_of(tree, callers.items[i].path), indent);
+			print_branch(tree, map_get(&tree->branches, callers.items[i].path->number), indent);
 		} else {
 			minor_period += callers.items[i].period;
 			minor_count++;

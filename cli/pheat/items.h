@@ -3,5 +3,5 @@
 
 #include "tally.h"
 
-void item_print_cell(struct out *out, const struct item *item, enum sort_key key);
+void item_print_cell(struct out *out, const struct item *item, enum sort_key column);
 void item_write_json(struct out *out, const struct tally *tally, const struct item *item);

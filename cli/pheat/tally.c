@@ -28,7 +28,8 @@ static void *intern(struct tally *tally, struct map *map, const void *key, size_
 		if (memcmp(entry, key, key_size) == 0)
 			return entry;
 	entry = arena_zalloc(&tally->arena, size);
-	require_memory(entry && map_put(map, hash, entry));
+	if (!entry || !map_put(map, hash, entry))
+		give_up(error_no_memory());
 	return memcpy(entry, key, key_size);
 }
 

@@ -102,7 +102,7 @@ struct dwarves_error *dwarves_profile_open(const char *path, const struct dwarve
 	struct dwarves_error *error =
 		read_options(profile, opts) ?: profile_open(path, &profile->paths, &profile->file);
 
-	if (!error) {
+	if (profile->file) {
 		profile->system = profile->file->system;
 		profile->header = perf_file_header(profile->file->file);
 	}

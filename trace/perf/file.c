@@ -218,7 +218,7 @@ static struct dwarves_error *next_in_time(struct perf_file *file, const uint8_t 
 
 static void count(struct perf_totals *totals, struct perf_event *event, const struct perf_record *record)
 {
-	if (record->type == PERF_RECORD_SAMPLE) {
+	if (record->type == PERF_RECORD_SAMPLE && event) {
 		if (!totals->samples++ || record->time < totals->first_time)
 			totals->first_time = record->time;
 		totals->last_time = max_u64(totals->last_time, record->time);

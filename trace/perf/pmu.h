@@ -11,9 +11,10 @@
 
 typedef VECTOR(struct session_event) event_list;
 
-/* Set the type, configs and CPUs of @event from @terms, such as "mem-loads,ldlat=30". Strings go in @arena.
+/* Set the type, configs and CPUs of @event from the PMU @name and its @terms, such as "mem-loads,ldlat=30".
+ * Strings go in @arena.
  */
-struct dwarves_error *pmu_event(const char *directory, const char *pmu, const char *terms,
+struct dwarves_error *pmu_event(const char *directory, const char *name, const char *terms,
 				struct arena *arena, struct session_event *event);
 
 /*

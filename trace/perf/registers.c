@@ -16,9 +16,9 @@ enum {
 /* The kernel's order is in each machine's <asm/perf_regs.h>. */
 struct register_layout {
 	unsigned machine;
-	uint8_t count;		/* of the bits that may have a DWARF number */
+	unsigned count;		/* of the bits that may have a DWARF number */
 	const uint8_t *numbers; /* for each of those; NULL if it is the bit's own */
-	uint8_t pc_bit, stack_pointer;
+	unsigned pc_bit, stack_pointer;
 	uint64_t sample_mask;
 };
 

@@ -34,7 +34,7 @@ static struct range_list *make_own(struct range_list *list)
 
 	struct range_list *copy = calloc(1, sizeof(*copy));
 
-	if (!copy || !vector_reserve(&copy->sorted, count + 2)) {
+	if (!copy || !vector_reserve(&copy->sorted, count + 2) || !copy->sorted.items) {
 		free(copy);
 		return NULL;
 	}
