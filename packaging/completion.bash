@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Completion for bash. The options come from the command's own --help, so they cannot drift from it.
 
-# Print a line for each option of command $1, such as "-C --class_name=LIST".
+# Print a line for each option of a command or its subcommand, such as "-C --class_name=LIST".
 _dwarves_options() {
-	ARGP_HELP_FMT=opt-doc-col=80,rmargin=999 "$1" --help 2>/dev/null |
+	ARGP_HELP_FMT=opt-doc-col=80,rmargin=999 "$@" --help 2>/dev/null |
 		sed -nE 's/^ {2,6}(-([^ ]| [^ ])+).*/\1/p' | tr -d ,
 }
 
@@ -21,6 +21,14 @@ _dwarves_types() {
 
 _dwarves() {
 	local command=${1/#\~\//$HOME/} word=$2 previous=$3 names=() line name takes=
+	local subcommand=()
+
+	if [[ ${command##*/} == pheat ]] && ((COMP_CWORD > 1)); then
+		subcommand=("${COMP_WORDS[1]}")
+	elif [[ ${command##*/} == pheat && $word != -* ]]; then
+		mapfile -t COMPREPLY < <("$command" --help | sed -nE 's/^  ([a-z]+) .*/\1/p' | grep "^$word")
+		return 0
+	fi
 
 	# bash makes three words of --option=value.
 	[[ $word == = ]] && word=
@@ -33,7 +41,7 @@ _dwarves() {
 			[[ $name == *=* ]] && name=${name%%=*}=
 			[[ $name == "$word"* ]] && names+=("$name")
 		done
-	done < <(_dwarves_options "$command")
+	done < <(_dwarves_options "$command" "${subcommand[@]}")
 
 	# Where nothing is offered, bash offers files.
 	COMPREPLY=()

@@ -15,9 +15,16 @@ _dwarves_operand() {
 }
 
 local line name value action description program=${${(Q)words[1]}/#\~\//$HOME/}
-local -a specs names
+local -a specs names subcommand
 
-for line in ${(M)${(f)"$(ARGP_HELP_FMT=opt-doc-col=80,rmargin=999 $program --help 2>/dev/null)"}:#[ ](#c2,6)-*}; do
+if [[ $service == pheat ]] && ((CURRENT > 2)); then
+	subcommand=($words[2])
+elif [[ $service == pheat && $PREFIX != -* ]]; then
+	compadd - $($program --help | sed -nE 's/^  ([a-z]+) .*/\1/p')
+	return
+fi
+
+for line in ${(M)${(f)"$(ARGP_HELP_FMT=opt-doc-col=80,rmargin=999 $program $subcommand --help 2>/dev/null)"}:#[ ](#c2,6)-*}; do
 	line=${line##[ ]#}
 	names=(${(s:, :)${line%%  *}})
 	description=${${${line#*  }##[ ]#}//(#m)[][\\:]/\\$MATCH}

@@ -76,7 +76,8 @@ def test_each_command_has_a_man_page_with_all_its_options(prefix):
 @pytest.mark.parametrize("line, offered", [
     ("pahole --packa", ["--packable"]), ("pahole --cacheline", ["--cacheline_size="]),
     ("pahole input.o che", ["cheese"]),
-    ("pahole input.o -C chalk,che", ["chalk,cheese"]), ("pahole inp", []), ("codiff --fail", ["--fail_on="])])
+    ("pahole input.o -C chalk,che", ["chalk,cheese"]), ("pahole inp", []), ("codiff --fail", ["--fail_on="]),
+    ("pheat rec", ["record"]), ("pheat report --so", ["--sort="])])
 def test_bash_completes(prefix, line, offered):
     build("struct cheese { int a; } a; struct chalk { int b; } b;")
     script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))

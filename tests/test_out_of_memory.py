@@ -144,7 +144,7 @@ class Command:
 
     def __init__(self, line, inputs):
         name, *arguments = line.split()
-        if name != "ctracer" and "-j2" not in arguments:
+        if name not in ("ctracer", "pheat") and "-j2" not in arguments:
             arguments.insert(0, "-j1")  # so that the requests come in one order
         Path("work").mkdir()
         self.files = {word: (inputs / word).read_bytes()
