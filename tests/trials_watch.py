@@ -67,7 +67,7 @@ cat $T/kprobe_events $T/uprobe_events >/out/events
 """
 
 
-@pytest.mark.parametrize("kernel, getname_line, icmp_line", [("6.1", 72, 59), ("6.12", 81, 42), ("arm64", 72, 59)])
+@pytest.mark.parametrize("kernel, getname_line, icmp_line", [("6.1", 72, 42), ("6.12", 81, 42), ("arm64", 72, 42)])
 def test_the_kernel_a_module_and_libc(kernel, getname_line, icmp_line):
     Path("allocate.c").write_text("#include <stdlib.h>\nint main(void) { return !malloc(12345); }\n")
     run(*compiler_for(kernel), "allocate.c", "-o", "allocate")

@@ -104,6 +104,7 @@ int shared_group_write(const struct shared_group *group, const char *format, ...
 	va_list arguments;
 
 	va_start(arguments, format);
+	/* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): clang-tidy 14 misses the va_start() */
 	int length = vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
 	if (length >= (int)sizeof(line))

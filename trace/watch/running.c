@@ -28,7 +28,7 @@ struct dwarves_error *running_thread_pointer_offset(uint64_t *out)
 			error = error_new("%s", dwarves_model_problem(model, 0)
 							?: "the kernel's BTF has no task_struct");
 	}
-	if (!error)
+	if (member)
 		*out = member->bit_offset / 8;
 	dwarves_path_free(member);
 	dwarves_model_free(model);
