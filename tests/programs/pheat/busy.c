@@ -25,15 +25,20 @@ __attribute__((noinline)) static struct node *walk(struct node *node)
 	return node;
 }
 
+static long milliseconds_used(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 __attribute__((noinline)) static void outer(void)
 {
 	struct node *volatile node = &ring;
-	struct timespec now;
 
-	do {
+	for (long end = milliseconds_used() + milliseconds; milliseconds_used() < end;)
 		node = walk(node);
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	} while (now.tv_sec * 1000 + now.tv_nsec / 1000000 < milliseconds);
 }
 
 static void *run_named(void *name)
