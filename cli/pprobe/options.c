@@ -94,8 +94,11 @@ static void set_action(struct argp_state *state, struct options *options, enum a
 
 static void add_request(struct options *options, const char *text)
 {
-	require_memory(
-		vector_push(&options->requests, (struct request){ .text = text, .target = options->target }));
+	const struct request request = { .text = text, .target = options->target };
+
+	require_memory(vector_reserve(&options->requests, options->requests.count + 1) &&
+		       options->requests.items);
+	options->requests.items[options->requests.count++] = request;
 }
 
 static void set_target(struct parser *parser, enum probe_target_kind kind, const char *name)

@@ -350,6 +350,12 @@ static struct dwarves_error *find_scopes(struct dwarves_file *file, const struct
 
 	if (error || (error = file_keep(file, model)))
 		return error;
+
+	const struct debug_file *sections = file->for_code.dwarf.main->file;
+
+	/* The model has its own copy of what it needs from them. */
+	for (int section = 0; section < DEBUG_SECTION_COUNT; section++)
+		debug_file_release(sections, sections->sections[section]);
 	for (size_t i = 0; is_whole && i < model->program->functions.count; i++) {
 		const struct function *caller = model->program->functions.items[i];
 

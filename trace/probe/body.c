@@ -184,11 +184,18 @@ const struct dwarves_line *body_row_at(const struct body *body, uint64_t address
 
 const struct dwarves_line *body_statement_at(const struct body *body, uint64_t address)
 {
+	const struct dwarves_line *first = NULL;
+
 	for (size_t i = body_row_from(body, address);
-	     i < body->row_count && body->rows[i]->range.start == address; i++)
-		if (body->rows[i]->is_statement)
-			return body->rows[i];
-	return body_row_at(body, address);
+	     i < body->row_count && body->rows[i]->range.start == address; i++) {
+		const struct dwarves_line *row = body->rows[i];
+
+		if (row->is_statement &&
+		    same_function_source(body_function_of(body, row), body->root->function))
+			return row;
+		first = first || !row->is_statement ? first : row;
+	}
+	return first ?: body_row_at(body, address);
 }
 
 const struct dwarves_scope *body_instance_at(const struct body *body, uint64_t address)

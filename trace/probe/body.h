@@ -42,7 +42,7 @@ size_t body_row_from(const struct body *body, uint64_t address);
 /* The row of the instruction at @address, or NULL. */
 const struct dwarves_line *body_row_at(const struct body *body, uint64_t address);
 
-/* The first statement that starts at @address, or else that row. */
+/* The first statement at @address, preferably of the body's own function; or else that row. */
 const struct dwarves_line *body_statement_at(const struct body *body, uint64_t address);
 
 /* The innermost instance that has the instruction at @address. */

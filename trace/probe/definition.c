@@ -125,8 +125,10 @@ static bool is_float(const struct dwarves_type *type)
 /* 's', 'u' or 'x'. */
 static char letter_of(struct lowering *lowering, enum fetch_format format, const struct dwarves_type *type)
 {
+	if (format == FETCH_AS_HEX)
+		return 'x';
 	if (format != FETCH_AS_TYPE)
-		return format == FETCH_AS_SIGNED ? 's' : format == FETCH_AS_HEX ? 'x' : 'u';
+		return format == FETCH_AS_SIGNED ? 's' : 'u';
 	if (is_float(type))
 		refuse(lowering, "is a floating-point number, which tracefs cannot show");
 	if (dwarves_type_kind(dwarves_type_strip(type)) == DWARVES_POINTER)
@@ -256,7 +258,7 @@ struct fetch_text definition_fetch(struct probe_target *target, const struct fet
 		lower_array(&lowering, value);
 	}
 	if (!lowering.result.refusal &&
-	    strlen(lowering.text) + 1 + strlen(lowering.result.type) > LONGEST_FETCH)
+	    strlen(lowering.text ?: "") + 1 + strlen(lowering.result.type ?: "") > LONGEST_FETCH)
 		refuse(&lowering, "takes a longer fetch than the 63 bytes that tracefs allows");
 	lowering.result.fetch = lowering.text;
 	return lowering.result.refusal ? (struct fetch_text){ .refusal = lowering.result.refusal }

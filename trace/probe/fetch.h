@@ -71,8 +71,8 @@ enum fetch_piece_kind {
 
 struct fetch_piece {
 	enum fetch_piece_kind kind;
-	uint64_t offset, size; /* in the value, in bytes */
 	bool is_user;	       /* as in struct fetch_step */
+	uint64_t offset, size; /* in the value, in bytes */
 	struct fetch_program program;
 };
 

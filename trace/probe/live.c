@@ -246,7 +246,7 @@ const char *live_site_point(struct probe_target *target, const struct live_site 
 
 	if (position && row && row->line > position->line)
 		ending = target_format(target, ":%" PRIu64, row->line - position->line);
-	if (position)
+	if (function && position)
 		return target_format(target, "%s%s@%s", function->entity->qualified_name, ending,
 				     same_source(position->file, position->unit) ? position->unit
 										 : position->file);

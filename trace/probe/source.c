@@ -84,7 +84,7 @@ static uint64_t closing_line(const struct source_text *source, uint64_t opening,
 	long depth = 0;
 
 	for (uint64_t line = max_u64(opening, 1);
-	     line <= source->count && line <= last_statement + LONGEST_TAIL; line++) {
+	     source->lines && line <= source->count && line <= last_statement + LONGEST_TAIL; line++) {
 		for (const char *at = source->lines[line - 1]; *at; at++)
 			depth += (*at == '{') - (*at == '}');
 		if (line >= last_statement && (depth <= 0 || *source->lines[line - 1] == '}'))

@@ -156,8 +156,10 @@ static void add_arrivals(struct search *search, instruction_test *is_sought, con
 		return;
 	}
 	search->is_marked = calloc(2, flow->count * sizeof(bool));
-	if (!target_has_memory(body->target, search->is_marked))
+	if (!search->is_marked) {
+		target_has_memory(body->target, false);
 		return;
+	}
 	search->is_first = search->is_marked + flow->count;
 	for (uint32_t i = 0; i < flow->count; i++)
 		search->is_marked[i] = (flow->instructions[i].kind != INSTRUCTION_PADDING ||
