@@ -1,5 +1,6 @@
 include(${CMAKE_CURRENT_LIST_DIR}/trace_bpf.cmake)
-add_trace_layer(methods trace_bpf)
+include(${CMAKE_CURRENT_LIST_DIR}/trace_probe.cmake)
+add_trace_layer(methods trace_bpf trace_probe)
 add_bpf_program(trace_methods trace/methods/record/methods.bpf.c)
 find_library(ZYDIS_LIBRARY Zydis)
 find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h)

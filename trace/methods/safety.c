@@ -1,44 +1,25 @@
 /* Where no probe may go. The kernel refuses some of these places itself, but by no means all. */
-#include <fnmatch.h>
-
 #include "methods/kallsyms.h"
 #include "methods/patterns.h"
 #include "methods/planner.h"
+#include "probe/kernel_rules.h"
 
-#define INIT "init or exit code, which is freed"
-#define TRAMPOLINE "a trampoline, which the kernel patches"
-#define FORBIDDEN "code that the kernel keeps probes out of"
 #define HANDLERS "the probe handlers run it"
 #define SWITCHES "switches stacks, so its return cannot be caught"
 
-struct rule {
-	const char *pattern, *reason;
-};
-
-static const struct rule sections[] = {
-	{ "*init.text*", INIT },
-	{ "*exit.text*", INIT },
-	{ ".head.text", INIT },
-	{ ".noinstr.text", FORBIDDEN },
-	{ ".kprobes.text", FORBIDDEN },
-	{ ".entry.text", FORBIDDEN },
-	{ ".static_call.text", TRAMPOLINE },
-	{ ".hyp.*", FORBIDDEN },
+/* Besides the kernel's rules for any probe, these are for our handlers and return probes. */
+static const struct text_rule symbols[] = {
+	{ "__switch_to", SWITCHES },
+	{ "cpu_switch_to", SWITCHES },
+	{ "notify_die", HANDLERS },
+	{ "*kprobe*", HANDLERS },
+	{ "*kretprobe*", HANDLERS },
+	{ "*ftrace_ops*", HANDLERS },
+	{ "*rethook*", HANDLERS },
+	{ "*call_rcu*", HANDLERS },
+	{ "*sched_clock*", HANDLERS },
+	{ "*kfence_handle*", HANDLERS },
 	{ 0 },
-};
-
-/* The linker folds these sections into the kernel's .text, between __NAME_text_start and __NAME_text_end. */
-static const struct rule ranges[] = {
-	{ "noinstr", FORBIDDEN },  { "kprobes", FORBIDDEN }, { "entry", FORBIDDEN },
-	{ "irqentry", FORBIDDEN }, { "cpuidle", FORBIDDEN }, { "static_call", TRAMPOLINE },
-	{ "hyp", FORBIDDEN },	   { "idmap", FORBIDDEN },   { 0 },
-};
-
-static const struct rule symbols[] = {
-	{ "__SCT__*", TRAMPOLINE },    { "__switch_to", SWITCHES },	{ "cpu_switch_to", SWITCHES },
-	{ "notify_die", HANDLERS },    { "*kprobe*", HANDLERS },	{ "*kretprobe*", HANDLERS },
-	{ "*ftrace_ops*", HANDLERS },  { "*rethook*", HANDLERS },	{ "*call_rcu*", HANDLERS },
-	{ "*sched_clock*", HANDLERS }, { "*kfence_handle*", HANDLERS }, { 0 },
 };
 
 /* Probing itself, the clock, relay, and a fault-safe copy with the fault that it may take. */
@@ -97,7 +78,7 @@ bool safety_prepare(const struct probe_plan *plan, struct probe_image *image)
 {
 	if (image->module)
 		return true;
-	for (const struct rule *rule = ranges; rule->pattern; rule++) {
+	for (const struct text_rule *rule = kernel_text_ranges; rule->pattern; rule++) {
 		char start[64], end[64];
 
 		snprintf(start, sizeof(start), "__%s_text_start", rule->pattern);
@@ -106,14 +87,13 @@ bool safety_prepare(const struct probe_plan *plan, struct probe_image *image)
 			return false;
 	}
 	/* BTF names no sections. */
-	return plan->source != FROM_KERNEL_BTF || forbid(plan, image, "_sinittext", "_einittext", INIT);
+	return plan->source != FROM_KERNEL_BTF ||
+	       forbid(plan, image, "_sinittext", "_einittext", kernel_freed_code);
 }
 
-static const char *apply(const struct rule *rule, const char *name)
+static const char *objection_to_symbol(const char *name)
 {
-	while (rule->pattern && fnmatch(rule->pattern, name, 0) != 0)
-		rule++;
-	return rule->reason;
+	return kernel_symbol_objection(name) ?: text_rules_apply(symbols, name);
 }
 
 static const char *objection_to_address(const struct probe_image *image, uint64_t address)
@@ -130,7 +110,7 @@ static const char *objection_to_address(const struct probe_image *image, uint64_
 const char *safety_objection(const struct probe_plan *plan, const struct method *method)
 {
 	const struct dwarves_copy *copy = method->copy;
-	const char *reason = plan->source == FROM_PROGRAMS ? NULL : apply(symbols, method->symbol);
+	const char *reason = plan->source == FROM_PROGRAMS ? NULL : objection_to_symbol(method->symbol);
 
 	if (!reason && plan->source == FROM_KERNEL_BTF && method->image)
 		return objection_to_address(method->image, address_of(plan, method->image, method->symbol));
@@ -140,7 +120,7 @@ const char *safety_objection(const struct probe_plan *plan, const struct method 
 		return "a cold fragment, which is jumped to and not called";
 	if (plan->source == FROM_PROGRAMS)
 		return NULL;
-	if (copy->place->section && (reason = apply(sections, copy->place->section)))
+	if (copy->place->section && (reason = kernel_section_objection(copy->place->section)))
 		return reason;
 	if ((reason = objection_to_address(method->image, copy->place->address)))
 		return reason;
