@@ -73,6 +73,23 @@ def test_folded_methods_get_one_probe():
     assert len(probed) == 1 and sorted([*probed, *skipped]) == ["one", "two"]
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_method_goes_by_its_aliases(compiler):
+    """As in the C library, whose fputs is _IO_fputs in the debug information."""
+    Path("user.c").write_text("struct s; int flush(struct s *); int user(struct s *p) { return flush(p) + 1; }")
+    Path("versions").write_text("V1 { global: *; };")
+    build("""struct s { int n; };
+        int inner_put(struct s *p) { return p->n; }
+        int inner_flush(struct s *p) { return p->n = 0; }
+        int inner_close(struct s *p) { return p->n = -1; }
+        asm(".weak put, flush; put = inner_put; flush = inner_flush; .symver inner_close, close@@V1");""",
+          f"{compiler} -O2 -shared -fPIC -Wl,--version-script=versions user.c", "lib.so")
+    assert plan("-x", "lib.so", "s") == (["inner_close", "inner_flush", "inner_put", "user"], {}, "")
+    for name in "put", "flush", "close":
+        assert plan("-x", "lib.so", "--functions", name, "s")[::2] == ([f"inner_{name}"], "")
+    assert plan("-x", "lib.so", "--functions", "!put,!flush", "s")[0] == ["inner_close", "user"]
+
+
 def test_go_is_refused():
     Path("main.go").write_text("package main\ntype s struct{ n int }\nfunc main() { println(&s{}) }\n")
     run("go", "build", "-o", "program", "main.go", env={"GOCACHE": str(Path("cache").resolve())})

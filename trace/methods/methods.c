@@ -1,5 +1,6 @@
 /* Which copies of which functions get a probe, and what each is called in the log. */
 #include <dwarf.h>
+#include <elf.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -8,17 +9,67 @@
 #include "methods/patterns.h"
 #include "methods/planner.h"
 
+/* Another public name for a function of a program, as fputs is for glibc's _IO_fputs. */
+struct alias {
+	const char *name;
+	const struct alias *next;
+};
+
 struct choice {
 	struct probe_plan *plan;
 	struct pattern_selection selection;
 	const name_list *blacklist;
-	struct map taken; /* in programs, the places that have a probe */
+	/* In programs, by place_key(). */
+	struct map taken;     /* the places that have a probe */
+	struct map described; /* those of the methods that have debug information of their own */
+	struct map aliases;
 };
+
+struct candidate {
+	const struct method *method;
+	const struct alias *aliases;
+};
+
+static uint64_t place_key(const struct probe_plan *plan, const struct probe_image *image,
+			  const struct dwarves_place *place)
+{
+	return place->address ^ (uint64_t)(image - plan->images.items) << 48;
+}
+
+/* Mangled names are left out: they spell the parameters too, which a pattern is not meant to match. */
+static bool add_aliases(struct choice *choice, const struct probe_image *image)
+{
+	struct arena *arena = &choice->plan->arena;
+
+	for (size_t i = 0; i < image->symbols.count; i++) {
+		const struct dwarves_symbol *symbol = image->symbols.items[i];
+		bool is_alias =
+			symbol->status == DWARVES_SYMBOL_ALIAS || symbol->status == DWARVES_SYMBOL_DECLARED;
+
+		if (!is_alias || symbol->type != STT_FUNC || symbol->binding == STB_LOCAL ||
+		    strncmp(symbol->name, "_Z", 2) == 0)
+			continue;
+
+		uint64_t key = place_key(choice->plan, image, symbol->place);
+		struct alias alias = { .name = path_format(arena, "%.*s", (int)strcspn(symbol->name, "@"),
+							   symbol->name),
+				       .next = map_get(&choice->aliases, key) };
+		const struct alias *kept = alias.name ? arena_copy(arena, &alias, sizeof(alias)) : NULL;
+
+		if (!kept || !map_put(&choice->aliases, key, kept))
+			return false;
+	}
+	return true;
+}
 
 static bool method_matches(const char *pattern, void *subject)
 {
-	const struct method *method = subject;
+	const struct candidate *candidate = subject;
+	const struct method *method = candidate->method;
 
+	for (const struct alias *alias = candidate->aliases; alias; alias = alias->next)
+		if (fnmatch(pattern, alias->name, 0) == 0)
+			return true;
 	return fnmatch(pattern, method->symbol, 0) == 0 ||
 	       fnmatch(pattern, method->function->entity->name, 0) == 0;
 }
@@ -83,11 +134,6 @@ static const char *find_anchor(struct method *method)
 	return NULL;
 }
 
-static uint64_t place_key(const struct probe_plan *plan, const struct method *method)
-{
-	return method->copy->place->address ^ (uint64_t)(method->image - plan->images.items) << 48;
-}
-
 static const char *find_code(const struct choice *choice, struct method *method)
 {
 	if (choice->plan->source == FROM_KERNEL_BTF)
@@ -96,7 +142,7 @@ static const char *find_code(const struct choice *choice, struct method *method)
 		return find_anchor(method);
 	if (!method->image)
 		return "its code is in no file that is traced";
-	if (map_get(&choice->taken, place_key(choice->plan, method)))
+	if (map_get(&choice->taken, place_key(choice->plan, method->image, method->copy->place)))
 		return "shares its code with another method, under whose name its calls are logged";
 	return NULL;
 }
@@ -139,16 +185,29 @@ static unsigned result_bits(const struct probe_plan *plan, const struct method *
 static bool add_method(struct choice *choice, struct method method)
 {
 	struct probe_plan *plan = choice->plan;
+	struct candidate candidate = { .method = &method };
+	bool has_place = plan->source == FROM_PROGRAMS && method.copy && method.image;
+	uint64_t place = has_place ? place_key(plan, method.image, method.copy->place) : 0;
 
 	if (!method.symbol)
 		return false;
-	method.is_chosen = pattern_selection_has(&choice->selection, method_matches, &method);
+	if (has_place) {
+		bool is_declared = method.function->entity->flags & DWARVES_FROM_DECLARATION;
+
+		/* Then it is an alias, and no method of its own. */
+		if (is_declared && map_get(&choice->described, place))
+			return true;
+		if (!is_declared && !map_put(&choice->described, place, method.copy))
+			return false;
+		candidate.aliases = map_get(&choice->aliases, place);
+	}
+	method.is_chosen = pattern_selection_has(&choice->selection, method_matches, &candidate);
 	method.reason = plan_probe(choice, &method);
 	if (method.reason || !method.image)
 		return vector_push(&plan->skipped, method);
 	method.image->is_probed = true;
 	method.result_bits = result_bits(plan, &method);
-	if (plan->source == FROM_PROGRAMS && !map_put(&choice->taken, place_key(plan, &method), method.copy))
+	if (has_place && !map_put(&choice->taken, place, method.copy))
 		return false;
 	return vector_push(&plan->probed, method);
 }
@@ -282,12 +341,16 @@ struct dwarves_error *probe_plan_choose_methods(struct probe_plan *plan, const n
 
 	for (size_t i = 0; has_memory && i < blacklist->count; i++)
 		has_memory = remark_on_idle_line(plan, blacklist->items[i]);
-	/* The second kind are mostly aliases, whose code the first has taken by then. */
+	for (size_t i = 0; has_memory && plan->source == FROM_PROGRAMS && i < plan->images.count; i++)
+		has_memory = add_aliases(&choice, &plan->images.items[i]);
+	/* The second kind are mostly aliases of the first. */
 	has_memory =
 		has_memory && add_functions(&choice, 0) && add_functions(&choice, DWARVES_FROM_DECLARATION);
 	has_memory = has_memory && label_methods(&plan->arena, &plan->probed) &&
 		     label_methods(&plan->arena, &plan->skipped);
 	map_free(&choice.taken);
+	map_free(&choice.described);
+	map_free(&choice.aliases);
 	return pattern_selection_end(&choice.selection, has_memory ? NULL : error_no_memory(), "function",
 				     plan->name);
 }
