@@ -127,6 +127,7 @@ def check_calls(traced):
     assert log.calls("conn_through_helper")[0][1].state["sent"] == "1100"
     assert [entry.pointer for entry, _ in log.calls("conn_peek")] == ["ok", "null", "ok", "ok"]
     assert (len({record.address for record in log.records}), len({record.pid for record in log.records})) == (3, 2)
+    assert sorted(log.about("thread")) == sorted([str(pid)] * 2 for pid in {record.pid for record in log.records})
     assert log.calls("conn_free")[0][0].state["state"] == "-3"
 
 
@@ -135,6 +136,8 @@ def check_threads(traced):
     for entry, end in traced.check_whole().calls("conn_send"):
         threads.setdefault((int(entry.state["id"]), entry.pid), []).append((int(entry.state["sent"]), int(end.result)))
     assert len({pid for _, pid in threads}) == 4
+    processes = dict(traced.log.about("thread"))
+    assert set(processes) == {str(pid) for _, pid in threads} and len(set(processes.values()) - set(processes)) == 1
     assert [steps for _, steps in sorted(threads.items())] == [
         [(size * i, size * (i + 1)) for i in range(100)] for size in range(1, 5)]
 

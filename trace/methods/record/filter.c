@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "base/hash.h"
+
 /* An exception, or a loss in the ring, leaves entries whose exit never comes. */
 #define MOST_OPEN_CALLS 4096
 
@@ -12,6 +14,7 @@ struct record_queue {
 
 struct thread {
 	struct record_queue entries, provisional_exits;
+	uint32_t process; /* as the log has it so far */
 };
 
 static const char is_logged, is_not_logged;
@@ -124,6 +127,12 @@ static struct thread *thread_of(struct call_filter *filter, const struct call_re
 
 static void pass_on(struct call_filter *filter, const struct call_record *record)
 {
+	struct thread *thread = record->process ? thread_of(filter, record) : NULL;
+
+	if (thread && thread->process != record->process) {
+		thread->process = record->process;
+		log_thread(filter->log, record);
+	}
 	filter->ends_by_jump += (record->header.kind & RECORD_NO_RESULT) != 0;
 	filter->bad_pointers += record->pointer == POINTER_BAD;
 	log_record(filter->log, record);
@@ -146,6 +155,12 @@ static bool has_change(const struct call_filter *filter, const struct call_recor
 	return !states_are_equal(filter->layout, entry->state, end->state);
 }
 
+/* After a fork(), two objects have one address. */
+static uint64_t object_key(const struct call_record *record)
+{
+	return XXH3_64bits_withSeed(&record->object, sizeof(record->object), record->process);
+}
+
 /*
  * An entry and its exit; or if one of them is lost, the other and NULL. The call that ends the life of an
  * object in the log, or starts the next at its address, is kept whatever it does: without it the report would
@@ -154,8 +169,9 @@ static bool has_change(const struct call_filter *filter, const struct call_recor
 static void judge(struct call_filter *filter, const struct call_record *first,
 		  const struct call_record *second)
 {
+	uint64_t object = object_key(first);
 	bool parts_lives =
-		filter->bounds_life[first->method] && map_get(&filter->objects, first->object) == &is_logged;
+		filter->bounds_life[first->method] && map_get(&filter->objects, object) == &is_logged;
 	bool is_wanted = (!filter->opts.changes_only || (second && has_change(filter, first, second))) &&
 			 (meets_conditions(filter, first) || (second && meets_conditions(filter, second)));
 
@@ -163,8 +179,7 @@ static void judge(struct call_filter *filter, const struct call_record *first,
 		filter->left_out += second ? 2 : 1;
 		return;
 	}
-	filter->lacks_memory |=
-		!map_put(&filter->objects, first->object, is_wanted ? &is_logged : &is_not_logged);
+	filter->lacks_memory |= !map_put(&filter->objects, object, is_wanted ? &is_logged : &is_not_logged);
 	pass_on(filter, first);
 	if (second)
 		pass_on(filter, second);

@@ -30,7 +30,7 @@ struct call_filter {
 	/* The rest is private. */
 	struct map thread_index;
 	VECTOR(struct thread *) threads;
-	struct map objects; /* from an address, whether its present life is in the log */
+	struct map objects; /* from a process and an address, whether its present life is in the log */
 	bool *bounds_life;  /* of each method: it is a constructor or a destructor */
 };
 

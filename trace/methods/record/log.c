@@ -209,6 +209,12 @@ void log_record(struct log_writer *log, const struct call_record *record)
 	out_char(out, '\n');
 }
 
+void log_thread(struct log_writer *log, const struct call_record *record)
+{
+	if (start_line(log, record->time))
+		out_format(&log->text, "#thread:%" PRIu32 ":%" PRIu32 "\n", record->thread, record->process);
+}
+
 /* ---- Losses, and the end ---- */
 
 static void out_gap(struct out *out, uint64_t from, uint64_t to, uint64_t count)

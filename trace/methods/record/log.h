@@ -38,6 +38,9 @@ struct dwarves_error *log_start(struct log_writer *log, const struct state_layou
 
 void log_record(struct log_writer *log, const struct call_record *record);
 
+/* Say which process the thread of @record belongs to. */
+void log_thread(struct log_writer *log, const struct call_record *record);
+
 /* @count records were lost between two times. */
 void log_gap(struct log_writer *log, uint64_t from, uint64_t to, uint64_t count);
 

@@ -200,12 +200,16 @@ __noinline long write_record(uint32_t flags, uint32_t method, uint64_t object, u
 
 	if (!record)
 		return (long)now;
+
+	uint64_t ids = current_ids();
+
 	record->header.kind = flags;
 	record->time = now;
 	record->entered = flags & RECORD_EXIT ? entered : now;
 	record->object = object;
 	record->result = result;
-	record->thread = current_ids();
+	record->thread = ids;
+	record->process = settings.is_program ? ids >> 32 : 0;
 	record->method = method;
 	record->cpu = bpf_get_smp_processor_id();
 	record->context = current_context();

@@ -117,8 +117,9 @@ struct call_record {
 	uint64_t object, result;
 	uint32_t thread, method;
 	char comm[16];
-	uint32_t cpu;
-	uint16_t pointer; /* enum record_pointer; the state means nothing unless it is OK */
-	uint16_t context; /* enum record_context */
-	uint8_t state[];  /* a multiple of 8 bytes */
+	uint32_t process; /* whose memory the object is in; 0 for the kernel's */
+	uint16_t cpu;
+	uint8_t pointer; /* enum record_pointer; the state means nothing unless it is OK */
+	uint8_t context; /* enum record_context */
+	uint8_t state[]; /* a multiple of 8 bytes */
 };
