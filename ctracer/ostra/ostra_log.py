@@ -86,6 +86,7 @@ class Log:
     methods: list[Method] = field(default_factory=list)
     method_numbers: dict[bytes, int] = field(default_factory=dict)  # by the name as records spell it
     skipped: list[tuple[str, str]] = field(default_factory=list)  # functions that were not probed, and why
+    processes: dict[int, int] = field(default_factory=dict)  # by thread, in a program
     filters: list[str] = field(default_factory=list)
     filtered: int = 0  # records that those left out
     dropped: dict[int, int] = field(default_factory=dict)  # by CPU
@@ -144,6 +145,8 @@ def read_remark(log: Log, line: bytes) -> None:
             log.methods[log.method_numbers[columns[0]]].has_exits = False
         case b"skipped":
             log.skipped.append((words[0], words[1]))
+        case b"thread":
+            log.processes[natural(words[0])] = natural(words[1])
         case b"filter":
             log.filters.append(words[0])
         case b"filtered":

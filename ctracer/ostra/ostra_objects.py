@@ -89,15 +89,17 @@ def life_methods(log: Log, constructors: Optional[str], destructors: Optional[st
     return found
 
 
-def find_objects(records: Records, calls: Calls, kinds: Kinds, constructors: set[int],
+def find_objects(log: Log, records: Records, calls: Calls, kinds: Kinds, constructors: set[int],
                  destructors: set[int]) -> tuple[list[Object], Column]:
     """The objects, in order of their first calls, and the one of each call."""
     objects: list[Object] = []
     targets = array("i")
-    living: dict[int, Object] = {}
+    living: dict[tuple[int, int], Object] = {}
     state = records.state[calls.record]
     # All NULL pointers are at one address, and so are all bad ones.
     place = numpy.where(state > BAD_POINTER, records.address[calls.record], -1 - state)
+    # After a fork(), each process has its own object at an address. The kernel's are those of process 0.
+    process_of = [log.processes.get(actor.pid, 0) for actor in records.actors]
 
     def is_at_work(call: int, known: Object) -> bool:
         """A constructor may well call other constructors."""
@@ -106,13 +108,14 @@ def find_objects(records: Records, calls: Calls, kinds: Kinds, constructors: set
                 return True
         return False
 
-    for call, (address, identity, method, record, exit) in enumerate(
-            rows(place, kinds.identities[state], calls.method, calls.record, calls.exit)):
-        known = living.get(address)
+    for call, (address, actor, identity, method, record, exit) in enumerate(
+            rows(place, calls.actor, kinds.identities[state], calls.method, calls.record, calls.exit)):
+        key = address, process_of[actor] if address >= 0 else 0
+        known = living.get(key)
         if address < 0:
             if not known:
                 title = "NULL pointer" if address == -1 - NULL_POINTER else "Bad pointers"
-                known = living[address] = Object(len(objects), "", title)
+                known = living[key] = Object(len(objects), "", title)
                 objects.append(known)
             targets.append(known.index)
             continue
@@ -121,8 +124,8 @@ def find_objects(records: Records, calls: Calls, kinds: Kinds, constructors: set
                 (method in constructors and not is_at_work(call, known))):
             if known:
                 known.last_record = min(known.last_record, record - 1)
-            known = living[address] = Object(len(objects), records.addresses[address],
-                                             f"{kinds.names[identity]} #{len(objects)}", identity, known)
+            known = living[key] = Object(len(objects), records.addresses[address],
+                                         f"{kinds.names[identity]} #{len(objects)}", identity, known)
             objects.append(known)
         if method in destructors and record < known.last_record:
             known.last_record, known.freed_at = record, max(record, exit)

@@ -60,7 +60,7 @@ def read_trace(file: BinaryIO, constructors: Optional[str], destructors: Optiona
     end = max(int(records.time[-1]), log.stopped) if len(records.time) else 0
     calls, losses = find_calls(log, records, end)
     kinds = Kinds(log, records.states)
-    objects, target = find_objects(records, calls, kinds, *life_methods(log, constructors, destructors))
+    objects, target = find_objects(log, records, calls, kinds, *life_methods(log, constructors, destructors))
     parent = find_parents(calls, target)
     samples = find_samples(log, records, calls, losses, kinds, objects, target, parent)
     records.states.clear()  # most of the memory
