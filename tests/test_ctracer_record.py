@@ -105,6 +105,12 @@ def test_unusable_files(compiler, output, message):
     assert message in errors and output in errors
 
 
+def test_missing_types_are_told_from_a_misspelt_name(program):
+    run("gcc", "-g1", "-x", "c", "-o", "lines", "-", input=SOURCE)
+    assert "not -g1" in ctracer("--dry_run", "-x", "lines", "s", status=1).stderr
+    assert "'inne' not found" in ctracer("--dry_run", "-x", program, "inne", status=1).stderr
+
+
 def test_a_debug_file_stands_for_its_program_only_through_its_link(program):
     run("objcopy", "--only-keep-debug", program, "program.debug")
     run("objcopy", "--strip-all", "--add-gnu-debuglink=program.debug", program, "stripped")

@@ -75,6 +75,9 @@ static void load(struct probe_plan *plan, const struct options *options, const s
 		complain_of_problems(plan->model);
 	if (complaint(0))
 		give_up(error_new("%s", cure_for_problems(options)));
+	if (has_code(error, DWARVES_ERROR_NOT_FOUND) && plan->model && !dwarves_model_type(plan->model, 0))
+		give_up(error_new("%s: the debug info has no types: compile with -g, not -g1",
+				  options->files.items[0]));
 	/* The lookup says so itself, with the names that are near. */
 	if (has_code(error, DWARVES_ERROR_NOT_FOUND) &&
 	    !lookup_types(plan->model, options->class_name, false, &none))
