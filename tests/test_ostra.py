@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from support import BUILD, run
-from support.ostra import DOOR, log, ostra, report
+from support.ostra import DOOR, log, ostra, read, report
 from support.tracing import SAMPLES
 
 # No code of ours that the sanitizers could watch runs here.
@@ -114,3 +114,34 @@ def test_a_damaged_log_gives_a_report_of_the_rest_and_a_failure():
 def test_the_overview_says_how_whole_the_log_is(text, present, absent):
     overview = (report(text) / "index.html").read_text()
     assert present in overview and absent not in overview
+
+
+def test_each_process_has_its_own_objects():
+    """Threads 1 and 2 share their memory, and 3 is a child."""
+    events = [(time + is_exit, pid, "push", "0xa0", f"0:{count}:0", *[time, ""] * is_exit)
+              for time, pid, count in [(10, 1, 5), (20, 3, 9), (30, 2, 5)] for is_exit in (0, 1)]
+    trace = read(log("#thread:1:1", "#thread:3:3", "#thread:2:1", *events))
+    assert trace.target.tolist() == [0, 1, 0] and set(trace.samples.old.tolist()) == {-1}
+    assert read(log(*events)).target.tolist() == [0, 0, 0]
+
+
+def test_flags_in_a_signed_integer_are_shown_as_bits():
+    trace = read(log((10, 1, "push", "0xa0", "-1:-1:0"), about=DOOR.replace("_base.state:enum", "flags:integer")))
+    assert trace.samples.texts == ["0xffffffff", "-1", "0"]
+
+
+def test_no_method_is_credited_with_what_mostly_happens_outside():
+    events = [(10, 1, "push", "0xa0", "0:0:0"), (11, 1, "push", "0xa0", "1:1:0", 10, "")]
+    for count in 2, 3:
+        events += [(10 * count, 1, "turn", "0xa0", f"1:{count}:0"),
+                   (10 * count + 1, 1, "turn", "0xa0", f"1:{count}:0", 10 * count, "")]
+    rows = (report(log(*events)) / "members.html").read_text().split("<tr>")[2:]
+    assert [("outside any traced call" in row, ">push<" in row) for row in rows] == [
+        (True, False), (False, True), (False, False)]
+
+
+def test_unknown_lives_and_warnings_are_told():
+    assert "may count as one" not in (report(STORY) / "index.html").read_text()
+    directory = report(log(*EVENTS, "#warning:one", "#warning:two", about=DOOR.replace("door_free", "slam")), "other")
+    assert "may count as one: no constructor or destructor" in (directory / "index.html").read_text()
+    assert "2 warnings about this trace" in (directory / "members.html").read_text()

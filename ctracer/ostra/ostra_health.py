@@ -90,6 +90,8 @@ def omissions(trace: Trace) -> Iterator[Finding]:
         left_out = f"{counted(log.filtered, 'record')} left out; " * (log.filtered > 0)
         yield Finding("doubt", f"Only some calls were recorded ({', '.join(log.filters)})",
                       f"{left_out}self times are unknown, and callers and authors are the nearest among those calls")
+    if log.caveat_on_lives and trace.objects:
+        yield Finding("note", "Objects that had one address may count as one", log.caveat_on_lives)
     for flaw, count in commonest(trace.calls.flaw):
         if flaw != Flaw.WHOLE:
             yield Finding("note", f"Marked “{FLAW_WORDS[flaw]}”", counted(count, "call"))
@@ -97,6 +99,13 @@ def omissions(trace: Trace) -> Iterator[Finding]:
         yield Finding("note", "Caller unknown", counted(orphans, "call"))
     if log.outcome:
         yield Finding("note", "The recording ended", log.outcome)
+
+
+def summary_of_faults(findings: list[Finding]) -> str:
+    """For the top of every page."""
+    headlines = [finding.headline for finding in findings if finding.weight == "bad"]
+    warnings = f"{counted(headlines.count(WARNING), 'warning')} about this trace"
+    return " · ".join(dict.fromkeys(warnings if headline == WARNING else headline for headline in headlines))
 
 
 def examine(trace: Trace) -> list[Finding]:

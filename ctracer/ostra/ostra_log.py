@@ -35,11 +35,14 @@ class Member:
     kind: str
     type: str
     offset: int
+    bits: int
     names: dict[str, str]
     notation: Callable[[int], str]
     label: str = ""  # the shortest end of the name that no other member has
 
     def show(self, value: str) -> str:
+        if value.startswith("-") and self.notation is hex and value not in self.names and value[1:].isdecimal():
+            return hex(int(value[:LONGEST_NUMBER + 1]) % 2 ** self.bits)  # flags in a signed integer
         if value in self.names or not value.isdecimal() or value == "0" or len(value) > LONGEST_NUMBER:
             return self.names.get(value, value)
         return LIMITS[value] if self.notation is str and value in LIMITS else self.notation(int(value))
@@ -93,6 +96,7 @@ class Log:
     gaps: list[Gap] = field(default_factory=list)
     missed_elsewhere: int = 0  # calls of methods that the kernel does not name
     warnings: list[str] = field(default_factory=list)
+    caveat_on_lives: str = ""  # why objects that had one address may count as one, where that is to be expected
     promised: Optional[int] = None  # how many records were written, if the log says
     stopped: int = 0  # when the recording ended, if it says
     outcome: str = ""  # and why
@@ -134,7 +138,8 @@ def read_remark(log: Log, line: bytes) -> None:
             log.program = log.program or words[0]
         case b"field":
             log.members.append(Member(len(log.members), words[0], words[1], words[2], natural(words[3]),
-                                      dict(MEANINGS.get(words[1], {})), notation_of(words[2], words[0])))
+                                      min(natural(words[5]), 64), dict(MEANINGS.get(words[1], {})),
+                                      notation_of(words[2], words[0])))
         case b"enum":
             log.members[-1].names.setdefault(words[0], words[1])
         case b"function":

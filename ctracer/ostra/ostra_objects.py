@@ -86,6 +86,10 @@ def life_methods(log: Log, constructors: Optional[str], destructors: Optional[st
         defaults = KNOWN_LIVES.get(log.name, ("", ""))
         missing = ",".join(filter(None, [constructors or defaults[0], destructors or defaults[1]]))
         log.warnings.append(f"objects that had one address count as one, since none of {missing} was probed")
+    elif not any(found):
+        log.caveat_on_lives = "no constructor or destructor is known; --constructors and --destructors name them"
+    elif log.filters and (constructors or destructors):
+        log.caveat_on_lives = "the filter may have left out calls of the constructors and destructors that were named"
     return found
 
 

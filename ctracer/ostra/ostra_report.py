@@ -14,7 +14,7 @@ from ostra_changes import AUTHOR_WORDS, OUTSIDE
 from ostra_columns import NONE, Column, commonest, follow, grouped
 from ostra_data import call_data, graph_data, object_data, objects_data, sample_data, trace_data, write_data
 from ostra_events import write_events
-from ostra_health import examine
+from ostra_health import examine, summary_of_faults
 from ostra_log import Member, Method
 from ostra_plots import plot_member, plot_method
 from ostra_statistics import Sum, time_method, total_time
@@ -36,6 +36,12 @@ class Account:
     changes: int
     methods: list[tuple[Method, int]]
     reasons: dict[int, int]  # by the keys of AUTHOR_WORDS
+
+    @property
+    def leading_reason(self) -> Optional[int]:
+        """The one that has more changes than any method."""
+        reason = max(self.reasons, key=self.reasons.__getitem__)
+        return reason if self.reasons[reason] > max((count for _, count in self.methods), default=0) else None
 
 
 def page_count(items: int, size: int) -> int:
@@ -60,9 +66,8 @@ class Report:
                                             undefined=jinja2.StrictUndefined)
         self.templates.filters.update(duration=duration_text, result=result_text, number="{:,}".format,
                                       source=self.source, link=self.link, counted=counted)
-        faults = [finding.headline for finding in self.findings if finding.weight == "bad"]
         self.templates.globals.update(trace=trace, log=log, timings=self.timings, accounts=self.accounts,
-                                      findings=self.findings, faults=" · ".join(dict.fromkeys(faults)),
+                                      findings=self.findings, faults=summary_of_faults(self.findings),
                                       author_words=AUTHOR_WORDS, outside=OUTSIDE,
                                       caller_words=CALLER_WORDS)
 
