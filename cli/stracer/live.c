@@ -85,6 +85,7 @@ static struct dwarves_error *open_tracers(struct trace *trace)
 	const struct call_tracer_opts call_opts = {
 		.target = &trace->target.live,
 		.tables = trace->own.tables,
+		.kernel_types = trace->own.kernel,
 		.selection = &trace->selection,
 		.buffer_limit = options->buffer_limit,
 		.omits_arguments = !options->shows_lines,

@@ -66,30 +66,52 @@ static void print_start(struct printer *printer, const struct traced_call *call,
 	print_label(out, call->thread);
 }
 
+/* Most pieces of a line have a few bytes, where calling memcpy() costs more than the copy. */
+static ALWAYS_INLINE char *put(char *at, const char *text, size_t length)
+{
+	if (length > 16) {
+		memcpy(at, text, length);
+	} else if (length >= 8) {
+		memcpy(at, text, 8);
+		memcpy(at + length - 8, text + length - 8, 8);
+	} else if (length >= 4) {
+		memcpy(at, text, 4);
+		memcpy(at + length - 4, text + length - 4, 4);
+	} else if (length) {
+		at[0] = text[0];
+		at[length / 2] = text[length / 2];
+		at[length - 1] = text[length - 1];
+	}
+	return at + length;
+}
+
 /* @wanted has a bit for each argument. */
 static void print_invocation(struct printer *printer, const struct traced_call *call, unsigned wanted)
 {
 	struct out *out = &printer->report.out;
-	bool is_first = true;
 	char buffer[32];
+	const char *name = call_name(call->call, call->is_compat, call->number, buffer);
+	char *start = out_make_room(out, call->text.length + (CALL_ARGUMENTS + 1) * (LONGEST_WORD + 4));
 
-	if (call->call)
-		out_bytes(out, call->call->name, call->call->name_length);
-	else
-		out_text(out, call_name(NULL, call->is_compat, call->number, buffer));
-	out_char(out, '(');
+	if (!start)
+		return;
+
+	char *at = put(start, name, call->call ? call->call->name_length : strlen(name));
+
+	*at++ = '(';
 	wanted &= ~call->absent & (printer->options->shows_zeros ? UINT8_MAX : ~call->zeros);
-	for (; wanted; wanted &= wanted - 1, is_first = false) {
+	while (wanted) {
 		unsigned index = __builtin_ctz(wanted);
 		const struct argument *argument = &call->signature->arguments[index];
 
-		if (!is_first)
-			LITERAL(out, ", ");
-		out_bytes(out, argument->name, argument->name_length);
-		LITERAL(out, ": ");
-		out_bytes(out, call->text.text + call->texts[index].start, call->texts[index].length);
+		at = put(put(at, argument->name, argument->name_length), ": ", 2);
+		at = put(at, call->text.text + call->texts[index].start, call->texts[index].length);
+		wanted &= wanted - 1;
+		if (wanted)
+			at = put(at, ", ", 2);
 	}
-	out_char(out, ')');
+	*at++ = ')';
+	out->length += at - start;
 }
 
 static void print_chain(struct printer *printer, const struct traced_chain *chain)

@@ -16,6 +16,9 @@
 #include "base/vector.h"
 #include "syscall/kernel/shared.h"
 
+/* Of the text, and so of any name. */
+#define LONGEST_WORD 200
+
 /* It is in a value if the bits of @mask there equal @value. */
 struct constant {
 	const char *name;

@@ -8,6 +8,9 @@ struct decoder *decoder_new(const struct decoder_opts *opts)
 
 	if (decoder) {
 		decoder->opts = *opts;
+		decoder->filters_threads = opts->filter->processes.count || opts->filter->threads.count ||
+					   opts->filter->hidden_processes.count || opts->filter->cpus.count ||
+					   opts->filter->has_uid;
 		decoder->failures_only = opts->filter->failures_only;
 		decoder->least_duration = opts->filter->least_duration;
 	}
@@ -117,8 +120,9 @@ static void begin_call(struct decoder *decoder, struct thread *thread, uint32_t 
 	thread->faults = 0;
 	thread->strings.length = 0;
 	thread->is_in_call = true;
-	thread->is_call_wanted = selection_has(&decoder->selection, call->is_compat, number) &&
-				 filter_has_thread(decoder->opts.filter, &thread->public, cpu);
+	thread->is_call_wanted =
+		selection_has(&decoder->selection, call->is_compat, number) &&
+		(!decoder->filters_threads || filter_has_thread(decoder->opts.filter, &thread->public, cpu));
 }
 
 static struct source *source_get(struct decoder *decoder, uint32_t number)
@@ -140,7 +144,8 @@ static struct dwarves_error *on_entry(struct decoder *decoder, uint32_t cpu, con
 	if (!thread || !source)
 		return error_no_memory();
 
-	struct dwarves_error *error = end_call(decoder, thread, CALL_LOST_RESULT, NULL);
+	struct dwarves_error *error =
+		thread->is_in_call ? end_call(decoder, thread, CALL_LOST_RESULT, NULL) : NULL;
 
 	if (error)
 		return error;

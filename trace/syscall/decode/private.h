@@ -33,7 +33,7 @@ struct decoder {
 	struct call_tables *own_tables;
 	struct values values; /* its tables are NULL until the first record */
 	struct call_selection selection;
-	bool failures_only;
+	bool filters_threads, failures_only;
 	uint64_t least_duration;
 	uint64_t time;	 /* of the last round */
 	bool is_stopped; /* by the listener, or for want of tables */

@@ -155,6 +155,15 @@ void print_scalar(const struct values *values, struct out *out, const struct kin
 {
 	value = truncated(value, kind->size);
 
+	/* The commonest value of all: a descriptor, or a small result. */
+	bool is_decimal =
+		kind->form == FORM_SIGNED || kind->form == FORM_UNSIGNED || kind->form == FORM_DESCRIPTOR;
+
+	if (is_decimal && value < 10) {
+		out_char(out, (char)('0' + value));
+		return;
+	}
+
 	const char *name = special_name(kind, value);
 
 	if (name) {

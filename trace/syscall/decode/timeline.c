@@ -107,7 +107,8 @@ struct dwarves_error *timeline_release(struct timeline *timeline, uint64_t time,
 			is_damaged |= queue->taken != queue->bytes.count;
 			drop_queue(timeline, 0);
 		}
-		sift_down(timeline, 0);
+		if (timeline->heap.count > 1)
+			sift_down(timeline, 0);
 	}
 	return !error && is_damaged ? error_new("the size of a record is damaged") : error;
 }

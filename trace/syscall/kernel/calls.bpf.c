@@ -140,8 +140,15 @@ VERIFIED_ONCE int add_compound(struct draft *draft, uint32_t index, uint64_t add
 			       uint64_t bytes)
 {
 	const volatile struct step *step = &settings.steps[index % STEP_LIMIT];
-	struct buffers buffers = { address, count, bytes, step->limit };
+	struct cpu_ring *ring = own_ring();
 	uint32_t argument = step->argument;
+
+	if (!ring)
+		return 0;
+
+	struct buffers *buffers = &ring->buffers;
+
+	*buffers = (struct buffers){ address, count, bytes, step->limit };
 
 	switch (step->action) {
 	case STEP_STRING:
@@ -151,13 +158,13 @@ VERIFIED_ONCE int add_compound(struct draft *draft, uint32_t index, uint64_t add
 	case STEP_STRINGS:
 		return add_strings(draft, argument, address);
 	case STEP_IOVEC:
-		return add_buffers(draft, argument, &buffers);
+		return add_buffers(draft, argument, buffers);
 	case STEP_MESSAGE:
-		return add_message(draft, argument, address, MSG_LEN, &buffers);
+		return add_message(draft, argument, address, MSG_LEN, buffers);
 	case STEP_MESSAGES:
 		count = step->flags & STEP_COUNT_UP_TO_RESULT ? smaller(count, bytes) : count;
 		for (uint64_t i = 0; i < MOST_MESSAGES && i < count; i++)
-			if (!add_message_of_vector(draft, argument, address, i, &buffers))
+			if (!add_message_of_vector(draft, argument, address, i, buffers))
 				break;
 	}
 	return 0;
@@ -204,13 +211,13 @@ VERIFIED_ONCE int take_step(struct cpu_ring *ring, struct draft *draft,
 
 	if (step->action != STEP_ARRAY)
 		return add_compound(draft, index, value, count, most);
-	return add_bytes(draft, LABEL(ITEM_DATA, argument), value, smaller(count, most) * step->unit,
-			 step->limit);
+	return copy_bytes(draft, LABEL(ITEM_DATA, argument), value, smaller(count, most) * step->unit,
+			  step->limit);
 }
 
 /* @range is the first step, and in its upper half their number. */
-static __always_inline int take_steps(struct cpu_ring *ring, struct draft *draft,
-				      const struct call_arguments *arguments, uint32_t range, int64_t result)
+VERIFIED_ONCE int take_steps(struct cpu_ring *ring, struct draft *draft,
+			     const struct call_arguments *arguments, uint32_t range, int64_t result)
 {
 	for (uint32_t i = 0; i < 2 * CALL_ARGUMENTS && i < range >> 16; i++)
 		take_step(ring, draft, arguments, range + i, result);
@@ -360,7 +367,7 @@ static __attribute__((noinline)) int enter_call(void *registers, int32_t number)
 }
 
 /* For a call whose entry we did not see. Returns the phase. */
-VERIFIED_ONCE int record_late_entry(int32_t number, uint32_t flags)
+static __always_inline int record_late_entry(int32_t number, uint32_t flags)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_ring *ring = own_ring();
@@ -403,8 +410,7 @@ static __always_inline void note_changes(uint8_t wishes, struct task_struct *tas
 }
 
 /* What becomes of an exit whose entry was neither recorded nor dropped: the new phase. */
-static __always_inline int settle_exit(uint32_t phase, int32_t number, uint32_t flags, int64_t result,
-				       uint64_t time)
+VERIFIED_ONCE int settle_exit(uint32_t phase, int32_t number, uint32_t flags, int64_t result, uint64_t time)
 {
 	uint32_t thread = bpf_get_current_pid_tgid();
 	const struct cpu_ring *ring = own_ring();

@@ -9,7 +9,7 @@
 
 enum {
 	PROCESS_EPOCHS = 1024,
-	MOST_WALK_STEPS = 160,
+	MOST_WALK_STEPS = 64,
 	NAME_SIZE = 256,
 	/* Some changes come without a call that we see, as through io_uring or from a file server. */
 	SLOT_NANOSECONDS = 100000000,
@@ -175,8 +175,8 @@ VERIFIED_ONCE int add_open_file(struct cpu_ring *ring, struct draft *draft, uint
 }
 
 /* Adds nothing if @number is not open. */
-VERIFIED_ONCE int add_descriptor(struct cpu_ring *ring, struct draft *draft, uint32_t argument,
-				 uint32_t number)
+static __always_inline int add_descriptor(struct cpu_ring *ring, struct draft *draft, uint32_t argument,
+					  uint32_t number)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct fdtable *table = task->files->fdt;

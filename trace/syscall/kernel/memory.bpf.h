@@ -54,8 +54,8 @@ static __always_inline void item_end_in_fault(struct draft *draft, struct item *
 }
 
 /* Whether the bytes were copied. */
-VERIFIED_ONCE int add_bytes(struct draft *draft, uint32_t label, uint64_t address, uint64_t size,
-			    uint64_t limit)
+static __always_inline int copy_bytes(struct draft *draft, uint32_t label, uint64_t address, uint64_t size,
+				      uint64_t limit)
 {
 	struct item *item = draft ? item_begin(draft, label) : NULL;
 
@@ -76,6 +76,12 @@ VERIFIED_ONCE int add_bytes(struct draft *draft, uint32_t label, uint64_t addres
 	return true;
 }
 
+VERIFIED_ONCE int add_bytes(struct draft *draft, uint32_t label, uint64_t address, uint64_t size,
+			    uint64_t limit)
+{
+	return copy_bytes(draft, label, address, size, limit);
+}
+
 /* Whether there was room for it. */
 VERIFIED_ONCE int add_string(struct draft *draft, uint32_t label, uint64_t address)
 {
@@ -87,13 +93,14 @@ VERIFIED_ONCE int add_string(struct draft *draft, uint32_t label, uint64_t addre
 	/* One byte more than we keep, to tell a string that just fits from one that is cut. */
 	long size = bpf_probe_read_user_str(item + 1, ITEM_LIMIT + 2, (void *)address);
 
-	if (size <= 0) {
+	if (size < 0) {
 		item_end_in_fault(draft, item, address);
 		return true;
 	}
 	if (size > ITEM_LIMIT + 1)
 		item->flags = ITEM_IS_CUT;
-	item_end(draft, item, smaller(size - 1, ITEM_LIMIT));
+	/* The size includes the terminator, but Linux 6.1 gives 0 for an empty string. */
+	item_end(draft, item, size ? smaller(size - 1, ITEM_LIMIT) : 0);
 	return true;
 }
 
@@ -129,7 +136,7 @@ VERIFIED_ONCE int add_string_of_vector(struct draft *draft, uint32_t argument, u
 	return false;
 }
 
-VERIFIED_ONCE int add_strings(struct draft *draft, uint32_t argument, uint64_t vector)
+static __always_inline int add_strings(struct draft *draft, uint32_t argument, uint64_t vector)
 {
 #pragma nounroll
 	for (uint64_t i = 0; i <= MOST_STRINGS; i++)
@@ -137,13 +144,6 @@ VERIFIED_ONCE int add_strings(struct draft *draft, uint32_t argument, uint64_t v
 			break;
 	return 0;
 }
-
-/* The buffers of an iovec that are still to be copied. */
-struct buffers {
-	uint64_t vector, count;
-	uint64_t bytes; /* that hold data, in all */
-	uint64_t limit; /* for each */
-};
 
 /* Whether there are more. */
 VERIFIED_ONCE int add_next_buffer(struct draft *draft, uint32_t argument, struct buffers *buffers)
@@ -154,7 +154,7 @@ VERIFIED_ONCE int add_next_buffer(struct draft *draft, uint32_t argument, struct
 	    !read_word(draft, buffers->vector + word_size(draft), &length))
 		return false;
 	length = smaller(length, buffers->bytes);
-	add_bytes(draft, LABEL(ITEM_ELEMENT, argument), base, length, buffers->limit);
+	copy_bytes(draft, LABEL(ITEM_ELEMENT, argument), base, length, buffers->limit);
 	buffers->bytes -= length;
 	buffers->vector += 2 * word_size(draft);
 	buffers->count--;

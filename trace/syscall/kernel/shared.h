@@ -6,7 +6,7 @@
 enum {
 	NUMBER_LIMIT = 1024, /* the last number stands for all that are higher, or negative */
 	VARIANT_LIMIT = 256,
-	VARIANTS_OF_A_CALL = 48,
+	VARIANTS_OF_A_CALL = 32,
 	STEP_LIMIT = 4096,
 
 	ITEM_LIMIT = 4096,
@@ -107,6 +107,13 @@ struct draft {
 	};
 };
 
+/* The buffers of an iovec that are still to be copied. */
+struct buffers {
+	uint64_t vector, count;
+	uint64_t bytes; /* that hold data, in all */
+	uint64_t limit; /* for each */
+};
+
 /* The open file whose descriptor_item the reader holds in a slot. */
 struct descriptor_slot {
 	uint64_t file, expiry;
@@ -131,8 +138,10 @@ struct cpu_ring {
 	uint32_t is_busy;
 	uint32_t thread; /* of the last thread_record */
 	uint64_t comm[2];
-	uint64_t dentry, mount;		 /* how far the walk along a path has come */
-	struct call_arguments arguments; /* at an exit; the stack has no room for them */
+	uint64_t dentry, mount; /* how far the walk along a path has come */
+	/* The 512 bytes of stack have no room for these two. */
+	struct call_arguments arguments; /* at an exit */
+	struct buffers buffers;
 	struct descriptor_slot descriptors[DESCRIPTOR_SLOTS];
 	struct draft spare;
 	/* The records follow. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "bpf/ring.h"
+#include "syscall/live/own_tables.h"
 #include "syscall/live/plans.h"
 
 #define OUTERMOST_PID_NAMESPACE 0xeffffffc
@@ -151,6 +152,33 @@ static struct dwarves_error *fill_maps(struct call_tracer *tracer)
 	return error;
 }
 
+/* libbpf is given the path of the kernel's types when it opens a program, and reads them when it loads it. */
+static struct dwarves_error *load(struct call_tracer *tracer)
+{
+	int file = memfd_create("types", MFD_CLOEXEC);
+	struct out types = { 0 };
+	char path[32];
+
+	if (file < 0)
+		return error_from_errno(errno);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+
+	struct dwarves_error *error = bpf_tracer_open_with_types(&calls_bpf_image, path, &tracer->bpf);
+
+	if (!error)
+		error = extract_program_types(tracer->opts.kernel_types,
+					      bpf_object__btf(bpf_tracer_object(tracer->bpf)), &types);
+	if (!error && write(file, types.text, types.length) != (ssize_t)types.length)
+		error = error_prefix(error_from_errno(errno), "cannot store the kernel's types");
+	if (!error)
+		error = choose_sizes(tracer);
+	if (!error)
+		error = bpf_tracer_load(tracer->bpf, &(struct bpf_load_opts){ .ring_size = 64 << 10 });
+	out_discard(&types);
+	close(file);
+	return error;
+}
+
 struct dwarves_error *call_tracer_open(const struct call_tracer_opts *opts, struct call_tracer **out)
 {
 	struct call_tracer *tracer = calloc(1, sizeof(*tracer));
@@ -159,12 +187,8 @@ struct dwarves_error *call_tracer_open(const struct call_tracer_opts *opts, stru
 		return error_no_memory();
 	tracer->opts = *opts;
 
-	struct dwarves_error *error = bpf_tracer_open(&calls_bpf_image, &tracer->bpf);
+	struct dwarves_error *error = load(tracer);
 
-	if (!error)
-		error = choose_sizes(tracer);
-	if (!error)
-		error = bpf_tracer_load(tracer->bpf, &(struct bpf_load_opts){ .ring_size = 64 << 10 });
 	if (!error)
 		error = fill_maps(tracer);
 	if (!error)

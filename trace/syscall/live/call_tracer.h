@@ -31,6 +31,7 @@ struct live_target {
 struct call_tracer_opts {
 	const struct live_target *target;
 	const struct call_tables *tables;
+	const struct btf *kernel_types;
 	const struct call_selection *selection;
 	uint16_t buffer_limit;
 	bool omits_arguments;

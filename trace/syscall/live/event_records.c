@@ -151,6 +151,11 @@ static struct dwarves_error *add_frames(struct event_tracer *tracer, const struc
 
 	if (!error)
 		error = chain_walk(tracer->system, task->space, sample, host_machine(), chain);
+	/* The chain of a call starts in the program, and not at the tracepoint. */
+	if (!error && event->is_for_calls && chain->frames.count &&
+	    chain->frames.items[0].runtime_address >> 63)
+		memmove(chain->frames.items, chain->frames.items + 1,
+			--chain->frames.count * sizeof(struct location));
 	while (!error && record->frame_count < min_u64(chain->frames.count, event->chain.depth) &&
 	       tracer->records.length - record_start <= STRINGS_LIMIT)
 		error = add_frame(&tracer->records, &chain->frames.items[record->frame_count++]);

@@ -2,10 +2,8 @@
 #include <bpf/btf.h>
 #include <errno.h>
 
-#include "process/permissions.h"
+#include "base/hash.h"
 #include "syscall/live/own_tables.h"
-
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 struct extraction {
 	const struct btf *kernel;
@@ -55,41 +53,79 @@ static uint32_t copy_type(struct extraction *extraction, uint32_t old_id)
 	return id;
 }
 
-static void copy_wanted_types(struct extraction *extraction, const struct call_tables *tables)
+/* Of a name without its flavour: libbpf takes pt_regs___x86 for pt_regs. */
+static uint64_t key_of(const char *name)
 {
-	for (uint32_t id = 1, count = btf__type_cnt(extraction->kernel); id < count; id++) {
+	const char *flavour = strstr(name, "___");
+
+	return XXH3_64bits(name, flavour ? (size_t)(flavour - name) : strlen(name));
+}
+
+/* @wanted has the key of each name. */
+static void copy_wanted_types(struct extraction *extraction, const struct map *wanted)
+{
+	const uint32_t count = btf__type_cnt(extraction->kernel);
+
+	for (uint32_t id = 1; id < count; id++) {
 		const struct btf_type *type = btf__type_by_id(extraction->kernel, id);
 
 		/* BTF does not state the size of a pointer. Its readers take that of `long`. */
-		if (btf_is_int(type))
+		if (btf_is_int(type)) {
 			copy_type(extraction, id);
-		else if ((btf_is_struct(type) || btf_is_any_enum(type)) && type->name_off &&
-			 tables_type(tables, btf__name_by_offset(extraction->kernel, type->name_off)))
-			copy_type(extraction, id);
+		} else if ((btf_is_struct(type) || btf_is_any_enum(type)) && type->name_off) {
+			const char *name = btf__name_by_offset(extraction->kernel, type->name_off);
+
+			if (map_get(wanted, XXH3_64bits(name, strlen(name))))
+				copy_type(extraction, id);
+		}
 	}
 }
 
-struct dwarves_error *extract_kernel_types(const struct call_tables *tables, struct out *btf)
+/* Frees @wanted. */
+static struct dwarves_error *extract(const struct btf *kernel, struct map *wanted, bool has_memory,
+				     struct out *btf)
 {
-	struct btf *kernel = btf__parse_raw(KERNEL_BTF);
-
-	if (!kernel)
-		return permission_error(NEED_KERNEL_BTF, errno, "cannot read " KERNEL_BTF);
-
-	struct extraction extraction = { kernel, btf__new_empty() };
+	struct extraction extraction = { kernel, has_memory ? btf__new_empty() : NULL };
 	const void *bytes = NULL;
 	uint32_t size = 0;
 
 	if (extraction.part)
-		copy_wanted_types(&extraction, tables);
+		copy_wanted_types(&extraction, wanted);
 	if (extraction.part && !extraction.failure)
 		bytes = btf__raw_data(extraction.part, &size);
 	if (bytes)
 		out_bytes(btf, bytes, size);
 	btf__free(extraction.part);
-	btf__free(kernel);
 	map_free(&extraction.copies);
+	map_free(wanted);
 	if (extraction.failure && extraction.failure != -ENOMEM)
-		return error_in_file(error_from_errno(-extraction.failure), KERNEL_BTF);
+		return error_prefix(error_from_errno(-extraction.failure), "the kernel's BTF");
 	return bytes && !btf->failure ? NULL : error_no_memory();
+}
+
+struct dwarves_error *extract_argument_types(const struct btf *kernel, const struct call_tables *tables,
+					     struct out *btf)
+{
+	struct map wanted = { 0 };
+	bool has_memory = true;
+
+	for (size_t i = 0; i < tables->types.count; i++)
+		has_memory &= map_put(&wanted, key_of(tables->types.items[i]->name), tables);
+	return extract(kernel, &wanted, has_memory, btf);
+}
+
+struct dwarves_error *extract_program_types(const struct btf *kernel, const struct btf *program,
+					    struct out *btf)
+{
+	struct map wanted = { 0 };
+	bool has_memory = true;
+
+	for (uint32_t id = 1; id < btf__type_cnt(program); id++) {
+		const struct btf_type *type = btf__type_by_id(program, id);
+
+		if (btf_is_struct(type))
+			has_memory &=
+				map_put(&wanted, key_of(btf__name_by_offset(program, type->name_off)), type);
+	}
+	return extract(kernel, &wanted, has_memory, btf);
 }

@@ -1,5 +1,12 @@
 #include "syscall/live/own_tables.h"
 
+#include <bpf/btf.h>
+#include <errno.h>
+
+#include "process/permissions.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
 static struct span text_from(const struct out *out, size_t start)
 {
 	return (struct span){ (const uint8_t *)out->text + start, out->length - start };
@@ -19,14 +26,19 @@ struct dwarves_error *own_tables_make(struct own_tables *own)
 	if (!error)
 		error = own->text.failure ? error_no_memory()
 					  : tables_add(own->tables, text_from(&own->text, built_in));
-	if (!error)
-		error = extract_kernel_types(own->tables, &own->btf);
+	if (error)
+		return error;
+	own->kernel = btf__parse_raw(KERNEL_BTF);
+	if (!own->kernel)
+		return permission_error(NEED_KERNEL_BTF, errno, "cannot read " KERNEL_BTF);
+	error = extract_argument_types(own->kernel, own->tables, &own->btf);
 	return error ?: tables_read_types(own->tables, text_from(&own->btf, 0));
 }
 
 void own_tables_free(struct own_tables *own)
 {
 	tables_free(own->tables);
+	btf__free(own->kernel);
 	out_discard(&own->text);
 	out_discard(&own->btf);
 }

@@ -5,7 +5,6 @@
 
 enum {
 	MOST_WORDS = 5 + CALL_ARGUMENTS,
-	LONGEST_WORD = 200,
 	MOST_MEMBER_KINDS = 1024,
 	MOST_CONSTANTS = 4096, /* of one family */
 	WORD = 0xff,	       /* stands for the size of a long */

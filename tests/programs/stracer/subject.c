@@ -1,0 +1,139 @@
+/* Small situations for stracer. The first argument chooses one. */
+#define _GNU_SOURCE
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	THREADS = 200,
+	FCHMODAT2 = 452, /* on every machine, since Linux 6.6 */
+};
+
+static long calls_each;
+static pthread_barrier_t start;
+
+static void *call_often(void *unused)
+{
+	pthread_barrier_wait(&start);
+	for (long i = 0; i < calls_each; i++)
+		syscall(SYS_getpgid, 5000000 + i);
+	return unused;
+}
+
+static void flood(void)
+{
+	pthread_t threads[THREADS];
+	pthread_attr_t small;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 256 << 10);
+	pthread_barrier_init(&start, NULL, THREADS);
+	for (int i = 0; i < THREADS; i++)
+		if (pthread_create(&threads[i], &small, call_often, NULL))
+			exit(1);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void controls(void)
+{
+	char name[] = "\033[2J\a\302\233\r\n", *argv[] = { name, NULL };
+	struct sockaddr_un address = { AF_UNIX, "\0\033[2J" };
+	int fd = open(name, O_RDWR | O_CREAT, 0600), local = socket(AF_UNIX, SOCK_DGRAM, 0);
+
+	prctl(PR_SET_NAME, name);
+	write(fd, name, sizeof(name));
+	if (bind(local, (struct sockaddr *)&address, 8) == 0)
+		close(local);
+	fchmod(fd, 0700);
+	close(fd);
+	execv(name, argv);
+}
+
+static void names(void)
+{
+	struct sockaddr_in address = { AF_INET, htons(4242), { htonl(INADDR_LOOPBACK) } };
+	int server = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+
+	if (bind(server, (struct sockaddr *)&address, sizeof(address)) || listen(server, 1) ||
+	    connect(client, (struct sockaddr *)&address, sizeof(address)) || mkdir("/tmp/old", 0700))
+		exit(1);
+	fsync(server);
+	fsync(client);
+
+	int fd = open("/tmp/old/file", O_RDWR | O_CREAT, 0600);
+
+	fsync(fd);
+	if (fork() == 0)
+		_exit(rename("/tmp/old", "/tmp/new"));
+	wait(NULL);
+	fsync(fd);
+}
+
+/* fork() does not copy the page tables of constants, so the child cannot show these before it executes. */
+static void cold_exec(const char *script)
+{
+	static const struct {
+		char before[1 << 17], path[32], argument[32], after[1 << 17];
+	} far = { "x", "/bin/true", "a cold argument", "x" };
+
+	if (fork() == 0)
+		execl(script ?: far.path, script ?: far.path, far.argument, (char *)NULL);
+	wait(NULL);
+}
+
+__attribute__((noinline)) static long innermost(void)
+{
+	return syscall(SYS_getsid, 0) + 1;
+}
+
+__attribute__((noinline)) static long outer(void)
+{
+	return innermost() + 1;
+}
+
+/* Run a command as root, with no capability but the two for tracing, or with none. */
+static int run_limited(int may_trace, char **argv)
+{
+	for (int capability = 0; capability < 64; capability++)
+		if (!may_trace || (capability != CAP_BPF && capability != CAP_PERFMON))
+			prctl(PR_CAPBSET_DROP, capability);
+	execvp(argv[0], argv);
+	return 127;
+}
+
+int main(int argc, char **argv)
+{
+	const char *mode = argc > 1 ? argv[1] : "";
+
+	calls_each = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+	if (strcmp(mode, "flood") == 0)
+		flood();
+	else if (strcmp(mode, "controls") == 0)
+		controls();
+	else if (strcmp(mode, "names") == 0)
+		names();
+	else if (strcmp(mode, "cold") == 0)
+		cold_exec(argv[2]);
+	else if (strcmp(mode, "chain") == 0)
+		return outer() < 0;
+	else if (strcmp(mode, "privileged") == 0 || strcmp(mode, "unprivileged") == 0)
+		return run_limited(*mode == 'p', argv + 2);
+	else if (strcmp(mode, "statx") == 0)
+		return statx(AT_FDCWD, "/etc/passwd", AT_SYMLINK_NOFOLLOW, STATX_BTIME, &(struct statx){ 0 });
+	else if (strcmp(mode, "new") == 0)
+		syscall(FCHMODAT2, AT_FDCWD, "/no/such", 0640, AT_SYMLINK_NOFOLLOW);
+	else
+		return 64;
+	return 0;
+}
