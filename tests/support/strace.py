@@ -163,6 +163,9 @@ THEY_SHOW_MORE = {"rt_sigreturn", "restart_syscall", "sendmmsg"}
 def difference(ours, theirs):
     if (ours.name, ours.result) != (theirs.name, theirs.result) and theirs.result != "?":
         return "the call or its result"
+    # The thread was killed while strace held it.
+    if "<unfinished ...>" in "".join(theirs.arguments):
+        return None
     pairs = list(zip(ours.arguments, theirs.arguments))
     if len(ours.arguments) != len(theirs.arguments) or ours.name == "clone":
         pairs = [(ours.arguments, theirs.arguments)]
