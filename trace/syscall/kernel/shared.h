@@ -124,6 +124,7 @@ struct descriptor_slot {
  * @head and @tail count bytes since the start. A record is never split: the one that reaches the end of the
  * ring runs on into DRAFT_SIZE spare bytes, and the next lap starts as many bytes in as it used of those.
  */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): reader and writer get their own cachelines */
 struct cpu_ring {
 	/* The reader writes these. */
 	uint64_t tail;

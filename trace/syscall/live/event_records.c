@@ -18,7 +18,7 @@ static struct thread_record *known_thread(struct event_tracer *tracer, const str
 		if (!thread || !map_put(&tracer->threads, (uintptr_t)task, thread))
 			return NULL;
 		thread->uid = UNKNOWN_USER;
-		strcpy(thread->comm, task->tid ? "?" : "swapper");
+		snprintf(thread->comm, sizeof(thread->comm), "%s", task->tid ? "?" : "swapper");
 		is_stale = true;
 	}
 	if (is_stale && task->tid)
