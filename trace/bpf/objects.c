@@ -24,6 +24,7 @@ struct dwarves_error *object_open(struct bpf_tracer *tracer, struct bpf_object *
 		opts.kernel_log_buf = tracer->log;
 		opts.kernel_log_size = LOG_SIZE;
 	}
+	opts.btf_custom_path = tracer->types;
 	*out = bpf_object__open_mem(image->start, image->end - image->start, &opts);
 	if (!*out)
 		return error_prefix(error_from_errno(errno), "libbpf cannot read the BPF program '%s'",

@@ -39,6 +39,7 @@ struct ring {
 
 struct bpf_tracer {
 	const struct bpf_image *image;
+	const char *types; /* or NULL */
 	struct bpf_object *object;
 	struct bpf_load_opts opts;
 	char *log;

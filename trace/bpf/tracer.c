@@ -23,6 +23,12 @@
 
 struct dwarves_error *bpf_tracer_open(const struct bpf_image *image, struct bpf_tracer **out)
 {
+	return bpf_tracer_open_with_types(image, NULL, out);
+}
+
+struct dwarves_error *bpf_tracer_open_with_types(const struct bpf_image *image, const char *types,
+						 struct bpf_tracer **out)
+{
 	if (image->start == image->end)
 		return error_with_code(DWARVES_ERROR_UNSUPPORTED,
 				       "this build has no BPF programs; install clang and build again");
@@ -32,6 +38,7 @@ struct dwarves_error *bpf_tracer_open(const struct bpf_image *image, struct bpf_
 	if (!tracer)
 		return error_no_memory();
 	tracer->image = image;
+	tracer->types = types;
 	tracer->kprobe_group.file = tracer->uprobe_group.file = -1;
 
 	struct dwarves_error *error = object_open(tracer, &tracer->object);

@@ -37,6 +37,11 @@ struct bpf_object;
 /* Needs no privilege. If the build had no clang, the error says so. */
 struct dwarves_error *bpf_tracer_open(const struct bpf_image *image, struct bpf_tracer **out);
 
+/* The same, with a file of BTF that stands for the kernel's in relocations. @types must last until loading.
+ */
+struct dwarves_error *bpf_tracer_open_with_types(const struct bpf_image *image, const char *types,
+						 struct bpf_tracer **out);
+
 /* Detaches too. Accepts NULL. */
 void bpf_tracer_close(struct bpf_tracer *tracer);
 
