@@ -104,6 +104,51 @@ def test_hot_members_are_gathered_without_growth(compiler):
     assert len(set(lines_of(scene, "flow", "key next state bytes"))) == 1
 
 
+BRANCHES = """
+struct job {
+    long due;
+    long a, b, c, d, e, f, g;
+    char name[64];
+    struct job *next;
+    char notes[120];
+};
+void step(struct job *job, long now) {
+    for (; job; job = job->next) {
+        if (__builtin_expect(job->due == now, 0)) {
+            job->a += 1; job->b ^= now; job->c -= 3; job->d |= now; job->e &= now; job->f *= now; job->g <<= 1;
+        }
+    }
+}
+"""
+
+
+def warmth(word):
+    [job] = json.loads(command("pheat", "layout", "job", "--json").stdout)["items"]
+    return [member["name"] for member in job["members"] if member[word]]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_members_of_a_quiet_branch_give_way(compiler):
+    scene = Scene(BRANCHES, compiler)
+    displacements = [displacement for _, displacement in scene.accesses["step"]]
+    in_branch = Work("step", MANY_FLOWS, access=displacements.index(8))
+    scene.run(Work("step", MANY_FLOWS, access=displacements.index(0)), samples=400).run(in_branch, samples=2).save()
+    assert (warmth("hot"), warmth("warm")) == (["due", "next"], list("abcdefg"))
+    assert command("pheat", "layout", "job").stdout.count(" warm */") == 7
+    [job] = advice("job")
+    line = {member["name"]: member["offset"] // 64 for member in job["layout"]["members"]}
+    assert line["due"] == line["next"] and len({line[name] for name in ["due", *"abcdefg"]}) == 2
+
+    scene.run(in_branch, samples=10).save()
+    assert (warmth("hot"), warmth("warm")) == (["due", *"abcdefg", "next"], [])
+
+
+def test_a_program_without_debug_info_is_named():
+    scene = Scene(FLOW).run(Work("find account", MANY_FLOWS)).save()
+    run("strip", "--strip-debug", scene.program)
+    assert f"{scene.program}: 100% of the samples are in its code that has no" in command("pheat", "repack").stderr
+
+
 def test_clearing_a_string_does_not_make_it_hot():
     source = FLOW + "void reset(struct flow *flow) { flow->key++; __builtin_memset(flow->rule, 0, 32); }"
     Scene(source).run(Work("find account reset", MANY_FLOWS)).save()

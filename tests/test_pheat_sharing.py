@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support import command, measure
-from support.scenes import HEAP, MAP_PRIVATE, MAP_SHARED, PID, Scene, Work
+from support.scenes import HEAP, LOAD_FROM_PEER, LOAD_HITM, MAP_PRIVATE, MAP_SHARED, PID, STORE_TO_L1, Scene, Work
 
 SOURCE = """
 struct link { long rx, tx, rx_bytes, tx_bytes; long mask; _Atomic long both, also; char name[72]; long far; };
@@ -123,6 +123,36 @@ def test_threads_that_take_turns_count_only_if_asked():
     assert sharing(scene) == []
     [line] = sharing(scene, "--in_turns")
     assert (line["verdict"], line["overlap"], line["in_turns"]) == ("false", 0, True)
+
+
+@pytest.mark.parametrize("source", [LOAD_HITM, LOAD_FROM_PEER], ids=["hitm", "peer"])
+@pytest.mark.parametrize("has_registers", [False, True])
+@pytest.mark.parametrize("reader, verdict, member", [("look", "false", "mask"), ("peek", "true", "rx")])
+def test_a_pmu_shows_contention_that_the_times_do_not(source, has_registers, reader, verdict, member):
+    def bursts(**how_read):
+        scene = Scene(SOURCE, has_registers=has_registers, has_pmu=True)
+        for _ in range(10):
+            scene.run(Work("receive", tid=1, cpu=0, source=STORE_TO_L1), samples=20)
+            scene.run(Work(reader, tid=2, cpu=1, **how_read), samples=20)
+        return scene
+
+    assert sharing(bursts()) == []
+    [line] = sharing(bursts(source=source))
+    assert (line["type"], line["verdict"], line["other_core_samples"]) == ("link", verdict, 200)
+    assert member in line["members"] and not line["in_turns"]
+    done = command("pheat", "sharing")
+    assert "200 from another core's cache" in done.stdout and not done.stderr
+    [link] = json.loads(command("pheat", "layout", "link", "--json").stdout)["items"]
+    assert [(part["path"], part["other_core_samples"]) for each in link["members"] for part in each["parts"]
+            if part["other_core_samples"]] == [(member, 200)]
+
+
+@pytest.mark.parametrize("readers", [1, 2])
+def test_loads_from_another_core_are_told_of_when_the_writer_has_no_samples(readers):
+    scene = Scene(SOURCE, has_pmu=True).run(*[Work("look", source=LOAD_HITM)] * readers)
+    assert sharing(scene) == []
+    done = command("pheat", "sharing")
+    assert done.stdout.startswith("No verdict") and f"have no verdict: {200 * readers};" in done.stderr
 
 
 def test_the_overlap_is_a_share_of_the_time():

@@ -18,6 +18,6 @@ def test_the_fast_path_is_hot():
         if (member["name"] or "").startswith("__cacheline_group_"):
             is_in_group = member["name"].startswith("__cacheline_group_begin")
         else:
-            (grouped if is_in_group else others).append(member["hot"])
-    print(f"hot: {sum(grouped)} of {len(grouped)} in the groups, {sum(others)} of {len(others)} others")
+            (grouped if is_in_group else others).append(member["hot"] or member["warm"])
+    print(f"hot or warm: {sum(grouped)} of {len(grouped)} in the groups, {sum(others)} of {len(others)} others")
     assert sum(grouped) > 0.7 * len(grouped) and sum(others) < 0.4 * len(others)

@@ -23,11 +23,19 @@ HEAP = 0x10000000
 
 SAMPLE_FIELDS = 1 << 0 | 1 << 1 | 1 << 2 | 1 << 7 | 1 << 8  # IP, TID, TIME, CPU, PERIOD
 SAMPLE_REGS_USER = 1 << 12
+SAMPLE_MEMORY = 1 << 3 | 1 << 14 | 1 << 15  # ADDR, WEIGHT, DATA_SRC
+TYPE_SOFTWARE, TYPE_RAW, PRECISE_IP = 1, 4, 2 << 15
 REGISTERS = 1 << 4 | 1 << 5 | 1 << 7 | 1 << 8  # si, di, sp, ip
 ATTR_FLAGS = 1 << 8 | 1 << 9 | 1 << 17 | 1 << 23  # mmap, comm, mmap_data, mmap2
 RECORD_COMM, RECORD_SAMPLE, RECORD_MMAP2 = 3, 9, 10
-MISC_USER, MISC_BUILD_ID = 2, 1 << 14
+MISC_USER, MISC_BUILD_ID, MISC_EXACT_IP = 2, 1 << 14, 1 << 14
 MAP_SHARED, MAP_PRIVATE = 1, 2
+
+# Data sources, after union perf_mem_data_src: the operation, the level at bit 5, and the snoop at bit 19.
+LOAD_FROM_L1 = 0x02 | (0x02 | 0x08) << 5 | 0x02 << 19
+STORE_TO_L1 = 0x04 | (0x02 | 0x08) << 5 | 0x01 << 19
+LOAD_HITM = 0x02 | (0x02 | 0x40) << 5 | 0x10 << 19
+LOAD_FROM_PEER = 0x02 | (0x02 | 0x20) << 5 | 0x02 << 38  # as Arm's SPE tells it
 
 
 @dataclass
@@ -40,6 +48,7 @@ class Work:
     pid: int = PID
     tid: int = 0  # by default, one for each place among the arguments of Scene.run()
     cpu: int = -1  # likewise
+    source: int = LOAD_FROM_L1  # what a PMU says of the access
 
 
 def record(kind, misc, body):
@@ -48,18 +57,23 @@ def record(kind, misc, body):
 
 
 class Scene:
-    def __init__(self, source, compiler="gcc", has_registers=True):
+    def __init__(self, source, compiler="gcc", has_registers=True, has_pmu=False):
         self.compiler = f"{compiler} -O2 -no-pie -fno-pie -fcf-protection=none -Wl,--build-id=0x{BUILD_ID.hex()}"
         self.program = Path(build(source + "\nint main(void) { return 0; }", self.compiler, "program")).resolve()
         self.source = self.program.with_suffix(".cc" if "++" in compiler else ".c")
         self.has_registers = has_registers
+        self.has_pmu = has_pmu  # its samples are precise, and have a data address and a data source
         self.records, self.time, self.pids = [], 10**9, set()
         self.stalls = {}  # for each function, the instructions that follow its accesses
+        self.accesses = {}  # likewise those of the accesses, each with its displacement
         listing = run("objdump", "-dC", "--no-show-raw-insn", self.program).stdout
         for name, body in re.findall(r"^\w+ <([\w:]+).*>:\n((?:.+\n)+)", listing, re.M):
             lines = re.findall(r"^ *(\w+):\t(.*)", body, re.M)
-            self.stalls[name] = [int(after, 16) for (_, text), (after, _) in itertools.pairwise(lines)
-                                 if re.search(r"\(%r(di|si|ip)|\(,%r", text) and not re.match("lea|nop", text)]
+            found = [(at, text, after) for (at, text), (after, _) in itertools.pairwise(lines)
+                     if re.search(r"\(%r(di|si|ip)|\(,%r", text) and not re.match("lea|nop", text)]
+            self.stalls[name] = [int(after, 16) for _, _, after in found]
+            self.accesses[name] = [(int(at, 16), int(re.search(r"(-?0x\w+)?\(", text)[1] or "0", 16))
+                                   for at, text, _ in found]
 
     def address_of(self, variable):
         return int(re.search(rf"^(\w+) . {variable}$", run("nm", self.program).stdout, re.M)[1], 16)
@@ -83,25 +97,35 @@ class Scene:
         self.records.append(record(RECORD_MMAP2, MISC_USER | 1 << 13, struct.pack(
             "<IIQQQIIQQII", pid, pid, address, 8192, offset, 0, 1, 77, 0, 3, flags) + b"/memfd:board (deleted)\0"))
 
+    def sample(self, work, place, function, pointer):
+        exact_ip, displacement = self.accesses[function][work.access]
+        ip = exact_ip if self.has_pmu else self.stalls[function][work.access]
+        self.start_process(work.pid)
+        body = struct.pack("<QIIQ", ip, work.pid, work.tid or work.pid + 1 + place, self.time + place)
+        if self.has_pmu:
+            body += struct.pack("<Q", pointer + displacement)
+        body += struct.pack("<QQ", place if work.cpu < 0 else work.cpu, PERIOD)
+        if self.has_registers:
+            body += struct.pack("<5Q", 2, work.second, pointer, 0x7ffd0000, ip)
+        if self.has_pmu:
+            body += struct.pack("<QQ", 100, work.source)
+        self.records.append(record(RECORD_SAMPLE, MISC_USER | MISC_EXACT_IP * self.has_pmu, body))
+
     def run(self, *threads, samples=200):
         """The threads run side by side, for so many samples each."""
         for step in range(samples):
             for place, work in enumerate(threads):
                 functions = work.function.split()
                 objects = [work.objects] if isinstance(work.objects, int) else work.objects
-                ip = self.stalls[functions[step % len(functions)]][work.access]
-                self.start_process(work.pid)
-                fields = struct.pack("<QIIQQQ", ip, work.pid, work.tid or work.pid + 1 + place, self.time + place,
-                                     place if work.cpu < 0 else work.cpu, PERIOD)
-                pointer = objects[step // len(functions) % len(objects)]
-                registers = struct.pack("<5Q", 2, work.second, pointer, 0x7ffd0000, ip) * self.has_registers
-                self.records.append(record(RECORD_SAMPLE, MISC_USER, fields + registers))
+                self.sample(work, place, functions[step % len(functions)],
+                            objects[step // len(functions) % len(objects)])
             self.time += PERIOD
         return self
 
     def save(self, path="perf.data"):
-        fields = SAMPLE_FIELDS | SAMPLE_REGS_USER * self.has_registers
-        attr = struct.pack("<IIQQQQQ32xQ8x", 1, 96, 0, PERIOD, fields, 0, ATTR_FLAGS, REGISTERS * self.has_registers)
+        fields = SAMPLE_FIELDS | SAMPLE_REGS_USER * self.has_registers | SAMPLE_MEMORY * self.has_pmu
+        attr = struct.pack("<IIQQQQQ32xQ8x", TYPE_RAW if self.has_pmu else TYPE_SOFTWARE, 96, 0, PERIOD, fields, 0,
+                           ATTR_FLAGS | PRECISE_IP * self.has_pmu, REGISTERS * self.has_registers)
         attr += struct.pack("<QQ", 0, 0)
         data = b"".join(self.records)
         header = struct.pack("<8s8Q32x", b"PERFILE2", 104, len(attr), 104, len(attr), 104 + len(attr), len(data), 0, 0)

@@ -25,13 +25,13 @@ static struct dwarves_span span_in(const struct dwarves_type *type, size_t index
 
 /* Any line of a large array may be the one that is used, so it has no neighbours. */
 static void add_near_goal(struct store *store, struct goals *goals, const struct dwarves_type *type,
-			  struct spot *const *spots, size_t count, uint32_t weight)
+			  struct spot *const *spots, size_t count, uint32_t weight, bool takes_cooler)
 {
 	struct dwarves_span *spans = store_array(store, struct dwarves_span, count);
 	struct dwarves_goal goal = { .kind = DWARVES_GOAL_NEAR, .weight = weight, .spans = spans };
 
 	for (size_t i = 0; spans && i < count; i++)
-		if (spots[i]->is_hot && spots[i]->size <= goals->common.cacheline_size)
+		if ((spots[i]->is_hot || takes_cooler) && spots[i]->size <= goals->common.cacheline_size)
 			spans[goal.count++] =
 				span_in(type, spots[i]->member, spots[i]->offset, spots[i]->size);
 	if (goal.count)
@@ -101,10 +101,10 @@ struct goals *goals_make(struct store *store, const struct usage *usage, const s
 		const struct affinity *affinity = usage->affinities.items[i];
 
 		add_near_goal(store, goals, type, affinity->spots.items, affinity->spots.count,
-			      divide_up(affinity->weight * WEIGHT_SCALE, total));
+			      divide_up(affinity->weight * WEIGHT_SCALE, total), true);
 	}
 	goals->affinities = goals->list.count;
-	add_near_goal(store, goals, type, usage->spots.items, usage->spots.count, HOT_GOAL_WEIGHT);
+	add_near_goal(store, goals, type, usage->spots.items, usage->spots.count, HOT_GOAL_WEIGHT, false);
 	goals->has_hot_goal = goals->list.count > goals->affinities;
 	add_wishes(store, goals, usage, type);
 	goals->locality = (struct dwarves_locality_opts){

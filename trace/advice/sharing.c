@@ -344,6 +344,7 @@ static void finish_group(struct judging *judging, struct line_group *group)
 	}
 	line->main_cell = main_cell_of(&line->cells);
 	store_push(sharing->store, &sharing->lines, line);
+	sharing->unexplained_samples -= line->other_core_samples;
 	wishes_of_line(sharing->usages, line);
 }
 
@@ -413,6 +414,8 @@ void sharing_judge(struct sharing *sharing, struct heat *heat)
 {
 	struct judging judging = { .sharing = sharing };
 
+	for (size_t i = 0; heat_row(heat, i); i++)
+		sharing->unexplained_samples += heat_row(heat, i)->levels[HEAT_LEVEL_OTHER_CORE];
 	if (sharing->activity->threads.count < 2)
 		return;
 	gather_visits(&judging, heat);

@@ -41,6 +41,8 @@ struct sharing {
 	VECTOR(struct contended_line *) lines; /* the most samples first */
 	uint64_t lines_in_turns;	       /* that were left out for that */
 	uint64_t addressed_samples;
+	uint64_t
+		unexplained_samples; /* that another core's cache served, and that are in none of the lines */
 
 	/* The accesses of sampled blocks that were not sampled themselves. */
 	struct map companion_of;

@@ -5,18 +5,24 @@
 #define LEAST_HOT_SAMPLES 2
 /* Samples that a loop has elsewhere tell that it is hot, but not that this struct slows it. */
 #define OTHER_SAMPLES_DIVISOR 8
+/* A branch is busy if it has this share of its loop's samples. The others are taken to run in one round of 5.
+ */
+#define BUSY_BRANCH_PERCENT 1
+#define QUIET_BRANCH_DIVISOR 4
 
 /* A loop or block that had samples. */
 struct region {
 	struct binary *binary;
 	struct heat_neighbours neighbours;
 	uint64_t samples;
+	uint64_t *branch_samples; /* of each branch, with those inside it */
 	tid_vector threads;
 };
 
 /* What a region does with one struct. */
 struct region_use {
 	struct affinity affinity;
+	struct affinity with_quiet_branches;
 	const struct region *region;
 	uint64_t own_samples;
 };
@@ -36,6 +42,7 @@ struct occurrence {
 	struct user_code code;
 	const struct heat_row *row; /* NULL for an access that was only found in the code */
 	struct region *region;	    /* may be NULL */
+	uint32_t branch;	    /* of the region */
 };
 
 void user_code_add(struct store *store, user_code_vector *list, struct user_code code)
@@ -158,9 +165,25 @@ static struct spot *spot_on_route(struct usages *usages, struct usage *usage, co
 	return spot;
 }
 
-static void add_to_region(struct gathering *gathering, const struct region *region, struct usage *usage,
-			  struct spot *spot, uint64_t samples)
+static void affinity_add(struct store *store, struct affinity *affinity, struct spot *spot)
 {
+	for (size_t i = 0; i < affinity->spots.count; i++)
+		if (affinity->spots.items[i] == spot)
+			return;
+	store_push(store, &affinity->spots, spot);
+}
+
+static bool is_busy_branch(const struct region *region, uint32_t branch)
+{
+	uint64_t samples = region->branch_samples[branch];
+
+	return samples >= LEAST_HOT_SAMPLES && 100 * samples >= BUSY_BRANCH_PERCENT * region->samples;
+}
+
+static void add_to_region(struct gathering *gathering, const struct occurrence *occurrence,
+			  struct usage *usage, struct spot *spot, uint64_t samples)
+{
+	const struct region *region = occurrence->region;
 	bool is_new;
 	struct region_use *use =
 		store_entry(gathering->store, &gathering->region_uses,
@@ -172,10 +195,9 @@ static void add_to_region(struct gathering *gathering, const struct region *regi
 		store_push(gathering->store, &usage->affinities, &use->affinity);
 	use->region = region;
 	use->own_samples += samples;
-	for (size_t i = 0; i < use->affinity.spots.count; i++)
-		if (use->affinity.spots.items[i] == spot)
-			return;
-	store_push(gathering->store, &use->affinity.spots, spot);
+	affinity_add(gathering->store, &use->with_quiet_branches, spot);
+	if (is_busy_branch(region, occurrence->branch))
+		affinity_add(gathering->store, &use->affinity, spot);
 }
 
 static void add_part(struct store *store, struct usage *holder, struct usage *part)
@@ -201,7 +223,7 @@ static void add_to_spot(struct gathering *gathering, const struct occurrence *oc
 		threads_add(gathering->store, &spot->threads, occurrence->row->tid);
 	}
 	if (occurrence->region)
-		add_to_region(gathering, occurrence->region, usage, spot, code.samples);
+		add_to_region(gathering, occurrence, usage, spot, code.samples);
 }
 
 static void add_to_route(struct gathering *gathering, const struct occurrence *occurrence,
@@ -244,38 +266,70 @@ static void add_occurrence(struct gathering *gathering, const struct occurrence 
 	}
 }
 
-static struct dwarves_error *add_row(struct gathering *gathering, const struct heat_row *row)
+static struct dwarves_error *neighbours_of(const struct heat_site *site, struct heat_neighbours *out)
 {
-	const struct heat_site *site = row->site;
-	struct heat_neighbours neighbours = { 0 };
-	struct region *region = NULL;
-	struct dwarves_error *error =
-		site->code ? heat_code_neighbours(site->code, site->access->address, &neighbours) : NULL;
+	*out = (struct heat_neighbours){ .together = NULL };
+	return site->code ? heat_code_neighbours(site->code, site->access->address, out) : NULL;
+}
+
+/* All rows are counted before any is added, so that it is known which branches are busy. */
+static struct dwarves_error *count_row(struct gathering *gathering, const struct heat_row *row)
+{
+	struct heat_neighbours neighbours;
+	struct dwarves_error *error = neighbours_of(row->site, &neighbours);
 	bool is_new;
 
 	gathering->usages->samples += row->samples;
-	if (!error && neighbours.together_count)
-		region = store_entry(gathering->store, &gathering->region_of, (uintptr_t)neighbours.together,
-				     sizeof(*region), &is_new);
-	if (region) {
-		if (is_new)
-			store_push(gathering->store, &gathering->regions, region);
-		region->binary = site->binary;
-		region->neighbours = neighbours;
-		region->samples += row->samples;
-		threads_add(gathering->store, &region->threads, row->tid);
+	if (error || !neighbours.together_count)
+		return error;
+
+	struct region *region = store_entry(gathering->store, &gathering->region_of,
+					    (uintptr_t)neighbours.together, sizeof(*region), &is_new);
+
+	if (region && is_new) {
+		*region = (struct region){ .binary = row->site->binary,
+					   .neighbours = neighbours,
+					   .branch_samples = store_array(gathering->store, uint64_t,
+									 neighbours.branch_count) };
+		store_push(gathering->store, &gathering->regions, region);
 	}
-	if (row->outcome == HEAT_MEMBER)
-		add_occurrence(gathering, &(struct occurrence){ .member = row->member,
-								.offset = row->offset,
-								.width = site->access->width,
-								.code = { .binary = site->binary,
-									  .address = site->access->address,
-									  .flags = row->flags,
-									  .samples = row->samples },
-								.row = row,
-								.region = region });
-	return error;
+	if (!region || !region->branch_samples)
+		return NULL;
+	region->samples += row->samples;
+	region->branch_samples[0] += row->samples;
+	for (uint32_t branch = neighbours.branch; branch; branch = neighbours.parents[branch])
+		region->branch_samples[branch] += row->samples;
+	threads_add(gathering->store, &region->threads, row->tid);
+	return NULL;
+}
+
+static struct dwarves_error *add_row(struct gathering *gathering, const struct heat_row *row)
+{
+	const struct heat_site *site = row->site;
+	struct heat_neighbours neighbours;
+	struct dwarves_error *error = neighbours_of(site, &neighbours);
+
+	if (error || row->outcome != HEAT_MEMBER)
+		return error;
+
+	/* Where `rep stos` was in an object when the timer came is chance, and ties that member to no other.
+	 */
+	bool has_region = neighbours.together_count && site->access->reason != HEAT_VARIABLE_OFFSET;
+	struct occurrence occurrence = {
+		.member = row->member,
+		.offset = row->offset,
+		.width = site->access->width,
+		.code = { .binary = site->binary,
+			  .address = site->access->address,
+			  .flags = row->flags,
+			  .samples = row->samples },
+		.row = row,
+		.region = has_region ? map_get(&gathering->region_of, (uintptr_t)neighbours.together) : NULL,
+		.branch = neighbours.branch,
+	};
+
+	add_occurrence(gathering, &occurrence);
+	return NULL;
 }
 
 static void add_region(struct gathering *gathering, struct region *region)
@@ -289,7 +343,8 @@ static void add_region(struct gathering *gathering, struct region *region)
 								.code = { .binary = region->binary,
 									  .address = access->address,
 									  .flags = access->flags },
-								.region = region });
+								.region = region,
+								.branch = region->neighbours.branches[i] });
 	}
 }
 
@@ -335,12 +390,25 @@ static int compare_affinities(const void *left, const void *right)
 /* A spot that has samples tells its own threads: the code around it may have a branch for each thread. */
 static void heat_spots(struct store *store, const struct region_use *use)
 {
-	for (size_t i = 0; i < use->affinity.spots.count; i++) {
-		struct spot *spot = use->affinity.spots.items[i];
+	for (size_t i = 0; i < use->affinity.spots.count; i++)
+		use->affinity.spots.items[i]->is_hot = true;
+	for (size_t i = 0; i < use->with_quiet_branches.spots.count; i++) {
+		struct spot *spot = use->with_quiet_branches.spots.items[i];
 
-		spot->is_hot = true;
+		spot->is_warm = true;
 		for (size_t j = 0; !spot->reads && !spot->writes && j < use->region->threads.count; j++)
 			threads_add(store, &spot->threads, use->region->threads.items[j]);
+	}
+}
+
+static void add_quiet_branches(struct store *store, struct usage *usage)
+{
+	for (size_t i = 0, count = usage->affinities.count; i < count; i++) {
+		struct region_use *use = (struct region_use *)usage->affinities.items[i];
+
+		use->with_quiet_branches.weight = divide_up(use->affinity.weight, QUIET_BRANCH_DIVISOR);
+		if (use->with_quiet_branches.spots.count > use->affinity.spots.count)
+			store_push(store, &usage->affinities, &use->with_quiet_branches);
 	}
 }
 
@@ -368,12 +436,14 @@ static void find_hot_spots(struct store *store, struct usage *usage)
 		usage->affinities.items[usage->affinities.count++] = &use->affinity;
 		heat_spots(store, use);
 	}
+	add_quiet_branches(store, usage);
 	vector_sort(&usage->spots, compare_spots);
 	for (size_t i = 0; i < usage->spots.count; i++) {
 		struct spot *spot = usage->spots.items[i];
 		uint64_t samples = spot->reads + spot->writes;
 
 		spot->is_hot |= samples >= LEAST_HOT_SAMPLES && 100 * samples >= usage->samples;
+		spot->is_warm &= !spot->is_hot;
 		user_code_sort(&spot->code);
 	}
 }
@@ -394,8 +464,10 @@ struct dwarves_error *usages_gather(struct usages *usages, const struct heat *he
 	struct heat_touch touch;
 
 	for (size_t i = 0; !error && heat_row(heat, i); i++)
+		error = count_row(&gathering, heat_row(heat, i));
+	for (size_t i = 0; !error && !usages->store->has_failed && heat_row(heat, i); i++)
 		error = add_row(&gathering, heat_row(heat, i));
-	for (size_t i = 0; !error && i < gathering.regions.count; i++)
+	for (size_t i = 0; !error && !usages->store->has_failed && i < gathering.regions.count; i++)
 		add_region(&gathering, gathering.regions.items[i]);
 	for (size_t i = 0; !error && heat_touch(heat, i, &touch); i++)
 		if (touch.row->outcome == HEAT_MEMBER && touch.object)

@@ -3,6 +3,9 @@
  *
  * A timer measures stalls, not accesses. Of `s += p->key; p = p->next` only one takes the miss, and moving
  * the other away would slow the program. So every member that hot code touches is hot, and samples only rank.
+ *
+ * A branch of a hot loop that has next to no samples is either rare, or so cheap that the timer never lands
+ * in it. Its members are warm: they stay near the hot ones, but give way to them.
  */
 #pragma once
 
@@ -37,13 +40,13 @@ struct spot {
 	uint64_t offset, size; /* in the struct */
 	/* Samples. One that reads and writes is a write. An access of several spots counts for the first. */
 	uint64_t reads, writes, other_core_samples;
-	unsigned flags; /* enum heat_access_flag, of all the code */
-	bool is_hot;
-	tid_vector threads; /* that had samples here, or in code that touches it */
+	unsigned flags;	      /* enum heat_access_flag, of all the code */
+	bool is_hot, is_warm; /* never both */
+	tid_vector threads;   /* that had samples here, or in code that touches it */
 	user_code_vector code;
 };
 
-/* The spots that one loop or block touches. */
+/* The spots that one loop or block touches. A loop with warm ones has a second, lighter one that has all. */
 struct affinity {
 	uint64_t weight;
 	VECTOR(struct spot *) spots;
@@ -64,7 +67,7 @@ struct usage {
 	struct dwarves_file *file;
 	uint64_t samples;
 	VECTOR(struct spot *) spots;	      /* by offset */
-	VECTOR(struct affinity *) affinities; /* the hot ones, heaviest first */
+	VECTOR(struct affinity *) affinities; /* the hot ones, heaviest first; then those with warm spots */
 	VECTOR(struct usage *) parts;	      /* the structs inside it that were used */
 
 	/* What the addresses show. */

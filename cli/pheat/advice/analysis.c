@@ -87,8 +87,43 @@ void analysis_start_report(const struct analysis *analysis, struct report *repor
 	json_number(&report->out, "samples", analysis->advice->usages.samples);
 }
 
+#define LEAST_UNTYPED_PERCENT 5
+
+/* Without this, a stripped program would seem to have nothing to gain. */
+static void tell_of_debug_info(const struct advice *advice)
+{
+	VECTOR(struct lack {
+		const struct binary *binary;
+		uint64_t samples;
+	})
+	lacks = { 0 };
+	const struct heat_row *row;
+
+	for (size_t i = 0; (row = heat_row(advice->heat, i)); i++) {
+		const struct binary *binary = row->site->binary;
+
+		if (!binary || row->outcome != HEAT_UNKNOWN || row->reason != HEAT_NO_DEBUG_INFO)
+			continue;
+		while (lacks.count <= binary->index)
+			require_memory(vector_push(&lacks, (struct lack){ .binary = NULL }));
+		lacks.items[binary->index].binary = binary;
+		lacks.items[binary->index].samples += row->samples;
+	}
+	for (size_t i = 0; i < lacks.count; i++) {
+		double share = percent_of(lacks.items[i].samples, advice->usages.samples);
+
+		if (share >= LEAST_UNTYPED_PERCENT)
+			remark("%s: %.0f%% of the samples are in its code that has no debug info, and name "
+			       "no member; "
+			       "build it with -g, or install its debug package",
+			       lacks.items[i].binary->path, share);
+	}
+	vector_free(&lacks);
+}
+
 void analysis_tell_problems(struct analysis *analysis)
 {
+	tell_of_debug_info(analysis->advice);
 	for (size_t i = 0; heat_remark(analysis->advice->heat, i); i++)
 		remark("%s", heat_remark(analysis->advice->heat, i));
 	input_tell_problems(&analysis->input);
@@ -99,6 +134,10 @@ void analysis_tell_of_sharing(const struct analysis *analysis)
 	const struct advice *advice = analysis->advice;
 	const char *path = analysis->input.path;
 
+	if (advice->sharing.unexplained_samples)
+		remark("%s: samples that another core's cache served, in cachelines that have no verdict: "
+		       "%" PRIu64 "; a verdict needs samples of two threads, and of the writes",
+		       path, advice->sharing.unexplained_samples);
 	if (advice->activity.threads.count < 2)
 		return;
 	if (!advice->sharing.addressed_samples) {

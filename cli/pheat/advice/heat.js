@@ -5,7 +5,7 @@ const samplesOf = (part) => part.reads + part.writes;
 const percent = (samples) => `${(100 * samples / (data.samples || 1)).toFixed(1)}%`;
 const firstLine = (piece) => Math.floor(piece.offset / data.cacheline);
 const lastLine = (piece) => Math.floor((piece.offset + Math.max(piece.size, 1) - 1) / data.cacheline);
-const isUsed = (part) => part.hot || samplesOf(part) > 0;
+const isUsed = (part) => part.hot || part.warm || samplesOf(part) > 0;
 const isAdvised = (item) => Boolean(item.repack?.layout);
 const verdictOf = (item) => ["false", "true"].find((word) => item.sharing.some((line) => line.verdict === word));
 
@@ -15,7 +15,7 @@ function piecesOf(layout) {
     const used = member.parts.filter(isUsed), isWhole = used.length === 1 && used[0].size === member.size;
     const whole = { ...member, label: member.title, key: `${member.index}` };
     if (isWhole || !used.length) return [whole];
-    return [{ ...whole, hot: false, reads: 0, writes: 0 },
+    return [{ ...whole, hot: false, warm: false, reads: 0, writes: 0 },
       ...used.map((part) => ({ ...part, label: part.path, key: whole.key, isPart: true }))];
   });
 }
@@ -89,6 +89,7 @@ function memberTable({ layout, repack }) {
   const rows = layout.members.flatMap((member) => member.parts.filter(isUsed).map((part) =>
     element("tr", { "data-key": `${member.index}`, onclick: () => choose(`${member.index}`) },
       element("td", part.path || member.title, part.hot && element("span.tag.hot", "hot"),
+        part.warm && element("span.tag", "warm"),
         ["moved", "aligned"].map((word) => placed.get(member.index)?.[word] && element("span.tag.moved", word))),
       numbers(part.offset, part.size, part.reads, part.writes, part.threads.length),
       element("td", part.sources.slice(0, 3).map(sourceLine)))));

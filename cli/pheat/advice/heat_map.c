@@ -16,7 +16,7 @@ struct row {
 	size_t index; /* in the type of the usage */
 	uint64_t reads, writes;
 	size_t spots;
-	bool is_hot, is_moved, is_aligned;
+	bool is_hot, is_warm, is_moved, is_aligned;
 	tid_vector threads; /* sorted */
 };
 
@@ -90,6 +90,7 @@ static void add_spots(struct table *table)
 		row->spots++;
 		for (size_t j = 0; j < spot->threads.count; j++)
 			threads_add(&table->store, &row->threads, spot->threads.items[j]);
+		row->is_warm |= spot->is_warm;
 		if (!spot->is_hot)
 			continue;
 		table->hot_members += !row->is_hot;
@@ -167,11 +168,18 @@ static uint64_t bytes_of(const struct dwarves_member *member)
 	return divide_up(member->bit_offset + member->bit_size, 8) - member->bit_offset / 8;
 }
 
-static void print_counts(struct out *out, uint64_t reads, uint64_t writes, size_t threads, bool is_hot)
+/* NULL for a cold member. */
+static const char *warmth_name(bool is_hot, bool is_warm)
 {
-	if (reads || writes || is_hot)
-		out_format(out, " %7" PRIu64 " %7" PRIu64 " %7zu%s", reads, writes, threads,
-			   is_hot ? " hot" : "    ");
+	if (is_hot)
+		return "hot";
+	return is_warm ? "warm" : NULL;
+}
+
+static void print_counts(struct out *out, uint64_t reads, uint64_t writes, size_t threads, const char *warmth)
+{
+	if (reads || writes || warmth)
+		out_format(out, " %7" PRIu64 " %7" PRIu64 " %7zu %-3s", reads, writes, threads, warmth ?: "");
 }
 
 static bool is_whole_member(const struct spot *spot, const struct row *row)
@@ -188,7 +196,8 @@ static void print_spots(struct out *out, const struct table *table, const struct
 		const struct spot *spot = usage->spots.items[i];
 
 		if (spot->member != row->index || is_whole_member(spot, row) ||
-		    !(spot->is_hot || spot->reads || spot->writes) || ++count > MOST_SPOTS_SHOWN)
+		    !(spot->is_hot || spot->is_warm || spot->reads || spot->writes) ||
+		    ++count > MOST_SPOTS_SHOWN)
 			continue;
 
 		uint64_t start = out_position(out) + 1;
@@ -198,7 +207,8 @@ static void print_spots(struct out *out, const struct table *table, const struct
 		out_pad(out, start + DECLARATION_COLUMNS + 4);
 		out_format(out, "%5" PRIu64 " %5" PRIu64,
 			   heat_map_offset(table->map, spot->member, spot->offset), spot->size);
-		print_counts(out, spot->reads, spot->writes, spot->threads.count, spot->is_hot);
+		print_counts(out, spot->reads, spot->writes, spot->threads.count,
+			     warmth_name(spot->is_hot, spot->is_warm));
 		out_text(out, " */\n");
 	}
 	if (count > MOST_SPOTS_SHOWN)
@@ -227,7 +237,8 @@ static void print_row(struct out *out, const struct table *table, const struct r
 	out_char(out, '\t');
 	print_declaration(out, row, line_size);
 	out_format(out, "/* %5" PRIu64 " %5" PRIu64, offset, bytes_of(member));
-	print_counts(out, row->reads, row->writes, row->threads.count, row->is_hot);
+	print_counts(out, row->reads, row->writes, row->threads.count,
+		     warmth_name(row->is_hot, row->is_warm));
 	out_text(out, row->is_moved ? " moved */\n" : " */\n");
 	print_spots(out, table, row);
 }
@@ -308,7 +319,7 @@ void heat_map_print(struct out *out, const struct heat_map *map)
 }
 
 static void json_counts(struct out *out, uint64_t reads, uint64_t writes, const tid_vector *threads,
-			bool is_hot)
+			bool is_hot, bool is_warm)
 {
 	json_number(out, "reads", reads);
 	json_number(out, "writes", writes);
@@ -317,6 +328,7 @@ static void json_counts(struct out *out, uint64_t reads, uint64_t writes, const 
 		json_signed(out, NULL, (int32_t)threads->items[i]);
 	json_close_array(out);
 	json_boolean(out, "hot", is_hot);
+	json_boolean(out, "warm", is_warm && !is_hot);
 }
 
 static void json_spot(struct out *out, const struct heat_map *map, const struct spot *spot)
@@ -325,7 +337,7 @@ static void json_spot(struct out *out, const struct heat_map *map, const struct 
 	json_string(out, "path", spot->path);
 	json_number(out, "offset", heat_map_offset(map, spot->member, spot->offset));
 	json_number(out, "size", spot->size);
-	json_counts(out, spot->reads, spot->writes, &spot->threads, spot->is_hot);
+	json_counts(out, spot->reads, spot->writes, &spot->threads, spot->is_hot, spot->is_warm);
 	json_number(out, "other_core_samples", spot->other_core_samples);
 	if (!map->plan)
 		json_sources(out, &spot->code, map->is_for_page);
@@ -345,7 +357,7 @@ static void json_row(struct out *out, const struct heat_map *map, const struct r
 	json_number(out, "size", bytes_of(row->member));
 	json_number(out, "bit_offset", row->member->bit_offset);
 	json_number(out, "bit_size", row->member->bit_size);
-	json_counts(out, row->reads, row->writes, &row->threads, row->is_hot);
+	json_counts(out, row->reads, row->writes, &row->threads, row->is_hot, row->is_warm);
 	if (map->plan) {
 		json_boolean(out, "moved", row->is_moved);
 		json_boolean(out, "aligned", row->is_aligned);

@@ -23,6 +23,8 @@ static void print_totals(struct out *out, const struct advice *advice, size_t li
 {
 	if (advice->activity.threads.count > 1 && !advice->sharing.addressed_samples) {
 		out_text(out, "No verdict. ");
+	} else if (!lines && !advice->sharing.lines.count && advice->sharing.unexplained_samples) {
+		out_text(out, "No verdict, though some samples came from another core's cache. ");
 	} else if (!lines && advice->sharing.lines_in_turns) {
 		out_text(out, "Threads shared cachelines, but never at the same time. ");
 	} else if (!lines) {
@@ -45,6 +47,7 @@ static void print_lines(struct analysis *analysis)
 	if (report.is_json) {
 		json_number(&report.out, "addressed_samples", sharing->addressed_samples);
 		json_number(&report.out, "cachelines_in_turns", sharing->lines_in_turns);
+		json_number(&report.out, "unexplained_other_core_samples", sharing->unexplained_samples);
 	}
 	for (size_t i = 0; i < sharing->lines.count; i++) {
 		const struct contended_line *line = sharing->lines.items[i];
