@@ -118,6 +118,15 @@ struct heat_neighbours {
 	const struct heat_access *const *together;
 	size_t together_count;
 	bool is_loop;
+
+	/*
+	 * A branch is a block of the loop that a round may skip. Branch 0 stands for all the other blocks.
+	 * When a branch runs, so does its parent, which has a lower number.
+	 */
+	uint32_t branch;	  /* of the instruction */
+	const uint32_t *branches; /* of each access in `together` */
+	const uint32_t *parents;  /* of each branch */
+	uint32_t branch_count;
 };
 
 struct dwarves_error *heat_code_neighbours(struct heat_code *code, uint64_t address,

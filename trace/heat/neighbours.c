@@ -11,6 +11,7 @@ enum {
 struct neighbourhood {
 	uint32_t header; /* of the innermost loop that has the block, or NO_INDEX */
 	uint32_t mark;
+	uint32_t branch; /* see struct heat_neighbours */
 	struct heat_neighbours *answer;
 };
 
@@ -80,6 +81,55 @@ static bool runs_with(const struct flow_graph *flow, uint32_t block, uint32_t ot
 	return block == other;
 }
 
+static bool runs_in_every_round(const struct flow_graph *flow, uint32_t header, uint32_t block)
+{
+	const struct block *head = &flow->blocks.items[header];
+
+	for (uint32_t i = 0; i < head->predecessor_count; i++) {
+		uint32_t from = predecessors_of(flow, head)[i];
+
+		if (flow_dominates(flow, header, from) && !flow_dominates(flow, block, from))
+			return false;
+	}
+	return true;
+}
+
+/* Number the branches of the loop of @header, which may be NO_INDEX. False when out of memory. */
+static bool find_branches(struct flow_graph *flow, uint32_t header, struct heat_neighbours *answer)
+{
+	block_list parents = { 0 };
+	bool is_whole = vector_push(&parents, 0);
+
+	for (size_t i = 0; is_whole && header != NO_INDEX && i < flow->blocks.count; i++) {
+		uint32_t block = flow->order[i], above = flow->blocks.items[block].dominator;
+
+		if (flow->neighbourhoods[block].header != header || runs_in_every_round(flow, header, block))
+			continue;
+		while (above != NO_INDEX && flow->neighbourhoods[above].header != header)
+			above = flow->blocks.items[above].dominator;
+		flow->neighbourhoods[block].branch = parents.count;
+		is_whole = vector_push(&parents, above == NO_INDEX ? 0 : flow->neighbourhoods[above].branch);
+	}
+	answer->branch_count = parents.count;
+	if (is_whole)
+		answer->parents = arena_copy(&flow->arena, parents.items, parents.count * sizeof(uint32_t));
+	vector_free(&parents);
+	return answer->parents;
+}
+
+static bool place_in_branches(struct flow_graph *flow, struct heat_neighbours *answer)
+{
+	uint32_t *branches = arena_zalloc(&flow->arena, (answer->together_count + 1) * sizeof(*branches));
+
+	for (size_t i = 0; branches && i < answer->together_count; i++) {
+		uint32_t step = flow_step_at(flow, answer->together[i]->address);
+
+		branches[i] = flow->neighbourhoods[flow->steps.items[step].block].branch;
+	}
+	answer->branches = branches;
+	return branches;
+}
+
 static struct heat_neighbours *gather(struct heat_code *code, struct flow_graph *flow, uint32_t block)
 {
 	VECTOR(const struct heat_access *) found = { 0 };
@@ -114,7 +164,9 @@ static struct heat_neighbours *gather(struct heat_code *code, struct flow_graph 
 	};
 
 	vector_free(&found);
-	return answer.together ? arena_copy(&flow->arena, &answer, sizeof(answer)) : NULL;
+	is_whole = answer.together && find_branches(flow, flow->neighbourhoods[block].header, &answer) &&
+		   place_in_branches(flow, &answer);
+	return is_whole ? arena_copy(&flow->arena, &answer, sizeof(answer)) : NULL;
 }
 
 struct dwarves_error *heat_code_neighbours(struct heat_code *code, uint64_t address,
@@ -133,5 +185,6 @@ struct dwarves_error *heat_code_neighbours(struct heat_code *code, uint64_t addr
 	shared->answer = shared->answer ?: gather(code, flow, block);
 	if (types_check(flow->types, shared->answer))
 		*out = *shared->answer;
+	out->branch = flow->neighbourhoods[block].branch;
 	return types_error(flow->types);
 }
