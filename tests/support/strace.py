@@ -40,13 +40,15 @@ def their_calls(text):
     threads, unfinished = defaultdict(list), {}
     for line in text.splitlines():
         thread, line = line.split(maxsplit=1)
+        if (moved := re.match(r"\+\+\+ superseded by execve in pid (\d+)", line)) and moved[1] in unfinished:
+            unfinished[thread] = unfinished.pop(moved[1])
         if line.startswith("+++"):
             continue
-        if pending := re.fullmatch(r"(.*) <(?:unfinished|pid changed to (\d+)) \.\.\.>", line):
-            unfinished[thread if not line.startswith("execve") else "execve", line.partition("(")[0]] = pending[1]
+        if pending := re.fullmatch(r"(.*) <(?:unfinished|pid changed to \d+) \.\.\.>", line):
+            unfinished[thread] = pending[1]
             continue
-        if resumed := re.match(r"<\.\.\. (\w+) resumed>", line):
-            line = unfinished.pop((thread if resumed[1] != "execve" else "execve", resumed[1])) + line[resumed.end():]
+        if resumed := re.match(r"<\.\.\. \w+ resumed>", line):
+            line = unfinished.pop(thread) + line[resumed.end():]
         name, arguments, result = re.fullmatch(r"(\w+)\((.*)\) += (.*?)", line).groups()
         error = re.match(r"(?:-1|\?) (E\w+)", result)
         number = re.match(r"\w+", result)
