@@ -10,6 +10,7 @@
 
 #include "base/vector.h"
 #include "cut_inputs.h"
+#include "spellings.h"
 #include "unused_options.h"
 
 #define EXIT_GATE_TRIPPED 2
@@ -107,6 +108,7 @@ static void start(const struct argp *argp, int argc, char **argv, unsigned flags
 	signal(SIGXFSZ, SIG_IGN);
 	require_memory(atexit(finish_output) == 0);
 
+	argp = argp_with_both_spellings(argp);
 	options_note_given(argp, argc, argv);
 
 	int failure = argp_parse(argp, argc, argv, flags, NULL, input);

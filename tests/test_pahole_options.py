@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build, command, pahole
+from support import ROOT, build, command, pahole
 
 SOURCE = """
 #include <stdio.h>
@@ -49,3 +49,13 @@ def test_an_option_without_effect_gets_a_remark(program, mode, flags, names):
     done = command("pahole", mode, *flags.split(), program)
     assert done.stdout == plain
     assert re.findall(r"--(\w+) has no effect", done.stderr) == names.split()
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("p*.c")) + ["codiff", "ctracer", "stracer"])
+def test_every_long_option_is_taken_with_dashes_and_with_underscores(name):
+    """Without its value, an option that is known gets another complaint than one that is not."""
+    words = [name, "report"] if name == "pheat" else [name]
+    options = set(re.findall(r"--(\w+[-_][\w-]+)=", command(*words, "--help").stdout))
+    for option in {each.replace(old, new) for each in options for old, new in ("-_", "_-")}:
+        assert "requires an argument" in command(*words, f"--{option}", status=64).stderr, option
+    assert options
