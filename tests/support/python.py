@@ -1,8 +1,10 @@
 """Running scripts that use the Python package of the build."""
 
+import importlib.util
 import json
 import sys
 import textwrap
+from pathlib import Path
 
 from .commands import BUILD, SANITIZE, SETTINGS, run
 
@@ -53,3 +55,13 @@ def assert_answers_equal_json(path):
     """Of every struct's members, every saving and every function's size."""
     for count, differing in python(COMPARE_WITH_JSON, path, BUILD):
         assert count and differing == []
+
+
+def guest_python():
+    """The programs and files that a guest needs for scripts, and the command that starts one there."""
+    listing = "import argparse, dwarves, sys; answer([getattr(m, '__file__', None) for m in sys.modules.values()])"
+    paths = [Path(each) for each in python(listing) if each]
+    compiled = [Path(importlib.util.cache_from_source(path)) for path in paths if path.suffix == ".py"]
+    files = [(path.resolve(), str(path)) for path in paths + compiled if path.suffix != ".so" and path.exists()]
+    programs = [Path(sys.executable).resolve(), *(path for path in paths if path.suffix == ".so")]
+    return programs, files, f"PYTHONPATH={BUILD}/python {programs[0]} -B -S"
