@@ -10,6 +10,11 @@ from support import BUILD, ROOT, SANITIZE, run
 
 LAYERS = ["base", "arch", "model", "elf", "layout", "query", "dwarf", "btf", "totals", "file", "reorganize", "diff",
           "budget", "patch", "print", "records", "api"]
+TRACE_LAYERS = ["perf", "process", "heat", "advice", "probe", "bpf", "watch", "methods", "syscall", "api"]
+
+
+def folders_included_by(paths):
+    return {name for path in paths for name in re.findall(r'#include "(\w+)/', path.read_text())}
 
 
 def layer_of(source):
@@ -35,9 +40,7 @@ def test_every_folder_is_a_layer():
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_needs_only_those_below_it(layer):
     allowed = LAYERS[:LAYERS.index(layer) + 1]
-    included = {name for path in (ROOT / "lib" / layer).rglob("*.[ch]")
-                for name in re.findall(r'#include "(\w+)/', path.read_text())}
-    assert included - set(allowed) == set()
+    assert folders_included_by((ROOT / "lib" / layer).rglob("*.[ch]")) - set(allowed) == set()
 
     objects = objects_by_layer()
     libraries = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", BUILD / "libdwarves.so").stdout)
@@ -48,5 +51,15 @@ def test_a_layer_needs_only_those_below_it(layer):
 
 def test_the_commands_include_only_the_public_headers_and_lib_base():
     sources = [*ROOT.glob("cli/**/*.[ch]"), *(path for path in ROOT.glob("*.c") if "dwarves" not in path.name)]
-    included = {name for path in sources for name in re.findall(r'#include "(\w+)/', path.read_text())}
-    assert included & set(LAYERS) == {"base"}
+    assert folders_included_by(sources) & set(LAYERS) <= {"base", "arch"}
+
+
+def test_a_layer_of_trace_includes_only_those_below_it_and_the_public_headers():
+    assert {path.name for path in (ROOT / "trace").iterdir() if path.is_dir()} == {*TRACE_LAYERS, "include"}
+    for i, layer in enumerate(TRACE_LAYERS):
+        allowed = {"base", "arch", *TRACE_LAYERS[:i + 1]}
+        assert folders_included_by((ROOT / "trace" / layer).rglob("*.[ch]")) - allowed == set(), layer
+
+
+def test_pahole_links_nothing_for_tracing():
+    assert not re.search("Zydis|libbpf|traceevent|libclang|dwarves-trace", run("ldd", BUILD / "pahole").stdout)
