@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.19)
 project(dwarves VERSION 0.2.0 LANGUAGES C)
+if(POLICY CMP0116)
+  cmake_policy(SET CMP0116 NEW)
+endif()
 
 include(GNUInstallDirs)
 
