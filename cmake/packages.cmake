@@ -1,7 +1,7 @@
 # What other builds and shells need to find an installation, and the packages that CPack makes of it.
 include(CMakePackageConfigHelpers)
 
-set(package_summary "See and improve how programs lay out their data")
+set(package_summary "See and improve how programs lay out and use their data")
 set(package_files ${PROJECT_BINARY_DIR}/packaging)
 
 # No installed file names the prefix, so that a tarball works wherever it is unpacked.
@@ -36,8 +36,9 @@ set(CPACK_PACKAGE_CONTACT "The dwarves maintainers" CACHE STRING "The Maintainer
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY ${package_summary})
 set(CPACK_PACKAGE_DESCRIPTION
     "pahole shows the holes in structs, repacks them and writes BTF. codiff compares
-two builds, pglobal and pfunct list variables and functions, and ctracer traces
-a struct through a kernel. The library that they use comes with its header.
+two builds, and pglobal and pfunct list variables and functions. pheat finds hot
+and contended members, pprobe shows values at a line, stracer system calls, and
+ctracer a struct's methods. Their libraries and a Python package come with them.
 
 This is an independent implementation that takes the options of the
 established dwarves suite.")
