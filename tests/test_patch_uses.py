@@ -59,7 +59,7 @@ C_CASES = {
     "sorted": ("struct @ t[2] = { v, v }; qsort(t, 2, 24, (int (*)(const void *, const void *))next);", "as a number"),
     "size_at_most": ("_Static_assert(sizeof(v) <= 32, \"fits\");", PATCHED),
     "size_exactly": ("(void)sizeof(char[sizeof(v) == 24 ? 1 : -1]);", "size compared"),
-    "size_by_enum": ("enum { SIZE = sizeof(v) }; _Static_assert(SIZE == 24, \"format\");", "would not compile"),
+    "size_by_enum": ("enum { SIZE = sizeof(v) }; _Static_assert(SIZE == 24, \"format\");", "compared with a"),
     "offset_asserted": ("_Static_assert(offsetof(struct @, c) == 16, \"format\");", "offset of a member"),
     "offset_by_hand": ("if ((size_t)&((struct @ *)0)->c != 16) puts(\"moved\");", "offset of a member"),
     "registers": ("if (next() < 0) SHOW(*(struct @ *)0x40001000);", "fixed address"),
@@ -70,7 +70,8 @@ C_CASES = {
                 "printf(\"%d\", byte_at(n.value, 8));", BYTES),
     "in_list_with_strings": ("static struct { void *value; } n; n.value = \"a\"; puts(n.value); n.value = &v;"
                              "SHOW(*(struct @ *)n.value);", PATCHED),
-    "in_list_with_size": ("static struct { void *value; int size; } n; n.value = \"a\"; n.value = &v; n.size = sizeof(v);"
+    "in_list_with_size": ("static struct { void *value; int size; } n; n.value = \"a\"; n.value = &v;"
+                          "n.size = sizeof(v);"
                           "SHOW(*(struct @ *)n.value); printf(\"%d\", byte_at(n.value, n.size - 8));", BYTES),
     "in_list_elsewhere": ("kept = &v; SHOW(*(struct @ *)kept); printf(\"%d\", kept_word());", BYTES),
     "overlay_in_list": ("static struct { void *value; } n; n.value = &v; struct @_raw { long w[3]; } *raw = n.value;"
@@ -84,6 +85,33 @@ C_CASES = {
     "other_prototype": ("long second_long(struct @ *); printf(\"%ld\", second_long(&v));", "another type"),
     "untyped_prototype": ("int fifth_int(struct @ *); printf(\"%d\", fifth_int(&v));", BYTES),
     "other_variable": ("extern struct @ three_longs; SHOW(three_longs);", "another type"),
+    "void_array": ("void *all[2] = { &v }; printf(\"%d\", byte_at(all[0], 4));", BYTES),
+    "void_array_typed_again": ("void *all[2]; all[1] = &v; SHOW(*(struct @ *)all[1]);", PATCHED),
+    "void_vector": ("struct { void **items; } list = { calloc(4, sizeof(void *)) }; void **end = list.items;"
+                    "*end++ = &v; printf(\"%d\", byte_at(list.items[0], 4));", BYTES),
+    "out_parameter": ("void *p; hand_back(&p, &v); printf(\"%d\", byte_at(p, 4));", BYTES),
+    "out_of_bytes": ("struct @ *p; get_block((void **)&p); SHOW(*p);", BYTES),
+    "variable_arguments": ("printf(\"%d\", byte_of_next(4, &v));", BYTES),
+    "address_printed": ("char text[40]; sprintf(text, \"%p\", (void *)&v);", PATCHED),
+    "gathered": ("struct iovec io = { &v, sizeof(v) }; writev(-1, &io, 1);", BYTES),
+    "callback_result": ("static void *(*const get)(void) = get_held; held = &v; printf(\"%d\", byte_at(get(), 4));",
+                        BYTES),
+    "callback_cast": ("printf(\"%d\", ((int (*)(struct @ *))third_word)(&v));", BYTES),
+    "sorted_as_bytes": ("struct @ t[2] = { v, v }; qsort(t, 2, sizeof(*t), compare_bytes);", BYTES),
+    "copy_result": ("struct @ w; printf(\"%d\", byte_at(memcpy(&w, &v, sizeof(v)), 4));", BYTES),
+    "copied_elsewhere": ("char raw[24]; int size = sizeof(v); copy(raw, &v, size); printf(\"%d\", raw[4]);", BYTES),
+    "reallocated": ("struct @ *p = malloc(sizeof(v)); *p = v; char *q = realloc(p, 99); printf(\"%d\", q[4]);", BYTES),
+    "either": ("void *p = 0; printf(\"%d\", byte_at(p ?: &v, 4));", BYTES),
+    "one_of_three": ("void *p = 0; printf(\"%d\", byte_at(p ? (next() ? p : p) : &v, 4));", BYTES),
+    "stepped": ("char *p = (char *)&v; p += 8; printf(\"%ld\", *(long *)p);", BYTES),
+    "number_in_member": ("struct { size_t at; } job = { (size_t)&v }; printf(\"%d\", ((char *)job.at)[4]);", BYTES),
+    "number_as_argument": ("printf(\"%d\", byte_at_number((size_t)&v));", BYTES),
+    "array_parameter": ("printf(\"%d\", fifth_byte((char *)&v));", BYTES),
+    "over_words": ("long raw[3] = { 1, 2, 3 }; void *p = raw; SHOW(*(struct @ *)p);", BYTES),
+    "size_in_sum": ("printf(\"%d\", kind_of_size(2 * sizeof(v) - 24));", "compared with a constant"),
+    "size_added": ("size_t size = 4; size += sizeof(v); if (size != 28) puts(\"format\");", "compared with a"),
+    "size_as_enum": ("enum { SIZE = sizeof(v) }; if (SIZE != 24) puts(\"format\");", "compared with a constant"),
+    "array_length": ("struct @ t[24]; size_t n = sizeof(t) / sizeof(*t); if (n != 24) puts(\"count\");", PATCHED),
     "extended": ("struct @ { int a; long b; char c[4]; };|struct @ *p = malloc(sizeof(*p) + 40); p->b = 5;"
                  "for (int i = 0; i < 30; i++) p->c[i] = 1; printf(\"%ld\", p->b);", PATCHED),
 }
@@ -119,6 +147,11 @@ CXX_CASES = {
     "own_type": ("struct @ { long d; int a; long b; typedef int id; id c; };|@ w{}; SHOW(w);", PATCHED),
     "ordering": ("struct @ { int a; long b; int c; friend auto operator<=>(const @ &, const @ &) = default; };"
                  "|printf(\"%d\", @{ 1, 1, 2 } < @{ 1, 2, 1 });", "operator<=>"),
+    "in_void_vector": ("std::vector<void *> all; all.push_back(&v); printf(\"%d\", byte_at(all[0], 4));", BYTES),
+    "in_void_pair": ("std::pair<void *, int> p(&v, 4); printf(\"%d\", byte_at(p.first, p.second));", BYTES),
+    "lambda_result": ("auto get = [&]() -> void * { return &v; }; printf(\"%d\", byte_at(get(), 4));", BYTES),
+    "out_reference": ("auto set = [&](void *&out) { out = &v; }; void *p; set(p); printf(\"%d\", byte_at(p, 4));",
+                      BYTES),
     "derived": ("struct @_more : @ { int d; } m; static_cast<@ &>(m) = v; @ *p = &m; SHOW(*(@_more *)p);", PATCHED),
 }
 
@@ -126,11 +159,16 @@ HEAD = """#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #define SHOW(s) printf("%d %ld %d\\n", (int)(s).a, (s).b, (s).c)
 int byte_at(const void *data, int at), next(void), third_word(void *data);
 int kept_word(void), sum_and_free(void *data), kind_of_size(size_t size);
 void *counted_alloc(size_t size), counted_free(void *data), *alloc_from(FILE *file);
-extern void *kept;
+extern void *kept, *held;
+void hand_back(void **out, void *data), get_block(void **out), *get_held(void);
+void copy(void *to, const void *from, int size);
+int byte_of_next(int at, ...), compare_bytes(const void *a, const void *b), byte_at_number(size_t at);
+int fifth_byte(const char bytes[]);
 """
 CXX_HEAD = """#include <bit>
 #include <compare>
@@ -138,8 +176,10 @@ CXX_HEAD = """#include <bit>
 #include <vector>
 template <class T> struct Loud { T t; ~Loud() { printf("-%zu ", sizeof(T)); } };
 """
-HELPERS = """#include <stdio.h>
+HELPERS = """#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 static int peek(const void *data, int at) { return ((const char *)data)[at]; }
 int byte_at(const void *data, int at) { return peek(data, at); }
 int third_word(void *data) { int *words = (int *)data; return words[2]; }
@@ -154,6 +194,16 @@ int kind_of_size(size_t size) { switch (size) { case 24: return 1; default: retu
 struct longs { long w[3]; } three_longs = { { 1, 2, 3 } };
 long second_long(struct longs *longs) { return longs->w[1]; }
 int fifth_int(void *data) { int *words = (int *)data; return words[4]; }
+void hand_back(void **out, void *data) { *out = data; }
+void get_block(void **out) { static char block[24] = { 1, 0, 0, 0, 2 }; *out = block; }
+void *held;
+void *get_held(void) { return held; }
+void copy(void *to, const void *from, int size) { memcpy(to, from, size); }
+static int byte_of_list(int at, va_list list) { return peek(va_arg(list, void *), at); }
+int byte_of_next(int at, ...) { va_list l; va_start(l, at); at = byte_of_list(at, l); va_end(l); return at; }
+int compare_bytes(const void *a, const void *b) { return memcmp(a, b, 12); }
+int byte_at_number(size_t at) { return ((char *)at)[4]; }
+int fifth_byte(const char bytes[]) { return bytes[4]; }
 """
 
 

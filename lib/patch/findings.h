@@ -13,6 +13,7 @@ enum finding_kind {
 	/* About untyped pointers. a is a variable, parameter, member or result: see flows/graph.h. */
 	FINDING_FLOW,	 /* b: another that gets its value */
 	FINDING_RELEASE, /* b: likewise, into or out of a function that is named for allocating or freeing */
+	FINDING_COPIED,	 /* b: another, to which what it points to is copied */
 	FINDING_SHARED,	 /* it is a member or a global, and declared here */
 	FINDING_BYTES_USED,	  /* b: enum byte_place */
 	FINDING_BYTES_ARRIVE,	  /* b: enum byte_source */
@@ -53,6 +54,7 @@ enum finding_kind {
 	FINDING_RELEASED,    /* a: the parameter that gets it, as for FINDING_RELEASE */
 	FINDING_ALLOCATED,   /* a: the result, of a function named for allocating, that is taken for it */
 	FINDING_SIZE_STORED, /* a: an integer that gets a sizeof, or 0 if that has no name; b: the size */
+	FINDING_SUM_STORED,  /* a: an integer that gets a sum with a sizeof in it; b: that constant, or 0 */
 	FINDING_EXPORTED,    /* a, b: as for FINDING_DECLARED */
 	FINDING_PASSED, /* a: a function, not defined in the unit, that gets it; b: the key of its name in C
 			 */

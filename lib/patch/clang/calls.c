@@ -124,6 +124,9 @@ static void judge_copy(struct walker *walker, const struct call *call)
 	}
 	if (from.kind == END_BYTES && is_void_variable(to))
 		judge_flow(walker, to, from, call->node);
+	if (is_void_variable(from) && is_void_variable(to))
+		tell(walker, (struct finding){ .kind = FINDING_COPIED, .a = from.variable, .b = to.variable },
+		     call->node);
 	judge_flow(walker, from, to, call->node);
 }
 
@@ -178,6 +181,15 @@ void note_defined_elsewhere(struct walker *walker, CXCursor function, struct end
 		     NULL);
 }
 
+/* `void *&out` */
+static bool is_out_reference(struct walker *walker, const struct call *call, unsigned position)
+{
+	CXType type = walker->cx.getArgType(call->type, position);
+
+	return type.kind == CXType_LValueReference &&
+	       !walker->cx.isConstQualifiedType(walker->cx.getPointeeType(type));
+}
+
 static void judge_untyped_argument(struct walker *walker, const struct call *call, unsigned index,
 				   CXType type)
 {
@@ -197,11 +209,12 @@ static void judge_untyped_argument(struct walker *walker, const struct call *cal
 
 	bool comes_with_size =
 		origin.kind == END_TYPED && has_size_of(walker, call, record_of(walker, origin.pointee));
+	bool is_kept = parameter.variable == end_of_unnamed().variable;
 	bool is_opaque = is_indirect ? !is_callback_context(origin)
 				     : is_defined(walker, call->function) &&
 					       is_in_system_header(walker, call->function);
 
-	if (comes_with_size || (is_buffer && is_opaque))
+	if (comes_with_size || (is_buffer && is_opaque && !is_kept))
 		parameter.kind = END_BYTES;
 	else if (is_indirect)
 		parameter = end_of_callbacks(walker, call->type, position, type);
@@ -219,6 +232,9 @@ static void judge_untyped_argument(struct walker *walker, const struct call *cal
 			     .kind = FINDING_BYTES_ARRIVE, .a = origin.variable, .b = BYTES_OF_FILE },
 		     call->node);
 	judge_flow(walker, origin, parameter, call->node);
+	if (origin.kind == END_VARIABLE && parameter.kind == END_VARIABLE &&
+	    is_out_reference(walker, call, position))
+		judge_flow(walker, parameter, origin, call->node);
 }
 
 /* Code that is no part of the build keeps the layout that it was compiled with. */
@@ -298,6 +314,68 @@ static void judge_number(struct walker *walker, const struct call *call, unsigne
 	note_number_stored(walker, parameter, call->arguments[index]);
 }
 
+/* `std::pair<void *, int>(&s, 1)` forwards the pointer with its type, and converts it out of our sight. */
+static bool converts_to_void(struct walker *walker, CXCursor function)
+{
+	if (is_null_cursor(function) || !is_library_template(walker, function))
+		return false;
+
+	CXType owner = walker->cx.getCursorType(walker->cx.getCursorSemanticParent(function));
+
+	return strstr(walker_text(walker, walker->cx.getTypeSpelling(owner)), "void *");
+}
+
+/* qsort() and pthread_create() hand their untyped pointers to the function at @index. */
+static void judge_handed_on(struct walker *walker, const struct call *call, unsigned index)
+{
+	struct node *named = without_casts(walker, call->arguments[index]);
+
+	if (named->kind == CXCursor_UnaryOperator && named->first)
+		named = named->first;
+
+	CXCursor callback = walker->cx.getCursorReferenced(named->cursor);
+	CXType type = walker->cx.getPointeeType(type_of(walker, call->arguments[index]));
+
+	for (int i = 0; i < walker->cx.getNumArgTypes(type); i++) {
+		CXType taken = walker->cx.getArgType(type, i);
+
+		if (!is_void_pointer(walker, taken))
+			continue;
+
+		struct end parameter = callback.kind == CXCursor_FunctionDecl
+					       ? end_of_parameter(walker, callback, i, taken)
+					       : end_of_callbacks(walker, type, i, taken);
+
+		for (unsigned j = 0; j < call->count; j++)
+			if (is_void_pointer(walker, type_of(walker, call->arguments[j])))
+				judge_flow(walker, origin_of(walker, call->arguments[j]), parameter,
+					   call->node);
+	}
+}
+
+/* Those that are neither untyped pointers nor sizes may still carry one. */
+static void judge_other_argument(struct walker *walker, const struct call *call, unsigned index, CXType type)
+{
+	struct node *argument = call->arguments[index];
+	unsigned position = index - call->first_parameter;
+
+	if (type.kind == CXType_Invalid && call->type.kind == CXType_FunctionProto) {
+		judge_variable_argument(walker, call->function, argument);
+	} else if (type.kind == CXType_Pointer && converts_to_void(walker, call->function)) {
+		judge_flow(walker, origin_of(walker, argument), end_of_unnamed(), argument);
+	} else if (leads_to_slot(walker, type)) {
+		judge_slot_argument(walker, call->function, call->type, position, argument);
+	} else if (!is_null_cursor(call->function) &&
+		   (type.kind == CXType_Invalid
+			    ? type_of(walker, argument).kind == CXType_Pointer
+			    : is_integer(type) && is_address_as_number(walker, argument))) {
+		struct end parameter = end_of_parameter(walker, call->function, position, type);
+
+		note_defined_elsewhere(walker, call->function, parameter);
+		judge_flow(walker, origin_of(walker, argument), parameter, argument);
+	}
+}
+
 static void judge_arguments(struct walker *walker, const struct call *call)
 {
 	bool is_named_for_memory = is_allocator(call->name) || strcasestr(call->name, "free");
@@ -315,6 +393,15 @@ static void judge_arguments(struct walker *walker, const struct call *call)
 			judge_spelled_size(walker, call, i);
 		else if (is_integer(type) && !is_indifferent && may_be_size(walker, call->arguments[i]))
 			judge_number(walker, call, i, type);
+		if (!is_indifferent && !is_untyped_pointer(walker, type))
+			judge_other_argument(walker, call, i, type);
+		if (given.kind == CXType_Pointer &&
+		    walker->cx.getPointeeType(given).kind == CXType_FunctionProto &&
+		    !is_null_cursor(call->function) &&
+		    (is_indifferent || is_in_system_header(walker, call->function)))
+			judge_handed_on(walker, call, i);
+		if (i && i + 1 == call->count && !is_integer(type))
+			note_argument_list(walker, call->function, call->arguments[i]);
 		if (is_among(call->name, SYSTEM_CALLS) && given.kind == CXType_Pointer)
 			judge_flow(walker, origin_of(walker, call->arguments[i]),
 				   (struct end){ .kind = END_BYTES }, call->node);
@@ -361,14 +448,25 @@ void note_callback(struct walker *walker, struct node *node, CXCursor function)
 
 	if (user->parent && user->parent->kind == CXCursor_CallExpr && user->parent->first == user)
 		return;
+
+	CXType result = plain_type(walker, walker->cx.getCursorResultType(function));
+
+	if (is_untyped_pointer(walker, result) && !is_allocator(name_of(walker, function))) {
+		struct end own = end_of_variable(walker, function, result);
+
+		judge_flow(walker, own, end_of_callback_results(walker, type, result), node);
+		note_defined_elsewhere(walker, function, own);
+	}
 	for (int i = 0; i < walker->cx.getNumArgTypes(type); i++) {
 		CXType parameter = plain_type(walker, walker->cx.getArgType(type, i));
 
-		if (!is_untyped_pointer(walker, parameter))
+		if (!is_untyped_pointer(walker, parameter) && !leads_to_slot(walker, parameter))
 			continue;
 
 		struct end own = end_of_parameter(walker, function, i, parameter);
 
+		if (leads_to_slot(walker, parameter))
+			judge_flow(walker, own, end_of_callbacks(walker, type, i, parameter), node);
 		tell(walker,
 		     (struct finding){ .kind = FINDING_FLOW,
 				       .a = end_of_callbacks(walker, type, i, parameter).variable,

@@ -3,8 +3,7 @@
 
 #define MOST_CALLS_FOLLOWED 2
 
-/* `(uintptr_t)p` */
-static bool is_address_as_number(struct walker *walker, struct node *node)
+bool is_address_as_number(struct walker *walker, struct node *node)
 {
 	struct node *inner = without_casts(walker, node);
 
@@ -20,7 +19,9 @@ void judge_store(struct walker *walker, CXCursor declaration, struct node *node)
 
 	if (is_untyped_pointer(walker, type) || (is_integer(type) && is_address_as_number(walker, node)))
 		judge_flow(walker, origin_of(walker, node), end_of_variable(walker, declaration, type), node);
-	else if (is_integer(type) && may_be_size(walker, node))
+	else if (leads_to_slot(walker, type))
+		judge_slot_store(walker, declaration, type, node);
+	else if ((is_integer(type) || type.kind == CXType_Enum) && may_be_size(walker, node))
 		note_number_stored(walker, end_of_variable(walker, declaration, type).variable, node);
 }
 
@@ -73,6 +74,8 @@ static void judge_cast(struct walker *walker, struct node *node, struct node *op
 	CXType pointee = walker->cx.getPointeeType(to);
 	bool is_known = pointee.kind != CXType_Unexposed && pointee.kind != CXType_Dependent;
 
+	if (pointee.kind == CXType_FunctionProto && node->kind != CXCursor_UnexposedExpr)
+		judge_function_cast(walker, node, pointee);
 	if (walker->cx.isVolatileQualifiedType(pointee) && is_integer(from))
 		record_freeze(walker, record_of(walker, pointee), node,
 			      "is laid over an address as volatile, as a device's registers are");
@@ -203,13 +206,19 @@ static void judge_member_address(struct walker *walker, struct node *node)
 		     node);
 }
 
+/* With no cast that would read it, it is the left side of an assignment. */
+static bool names_variable(struct walker *walker, struct node *node)
+{
+	return (node->kind == CXCursor_DeclRefExpr || node->kind == CXCursor_MemberRefExpr) &&
+	       walker->cx.getCursorReferenced(node->cursor).kind != CXCursor_EnumConstantDecl;
+}
+
 static void judge_binary(struct walker *walker, struct node *node)
 {
 	struct node *left = without_parentheses(node->first);
 	CXType left_type = type_of(walker, left);
 
-	if (is_integer(left_type) &&
-	    (left->kind == CXCursor_DeclRefExpr || left->kind == CXCursor_MemberRefExpr))
+	if (is_integer(left_type) && names_variable(walker, left))
 		judge_store(walker, walker->cx.getCursorReferenced(left->cursor), node->last);
 	else if (is_integer(left_type))
 		note_number_tested(walker, node);
@@ -220,10 +229,12 @@ static void judge_binary(struct walker *walker, struct node *node)
 	} else if (type_of(walker, node).kind != CXType_Pointer) {
 		judge_distance(walker, node);
 	} else if (is_untyped_pointer(walker, left_type)) {
-		bool is_named = left->kind == CXCursor_DeclRefExpr || left->kind == CXCursor_MemberRefExpr;
-
+		/* What is cast is a value, and so the left side of a comma. */
 		judge_flow(walker, origin_of(walker, node->last),
-			   is_named ? origin_of(walker, left) : (struct end){ .kind = END_UNKNOWN }, node);
+			   is_cast(left) ? (struct end){ .kind = END_UNKNOWN } : origin_of(walker, left),
+			   node);
+	} else if (leads_to_slot(walker, left_type)) {
+		judge_same_slot(walker, slot_behind(walker, node->last), slot_behind(walker, left), node);
 	}
 }
 
@@ -289,8 +300,19 @@ static void judge_return(struct walker *walker, struct node *node)
 		function = function->parent;
 	if (function && is_function(function->kind))
 		judge_store(walker, function->cursor, node->last);
+	else if (is_void_pointer(walker, type_of(walker, node->last)))
+		judge_flow(walker, origin_of(walker, node->last), end_of_unnamed(), node);
 	else if (is_untyped_pointer(walker, type_of(walker, node->last)))
-		judge_flow(walker, origin_of(walker, node->last), (struct end){ .kind = END_UNKNOWN }, node);
+		judge_flow(walker, origin_of(walker, node->last), (struct end){ .kind = END_BYTES }, node);
+}
+
+/* A std::function or an algorithm may call it with what the library was given. */
+static void note_lambda(struct walker *walker, struct node *node)
+{
+	for (struct node *child = node->first; child; child = child->next)
+		if (child->kind == CXCursor_ParmDecl && is_void_pointer(walker, type_of(walker, child)))
+			judge_flow(walker, end_of_unnamed(),
+				   end_of_variable(walker, child->cursor, child->type), child);
 }
 
 void judge_pointer_use(struct walker *walker, struct node *node)
@@ -301,11 +323,23 @@ void judge_pointer_use(struct walker *walker, struct node *node)
 		judge_cast(walker, node, operand);
 	if (node->kind == CXCursor_VarDecl && walker->cx.Cursor_getStorageClass(node->cursor) != CX_SC_Extern)
 		note_linkage(walker, node->cursor, node);
+	if (node->kind == CXCursor_ParmDecl)
+		note_parameter_as_array(walker, node);
 	if (!node->first)
 		return;
 	switch (node->kind) {
 	case CXCursor_BinaryOperator:
 		judge_binary(walker, node);
+		break;
+	case CXCursor_CompoundAssignOperator:
+		if (is_untyped_pointer(walker, type_of(walker, node)))
+			judge_flow(walker, origin_of_step(walker, node), (struct end){ .kind = END_UNKNOWN },
+				   node);
+		else if (is_integer(node->type) && names_variable(walker, node->first))
+			note_number_added(walker, node);
+		break;
+	case CXCursor_LambdaExpr:
+		note_lambda(walker, node);
 		break;
 	case CXCursor_ArraySubscriptExpr:
 		judge_stride(walker, node);
@@ -319,6 +353,7 @@ void judge_pointer_use(struct walker *walker, struct node *node)
 		judge_section(walker, node);
 		/* fall through */
 	case CXCursor_FieldDecl:
+	case CXCursor_EnumConstantDecl:
 		if (walker->cx.isExpression(node->last->kind))
 			judge_store(walker, node->cursor, node->last);
 		break;

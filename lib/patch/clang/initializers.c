@@ -262,11 +262,16 @@ void judge_initializer_list(struct walker *walker, struct node *node)
 	if (!node->first || is_universal_zero(walker, node))
 		return;
 	if (!record) {
-		for (struct node *element = node->first; element && !walker->only_lists;
-		     element = element->next)
-			if (is_untyped_pointer(walker, type_of(walker, element)))
-				judge_flow(walker, origin_of(walker, element),
-					   (struct end){ .kind = END_UNKNOWN }, element);
+		/* judge_store() sees to those of variables and members. */
+		bool is_stored = node->parent && is_array(type) &&
+				 (node->parent->kind == CXCursor_VarDecl ||
+				  node->parent->kind == CXCursor_InitListExpr);
+		bool has_addresses = is_void_pointer(walker, type_of(walker, node->first));
+
+		if (!walker->only_lists && !is_stored)
+			judge_slot_list(walker, node,
+					has_addresses ? end_of_unnamed()
+						      : (struct end){ .kind = END_UNKNOWN });
 	} else if (is_array(type)) {
 		judge_array_list(walker, node, record);
 	} else if (record_of(walker, type_of(walker, node->first)) != record || is_array(node->first->type)) {

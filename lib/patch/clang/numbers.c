@@ -1,6 +1,6 @@
 /*
  * Integers that may hold the size of a struct: `size_t size = sizeof(header); ... if (size != 24)`.
- * They are followed as they are copied, and not through arithmetic.
+ * They are followed as they are copied, from a sizeof or from an expression that has one in it.
  */
 #include "patch/clang/pointers.h"
 
@@ -18,7 +18,9 @@ static bool names_integer(struct walker *walker, struct node *node)
 	if (node->kind != CXCursor_DeclRefExpr && node->kind != CXCursor_MemberRefExpr &&
 	    node->kind != CXCursor_CallExpr)
 		return false;
-	return is_integer(type_of(walker, node)) && node->type.kind != CXType_Bool;
+	if (type_of(walker, node).kind == CXType_Enum)
+		return walker->cx.getCursorReferenced(node->cursor).kind == CXCursor_EnumConstantDecl;
+	return is_integer(node->type) && node->type.kind != CXType_Bool;
 }
 
 /* 0 if @node is not the value of a variable, a member or a function. */
@@ -34,7 +36,30 @@ static uint64_t number_named_by(struct walker *walker, struct node *node)
 bool may_be_size(struct walker *walker, struct node *node)
 {
 	node = without_casts(walker, node);
-	return node->kind == CXCursor_UnaryExpr || names_integer(walker, node);
+	return names_integer(walker, node) || measures_in(walker, node) & HAS_SIZEOF;
+}
+
+/* @node is part of what goes to @variable. @value is that, or 0 if it is not constant. */
+static void note_terms(struct walker *walker, uint64_t variable, struct node *node, int64_t value)
+{
+	struct record *record = measured_record(walker, node);
+
+	if (record)
+		record_tell(walker, record,
+			    (struct finding){ .kind = FINDING_SUM_STORED,
+					      .a = key_as_number(variable),
+					      .b = value,
+					      .text = "has its size in a sum" },
+			    node);
+	if (node->kind == CXCursor_UnaryExpr || node->kind == CXCursor_CallExpr)
+		return;
+	/* The length of an array, `sizeof(a) / sizeof(a[0])`, stays what it is. */
+	record = node->first != node->last ? measured_record(walker, without_casts(walker, node->first))
+					   : NULL;
+	if (record && record == measured_record(walker, without_casts(walker, node->last)))
+		return;
+	for (struct node *child = node->first; child; child = child->next)
+		note_terms(walker, variable, child, value);
 }
 
 void note_number_stored(struct walker *walker, uint64_t variable, struct node *node)
@@ -55,6 +80,18 @@ void note_number_stored(struct walker *walker, uint64_t variable, struct node *n
 		tell(walker,
 		     (struct finding){ .kind = FINDING_FLOW, .a = source, .b = key_as_number(variable) },
 		     NULL);
+	else if (variable)
+		note_terms(walker, variable, value, constant_value(walker, value, &size) ? size : 0);
+}
+
+void note_number_added(struct walker *walker, struct node *node)
+{
+	if (!measures_in(walker, node->last))
+		return;
+
+	CXCursor variable = walker->cx.getCursorReferenced(node->first->cursor);
+
+	note_terms(walker, end_of_variable(walker, variable, type_of(walker, node)).variable, node->last, 0);
 }
 
 static void note_test(struct walker *walker, struct node *variable, struct node *constant)

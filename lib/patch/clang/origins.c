@@ -54,6 +54,8 @@ static struct end variable_end(struct walker *walker, uint64_t key, unsigned kin
 
 struct end end_of_parameter(struct walker *walker, CXCursor function, unsigned index, CXType type)
 {
+	if (is_void_pointer(walker, type) && is_library_template(walker, function))
+		return end_of_unnamed();
 	return variable_end(
 		walker, key_of_memory(&index, sizeof(index), key_of_declaration(walker, function)), 0, type);
 }
@@ -67,13 +69,15 @@ struct end end_of_callbacks(struct walker *walker, CXType function, unsigned ind
 
 struct end end_of_variable(struct walker *walker, CXCursor declaration, CXType type)
 {
+	if (is_void_pointer(walker, type) && is_library_template(walker, declaration))
+		return end_of_unnamed();
 	if (is_function(declaration.kind))
 		return variable_end(walker, key_of_declaration(walker, declaration), POINTER_IS_RESULT, type);
 
 	CXCursor parent = walker->cx.getCursorSemanticParent(declaration);
 
 	if (declaration.kind != CXCursor_ParmDecl && declaration.kind != CXCursor_VarDecl &&
-	    declaration.kind != CXCursor_FieldDecl)
+	    declaration.kind != CXCursor_FieldDecl && declaration.kind != CXCursor_EnumConstantDecl)
 		return (struct end){ .kind = END_UNKNOWN };
 	if (!is_function(parent.kind)) {
 		struct end shared = variable_end(walker, key_of_declaration(walker, declaration),
@@ -81,6 +85,11 @@ struct end end_of_variable(struct walker *walker, CXCursor declaration, CXType t
 
 		if (type.kind == CXType_Pointer)
 			tell(walker, (struct finding){ .kind = FINDING_SHARED, .a = shared.variable },
+			     &(struct node){ .cursor = declaration });
+		if (type.kind == CXType_Pointer && is_library_buffer(walker, declaration, type))
+			tell(walker,
+			     (struct finding){
+				     .kind = FINDING_BYTES_USED, .a = shared.variable, .b = BYTES_AT_START },
 			     &(struct node){ .cursor = declaration });
 		return shared;
 	}
@@ -140,7 +149,7 @@ static struct end origin_of_unary(struct walker *walker, struct node *node, CXTy
 	if (!takes_address) /* `p++`, or else `*pp` */
 		return is_untyped_pointer(walker, operand_type)
 			       ? shifted(origin_of(walker, operand), SHIFT_VARIABLE)
-			       : (struct end){ .kind = END_UNKNOWN };
+			       : slot_behind(walker, operand);
 	if (is_untyped && operand->kind == CXCursor_ArraySubscriptExpr && operand->first != operand->last)
 		return shifted(origin_of(walker, operand->first), shift_by(walker, operand->last, false));
 	return pointing_to(walker, pointee, operand);
@@ -190,27 +199,62 @@ static struct end origin_of_call(struct walker *walker, struct node *node, CXTyp
 					     maps_file(walker, node) ? BYTES_OF_FILE : BYTES_FROM_OUTSIDE };
 	if (is_among(name, "shmat dlsym") || strstr(name, "ioremap"))
 		return (struct end){ .kind = END_BYTES, .byte_source = BYTES_FROM_OUTSIDE };
+	if (is_among(name, "memcpy memmove memset") && node->first && node->first->next)
+		return origin_of(walker, node->first->next);
+	if (is_among(name, "realloc reallocarray") && node->first)
+		return (struct end){ .kind = END_ALLOCATION,
+				     .call = node,
+				     .alternatives = { node->first->next } };
 	if (is_standard_allocator(name) || (is_allocator(name) && !is_function(function.kind)))
 		return (struct end){ .kind = END_ALLOCATION, .call = node };
+	if (!is_function(function.kind) && node->first) {
+		CXType callee = type_of(walker, node->first);
+
+		return end_of_callback_results(
+			walker, callee.kind == CXType_Pointer ? walker->cx.getPointeeType(callee) : callee,
+			type);
+	}
 	if (!is_function(function.kind))
 		return (struct end){ .kind = END_UNKNOWN };
+	if (walker->cx.CXXMethod_isVirtual(function) && !is_allocator(name))
+		return end_of_callback_results(
+			walker, walker->cx.getCanonicalType(walker->cx.getCursorType(function)), type);
 
 	struct end result = end_of_variable(walker, function, type);
 
+	/* It may be a lambda's. */
+	if (strcmp(name, "operator()") == 0 && !result.is_character)
+		judge_flow(walker, end_of_unnamed(), result, node);
 	note_defined_elsewhere(walker, function, result);
 	if (is_allocator(name))
 		return (struct end){ .kind = END_ALLOCATION, .variable = result.variable, .call = node };
 	return result;
 }
 
-static struct end origin_of_conditional(struct walker *walker, struct node *node)
+static struct end origin_of_either(struct walker *walker, struct node *one, struct node *other)
 {
-	struct end origin = origin_of(walker, node->first->next);
+	struct end origin = origin_of(walker, one);
 
 	if (origin.kind == END_NOTHING)
-		return origin_of(walker, node->last);
-	origin.alternative = origin.alternative ?: node->last;
+		return origin_of(walker, other);
+	origin.alternatives[1] = origin.alternatives[0] ? one : NULL;
+	origin.alternatives[0] = other;
 	return origin;
+}
+
+/* origin_of() takes `char buffer[]` for an array, so what the callers hand in has to be told here. */
+void note_parameter_as_array(struct walker *walker, struct node *node)
+{
+	CXType type = type_of(walker, node);
+
+	if (is_array(type) && pointing_to(walker, type, NULL).kind == END_BYTES)
+		judge_flow(walker, end_of_variable(walker, node->cursor, type),
+			   (struct end){ .kind = END_BYTES }, node);
+}
+
+struct end origin_of_step(struct walker *walker, struct node *node)
+{
+	return shifted(origin_of(walker, node->first), shift_by(walker, node->last, false));
 }
 
 struct end origin_of(struct walker *walker, struct node *node)
@@ -223,6 +267,8 @@ struct end origin_of(struct walker *walker, struct node *node)
 
 	if (is_offsetof(walker, node))
 		return (struct end){ .kind = END_NOTHING };
+	if (is_va_arg(walker, node))
+		return end_of_arguments(walker, node);
 	/* A parameter that is written as an array is shown as one. */
 	if (is_array(type) && !operand &&
 	    walker->cx.getCursorReferenced(node->cursor).kind != CXCursor_ParmDecl)
@@ -242,7 +288,8 @@ struct end origin_of(struct walker *walker, struct node *node)
 		return origin_of_binary(walker, node, type);
 	if (is_typed)
 		return pointing_to(walker, walker->cx.getPointeeType(type), NULL);
-	if (!is_untyped && !(is_integer(type) && node->kind == CXCursor_DeclRefExpr))
+	if (!is_untyped && !(is_integer(type) &&
+			     (node->kind == CXCursor_DeclRefExpr || node->kind == CXCursor_MemberRefExpr)))
 		return (struct end){ .kind = END_UNKNOWN };
 	switch (node->kind) {
 	case CXCursor_DeclRefExpr:
@@ -253,8 +300,17 @@ struct end origin_of(struct walker *walker, struct node *node)
 	case CXCursor_CXXNewExpr:
 		return (struct end){ .kind = END_ALLOCATION, .call = node };
 	case CXCursor_ConditionalOperator:
-		return node->first && node->first->next ? origin_of_conditional(walker, node)
-							: (struct end){ .kind = END_UNKNOWN };
+		return node->first && node->first->next
+			       ? origin_of_either(walker, node->first->next, node->last)
+			       : (struct end){ .kind = END_UNKNOWN };
+	case CXCursor_UnexposedExpr: /* `p ?: q` */
+		return node->first && is_untyped_pointer(walker, type_of(walker, node->last))
+			       ? origin_of_either(walker, node->first, node->last)
+			       : (struct end){ .kind = END_UNKNOWN };
+	case CXCursor_ArraySubscriptExpr:
+		return node->first ? slot_behind(walker, node->first) : (struct end){ .kind = END_UNKNOWN };
+	case CXCursor_CompoundAssignOperator:
+		return origin_of_step(walker, node);
 	case CXCursor_StmtExpr:
 		return node->last && node->last->last ? origin_of(walker, node->last->last)
 						      : (struct end){ .kind = END_UNKNOWN };

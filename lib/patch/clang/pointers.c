@@ -180,6 +180,9 @@ static void flow_from_typed(struct walker *walker, struct end origin, struct end
 		judge_overlay(walker, origin.pointee, destination.pointee, where);
 	} else if (record && destination.kind == END_VARIABLE) {
 		attach(walker, record, FINDING_ENTERS, destination.variable, where);
+	} else if (destination.kind == END_VARIABLE && is_integer(origin.pointee) &&
+		   is_array(type_of(walker, without_casts(walker, where)))) {
+		tell_variable(walker, FINDING_BYTES_ARRIVE, destination.variable, BYTES_OF_PROGRAM, where);
 	} else {
 		records_note_untyped(walker, record, where);
 	}
@@ -254,8 +257,9 @@ void judge_flow(struct walker *walker, struct end origin, struct end destination
 {
 	struct record *target = destination.kind == END_TYPED ? record_of(walker, destination.pointee) : NULL;
 
-	if (origin.alternative)
-		judge_flow(walker, origin_of(walker, origin.alternative), destination, where);
+	for (size_t i = 0; i < ARRAY_SIZE(origin.alternatives); i++)
+		if (origin.alternatives[i])
+			judge_flow(walker, origin_of(walker, origin.alternatives[i]), destination, where);
 	switch (origin.kind) {
 	case END_TYPED:
 		flow_from_typed(walker, origin, destination, where);

@@ -40,12 +40,14 @@ struct end {
 	enum byte_source byte_source;
 	/* Of an origin. */
 	enum shift shift;
-	struct node *member;	  /* it is the address of this member */
-	struct node *call;	  /* of END_ALLOCATION */
-	struct node *alternative; /* the other branch of a conditional */
+	struct node *member;	      /* it is the address of this member */
+	struct node *call;	      /* of END_ALLOCATION */
+	struct node *alternatives[2]; /* the branches of a conditional that the rest does not tell all of */
 };
 
 bool is_untyped_pointer(struct walker *walker, CXType type);
+/* `(uintptr_t)p` */
+bool is_address_as_number(struct walker *walker, struct node *node);
 bool is_allocator(const char *name);
 /* Whether @name is that of one of the allocators of the C library or the kernel, which need no look inside.
  */
@@ -61,6 +63,9 @@ struct end end_of_callbacks(struct walker *walker, CXType function, unsigned ind
 void note_defined_elsewhere(struct walker *walker, CXCursor function, struct end pointer);
 
 struct end origin_of(struct walker *walker, struct node *node);
+void note_parameter_as_array(struct walker *walker, struct node *node);
+/* Of `p += amount`. */
+struct end origin_of_step(struct walker *walker, struct node *node);
 
 /* Judge that the value from @origin reaches @destination at @where. */
 void judge_flow(struct walker *walker, struct end origin, struct end destination, struct node *where);
@@ -81,12 +86,45 @@ void judge_store(struct walker *walker, CXCursor declaration, struct node *node)
 /* For casts, operators, subscripts, variables, return statements and assembly. */
 void judge_pointer_use(struct walker *walker, struct node *node);
 
+/* ---- detours.c: untyped pointers that have no name of their own ---- */
+
+bool is_void_pointer(struct walker *walker, CXType type);
+/* Whether @type is an array of untyped pointers, or points to one such pointer. */
+bool leads_to_slot(struct walker *walker, CXType type);
+/* The end for the pointers that @node, which has such a type, leads to. */
+struct end slot_behind(struct walker *walker, struct node *node);
+void judge_same_slot(struct walker *walker, struct end one, struct end other, struct node *where);
+/* @declaration, whose @type leads to a slot, gets @value. */
+void judge_slot_store(struct walker *walker, CXCursor declaration, CXType type, struct node *value);
+void judge_slot_list(struct walker *walker, struct node *list, struct end slot);
+/* @function is null for a call through a pointer. */
+void judge_slot_argument(struct walker *walker, CXCursor function, CXType function_type, unsigned index,
+			 struct node *argument);
+
+/* One end for each `void *` in the standard library's templates, a lambda's result, or an unnamed array. */
+struct end end_of_unnamed(void);
+bool is_library_template(struct walker *walker, CXCursor declaration);
+bool is_library_buffer(struct walker *walker, CXCursor field, CXType type);
+/* As end_of_callbacks(), for the result. */
+struct end end_of_callback_results(struct walker *walker, CXType function, CXType type);
+/* @cast makes a pointer to a function of the type @to. */
+void judge_function_cast(struct walker *walker, struct node *cast, CXType to);
+
+void judge_variable_argument(struct walker *walker, CXCursor function, struct node *argument);
+/* If @argument is a va_list, @function gets the caller's variable arguments. */
+void note_argument_list(struct walker *walker, CXCursor function, struct node *argument);
+/* Whether @node is `va_arg(list, void *)`. */
+bool is_va_arg(struct walker *walker, struct node *node);
+struct end end_of_arguments(struct walker *walker, struct node *node);
+
 /* ---- numbers.c: integers that may hold the size of a struct ---- */
 
-/* Whether @node is a sizeof or names an integer. Other expressions are not followed. */
+/* Whether @node names an integer, or has a sizeof in it. Other expressions are not followed. */
 bool may_be_size(struct walker *walker, struct node *node);
 /* The integer with the key @variable, or 0 if it has no name, gets the value of @node. */
 void note_number_stored(struct walker *walker, uint64_t variable, struct node *node);
+/* For `total += sizeof(s)`. */
+void note_number_added(struct walker *walker, struct node *node);
 /* For binary operators and cases. */
 void note_number_tested(struct walker *walker, struct node *node);
 

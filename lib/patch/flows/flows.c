@@ -59,18 +59,31 @@ static uint64_t unused_bytes(const struct subject *subject)
 	return subject->outcome.old_size - min_u64(subject->outcome.old_size, bits / 8);
 }
 
-/* A comparison keeps its answer unless the constant lies between the old size and the least new one. */
+/* A comparison keeps its answer unless @constant lies between the old value and the least new one. */
+static bool may_change_answer(const struct subject *subject, const struct finding *stored, uint64_t constant)
+{
+	uint64_t size = subject->outcome.old_size ?: 1;
+
+	if (!stored->b)
+		return constant >= size - unused_bytes(subject);
+
+	uint64_t times = stored->kind == FINDING_SUM_STORED && stored->b > size ? stored->b / size : 1;
+
+	return constant <= stored->b && stored->b - constant <= times * unused_bytes(subject);
+}
+
+/* A sum that is not constant is not followed: most lengths reach some limit in the end. */
 static void judge_stored_size(struct flows *flows, struct subject *subject, const struct finding *stored)
 {
 	flows_walk(flows, stored->a, true);
-	for (size_t i = 0; i < flows->reached.count; i++) {
+	for (size_t i = 0; i < flows->reached.count && (stored->b || !i); i++) {
 		const struct carrier *carrier = flows->reached.items[i];
 
 		for (size_t j = 0; j < carrier->events.count && subject->is_open; j++) {
 			const struct finding *test = carrier->events.items[j];
 
-			if (test->kind == FINDING_NUMBER_TESTED && test->b <= stored->b &&
-			    stored->b - test->b <= unused_bytes(subject))
+			if (test->kind == FINDING_NUMBER_TESTED &&
+			    may_change_answer(subject, stored, test->b))
 				flows_decline(flows, subject, stored, "that is compared with a constant",
 					      test);
 		}
@@ -107,6 +120,7 @@ static void judge_finding(struct flows *flows, struct subject *subject, const st
 				      carrier->marks[MARK_FILE_BYTES]);
 		break;
 	case FINDING_SIZE_STORED:
+	case FINDING_SUM_STORED:
 		if (carrier)
 			judge_stored_size(flows, subject, finding);
 		break;

@@ -114,9 +114,9 @@ static bool takes_mark(const struct carrier *carrier, enum mark mark)
 	}
 }
 
-static void spread(struct flows *flows, const struct finding *finding, enum mark mark)
+static void spread(struct flows *flows, uint64_t key, const struct finding *finding, enum mark mark)
 {
-	struct carrier *start = carrier_of(flows, finding->a);
+	struct carrier *start = carrier_of(flows, key);
 	bool passes_releases = mark == MARK_CONTENT_USED || mark == MARK_FILE_BYTES ||
 			       mark == MARK_FROM_SUBJECT || mark == MARK_TO_SUBJECT;
 
@@ -140,21 +140,34 @@ static void spread_finding(struct flows *flows, const struct finding *finding)
 	bool is_buffer = finding->kind == FINDING_EXTERNAL_BUFFER && !map_get(&flows->functions, finding->b);
 
 	if (is_buffer || finding->kind == FINDING_BYTES_USED) {
-		spread(flows, finding, MARK_BYTES_USED);
-		spread(flows, finding, MARK_BYTES_MAYBE_USED);
+		spread(flows, finding->a, finding, MARK_BYTES_USED);
+		spread(flows, finding->a, finding, MARK_BYTES_MAYBE_USED);
 		if (is_buffer || finding->b == BYTES_AT_START)
-			spread(flows, finding, MARK_CONTENT_USED);
+			spread(flows, finding->a, finding, MARK_CONTENT_USED);
 	} else if (finding->kind == FINDING_ENTERS || finding->kind == FINDING_RELEASED) {
-		spread(flows, finding, MARK_FROM_SUBJECT);
+		spread(flows, finding->a, finding, MARK_FROM_SUBJECT);
 	} else if (finding->kind == FINDING_LEAVES || finding->kind == FINDING_ALLOCATED) {
-		spread(flows, finding, MARK_TO_SUBJECT);
+		spread(flows, finding->a, finding, MARK_TO_SUBJECT);
 	} else if (finding->kind == FINDING_INDEXED) {
-		spread(flows, finding, MARK_INDEXED);
+		spread(flows, finding->a, finding, MARK_INDEXED);
 	} else if (finding->kind == FINDING_BYTES_ARRIVE) {
-		spread(flows, finding,
+		spread(flows, finding->a, finding,
 		       finding->b == BYTES_OF_PROGRAM ? MARK_PROGRAM_BYTES : MARK_OUTSIDE_BYTES);
 		if (finding->b == BYTES_OF_FILE)
-			spread(flows, finding, MARK_FILE_BYTES);
+			spread(flows, finding->a, finding, MARK_FILE_BYTES);
+	}
+}
+
+/* What is copied to or from an array of characters is used as bytes. */
+static void spread_copy(struct flows *flows, const struct finding *copy)
+{
+	const uint64_t keys[] = { copy->a, copy->b };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const struct carrier *other = map_get(&flows->carriers, keys[!i]);
+
+		if (other && other->marks[MARK_PROGRAM_BYTES])
+			spread(flows, keys[i], copy, MARK_BYTES_USED);
 	}
 }
 
@@ -172,10 +185,13 @@ struct flows flows_follow(struct dwarves_patch *patch)
 		if (finding->kind == FINDING_TAKEN_FOR_STRUCT)
 			spread_structs(&flows, carrier_of(&flows, finding->a));
 		else if (finding->kind == FINDING_BYTES_ARRIVE)
-			spread(&flows, finding, MARK_ANY_BYTES);
+			spread(&flows, finding->a, finding, MARK_ANY_BYTES);
 	}
 	for (size_t i = 0; i < patch->findings.count; i++)
 		spread_finding(&flows, patch->findings.items[i]);
+	for (size_t i = 0; i < patch->findings.count; i++)
+		if (patch->findings.items[i]->kind == FINDING_COPIED)
+			spread_copy(&flows, patch->findings.items[i]);
 	return flows;
 }
 

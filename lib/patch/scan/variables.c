@@ -135,6 +135,10 @@ static bool is_handed_on(const struct scanner *scanner, const struct mention *me
 	if (token_among(open - 1, "memset bzero"))
 		return item_find(&(struct item){ .first = open + 1, .last = closing_bracket(open) },
 				 "sizeof");
+	/* It comes out again, and must keep its type. */
+	if (token_among(open - 1, "realloc reallocarray") && before == open)
+		return open > start + 2 && token_is(open - 2, "=") &&
+		       is_known_as(scanner, name_before(scanner, open - 3), type, false);
 	return scan_is_harmless_call(open) || is_known_as(scanner, open - 1, type, true);
 }
 
