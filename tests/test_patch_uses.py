@@ -96,6 +96,8 @@ C_CASES = {
     "gathered": ("struct iovec io = { &v, sizeof(v) }; writev(-1, &io, 1);", BYTES),
     "callback_result": ("static void *(*const get)(void) = get_held; held = &v; printf(\"%d\", byte_at(get(), 4));",
                         BYTES),
+    "allocator_callback": ("void *(*alloc)(size_t) = malloc; char *text = (alloc)(1); *text = 0;"
+                           "struct @ *p = (alloc)(sizeof(*p)); *p = v; SHOW(*p);", PATCHED),
     "callback_cast": ("printf(\"%d\", ((int (*)(struct @ *))third_word)(&v));", BYTES),
     "sorted_as_bytes": ("struct @ t[2] = { v, v }; qsort(t, 2, sizeof(*t), compare_bytes);", BYTES),
     "copy_result": ("struct @ w; printf(\"%d\", byte_at(memcpy(&w, &v, sizeof(v)), 4));", BYTES),

@@ -191,7 +191,10 @@ static bool maps_file(struct walker *walker, struct node *call)
 static struct end origin_of_call(struct walker *walker, struct node *node, CXType type)
 {
 	CXCursor function = walker->cx.getCursorReferenced(node->cursor);
-	const char *name = name_of(walker, function);
+	/* libclang does not look into the parentheses of `(stream->alloc)(size)`. */
+	struct node *named =
+		is_null_cursor(function) && node->first ? without_casts(walker, node->first) : node;
+	const char *name = name_of(walker, walker->cx.getCursorReferenced(named->cursor));
 
 	if (is_among(name, "mmap mmap64"))
 		return (struct end){ .kind = END_BYTES,
