@@ -13,6 +13,7 @@
 #define MOST_SESSIONS 50000
 #define REQUESTS_PER_SWEEP 1000
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): finding that is the lesson */
 struct session {
 	bool is_open;
 	uint64_t id;

@@ -35,7 +35,7 @@ _dwarves() {
 	[[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
 	while read -ra line; do
 		for name in "${line[@]}"; do
-			[[ ${name%%[[=]*} == "$previous" && ${line[-1]} != *\] && ${line[-1]} == *=* ]] &&
+			[[ ${name%%[[=]*} == "$previous" && ${line[-1]} != *"]" && ${line[-1]} == *=* ]] &&
 				takes=${line[-1]#--}
 			name=${name%%\[*}
 			[[ $name == *=* ]] && name=${name%%=*}=

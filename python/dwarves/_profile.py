@@ -169,10 +169,10 @@ def record_of(kind: int, flags: int, task: tuple[int, int, int, int | None, str 
 
 
 def mask_of(kinds: Iterable[Kind]) -> int:
-    names = {kinds} if isinstance(kinds, str) else set(kinds)
+    names: set[str] = {kinds} if isinstance(kinds, str) else set(kinds)
     if not names or not names <= KINDS.keys():
         raise BadArgumentError(f"kinds must be some of {', '.join(KINDS)}")
-    return sum(KINDS[name] for name in names)
+    return sum([KINDS[name] for name in names])
 
 
 def parts_of(members: bool, callers: bool, lines: bool) -> int:

@@ -83,7 +83,7 @@ struct field {
 	size_t through;
 };
 
-PyObject *field_get(PyObject *self, void *field);
+PyObject *field_get(PyObject *self, void *description);
 
 /* clang-format off */
 #define FIELD_AT(record, member) \
