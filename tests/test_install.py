@@ -68,7 +68,7 @@ def test_the_example_builds_through_find_package(prefix):
 
 def test_each_command_has_a_man_page_with_all_its_options(prefix):
     for program in (prefix / "bin").iterdir():
-        page = (prefix / f"share/man/man1/{program.name}.1").read_text()
+        page = (prefix / f"share/man/man1/{program.name}.1").read_text().replace(r"\-", "-")
         options = set(re.findall(r"^ {2,6}(?:-\S+,? )*--([\w-]+)", run(program, "--help").stdout, re.M))
         assert {each for each in options - {"help", "usage"} if not re.search(rf"-{each}\b", page)} == set()
 

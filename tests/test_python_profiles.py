@@ -107,6 +107,7 @@ def test_twatch_sees_the_whole_system_and_a_script_prints_the_callers_of_a_kprob
     build(FORKER, output="forker")
     programs, files, start = guest_python()
     out = run_in_guest(f"""
+        trap "cat ready" EXIT
         {start} twatch.py >/out/watched 2>ready &
         until grep -q Watching ready; do sleep 0.2; kill -0 $!; done
         forker 2>/out/told || true

@@ -59,7 +59,10 @@ def assert_answers_equal_json(path):
 
 def guest_python():
     """The programs and files that a guest needs for scripts, and the command that starts one there."""
-    listing = "import argparse, dwarves, sys; answer([getattr(m, '__file__', None) for m in sys.modules.values()])"
+    listing = """
+        import argparse
+        argparse.ArgumentParser().format_help()
+        answer([getattr(module, "__file__", None) for module in sys.modules.values()])"""
     paths = [Path(each) for each in python(listing) if each]
     compiled = [Path(importlib.util.cache_from_source(path)) for path in paths if path.suffix == ".py"]
     files = [(path.resolve(), str(path)) for path in paths + compiled if path.suffix != ".so" and path.exists()]
