@@ -85,6 +85,27 @@ def test_a_thread_that_seldom_looks_does_not_make_sharing_true():
     assert verdicts(scene.run(Work("receive"), Work("transmit"))) == [("link", "false", RX_AND_TX)]
 
 
+def test_a_phase_that_is_over_takes_no_part():
+    scene = Scene(SOURCE).run(Work("look", tid=1), samples=400).run(Work("far", tid=1), samples=200)
+    scene.run(Work("charge", tid=2), Work("charge", tid=3), Work("far", tid=1))
+    # The line still lists all that was used in it.
+    assert verdicts(scene) == [("link", "true", ["mask", "both", "also"])]
+
+
+def test_a_thread_that_replaces_another_does_not_share_with_it():
+    scene = Scene(SOURCE).run(Work("receive", tid=1), Work("transmit", tid=9))
+    scene.run(Work("far", tid=2), Work("transmit", tid=9)).run(Work("receive", tid=2), Work("transmit", tid=9))
+    [line] = sharing(scene)
+    assert {each["shared"] for each in line["accesses"]} == {"false"}
+
+
+def test_a_line_is_not_named_after_a_struct_that_is_hardly_used():
+    scene = Scene(SOURCE)
+    slots = scene.address_of("slots")
+    scene.run(Work("bump_slot", slots), Work("bump_slot", slots + 8), Work("count", [slots + 16] + [HEAP] * 99))
+    assert [(line["type"], line["variable"]) for line in sharing(scene)] == [(None, "slots")]
+
+
 def test_the_same_line_of_many_objects_is_told_once():
     objects = range(HEAP, HEAP + 50 * 192, 192)
     [line] = sharing(Scene(SOURCE).run(Work("receive", objects), Work("transmit", objects)))

@@ -28,6 +28,7 @@ struct cell_user {
 	uint64_t reads, writes;			/* samples */
 	uint64_t implied_reads, implied_writes; /* see struct visit */
 	bool is_user, is_writer;		/* often enough to matter */
+	struct interval time;			/* in which it may have used the cell */
 	user_code_vector code;
 };
 
@@ -45,8 +46,11 @@ struct cell {
 
 typedef VECTOR(struct cell) cell_vector;
 
-/* The cells, by offset and judged, of what @visits do from @start up to @end. */
-cell_vector cells_make(struct store *store, const struct visit *visits, size_t count, uint64_t start,
-		       uint64_t end);
+/*
+ * The cells, by offset and judged, of what @visits do from @start up to @end. With an @activity, uses that
+ * are apart in time do not disturb each other; with NULL, all may.
+ */
+cell_vector cells_make(struct store *store, const struct activity *activity, const struct visit *visits,
+		       size_t count, uint64_t start, uint64_t end);
 
 bool cells_share_falsely(const struct cell *a, const struct cell *b);

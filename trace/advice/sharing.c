@@ -10,6 +10,8 @@
 #define LEAST_OVERLAP 0.01
 /* A line with true sharing is called false if its falsely shared bytes have this much of its weight. */
 #define FALSE_PERCENT 20
+/* A line is named after a cell that has a type, unless a plain variable has this many times its weight. */
+#define TYPED_CELL_FACTOR 20
 
 typedef VECTOR(struct visit) visit_vector;
 
@@ -216,15 +218,36 @@ static bool find_verdict(const cell_vector *cells, enum sharing_verdict *verdict
 
 static const struct cell *main_cell_of(const cell_vector *cells)
 {
-	const struct cell *best = cells->items;
+	const struct cell *best = cells->items, *heaviest = cells->items;
 
 	for (size_t i = 1; i < cells->count; i++) {
 		const struct cell *cell = &cells->items[i];
 
 		if ((COMPARE(!!cell->member, !!best->member) ?: COMPARE(cell->weight, best->weight)) > 0)
 			best = cell;
+		if (cell->weight > heaviest->weight)
+			heaviest = cell;
 	}
-	return best;
+	return best->weight * TYPED_CELL_FACTOR < heaviest->weight && heaviest->variable ? heaviest : best;
+}
+
+/*
+ * A line whose users never met is judged as if they had. Its handoffs then show that they took turns, unless
+ * a PMU tells otherwise.
+ */
+static cell_vector cells_of_line(const struct sharing *sharing, struct store *store,
+				 const struct visit *visits, size_t count, uint64_t line)
+{
+	uint64_t end = line + sharing->activity->line_size, weight;
+	enum sharing_verdict verdict;
+
+	if (sharing->activity->has_times && !sharing->counts_turns) {
+		cell_vector cells = cells_make(store, sharing->activity, visits, count, line, end);
+
+		if (find_verdict(&cells, &verdict, &weight))
+			return cells;
+	}
+	return cells_make(store, NULL, visits, count, line, end);
 }
 
 /* Lines are alike if they are the same part of a type or variable, or else are used by the same code. */
@@ -255,8 +278,7 @@ static void judge_line(struct judging *judging, const struct visit *visits, size
 	if (!history || !history->has_several_threads)
 		return;
 
-	cell_vector cells =
-		cells_make(&judging->scratch, visits, count, line, line + sharing->activity->line_size);
+	cell_vector cells = cells_of_line(sharing, &judging->scratch, visits, count, line);
 	struct tally tally = tally_threads(judging, &cells);
 	enum sharing_verdict verdict;
 	uint64_t weight;
@@ -317,8 +339,7 @@ static void finish_group(struct judging *judging, struct line_group *group)
 	struct contended_line *line = &group->line;
 	struct interval window = { .start = UINT64_MAX };
 
-	line->cells = cells_make(sharing->store, group->visits, group->visit_count, line->offset,
-				 line->offset + sharing->activity->line_size);
+	line->cells = cells_of_line(sharing, sharing->store, group->visits, group->visit_count, line->offset);
 
 	struct tally tally = tally_threads(judging, &line->cells);
 
@@ -400,7 +421,7 @@ static void judge_objects(struct judging *judging)
 			continue;
 
 		cell_vector cells =
-			cells_make(&judging->scratch, visit, end - first, visit->offset, object_end);
+			cells_make(&judging->scratch, NULL, visit, end - first, visit->offset, object_end);
 		struct tally tally = tally_threads(judging, &cells);
 
 		if (some_coexist(&tally) || judging->sharing->counts_turns)

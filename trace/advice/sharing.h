@@ -24,7 +24,7 @@ struct contended_line {
 	/* The rest is of the one with the most samples. */
 	uint64_t memory, offset;
 	cell_vector cells;
-	const struct cell *main_cell; /* the heaviest that has a type, or else the heaviest */
+	const struct cell *main_cell; /* the heaviest; one that has a type is preferred */
 	VECTOR(const struct thread *) threads;
 	double overlap;	  /* see activity_overlap(); negative if the profile has no times */
 	unsigned cures;	  /* enum sharing_cure */
