@@ -19,7 +19,7 @@ seq 200000 >requests
 expect 'saved 24 bytes' pahole -k server session
 expect '^+.*is_open' pahole --patch server session
 expect 'struct session' pdwtags server
-expect 'used_count' pglobal -v server
+expect 'sessions' pglobal --totals server
 expect 'int main' pfunct -P server
 expect 'sessions closed' pheat record -- ./server <requests
 expect 'session.is_open' pheat report
