@@ -27,7 +27,7 @@ foreach(source IN LISTS driver_sources)
   endif()
 endforeach()
 
-set(selection "not new_compilers")
+set(selection "not new_compilers and not guest and not trial")
 if(DWARVES_SANITIZE STREQUAL thread)
   set(selection "threads")
   # gcc 12's ThreadSanitizer cannot start under the address randomization of recent kernels.

@@ -118,7 +118,7 @@ def check_attaching(kernel):
     assert re.search("lockdown is confidentiality.*lockdown=integrity", (out / "locked.err").read_text())
 
 
-@pytest.mark.heavy
+@pytest.mark.guest
 def test_every_method_counts_every_call_and_leaves_nothing():
     check_attaching("6.1")
 

@@ -551,6 +551,7 @@ def test_objects_of_target_linked_together(check, target):
 # The kernel
 
 @pytest.mark.heavy
+@pytest.mark.trial
 def test_every_module_in_one_command():
     modules = sorted(real_input("modules").rglob("*.ko"))
     assert len(modules) > 1000

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, recording, run
 from support.guest import STATE, check_fetches, report, run_in_guest, trace_in_guest
 
-pytestmark = pytest.mark.heavy
+pytestmark = pytest.mark.guest
 
 
 def test_sock_in_debians_kernel():

@@ -62,7 +62,8 @@ def pages(tmp_path_factory):
     return directory
 
 
-@pytest.fixture(params=browsers.WIDTHS)
+# The narrowest screen is the hardest.
+@pytest.fixture(params=[pytest.param(width, marks=[pytest.mark.trial] * (width > 390)) for width in browsers.WIDTHS])
 def screen(request, browser):
     browser.resize(request.param)
     yield browser

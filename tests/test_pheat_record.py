@@ -281,6 +281,6 @@ def check_in_guest(kernel):
     return out
 
 
-@pytest.mark.heavy
+@pytest.mark.guest
 def test_probes_modules_the_whole_system_and_refusals():
     check_in_guest("6.1")

@@ -5,7 +5,7 @@ import pytest
 from support.probe_guests import check_manners, check_values, probe_in_guest
 
 
-@pytest.mark.heavy
+@pytest.mark.guest
 def test_events_fire_with_the_right_values_and_leave_others_alone():
     outcome, cases = probe_in_guest("6.1")
     check_values(outcome, cases)

@@ -102,7 +102,7 @@ def test_twatch_sees_the_forks_of_its_child():
     assert others == ["comm by exec", "exit"] and len(done.stdout.splitlines()) == 11
 
 
-@pytest.mark.heavy
+@pytest.mark.guest
 def test_twatch_sees_the_whole_system_and_a_script_prints_the_callers_of_a_kprobe():
     build(FORKER, output="forker")
     programs, files, start = guest_python()

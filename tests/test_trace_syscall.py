@@ -18,7 +18,7 @@ SAMPLE = ROOT / "tests/samples/stracer-v1.data"
 RECORDS_BLOCK = 4
 
 
-@pytest.mark.heavy
+@pytest.mark.guest
 def test_tracing_in_a_guest():
     stracer.check_all(stracer.ask_guest("6.1"), "6.1")
 

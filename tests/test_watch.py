@@ -111,7 +111,7 @@ def check_watching(kernel):
     assert count_right(batches, out) >= (35 if kernel == "arm64" else 45)  # that one is built by clang
 
 
-@pytest.mark.heavy
+@pytest.mark.guest
 def test_values_chains_and_losses():
     check_watching("6.1")
 
