@@ -159,7 +159,6 @@ def test_objects_outlive_the_last_name_of_their_model():
         answer(shown == list(map(repr, kept)) and kept[5].old_type.name == "node")""")
 
 
-@pytest.mark.threads
 def test_threads_share_a_model_and_long_calls_release_the_lock():
     assert with_model("""
         import os, threading

@@ -65,7 +65,6 @@ def test_a_sample_has_its_task_symbol_member_and_chain():
     assert 0 < cut[0] < count and cut[1] == "cut.data"
 
 
-@pytest.mark.threads
 def test_live_samples_come_until_the_process_ends_or_another_thread_stops_them():
     build(SPINNER, "gcc -O1", "spinner")
     assert python("""
