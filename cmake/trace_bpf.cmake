@@ -1,8 +1,5 @@
 include_guard()
-include(${CMAKE_CURRENT_LIST_DIR}/trace_perf.cmake OPTIONAL)
-if(NOT TARGET trace_process)
-  add_trace_layer(process)
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/trace_perf.cmake)
 
 pkg_check_modules(BPF_LOADER REQUIRED IMPORTED_TARGET libbpf>=1.1)
 pkg_get_variable(libbpf_headers libbpf includedir)

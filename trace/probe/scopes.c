@@ -205,6 +205,23 @@ static const char *evaluate_own_member(struct evaluation *evaluation, const char
 		       : member_refusal;
 }
 
+/*
+ * Whether something that we do not see could hide a global at @stop. In C++ that is a `using`, a constant
+ * member or a lambda's parameter. clang lists a local that came to nothing only in the origin of an inlined
+ * function.
+ */
+static bool may_hide_globals(const struct stop *stop)
+{
+	if (!stop->instance || !stop->body)
+		return false;
+
+	const struct dwarves_function *function = stop->instance->function;
+	const char *suffix = strrchr(stop->body->root->copy->unit_name ?: "", '.');
+	bool is_inlined = !function || function->entity->flags & DWARVES_INLINED;
+
+	return !suffix || strcmp(suffix, ".c") != 0 || (is_inlined && !stop->body->has_markers);
+}
+
 const char *evaluate_name(struct evaluation *evaluation, const char *name, const char *source,
 			  struct object *out)
 {
@@ -221,8 +238,14 @@ const char *evaluate_name(struct evaluation *evaluation, const char *name, const
 	if (!source && !is_found)
 		refusal = evaluate_own_member(evaluation, name, &is_found, out);
 	/* Code without DWARF may have a parameter of that name. */
-	if (!is_found && (stop->instance || stop->kind == STOP_MARKER || source))
+	if (!is_found && (stop->instance || stop->kind == STOP_MARKER || source)) {
 		refusal = evaluate_global(evaluation, name, source, &is_found, out);
+		if (is_found && !source && !strstr(name, "::") && may_hide_globals(stop))
+			return target_format(target,
+					     "is the name of a global, but something else may hide it there: "
+					     "for the global, give its scope, as in ::%s",
+					     name);
+	}
 	if (is_found)
 		return refusal;
 	if (stop->prototype)
