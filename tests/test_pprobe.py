@@ -170,7 +170,7 @@ def test_a_kernel():
 
 @pytest.mark.parametrize("compiler, flags, body", [
     ("g++", ["-xc++"], "using other::count;"), ("clang++", ["-xc++"], "enum { count = 4 };"),
-    ("clang", [], "int count; if (0) sink = count = 1;")])
+    ("gcc", [], "enum { count = 4 }; sink = count;"), ("clang", [], "int count; if (0) sink = count = 1;")])
 def test_a_global_that_may_be_hidden_needs_its_scope(compiler, flags, body):
     Path("hiding.cc" if flags else "hiding.c").write_text(f"""
         volatile int sink; int count = 777; {"namespace other { int count = 3; }" * bool(flags)}

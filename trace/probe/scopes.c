@@ -222,6 +222,22 @@ static bool may_hide_globals(const struct stop *stop)
 	return !suffix || strcmp(suffix, ".c") != 0 || (is_inlined && !stop->body->has_markers);
 }
 
+/* Whether some function of the stop's unit declares an enumerator called @name. */
+static bool has_local_enumerator(struct probe_target *target, const struct stop *stop, const char *name)
+{
+	const struct dwarves_model *unit = stop->instance && stop->body ? unit_of_stop(target, stop) : NULL;
+	const struct dwarves_enumerator *each;
+	const struct dwarves_type *type;
+
+	for (size_t i = 0; unit && (type = dwarves_model_type(unit, i)); i++)
+		for (size_t j = 0; dwarves_type_flags(type) & DWARVES_TYPE_LOCAL &&
+				   (each = dwarves_type_enumerator(type, j));
+		     j++)
+			if (strcmp(each->name ?: "", name) == 0)
+				return true;
+	return false;
+}
+
 const char *evaluate_name(struct evaluation *evaluation, const char *name, const char *source,
 			  struct object *out)
 {
@@ -240,7 +256,8 @@ const char *evaluate_name(struct evaluation *evaluation, const char *name, const
 	/* Code without DWARF may have a parameter of that name. */
 	if (!is_found && (stop->instance || stop->kind == STOP_MARKER || source)) {
 		refusal = evaluate_global(evaluation, name, source, &is_found, out);
-		if (is_found && !source && !strstr(name, "::") && may_hide_globals(stop))
+		if (is_found && !source && !strstr(name, "::") &&
+		    (may_hide_globals(stop) || has_local_enumerator(target, stop, name)))
 			return target_format(target,
 					     "is the name of a global, but something else may hide it there: "
 					     "for the global, give its scope, as in ::%s",
