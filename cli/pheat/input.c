@@ -52,7 +52,6 @@ const struct argp input_argp = {
 			{ "symfs", KEY_SYMFS, "DIR", 0, "Seek binaries under DIR, as if it were the root" },
 			{ "buildid_dir", KEY_BUILDID_DIR, "DIR", 0,
 			  "Seek binaries by build ID in DIR, not in ~/.debug" },
-			{ "buildid-dir", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN },
 			{ "vmlinux", 'k', "FILE", 0, "The recorded kernel, with its debug info" },
 			{ "kallsyms", KEY_KALLSYMS, "FILE", 0, "The recorded kernel's /proc/kallsyms" },
 			{ "json", KEY_JSON, NULL, 0, "Print JSON" },

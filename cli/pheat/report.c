@@ -113,7 +113,6 @@ static const struct argp report_argp = {
 			{ "callers", 'g', NULL, 0, "Show the callers of each row" },
 			{ "percent_limit", KEY_PERCENT_LIMIT, "PERCENT", 0,
 			  "Only count the rows and callers that have less" },
-			{ "percent-limit", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN },
 			{ 0 },
 		},
 	.parser = parse_option,
