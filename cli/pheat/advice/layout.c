@@ -52,14 +52,5 @@ static void print_layouts(struct analysis *analysis)
 
 int pheat_layout(int argc, char **argv)
 {
-	struct analysis analysis = { 0 };
-
-	subcommand_start(&argp, argc, argv, &analysis);
-	analysis_run(&analysis);
-	if (analysis.html_path)
-		page_write(&analysis, &(struct repack_opts){ .line_size = analysis.line_size });
-	else
-		print_layouts(&analysis);
-	analysis_end(&analysis);
-	return command_status();
+	return show_as_page_or_text(&argp, argc, argv, print_layouts);
 }

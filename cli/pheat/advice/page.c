@@ -5,6 +5,7 @@
 #include "heat_map.h"
 #include "lines.h"
 #include "page_file.h"
+#include "pheat/subcommands.h"
 #include "plans.h"
 
 #define MOST_TYPES 100
@@ -112,4 +113,18 @@ void page_write(struct analysis *analysis, const struct repack_opts *opts)
 	page_file_finish(&file, analysis->html_path);
 	out_discard(&data);
 	vector_free(&usages);
+}
+
+int show_as_page_or_text(const struct argp *argp, int argc, char **argv, void (*print)(struct analysis *))
+{
+	struct analysis analysis = { 0 };
+
+	subcommand_start(argp, argc, argv, &analysis);
+	analysis_run(&analysis);
+	if (analysis.html_path)
+		page_write(&analysis, &(struct repack_opts){ .line_size = analysis.line_size });
+	else
+		print(&analysis);
+	analysis_end(&analysis);
+	return command_status();
 }

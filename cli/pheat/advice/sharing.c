@@ -74,14 +74,5 @@ static void print_lines(struct analysis *analysis)
 
 int pheat_sharing(int argc, char **argv)
 {
-	struct analysis analysis = { 0 };
-
-	subcommand_start(&argp, argc, argv, &analysis);
-	analysis_run(&analysis);
-	if (analysis.html_path)
-		page_write(&analysis, &(struct repack_opts){ .line_size = analysis.line_size });
-	else
-		print_lines(&analysis);
-	analysis_end(&analysis);
-	return command_status();
+	return show_as_page_or_text(&argp, argc, argv, print_lines);
 }
