@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # The main job of each installed command that needs no guest, in an empty directory. scripts/bare-trial runs this.
-# usage: installed.sh SAMPLES    a copy of tests/samples
+# usage: installed.sh SAMPLES VMLINUX    a copy of tests/samples, and a kernel with debug information
 set -euo pipefail
 samples=$(realpath "$1")
+vmlinux=$(realpath "$2")
 cd "$(mktemp -d)"
 
 # The command after the pattern must succeed, and print it.
@@ -23,6 +24,7 @@ expect 'sessions' pglobal --totals server
 expect 'int main' pfunct -P server
 expect 'sessions closed' pheat record -- ./server <requests
 expect 'session.is_open' pheat report
+expect 'is_open' pheat layout session
 expect 'main' pprobe -x server -F
 expect '^p:probe_server/main' pprobe -x server -D main
 expect 'openat(' stracer -i "$samples"/stracer-v1.data
@@ -38,3 +40,17 @@ cp server.old with-btf
 pahole -J with-btf
 expect 'is_open' pahole -F btf with-btf session
 btfdiff with-btf
+
+cat >counter.c <<-END
+	struct counter { int hits; } counter;
+	void hit(struct counter *counter) { counter->hits++; }
+	int main(void) { hit(&counter); }
+END
+cc -g -o counter counter.c
+expect '^#function:hit:' ctracer --record counter.log --dry_run -x counter counter
+
+# Building the module would take the headers of that kernel, and the compiler that they ask for.
+mkdir trace && cd trace && ln -s /usr/lib/ctracer/* .
+expect '^sock: .* probes' ./ctracer "$vmlinux" sock
+expect 'tcp_sendmsg' cat ctracer_methods.c
+make ctracer2ostra
