@@ -38,6 +38,14 @@ void report_item(struct report *report)
 	report_flush(report);
 }
 
+void json_problems(struct out *out)
+{
+	json_open_array(out, "problems");
+	for (size_t i = 0; complaint(i); i++)
+		json_string(out, NULL, complaint(i));
+	json_close_array(out);
+}
+
 void report_end(struct report *report)
 {
 	struct out *out = &report->out;
@@ -48,10 +56,7 @@ void report_end(struct report *report)
 		else
 			json_open_array(out, "items");
 		json_close_array(out);
-		json_open_array(out, "problems");
-		for (size_t i = 0; complaint(i); i++)
-			json_string(out, NULL, complaint(i));
-		json_close_array(out);
+		json_problems(out);
 		json_close_object(out);
 		out_char(out, '\n');
 	}

@@ -19,3 +19,6 @@ void report_item(struct report *report);
 void report_flush(struct report *report);
 
 void report_end(struct report *report);
+
+/* The member "problems" of a document: what complain() has said so far. */
+void json_problems(struct out *out);

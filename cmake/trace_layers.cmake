@@ -10,3 +10,17 @@ function(add_trace_layer name)
   target_link_libraries(trace_${name} PUBLIC ${ARGN} dwarves_base)
   set_property(GLOBAL APPEND PROPERTY trace_layers trace_${name})
 endfunction()
+
+# Give a layer the x86 decoder, and HAVE_ZYDIS. Without it, tell the user of the loss.
+function(use_zydis target loss)
+  # Debian's Zydis has no pkg-config file.
+  find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h)
+  find_library(ZYDIS_LIBRARY Zydis)
+  if(ZYDIS_INCLUDE_DIR AND ZYDIS_LIBRARY)
+    target_include_directories(${target} SYSTEM PRIVATE ${ZYDIS_INCLUDE_DIR})
+    target_link_libraries(${target} PUBLIC ${ZYDIS_LIBRARY})
+    target_compile_definitions(${target} PRIVATE HAVE_ZYDIS)
+  else()
+    message(STATUS "Zydis was not found (Debian: libzydis-dev): ${loss}")
+  endif()
+endfunction()

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "base/bisect.h"
 #include "base/out.h"
 
 struct table_name {
@@ -55,17 +56,7 @@ static int compare_with_prefix(const struct table_name *name, struct words prefi
 
 static size_t first_with_prefix(const struct name_table *table, struct words prefix)
 {
-	size_t low = 0, high = table->names.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_with_prefix(&table->names.items[middle], prefix) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, 0, table->names.count, compare_with_prefix(&table->names.items[i], prefix) < 0);
 }
 
 /* For ioctl_*, only the names that start with ioctl_ are tried. */

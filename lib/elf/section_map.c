@@ -1,3 +1,4 @@
+#include "base/bisect.h"
 #include "elf/backing.h"
 #include "elf/symbol_memories.h"
 #include "elf/symbol_table.h"
@@ -96,18 +97,8 @@ struct dwarves_error *section_map_build(const struct debug_file *file, section_m
 const struct memory_section *section_map_find(const section_map *map, uint64_t address, bool is_tls,
 					      uint64_t *offset)
 {
-	size_t low = 0, high = map->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct memory_section *section = &map->items[middle];
-
-		if (section->is_tls != is_tls ? is_tls : section->address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
+	const struct memory_section *all = map->items;
+	size_t low = BISECT(i, 0, map->count, all[i].is_tls != is_tls ? is_tls : all[i].address <= address);
 	const struct memory_section *found = low ? &map->items[low - 1] : NULL;
 
 	if (!found || found->is_tls != is_tls || address - found->address > found->size)

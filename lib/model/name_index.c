@@ -1,5 +1,7 @@
 #include "model/name_index.h"
 
+#include "base/bisect.h"
+
 enum {
 	LONGEST_PLAIN_CHAIN = 32,
 	MOST_PLAIN_SEARCHES = 64, /* of a long chain; an index costs about as much */
@@ -143,24 +145,20 @@ static const struct chain_index *count_search(const struct dwarves_model *model,
 	return index;
 }
 
+static bool is_passed(const struct indexed_name *name, uint64_t key, const struct dwarves_type *previous)
+{
+	if (name->key != key)
+		return name->key < key;
+	return previous && compare_order(name->type, previous) <= 0;
+}
+
 /* The first name with a greater key than @key, or with that key and a type after @previous, which may be
  * NULL. */
 static const struct indexed_name *first_after(const struct chain_index *index, uint64_t key,
 					      const struct dwarves_type *previous)
 {
-	size_t low = 0, high = index->names.count;
+	size_t low = BISECT(i, 0, index->names.count, is_passed(&index->names.items[i], key, previous));
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct indexed_name *name = &index->names.items[middle];
-		bool is_before = name->key == key ? previous && compare_order(name->type, previous) <= 0
-						  : name->key < key;
-
-		if (is_before)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return &index->names.items[low];
 }
 

@@ -1,4 +1,5 @@
 /* From the merged entities that were loaded to the functions and variables that users see. */
+#include "base/bisect.h"
 #include "base/out.h"
 #include "model/complete.h"
 #include "model/program_symbols.h"
@@ -179,16 +180,8 @@ static bool merge_externals(struct finisher *finisher)
 static size_t unit_index(const struct finisher *finisher, struct rank rank, const char *name)
 {
 	const struct unit_record *units = finisher->model->units.items;
-	size_t low = 0, high = finisher->model->units.count;
+	size_t low = BISECT(i, 0, finisher->model->units.count, units[i].rank <= rank.unit);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (units[middle].rank <= rank.unit)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	/* Type units in a .dwo file have the rank of its compile unit. */
 	for (; low && units[low - 1].rank == rank.unit; low--)
 		if (units[low - 1].unit.name == name)

@@ -1,6 +1,7 @@
 #include "methods/kallsyms.h"
 
 #include "base/hash.h"
+#include "base/kallsyms_line.h"
 #include "base/text_file.h"
 
 /* 64 bits make a collision among a million names less likely than one in ten million. */
@@ -9,23 +10,15 @@ static uint64_t hash_stem(const char *name)
 	return XXH3_64bits(name, strcspn(name, "."));
 }
 
-static bool parse_line(char *line, struct kallsym *symbol)
+static bool parse_line(char *text, struct kallsym *symbol)
 {
-	char *end;
+	struct kallsyms_line line;
 
-	*symbol = (struct kallsym){ .address = strtoull(line, &end, 16) };
-	if (end == line || end[0] != ' ' || !end[1] || end[2] != ' ' || !end[3])
+	if (!kallsyms_line_parse(text, &line))
 		return false;
-	symbol->is_code = strchr("tTwW", end[1]);
-	symbol->name = end + 3;
-
-	char *tab = strchr(end + 3, '\t');
-
-	if (tab && tab[1] == '[') {
-		symbol->module = tab + 2;
-		*strchrnul(tab, ']') = '\0';
-		*tab = '\0';
-	}
+	*symbol = (struct kallsym){
+		.address = line.address, .name = line.name, .module = line.module, .is_code = line.is_code
+	};
 	return true;
 }
 

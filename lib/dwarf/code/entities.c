@@ -1,5 +1,6 @@
 #include "dwarf/code/entities.h"
 
+#include "base/bisect.h"
 #include "dwarf/code/callers.h"
 #include "dwarf/code/origin_chain.h"
 #include "dwarf/format/expression.h"
@@ -149,16 +150,8 @@ static bool note_unit_ranges(struct reader *reader, struct view *view)
 
 static bool filter_has_any(const struct address_filter *filter, uint64_t start, uint64_t end)
 {
-	size_t first = 0;
+	size_t first = BISECT(i, 0, filter->count, filter->addresses[i] < start);
 
-	for (size_t last = filter->count; first < last;) {
-		size_t middle = first + (last - first) / 2;
-
-		if (filter->addresses[middle] < start)
-			first = middle + 1;
-		else
-			last = middle;
-	}
 	return first < filter->count && filter->addresses[first] < end;
 }
 

@@ -1,5 +1,6 @@
 #include "dwarf/code/origin_chain.h"
 
+#include "base/bisect.h"
 #include "dwarf/types/scopes.h"
 #include "dwarf/types/source_files.h"
 #include "dwarf/types/template_names.h"
@@ -142,16 +143,8 @@ static const char *plain_path(struct reader *reader, const char *path)
 static uint32_t owner_of(const struct origin_link *link)
 {
 	const struct entity_die *dies = link->view->entities;
-	size_t low = 0, high = link->view->entity_count;
+	size_t low = BISECT(i, 0, link->view->entity_count, dies[i].offset < link->die.offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (dies[middle].offset < link->die.offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (low && dies[low - 1].end <= link->die.offset)
 		low = dies[low - 1].owner;
 	return low ? dies[low - 1].offset : 0;

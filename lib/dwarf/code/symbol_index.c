@@ -1,5 +1,7 @@
 #include "dwarf/code/symbol_index.h"
 
+#include "base/bisect.h"
+
 /* How well a symbol fits what is sought. */
 enum fit {
 	FIT_NONE,
@@ -240,17 +242,7 @@ bool symbol_index_find(const struct symbol_index *symbol_index, const struct sym
 /* How many function symbols lie below @address. */
 static size_t entries_below(const struct symbol_index *symbol_index, uint64_t address)
 {
-	size_t low = 0, high = symbol_index->entries.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbol_index->entries.items[middle] < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, 0, symbol_index->entries.count, symbol_index->entries.items[i] < address);
 }
 
 /*

@@ -1,5 +1,6 @@
 #include "dwarf/types/nodes.h"
 
+#include "base/bisect.h"
 #include "dwarf/code/entities.h"
 #include "dwarf/format/expression.h"
 
@@ -223,17 +224,7 @@ bool nodes_make(struct reader *reader, struct view *view)
 
 struct node *node_around(const struct view *view, uint32_t offset)
 {
-	size_t low = 0, high = view->node_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (view->nodes[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
+	size_t low = BISECT(i, 0, view->node_count, view->nodes[i].offset < offset);
 	struct node *node = low ? &view->nodes[low - 1] : NULL;
 
 	while (node && node->end <= offset)

@@ -14,6 +14,8 @@
 
 #include <stdlib.h>
 
+#include "base/bisect.h"
+
 struct stock {
 	const struct shape_class *class;
 	uint64_t size; /* how much of a bin it takes */
@@ -94,16 +96,8 @@ static void fill_shelves(struct packer *packer)
 /* The largest stock on @shelf that has members left and a size of at most @limit, or NULL. */
 static struct stock *largest_within(struct stock *stocks, const struct shelf *shelf, uint64_t limit)
 {
-	uint32_t low = shelf->first, high = shelf->end;
+	uint32_t low = BISECT(i, shelf->first, shelf->end, stocks[i].size > limit);
 
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (stocks[middle].size > limit)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (stocks[low].next != low) {
 		stocks[low].next = stocks[stocks[low].next].next;
 		low = stocks[low].next;

@@ -13,6 +13,7 @@
  */
 #include <string.h>
 
+#include "base/bisect.h"
 #include "reorganize/search/order_edits.h"
 #include "reorganize/search/order_sweep.h"
 
@@ -51,16 +52,8 @@ static size_t mark_moved(const uint32_t *order, size_t count, struct arena *aren
 	if (!ends || !before)
 		return SIZE_MAX;
 	for (size_t i = 0; i < count; i++) {
-		size_t low = 0, high = longest;
+		size_t low = BISECT(length, 0, longest, ends[length] < order[i]);
 
-		while (low < high) {
-			size_t middle = low + (high - low) / 2;
-
-			if (ends[middle] < order[i])
-				low = middle + 1;
-			else
-				high = middle;
-		}
 		ends[low] = order[i];
 		before[order[i]] = low ? ends[low - 1] : 0;
 		longest += low == longest;
