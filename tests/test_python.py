@@ -99,6 +99,20 @@ def test_functions_variables_and_budgets():
     assert (violations, passed) == ([["node", "size", 16, 3]], [False, True])
 
 
+def test_a_variable_that_assembly_defines_has_its_declared_type():
+    build('asm(".data; .globl ticks; ticks: .quad 0; .text"); extern long ticks, absent; '
+          'long now(void) { return ticks + absent; }')
+    found, said, declared = python("""
+        import warnings
+        with warnings.catch_warnings(record=True) as said:
+            found = dwarves.load("input.o").find_variables("ticks")
+        answer([found, [str(each.message) for each in said],
+                {each.name: [each.type.size, each.defined, each.from_declaration]
+                 for each in dwarves.load("input.o", declarations=True).variables}])""")
+    assert found == [] and len(said) == 1 and "declarations=True" in said[0]
+    assert declared == {"ticks": [8, True, True], "absent": [8, False, False]}
+
+
 FAILURES = {
     "dwarves.load('absent')": ("SystemCallError", "OSError", "absent: No such file"),
     "dwarves.load('input.o', 'text')": ("BadInputError", "Error", "text: "),
@@ -111,6 +125,7 @@ FAILURES = {
     "node.decode(b'short')": ("BadArgumentError", "ValueError", "there are 5"),
     "node.reorganize(pin='tag,key,next', together='tag,next')": ("BadArgumentError", "ValueError", "tag"),
     "dwarves.load('input.o', types_only=True).functions": ("BadArgumentError", "ValueError", "types_only"),
+    "dwarves.diff(model, dwarves.load('input.o', declarations=True))": ("BadArgumentError", "Error", "declarations"),
     "dwarves.diff(model, model).breaks_abi": ("BadArgumentError", "ValueError", "abi=True"),
     "dwarves.Budget('dwarves-budget 1\\ntype node\\n sise <= 1')": ("BadInputError", "Error", "budget:3: "),
     "model.budget([dwarves.load('other.o')['packet']])": ("BadArgumentError", "ValueError", "this model"),

@@ -29,12 +29,14 @@ __all__ = ["Access", "BadArgumentError", "BadInputError", "Budget", "Change", "C
            "Variable", "Verdict", "Violation", "diff", "load"]
 
 
-def load(*paths: str | bytes | os.PathLike[str], types_only: bool = False, partial: bool = False,
-         short_names: bool = False, format: Literal["dwarf", "btf"] | None = None,
+def load(*paths: str | bytes | os.PathLike[str], types_only: bool = False, declarations: bool = False,
+         partial: bool = False, short_names: bool = False, format: Literal["dwarf", "btf"] | None = None,
          btf_base: str | bytes | os.PathLike[str] | None = None, word_size: int = 0, jobs: int = 0) -> Model:
     """Load programs, libraries, kernels, modules, objects, archives or raw BTF into one model.
 
     types_only leaves out functions, variables and symbols, and is about twice as fast.
+    declarations adds those that are only declared, such as what assembly or a linker script defines, as pglobal does.
+    Of such a model, diff() compares only the types.
     Whatever cannot be read raises an Error. With partial, the rest is loaded, and Model.problems has those errors.
     Whatever had to be guessed is a warning of the class Remark.
     short_names spells C++ types as people do; such a model is only for showing them.
@@ -45,7 +47,9 @@ def load(*paths: str | bytes | os.PathLike[str], types_only: bool = False, parti
         raise BadArgumentError("load() needs a file")
     if jobs < 0 or word_size not in (0, 4, 8):
         raise BadArgumentError("jobs must not be negative, and word_size must be 4 or 8")
-    model = _dwarves.load(tuple(map(os.fsencode, paths)), types_only, short_names, format,
+    if types_only and declarations:
+        raise BadArgumentError("declarations are of functions and variables, which types_only leaves out")
+    model = _dwarves.load(tuple(map(os.fsencode, paths)), types_only, declarations, short_names, format,
                           os.fsencode(btf_base or ""), word_size, jobs)
     if model.problems and not partial:
         raise model.problems[0]

@@ -12,8 +12,8 @@ _Groups: TypeAlias = str | Iterable[_Names]
 
 release: str
 
-def load(paths: tuple[bytes, ...], types_only: bool, short_names: bool, format: str | None, btf_base: bytes,
-         word_size: int, jobs: int) -> Model: ...
+def load(paths: tuple[bytes, ...], types_only: bool, declarations: bool, short_names: bool, format: str | None,
+         btf_base: bytes, word_size: int, jobs: int) -> Model: ...
 def diff(old: Model, new: Model, *, types_only: bool = ..., abi: bool = ...,
          is_public: Callable[[str], bool] | None = ..., waivers: str | None = ...) -> Diff: ...
 def open_profile(path: bytes, options: tuple[int | bytes, ...], /) -> Reader: ...
@@ -146,6 +146,8 @@ class Function:
     input: Final[str]
     external: Final[bool]
     weak: Final[bool]
+    defined: Final[bool]
+    from_declaration: Final[bool]
     exported: Final[bool | None]
     position: Final[Position]
     declaration: Final[str]
@@ -164,6 +166,8 @@ class Variable:
     input: Final[str]
     external: Final[bool]
     weak: Final[bool]
+    defined: Final[bool]
+    from_declaration: Final[bool]
     exported: Final[bool | None]
     position: Final[Position]
     declaration: Final[str]

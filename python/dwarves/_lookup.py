@@ -1,10 +1,11 @@
 """From what a caller writes to what the extension takes."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from ._dwarves import Model, Path, Type
-from ._errors import BadArgumentError, NoDebugInfoError, NotFoundError
+from ._dwarves import Model, Path, Symbol, Type
+from ._errors import BadArgumentError, NoDebugInfoError, NotFoundError, Remark
 
 MOST_NAMED = 5
 
@@ -47,6 +48,15 @@ def only_type(model: Model, name: str) -> Type:
         raise BadArgumentError(f"{len(found)} types are called {name!r}: {', '.join(map(where, found[:MOST_NAMED]))}"
                                f"{', ...' * (len(found) > MOST_NAMED)}; find() gives them all")
     return found[0]
+
+
+def tell_of_symbol(symbol: Symbol, has_declarations: bool) -> None:
+    """A search for functions or variables found none, although a symbol has the name."""
+    if owner := symbol.function or symbol.variable:
+        what = f"a symbol of the {type(owner).__name__.lower()} {owner.name!r}"
+    else:
+        what = f"only a symbol ({symbol.status})" + "; declarations=True may find its type" * (not has_declarations)
+    warnings.warn(f"{symbol.name!r} is {what}", Remark, stacklevel=2)
 
 
 def names_in(group: str | Iterable[str]) -> list[str]:

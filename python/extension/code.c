@@ -12,6 +12,9 @@
 	OF_ENTITY("input", record, input, "The first file that has it.", ), \
 	OF_ENTITY("external", record, flags, "It is not static.", .flag = DWARVES_EXTERNAL), \
 	OF_ENTITY("weak", record, flags, "Its symbol is weak.", .flag = DWARVES_WEAK), \
+	OF_ENTITY("from_declaration", record, flags, "Only its symbol and a declaration tell of it.", \
+		  .flag = DWARVES_FROM_DECLARATION), \
+	{ "defined", get_defined, NULL, "False if it is only declared, which takes declarations=True to see." }, \
 	{ "exported", get_exported, NULL, "Other programs or modules can use it; None if the file does not tell." }, \
 	{ "position", get_position, NULL, "Where it is defined." }
 /* clang-format on */
@@ -21,6 +24,11 @@ static const struct dwarves_entity *entity_of(const struct view *view)
 	if (Py_IS_TYPE((PyObject *)view, function_class.type))
 		return ((const struct dwarves_function *)view->pointer)->entity;
 	return ((const struct dwarves_variable *)view->pointer)->entity;
+}
+
+GETTER(get_defined)
+{
+	return PyBool_FromLong(!(entity_of(self)->flags & DWARVES_UNDEFINED));
 }
 
 GETTER(get_exported)

@@ -14,9 +14,14 @@ static void release_model(void *model)
 }
 
 /* The owner of a model is the number of its parts. */
+unsigned model_parts(const struct view *model)
+{
+	return PyLong_AsUnsignedLong(model->owner);
+}
+
 bool model_has(const struct view *model, unsigned parts, const char *what)
 {
-	if (!(parts & ~PyLong_AsUnsignedLong(model->owner)))
+	if (!(parts & ~model_parts(model)))
 		return true;
 	raise_with_code(DWARVES_ERROR_BAD_ARGUMENT,
 			"%s needs a model that was not loaded with types_only=True", what);
@@ -75,17 +80,18 @@ PyObject *model_load(PyObject *module, PyObject *arguments, PyObject *keywords)
 	struct dwarves_load_opts opts = { .size = sizeof(opts) };
 	PyObject *paths;
 	const char *format, *base;
-	int is_types_only, has_short_names;
+	int is_types_only, has_declarations, has_short_names;
 
 	(void)module;
-	if (!PyArg_ParseTupleAndKeywords(
-		    arguments, keywords, "O!ppzyII",
-		    NAMES("paths", "types_only", "short_names", "format", "btf_base", "word_size", "jobs"),
-		    &PyTuple_Type, &paths, &is_types_only, &has_short_names, &format, &base, &opts.word_size,
-		    &opts.jobs) ||
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!pppzyII",
+					 NAMES("paths", "types_only", "declarations", "short_names", "format",
+					       "btf_base", "word_size", "jobs"),
+					 &PyTuple_Type, &paths, &is_types_only, &has_declarations,
+					 &has_short_names, &format, &base, &opts.word_size, &opts.jobs) ||
 	    !read_format(format, &opts.formats))
 		return NULL;
 	opts.parts = TYPE_PARTS | (is_types_only ? 0 : CODE_PARTS) |
+		     (has_declarations ? DWARVES_LOAD_DECLARATIONS : 0) |
 		     (has_short_names ? DWARVES_LOAD_SHORT_NAMES : 0);
 	opts.btf_base = *base ? base : NULL;
 	return load_paths(paths, &opts);
@@ -144,16 +150,39 @@ static PyObject *start_search(PyObject *self, PyObject *arguments, const char **
 	return PyList_New(0);
 }
 
+/* An empty @list would hide that the name is a symbol's, so that gets a warning. */
+static PyObject *end_search(PyObject *self, const char *name, PyObject *list)
+{
+	const struct dwarves_symbol *symbol;
+
+	for (size_t i = 0; list && !PyList_Size(list) && (symbol = dwarves_model_symbol(pointer_of(self), i));
+	     i++) {
+		if (strcmp(symbol->name, name) != 0)
+			continue;
+
+		bool has_declarations = model_parts((struct view *)self) & DWARVES_LOAD_DECLARATIONS;
+		PyObject *told = call_in_package("_lookup", "tell_of_symbol", "(NN)",
+						 view_of(&symbol_class, (struct view *)self, symbol),
+						 PyBool_FromLong(has_declarations));
+
+		if (!told)
+			Py_CLEAR(list);
+		Py_XDECREF(told);
+		break;
+	}
+	return list;
+}
+
 static PyObject *find_functions(PyObject *self, PyObject *arguments)
 {
 	const struct dwarves_function *function;
-	const char *name;
+	const char *name = NULL;
 	PyObject *list = start_search(self, arguments, &name);
 
 	for (size_t i = 0; list && (function = dwarves_model_function(pointer_of(self), i)); i++)
 		if (dwarves_function_is_called(function, name))
 			list_take(&list, view_of(&function_class, (struct view *)self, function));
-	return list;
+	return end_search(self, name, list);
 }
 
 static bool is_called(const struct dwarves_entity *entity, const char *name)
@@ -165,13 +194,13 @@ static bool is_called(const struct dwarves_entity *entity, const char *name)
 static PyObject *find_variables(PyObject *self, PyObject *arguments)
 {
 	const struct dwarves_variable *variable;
-	const char *name;
+	const char *name = NULL;
 	PyObject *list = start_search(self, arguments, &name);
 
 	for (size_t i = 0; list && *name && (variable = dwarves_model_variable(pointer_of(self), i)); i++)
 		if (is_called(variable->entity, name))
 			list_take(&list, view_of(&variable_class, (struct view *)self, variable));
-	return list;
+	return end_search(self, name, list);
 }
 
 static PyObject *get_item(PyObject *self, PyObject *name)
@@ -213,7 +242,8 @@ struct view_class model_class = {
 		(PyGetSetDef[]){
 			{ "types", get_types, NULL,
 			  "The structs, classes, unions, enums, typedefs and base types." },
-			{ "functions", get_code_part, NULL, "The functions that are defined.",
+			{ "functions", get_code_part, NULL,
+			  "The functions that are defined, and with declarations=True the others.",
 			  all_functions },
 			{ "variables", get_code_part, NULL, "The variables with static storage.",
 			  all_variables },

@@ -47,12 +47,19 @@ COMPARE_WITH_JSON = """
     packable = {(each["name"], each["size"], each["saved_bytes"]) for each in items("pahole", "--packable", *flags)}
     functions = {(each.name, each.size) for each in model.functions}
     listed = {(each["name"], each["size"]) for each in items("pfunct", "--sizes")}
-    answer([(len(b), sorted(map(str, b - a))[:3]) for a, b in [(ours, theirs), (saved, packable), (functions, listed)]])
+    model = dwarves.load(path, declarations=True)
+    PLACE = "section offset size address writable thread_local per_cpu".split()
+    variables = {(each.name, each.symbol, each.external, *(getattr(each.place, key) for key in PLACE))
+                 for each in model.variables if each.place}
+    placed = {(each["name"], each["symbol"], each["external"], *(each[key] for key in PLACE))
+              for each in items("pglobal", "--static") if each["section"]}
+    pairs = [(ours, theirs), (saved, packable), (functions, listed), (variables, placed)]
+    answer([(len(b), sorted(map(str, b - a))[:3]) for a, b in pairs])
 """
 
 
 def assert_answers_equal_json(path):
-    """Of every struct's members, every saving and every function's size."""
+    """Of every struct's members, every saving, every function's size and every variable's place."""
     for count, differing in python(COMPARE_WITH_JSON, path, BUILD):
         assert count and differing == []
 
