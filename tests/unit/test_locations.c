@@ -14,26 +14,11 @@
 #include <unistd.h>
 
 #include "dwarves_file.h"
+#include "require.h"
 
-static const char *path;
 static struct dwarves_file *file;
 static Dwarf_Attribute outermost; /* libdw cannot find a type from an inner expression */
-static uint64_t die_offset, scopes, expressions, lines;
-
-#define REQUIRE(condition) require(condition, #condition)
-
-static void require(bool holds, const char *what)
-{
-	if (holds)
-		return;
-	fprintf(stderr, "%s: DIE at %#" PRIx64 ": not %s\n", path, die_offset, what);
-	exit(EXIT_FAILURE);
-}
-
-static void require_success(struct dwarves_error *error)
-{
-	require(!error, error ? dwarves_error_message(error) : "");
-}
+static uint64_t scopes, expressions, lines;
 
 static void compare_operations(const struct dwarves_expression *ours, Dwarf_Attribute *attribute,
 			       const Dwarf_Op *theirs, size_t count);

@@ -6,6 +6,7 @@
 #include "dwarf/format/scanner.h"
 #include "dwarf/types/nodes.h"
 #include "elf/symbols.h"
+#include "require.h"
 
 static const unsigned attribute_codes[] = {
 #define X(name) DW_AT_##name,
@@ -13,23 +14,7 @@ static const unsigned attribute_codes[] = {
 #undef X
 };
 
-static const char *path;
-static uint64_t entry_offset, dies, values;
-
-#define REQUIRE(condition) require(condition, #condition)
-
-static void require(bool holds, const char *what)
-{
-	if (holds)
-		return;
-	fprintf(stderr, "%s: entry at %#" PRIx64 ": not %s\n", path, entry_offset, what);
-	exit(EXIT_FAILURE);
-}
-
-static void require_success(struct dwarves_error *error)
-{
-	require(!error, error ? dwarves_error_message(error) : "");
-}
+static uint64_t dies, values;
 
 /* In a relocatable file, we and libdwfl each invent addresses, so values that may hold one differ. */
 static bool has_true_addresses(const struct scanner *scanner)
@@ -102,8 +87,8 @@ static void compare_value(const struct scanner *scanner, struct value ours, Dwar
 static size_t compare_tree(const struct scanner *scanner, const struct die *ours, Dwarf_Die *theirs)
 {
 	dies++;
-	entry_offset = dwarf_dieoffset(theirs);
-	REQUIRE(ours->abbrev && scanner->unit.offset + ours->offset == entry_offset);
+	die_offset = dwarf_dieoffset(theirs);
+	REQUIRE(ours->abbrev && scanner->unit.offset + ours->offset == die_offset);
 	REQUIRE(ours->abbrev->tag == dwarf_tag(theirs) &&
 		ours->abbrev->has_children == (dwarf_haschildren(theirs) > 0));
 	for (unsigned i = 0; i < ATTRIBUTE_COUNT; i++) {
