@@ -3,8 +3,10 @@
 #include "command.h"
 
 static const struct argp_option options[] = {
-	{ "prefix_filter", 'y', "PATTERN", 0, "Only names that start with PATTERN, or match it as a glob" },
-	{ "exclude", 'x', "PATTERN", 0, "Leave out such names. Both can be repeated" },
+	{ "prefix_filter", 'y', "PATTERN", 0,
+	  "Only names that start with PATTERN, or match it as a glob; may be repeated" },
+	{ "exclude", 'x', "PATTERN", 0,
+	  "Leave out names that start with PATTERN, or match it as a glob; may be repeated" },
 	{ 0 },
 };
 

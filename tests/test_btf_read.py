@@ -218,7 +218,7 @@ def test_btfdiff_shows_only_what_btf_could_have_said():
     changes = [line.split()[:3] for line in command("btfdiff", "input.o", "other.btf").stdout.splitlines()[2:]
                if line[0] in "+-"]
     assert changes == [["-", "char", "last;"], ["+", "short", "int"]]
-    command("btfdiff", "--exit-code", "input.o", "other.btf", status=2)
+    command("btfdiff", "--exit_code", "input.o", "other.btf", status=2)
     assert "no BTF" in command("btfdiff", "other.o", status=1).stderr
     assert "usage" in command("btfdiff", status=1).stderr
 

@@ -17,9 +17,9 @@ enum {
 	KEY_RECORD,
 	KEY_WHERE,
 	KEY_CHANGES_ONLY,
-	KEY_BUFFER,
+	KEY_BUFFER_MB,
+	KEY_BUFFER_SIZE,
 	KEY_BTF,
-	KEY_DRY_RUN,
 };
 
 static const struct argp_option option_table[] = {
@@ -31,9 +31,10 @@ static const struct argp_option option_table[] = {
 	{ "where", KEY_WHERE, "CONDITION", 0,
 	  "Keep only the calls at whose entry or exit it holds: 'skc_dport==8080'" },
 	{ "changes_only", KEY_CHANGES_ONLY, NULL, 0, "Keep only the calls during which a member changes" },
-	{ "buffer_mb", KEY_BUFFER, "N", 0, "MiB for the records that wait to be written (default: 64)" },
+	{ "buffer_mb", KEY_BUFFER_MB, "N", 0, "MiB for the records that wait to be written (default: 64)" },
+	{ "buffer_size", KEY_BUFFER_SIZE, "BYTES", 0, "Like --buffer_mb, in bytes" },
 	{ "btf", KEY_BTF, NULL, 0, "Use the kernel's BTF even if its debug file is installed" },
-	{ "dry_run", KEY_DRY_RUN, NULL, 0,
+	{ "dry_run", 'n', NULL, 0,
 	  "Only print the start of the log: the members, and what is probed or skipped" },
 	{ NULL, 0, NULL, 0, "Generating a module:", 2 },
 	{ "src_dir", 'd', "DIR", 0, "Write the files into DIR (default: here)" },
@@ -43,7 +44,7 @@ static const struct argp_option option_table[] = {
 	{ "c", 'C', NULL, OPTION_ALIAS | OPTION_HIDDEN },
 	{ "dir", 'D', "DIR", 0, "Also read the files in DIR" },
 	{ "d", 'D', NULL, OPTION_ALIAS | OPTION_HIDDEN },
-	{ "glob", 'g', "MASK", 0, "Of those, the ones whose names match MASK (default: *.ko)" },
+	{ "glob", 'g', "MASK", 0, "With -D, only the files whose names match MASK (default: *.ko)" },
 	{ "recursive", 'r', NULL, 0, "Look in the subdirectories of DIR as well" },
 	{ "rec", 'r', NULL, OPTION_ALIAS | OPTION_HIDDEN },
 	{ "fields", KEY_FIELDS, "LIST", 0,
@@ -142,7 +143,8 @@ static void check_recording(struct options *options, struct argp_state *state)
 
 static void check_generating(const struct options *options, struct argp_state *state)
 {
-	static const char *const recording[] = { "exec", "pid", "where", "changes_only", "buffer_mb", "btf" };
+	static const char *const recording[] = { "exec",      "pid",	     "where", "changes_only",
+						 "buffer_mb", "buffer_size", "btf" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(recording); i++)
 		if (option_was_given(recording[i]))
@@ -226,13 +228,16 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case KEY_CHANGES_ONLY:
 		options->changes_only = true;
 		break;
-	case KEY_BUFFER:
+	case KEY_BUFFER_MB:
 		options->buffer_size = parse_number(state, "--buffer_mb", argument, 1, 1024) << 20;
+		break;
+	case KEY_BUFFER_SIZE:
+		options->buffer_size = parse_number(state, "--buffer_size", argument, 1, 1 << 30);
 		break;
 	case KEY_BTF:
 		options->uses_btf = true;
 		break;
-	case KEY_DRY_RUN:
+	case 'n':
 		options->is_dry_run = true;
 		break;
 	case ARGP_KEY_ARGS:

@@ -45,7 +45,8 @@ enum {
 
 static const struct argp_option options[] = {
 	{ "btf_encode", 'J', NULL, 0, "Turn each file's DWARF into BTF, and store that in it as .BTF" },
-	{ "btf_encode_detached", KEY_DETACHED, "FILE", 0, "Write raw BTF to FILE instead" },
+	{ "btf_encode_detached", KEY_DETACHED, "FILE", 0,
+	  "Write raw BTF to FILE, and leave the input as it is" },
 	{ "btf_features", KEY_FEATURES, "LIST", 0, "Use just these features; unknown ones are ignored" },
 	{ "btf_features_strict", KEY_FEATURES_STRICT, "LIST", 0, "The same, but an unknown one is an error" },
 	{ "supported_btf_features", KEY_SUPPORTED_FEATURES, NULL, 0, "List the features" },

@@ -11,7 +11,7 @@ enum {
 
 static const struct argp_option compile_options[] = {
 	{ "compile", KEY_COMPILE, NULL, 0, "C that compiles to the same layouts, with all that they need" },
-	{ "vmlinux_h", KEY_VMLINUX_H, NULL, 0, "The same, as a header for BPF programs" },
+	{ "vmlinux_h", KEY_VMLINUX_H, NULL, 0, "Like --compile, as a header for BPF programs" },
 	{ "skip_emitting_atomic_typedefs", KEY_SKIP_ATOMIC_TYPEDEFS, NULL, 0,
 	  "With --compile, leave out the typedefs of <stdatomic.h>" },
 	{ 0 },
