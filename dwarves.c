@@ -12,6 +12,7 @@
 #include "layout/word_size.h"
 #include "model/annotation.h"
 #include "model/names.h"
+#include "model/sameness.h"
 
 const char *dwarves_release(void)
 {
@@ -229,7 +230,7 @@ const struct dwarves_type *dwarves_type_definition(const struct dwarves_type *ty
 
 const struct dwarves_type *dwarves_type_first_alike(const struct dwarves_type *type)
 {
-	return type->listing && type->listing->first_alike ? type->listing->first_alike : type;
+	return type_first_alike(type);
 }
 
 const struct dwarves_position *dwarves_type_position(const struct dwarves_type *type)

@@ -51,6 +51,13 @@ void complain(const char *format, ...)
 	va_end(arguments);
 }
 
+void complain_on(struct dwarves_error *error)
+{
+	if (error)
+		complain("%s", dwarves_error_message(error));
+	error_free(error);
+}
+
 void remark(const char *format, ...)
 {
 	va_list arguments;

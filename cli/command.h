@@ -39,6 +39,9 @@ static inline void exit_on(struct dwarves_error *error)
 		give_up(error);
 }
 
+/* If there is an @error, complain() of it and free it. */
+void complain_on(struct dwarves_error *error);
+
 /* Exit unless an allocation succeeded. */
 static inline void require_memory(bool succeeded)
 {

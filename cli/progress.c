@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/process.h"
 
 #define SECONDS_BEFORE_FIRST 0.5
 #define SECONDS_BETWEEN 0.1
@@ -13,10 +14,7 @@
 
 static double now(void)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+	return (double)monotonic_ns() / 1e9;
 }
 
 bool is_capable_terminal(int descriptor)

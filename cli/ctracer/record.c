@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "base/replacement.h"
 #include "bpf/ring.h"
 #include "command.h"
@@ -33,7 +34,7 @@ struct session {
 
 static double seconds_since(uint64_t time)
 {
-	return (double)(recorder_now() - time) / 1e9;
+	return (double)(monotonic_ns() - time) / 1e9;
 }
 
 static void show_new_remarks(struct session *session)
@@ -186,7 +187,7 @@ static struct dwarves_error *attach(struct session *session)
 	const struct options *options = session->options;
 	struct run *run = &session->run;
 	struct dwarves_error *error = run_begin(run);
-	uint64_t start = recorder_now();
+	uint64_t start = monotonic_ns();
 
 	if (!error && options->command)
 		error = run_hold_command(run, options->command);
@@ -232,7 +233,7 @@ static void record_until_the_end(struct session *session)
 {
 	struct recorder *recorder = &session->recorder;
 	int ring = bpf_ring_descriptor(recorder->tracer);
-	uint64_t start = recorder_now(), shown = start;
+	uint64_t start = monotonic_ns(), shown = start;
 	bool has_failed = false;
 
 	while (run_wait(&session->run, ring, MILLISECONDS_BETWEEN_DRAINS)) {
@@ -245,7 +246,7 @@ static void record_until_the_end(struct session *session)
 		has_failed = recorder->log.failure;
 		if (session->shows_progress && seconds_since(shown) >= 1) {
 			show_counts(session, start);
-			shown = recorder_now();
+			shown = monotonic_ns();
 		}
 	}
 	if (shown != start)
@@ -279,13 +280,6 @@ static void summarize(const struct session *session)
 		       "runs");
 }
 
-static void complain_of(struct dwarves_error *error)
-{
-	if (error)
-		complain("%s", dwarves_error_message(error));
-	error_free(error);
-}
-
 /* Nothing in here exits, so that the probes are always removed. Returns the command's status. */
 static int trace(struct session *session)
 {
@@ -309,9 +303,9 @@ static int trace(struct session *session)
 		error = error_in_file(error_from_errno(errno), path);
 	if (!has_started && session->is_new_file)
 		unlink(path);
-	complain_of(error);
+	complain_on(error);
 
-	uint64_t start = recorder_now();
+	uint64_t start = monotonic_ns();
 
 	if (has_started && session->shows_progress)
 		fputs("ctracer: the log is complete; detaching", stderr);
@@ -320,7 +314,7 @@ static int trace(struct session *session)
 		fputs(CLEAR_LINE, stderr);
 	if (has_started && !error)
 		remark("detached in %.2f s", seconds_since(start));
-	complain_of(error);
+	complain_on(error);
 	if (has_started)
 		summarize(session);
 	return run_finish(&session->run);

@@ -22,16 +22,12 @@ const struct dwarves_type *dwarves_type_parameter(const struct dwarves_type *typ
 
 const struct dwarves_function *dwarves_model_function(const struct dwarves_model *model, size_t index)
 {
-	const struct program *program = model->program;
-
-	return program && index < program->functions.count ? &program->functions.items[index]->info : NULL;
+	return model_function(model, index);
 }
 
 const struct dwarves_variable *dwarves_model_variable(const struct dwarves_model *model, size_t index)
 {
-	const struct program *program = model->program;
-
-	return program && index < program->variables.count ? &program->variables.items[index]->info : NULL;
+	return model_variable(model, index);
 }
 
 const struct dwarves_symbol *dwarves_model_symbol(const struct dwarves_model *model, size_t index)

@@ -157,19 +157,3 @@ static inline bool input_is_linked(const struct input_record *input)
 /* abi/symbols.c */
 
 void abi_check(struct differ *differ);
-
-/* The functions and variables of a model, which may have been loaded without any; NULL past the last. */
-
-static inline const struct dwarves_function *function_at(const struct dwarves_model *model, size_t index)
-{
-	const struct program *program = model->program;
-
-	return program && index < program->functions.count ? &program->functions.items[index]->info : NULL;
-}
-
-static inline const struct dwarves_variable *variable_at(const struct dwarves_model *model, size_t index)
-{
-	const struct program *program = model->program;
-
-	return program && index < program->variables.count ? &program->variables.items[index]->info : NULL;
-}

@@ -43,7 +43,7 @@ static bool may_be_missing(const struct differ *differ, const struct item *item)
 		return true;
 	if (!differ->is_btf[!item->side] || differ->is_btf[item->side])
 		return false;
-	if (!function_at(differ->models[!item->side], 0))
+	if (!model_function(differ->models[!item->side], 0))
 		return true;
 	return !item->function || !item->size || !(item->entity->flags & DWARVES_EXTERNAL);
 }
@@ -152,7 +152,7 @@ static void index_names(struct differ *differ, const struct dwarves_model *model
 {
 	const struct dwarves_function *function;
 
-	for (size_t i = 0; (function = function_at(model, i)); i++) {
+	for (size_t i = 0; (function = model_function(model, i)); i++) {
 		uint64_t key = (uintptr_t)function->entity->name;
 
 		differ_check(differ,
@@ -170,7 +170,7 @@ void functions_compare_all(struct differ *differ)
 
 		if (differ->is_btf[OLD] != differ->is_btf[NEW])
 			index_names(differ, differ->models[side], &names);
-		for (size_t i = 0; (function = function_at(differ->models[side], i)); i++) {
+		for (size_t i = 0; (function = model_function(differ->models[side], i)); i++) {
 			struct item item = { function->entity, function, code_size(differ, function), side,
 					     linkage_of(function->entity, NULL) };
 
@@ -196,7 +196,7 @@ void variables_compare_all(struct differ *differ)
 	const struct dwarves_variable *variable;
 
 	for (enum side side = OLD; side < SIDES; side++) {
-		for (size_t i = 0; (variable = variable_at(differ->models[side], i)); i++) {
+		for (size_t i = 0; (variable = model_variable(differ->models[side], i)); i++) {
 			const struct dwarves_entity *entity = variable->entity;
 			struct item item = { entity, NULL, entity->type->key.size, side,
 					     linkage_of(entity, variable->place) };

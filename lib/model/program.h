@@ -226,3 +226,19 @@ const struct unit_range *program_unit_at(const struct program *program, const ch
 /* Turn the merged entities into functions and variables. The types are complete by now, and the units in
  * order. */
 bool program_finish(struct dwarves_model *model);
+
+/* The functions and variables of a model, which may have been loaded without any; NULL past the last. */
+
+static inline const struct dwarves_function *model_function(const struct dwarves_model *model, size_t index)
+{
+	const struct program *program = model->program;
+
+	return program && index < program->functions.count ? &program->functions.items[index]->info : NULL;
+}
+
+static inline const struct dwarves_variable *model_variable(const struct dwarves_model *model, size_t index)
+{
+	const struct program *program = model->program;
+
+	return program && index < program->variables.count ? &program->variables.items[index]->info : NULL;
+}

@@ -45,3 +45,9 @@ uint64_t sameness_of_item(struct sameness *sameness, const struct class_item *it
 
 /* Set `first_alike` in each listed type that has the SAME_TEXT as an earlier one. */
 void sameness_link_alike(struct sameness *sameness, struct dwarves_model *model);
+
+/* The type that is listed in place of @type, which may be itself. */
+static inline const struct dwarves_type *type_first_alike(const struct dwarves_type *type)
+{
+	return type->listing && type->listing->first_alike ? type->listing->first_alike : type;
+}

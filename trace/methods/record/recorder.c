@@ -2,8 +2,8 @@
 
 #include <bpf/bpf.h>
 #include <inttypes.h>
-#include <time.h>
 
+#include "base/process.h"
 #include "bpf/ring.h"
 #include "methods/planner.h"
 #include "methods/record/instructions.h"
@@ -12,14 +12,6 @@
 #define MOST_OPEN_CALLS (1 << 16)
 
 extern const struct bpf_image methods_bpf_image;
-
-uint64_t recorder_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 /* ---- What cannot be seen ---- */
 
@@ -230,7 +222,7 @@ struct dwarves_error *recorder_start(struct recorder *recorder, int descriptor)
 	recorder->log.descriptor = descriptor;
 	recorder_describe(recorder, &recorder->log.text);
 	recorder->missed_before = bpf_tracer_losses(recorder->tracer).missed;
-	recorder->last_time = recorder_now();
+	recorder->last_time = monotonic_ns();
 	/* In this order, whoever sees the log appear knows that recording has begun. */
 	return bpf_tracer_update(recorder->tracer, "control", &key, &yes)
 		       ?: log_start(&recorder->log, &recorder->layout);
@@ -280,7 +272,7 @@ struct dwarves_error *recorder_finish(struct recorder *recorder, const char *rea
 	bpf_tracer_stop(recorder->tracer);
 	recorder_drain(recorder);
 
-	uint64_t time = recorder_now();
+	uint64_t time = monotonic_ns();
 	struct bpf_losses losses = bpf_tracer_losses(recorder->tracer);
 
 	close_gap(recorder, time);

@@ -49,6 +49,3 @@ struct dwarves_error *recorder_finish(struct recorder *recorder, const char *rea
 
 /* Remove the probes, which can take a while. The error names what could not be removed. */
 struct dwarves_error *recorder_close(struct recorder *recorder);
-
-/* CLOCK_MONOTONIC, in nanoseconds. */
-uint64_t recorder_now(void);
