@@ -62,18 +62,48 @@ static bool switch_to(struct call *call, char *stack)
 	return false;
 }
 
-struct dwarves_error *deep_stack_call(struct dwarves_error *(*work)(void *context), void *context)
+void deep_stack_free(struct deep_stack *stack)
 {
-	struct call call = { .work = work, .context = context };
+	if (stack->memory)
+		munmap(stack->memory, GUARD_SIZE + STACK_SIZE);
+	stack->memory = NULL;
+}
+
+static struct dwarves_error *make_stack(struct deep_stack *stack)
+{
 	char *memory = mmap(NULL, GUARD_SIZE + STACK_SIZE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
 
 	if (memory == MAP_FAILED)
 		return error_no_memory();
+	stack->memory = memory;
 	/* A huge page would have to be zeroed whole for the few kilobytes that most calls use. */
 	madvise(memory, GUARD_SIZE + STACK_SIZE, MADV_NOHUGEPAGE);
-	if (mprotect(memory, GUARD_SIZE, PROT_NONE) != 0 || !switch_to(&call, memory + GUARD_SIZE))
-		call.result = error_from_errno(errno);
-	munmap(memory, GUARD_SIZE + STACK_SIZE);
-	return call.result;
+	if (mprotect(memory, GUARD_SIZE, PROT_NONE) == 0)
+		return NULL;
+
+	struct dwarves_error *error = error_from_errno(errno);
+
+	deep_stack_free(stack);
+	return error;
+}
+
+struct dwarves_error *deep_stack_call_on(struct deep_stack *stack,
+					 struct dwarves_error *(*work)(void *context), void *context)
+{
+	struct call call = { .work = work, .context = context };
+	struct dwarves_error *error = stack->memory ? NULL : make_stack(stack);
+
+	if (error)
+		return error;
+	return switch_to(&call, stack->memory + GUARD_SIZE) ? call.result : error_from_errno(errno);
+}
+
+struct dwarves_error *deep_stack_call(struct dwarves_error *(*work)(void *context), void *context)
+{
+	struct deep_stack stack = { 0 };
+	struct dwarves_error *error = deep_stack_call_on(&stack, work, context);
+
+	deep_stack_free(&stack);
+	return error;
 }

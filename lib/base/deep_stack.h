@@ -11,6 +11,17 @@
 /* Returns what @work does, or an error if there is no room for the stack. It costs a few system calls. */
 struct dwarves_error *deep_stack_call(struct dwarves_error *(*work)(void *context), void *context);
 
+/* A stack that is kept from call to call, which spares most of that cost. A zeroed one is made by its first
+ * call. */
+struct deep_stack {
+	char *memory;
+};
+
+/* One call at a time. */
+struct dwarves_error *deep_stack_call_on(struct deep_stack *stack,
+					 struct dwarves_error *(*work)(void *context), void *context);
+void deep_stack_free(struct deep_stack *stack);
+
 /*
  * For a @function that returns an error and has parameters of the given types, up to six, define
  * function_on_deep_stack() with the same ones:

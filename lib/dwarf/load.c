@@ -252,6 +252,18 @@ static bool reads_chosen_units(const struct loader *loader)
 	return loader->choice && !loader->choice->takes_all;
 }
 
+/* An excerpt is small beside the lists and tables that are read for it, in which each unit has a part of its
+ * own. */
+static void release_passed(const struct loader *loader, const struct debug_file *file, struct span passed)
+{
+	static const int unit_parts[] = { DEBUG_ABBREV,	  DEBUG_LINE,	DEBUG_LOC,
+					  DEBUG_LOCLISTS, DEBUG_RANGES, DEBUG_RNGLISTS };
+
+	debug_file_release(file, passed);
+	for (size_t i = 0; reads_chosen_units(loader) && i < ARRAY_SIZE(unit_parts); i++)
+		debug_file_release(file, file->sections[unit_parts[i]]);
+}
+
 static bool has_more_units(const struct loader *loader, const struct load_job *object)
 {
 	if (reads_chosen_units(loader))
@@ -309,7 +321,7 @@ static void work_on(struct loader *loader, struct reader *reader, struct load_jo
 		if (leaves_more)
 			crew_grow(loader->crew);
 		if (passed.size)
-			debug_file_release(object->dwarf.main->file, passed);
+			release_passed(loader, object->dwarf.main->file, passed);
 
 		struct dwarves_error *error =
 			unit_load(reader, &context, &taken.unit, rank, &is_compile_unit);

@@ -89,6 +89,7 @@ void file_close(struct dwarves_file *file)
 	if (file->descriptor >= 0)
 		close(file->descriptor);
 	arena_free(&file->arena);
+	deep_stack_free(&file->stack);
 	pthread_mutex_destroy(&file->lock);
 	free(file);
 }

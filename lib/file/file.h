@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/deep_stack.h"
 #include "dwarf/load.h"
 #include "dwarves_file.h"
 #include "elf/object.h"
@@ -30,6 +31,7 @@ struct dwarves_file {
 
 	pthread_mutex_t lock; /* guards the rest */
 	struct arena arena;
+	struct deep_stack stack; /* on which answers are worked out */
 	struct opening for_types, for_code;
 	struct dwarves_model *strings; /* holds only the names of sections, and what surveys need */
 	VECTOR(struct dwarves_model *) excerpts;

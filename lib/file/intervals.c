@@ -1,25 +1,24 @@
 #include "file/intervals.h"
 
+#include "base/radix_sort.h"
+
 bool intervals_add(struct intervals *intervals, uint64_t start, uint64_t end, uint64_t value)
 {
 	return start >= end || vector_push(&intervals->items,
 					   (struct interval){ .start = start, .end = end, .value = value });
 }
 
-static int compare_intervals(const void *left, const void *right)
-{
-	const struct interval *a = left, *b = right;
-
-	return COMPARE(a->start, b->start) ?: COMPARE(a->value, b->value);
-}
-
-void intervals_make_ready(struct intervals *intervals)
+bool intervals_make_ready(struct intervals *intervals)
 {
 	uint64_t reach = 0;
 
-	vector_sort(&intervals->items, compare_intervals);
+	if (!radix_sort(intervals->items.items, intervals->items.count, sizeof(struct interval))) {
+		intervals_free(intervals);
+		return false;
+	}
 	for (size_t i = 0; i < intervals->items.count; i++)
 		intervals->items.items[i].reach = reach = max_u64(reach, intervals->items.items[i].end);
+	return true;
 }
 
 void intervals_free(struct intervals *intervals)

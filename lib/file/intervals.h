@@ -18,8 +18,8 @@ struct intervals {
 /* An empty range is left out. False when out of memory. */
 bool intervals_add(struct intervals *intervals, uint64_t start, uint64_t end, uint64_t value);
 
-/* Call this after the last addition. */
-void intervals_make_ready(struct intervals *intervals);
+/* Call this after the last addition. When out of memory it empties the set, and returns false. */
+bool intervals_make_ready(struct intervals *intervals);
 
 void intervals_free(struct intervals *intervals);
 

@@ -4,14 +4,26 @@
 
 #include "file/discarded.h"
 
-static void start_sequence(struct line_program *program)
+struct line_program {
+	struct cursor cursor;
+	const uint8_t *operand_counts; /* of the standard opcodes, from 1 on */
+	uint8_t instruction_size, line_range, first_special_opcode;
+	int8_t line_base;
+	bool starts_as_statement;
+	bool has_code_at_zero;
+
+	struct line_row state;
+	bool is_in_sequence, is_discarded;
+};
+
+static ALWAYS_INLINE void start_sequence(struct line_program *program)
 {
 	program->state =
 		(struct line_row){ .file = 1, .line = 1, .is_statement = program->starts_as_statement };
-	program->has_last = program->is_in_sequence = program->is_discarded = false;
+	program->is_in_sequence = program->is_discarded = false;
 }
 
-struct line_program line_program_start(const struct debug_file *sections, uint64_t offset,
+static struct line_program read_header(const struct debug_file *sections, uint64_t offset,
 				       bool has_code_at_zero)
 {
 	struct cursor section =
@@ -40,7 +52,7 @@ struct line_program line_program_start(const struct debug_file *sections, uint64
 	return program;
 }
 
-static void advance(struct line_program *program, uint64_t instructions)
+static ALWAYS_INLINE void advance(struct line_program *program, uint64_t instructions)
 {
 	program->state.start += instructions * program->instruction_size;
 	if (instructions)
@@ -48,7 +60,7 @@ static void advance(struct line_program *program, uint64_t instructions)
 }
 
 /* Returns whether it ends the sequence. */
-static bool run_extended(struct line_program *program)
+static ALWAYS_INLINE bool run_extended(struct line_program *program)
 {
 	uint64_t length = cursor_uleb(&program->cursor);
 	struct cursor instruction = program->cursor;
@@ -71,7 +83,7 @@ static bool run_extended(struct line_program *program)
 	return opcode == DW_LNE_end_sequence;
 }
 
-static void run_standard(struct line_program *program, unsigned opcode)
+static ALWAYS_INLINE void run_standard(struct line_program *program, unsigned opcode)
 {
 	struct cursor *cursor = &program->cursor;
 	struct line_row *state = &program->state;
@@ -108,7 +120,7 @@ static void run_standard(struct line_program *program, unsigned opcode)
 	}
 }
 
-static void run_special(struct line_program *program, unsigned opcode)
+static ALWAYS_INLINE void run_special(struct line_program *program, unsigned opcode)
 {
 	unsigned adjusted = opcode - program->first_special_opcode;
 
@@ -116,34 +128,78 @@ static void run_special(struct line_program *program, unsigned opcode)
 	program->state.line += program->line_base + adjusted % program->line_range;
 }
 
-bool line_program_next(struct line_program *program, struct line_row *row)
+/* End the run that starts at *@first, if it has rows. False when out of memory. */
+static bool end_run(struct line_rows *out, size_t *first)
 {
-	while (!program->cursor.overrun && cursor_left(&program->cursor)) {
-		unsigned opcode = *program->cursor.at++;
+	const struct line_run run = { .first = *first, .end = out->rows.count };
+
+	*first = run.end;
+	return run.first == run.end || vector_push(&out->runs, run);
+}
+
+/* A row ends where the next one starts. The last of a sequence is no row, but only such an end. */
+static ALWAYS_INLINE bool add_row(const struct line_row *state, bool ends_sequence, struct line_rows *out,
+				  size_t *first)
+{
+	bool goes_back = false;
+
+	if (out->rows.count > *first) {
+		struct line_row *last = &out->rows.items[out->rows.count - 1];
+
+		goes_back = state->start < last->start;
+		last->end = max_u64(last->start, state->start);
+	}
+	if (unlikely(ends_sequence || goes_back) && !end_run(out, first))
+		return false;
+	if (ends_sequence)
+		return true;
+	if (unlikely(out->rows.count == out->rows.capacity) &&
+	    !vector_reserve(&out->rows, 2 * out->rows.count + 1))
+		return false;
+
+	/* To copy the whole, just after parts of it were written, would stall the processor. */
+	struct line_row *row = &out->rows.items[out->rows.count++];
+
+	row->start = row->end = state->start;
+	row->file = state->file;
+	row->line = state->line;
+	row->column = state->column;
+	row->view = state->view;
+	row->is_statement = state->is_statement;
+	row->ends_prologue = state->ends_prologue;
+	return true;
+}
+
+struct dwarves_error *line_program_run(const struct debug_file *sections, uint64_t offset,
+				       bool has_code_at_zero, struct line_rows *out)
+{
+	struct line_program program = read_header(sections, offset, has_code_at_zero);
+	size_t first = 0;
+
+	out->rows.count = out->runs.count = 0;
+	while (!program.cursor.overrun && cursor_left(&program.cursor)) {
+		unsigned opcode = *program.cursor.at++;
 		bool ends_sequence = false;
 
-		if (opcode >= program->first_special_opcode) {
-			run_special(program, opcode);
+		if (opcode >= program.first_special_opcode) {
+			run_special(&program, opcode);
 		} else if (!opcode) {
-			if (!(ends_sequence = run_extended(program)))
+			if (!(ends_sequence = run_extended(&program)))
 				continue;
 		} else if (opcode != DW_LNS_copy) {
-			run_standard(program, opcode);
+			run_standard(&program, opcode);
 			continue;
 		}
-
-		bool has_row = program->has_last && !program->is_discarded;
-
-		*row = program->last;
-		row->end = max_u64(row->start, program->state.start);
-		program->last = program->state;
-		program->has_last = true;
-		program->state.view++;
-		program->state.ends_prologue = false;
+		if (!program.is_discarded && !add_row(&program.state, ends_sequence, out, &first))
+			return error_no_memory();
+		program.state.view++;
+		program.state.ends_prologue = false;
 		if (ends_sequence)
-			start_sequence(program);
-		if (has_row)
-			return true;
+			start_sequence(&program);
 	}
-	return false;
+	/* Nothing tells where the last row of an unfinished sequence ends. */
+	out->rows.count -= out->rows.count > first;
+	if (!end_run(out, &first))
+		return error_no_memory();
+	return program.cursor.overrun ? error_new("a line table is damaged") : NULL;
 }

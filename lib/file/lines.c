@@ -13,7 +13,7 @@
 enum {
 	/* A unit that is asked about more often, as a profiler does, has all its rows kept. */
 	MOST_RUNS = 16,
-	RUNS_BETWEEN_RELEASES = 32,
+	RUNS_BETWEEN_RELEASES = 16,
 };
 
 /* Rows by address. */
@@ -30,7 +30,7 @@ struct line_answers {
 	/* The unit that was run last, since questions tend to come unit by unit. */
 	struct reader *reader;
 	struct view *view; /* NULL if there is none */
-	VECTOR(struct line_row) rows;
+	struct line_rows program;
 };
 
 struct row_filter {
@@ -52,7 +52,8 @@ void line_answers_free(struct line_answers *answers)
 		return;
 	map_free(&answers->by_unit);
 	reader_free(answers->reader);
-	vector_free(&answers->rows);
+	vector_free(&answers->program.rows);
+	vector_free(&answers->program.runs);
 	free(answers);
 }
 
@@ -114,17 +115,34 @@ static const char *without_dot(struct reader *reader, const char *path)
 	return path;
 }
 
+/* The first row of @run that ends at or after @address. */
+static size_t first_reaching(const struct line_row *rows, struct line_run run, uint64_t address)
+{
+	while (run.first < run.end) {
+		size_t middle = run.first + (run.end - run.first) / 2;
+
+		if (rows[middle].end < address)
+			run.first = middle + 1;
+		else
+			run.end = middle;
+	}
+	return run.first;
+}
+
 /* Failure is left in the reader. */
-static void filter_rows(const struct line_answers *answers, const struct row_filter *filter, row_list *kept)
+static void filter_run(const struct line_answers *answers, struct line_run run,
+		       const struct row_filter *filter, row_list *kept)
 {
 	struct reader *reader = answers->reader;
 	const struct object *object = &answers->view->scanner.unit.container->file->backing->object;
+	const struct line_row *rows = answers->program.rows.items;
 	uint64_t file_number = UINT64_MAX;
 	const char *path = NULL;
 	bool is_wanted_file = !filter->path;
 
-	for (size_t i = 0; i < answers->rows.count; i++) {
-		const struct line_row *row = &answers->rows.items[i];
+	for (size_t i = first_reaching(rows, run, filter->range.start);
+	     i < run.end && rows[i].start < filter->range.end; i++) {
+		const struct line_row *row = &rows[i];
 
 		if (!overlaps(row, filter->range) || (filter->line && row->line != filter->line))
 			continue;
@@ -156,19 +174,13 @@ static struct dwarves_error *run_program(struct dwarves_file *file, const struct
 	const struct dwarves_copy *at_zero = NULL;
 	struct dwarves_error *error = NULL;
 
-	file->lines->rows.count = 0;
+	file->lines->program.runs.count = 0;
 	if (view->line_table == UINT64_MAX || !sections->sections[DEBUG_LINE].size || sections->is_split)
 		return NULL;
 	if (bytes_are_code(&sections->backing->object, 0) &&
 	    (error = code_copy_in_unit(file, &view->scanner.unit, 0, &at_zero)))
 		return error;
-
-	struct line_program program = line_program_start(sections, view->line_table, at_zero);
-
-	for (struct line_row row; line_program_next(&program, &row);)
-		if (!vector_push(&file->lines->rows, row))
-			return error_no_memory();
-	return program.cursor.overrun ? error_new("a line table is damaged") : NULL;
+	return line_program_run(sections, view->line_table, at_zero, &file->lines->program);
 }
 
 /* The next question starts with a fresh reader after a failure. */
@@ -195,6 +207,7 @@ static struct dwarves_error *turn_to_unit(struct dwarves_file *file, const struc
 		return NULL;
 	if (++answers->runs % RUNS_BETWEEN_RELEASES == 0) {
 		debug_file_release(sections, sections->sections[DEBUG_LINE]);
+		debug_file_release(sections, sections->sections[DEBUG_ABBREV]);
 		debug_file_release(sections, sections->unit_sections[0].bytes);
 	}
 	if (!answers->reader && !(answers->reader = unit_table_reader(file)))
@@ -212,7 +225,8 @@ static struct dwarves_error *read_rows(struct dwarves_file *file, const struct u
 
 	if (error || !file->lines->view)
 		return error;
-	filter_rows(file->lines, filter, &rows);
+	for (size_t i = 0; i < file->lines->program.runs.count; i++)
+		filter_run(file->lines, file->lines->program.runs.items[i], filter, &rows);
 	error = take_failure(file->lines, NULL);
 	if (!error && rows.count && !keep_rows(file, &rows, found))
 		error = error_no_memory();

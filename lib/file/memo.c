@@ -1,6 +1,5 @@
 #include "file/memo.h"
 
-#include "base/deep_stack.h"
 #include "base/hash.h"
 
 struct memo {
@@ -40,7 +39,18 @@ struct dwarves_error *memo_ask_locked(struct dwarves_file *file, const struct qu
 	return NULL;
 }
 
-DEEP_STACK_WRAPPER(memo_ask_locked, struct dwarves_file *, const struct question *, struct answer *)
+struct asking {
+	struct dwarves_file *file;
+	const struct question *question;
+	struct answer *answer;
+};
+
+static struct dwarves_error *ask(void *context)
+{
+	const struct asking *asking = context;
+
+	return memo_ask_locked(asking->file, asking->question, asking->answer);
+}
 
 struct dwarves_error *memo_ask(struct dwarves_file *file, const struct question *question,
 			       struct answer *answer)
@@ -54,7 +64,8 @@ struct dwarves_error *memo_ask(struct dwarves_file *file, const struct question 
 	*answer = (struct answer){ 0 };
 	pthread_mutex_lock(&file->lock);
 
-	struct dwarves_error *error = memo_ask_locked_on_deep_stack(file, question, answer);
+	struct asking asking = { .file = file, .question = question, .answer = answer };
+	struct dwarves_error *error = deep_stack_call_on(&file->stack, ask, &asking);
 
 	pthread_mutex_unlock(&file->lock);
 	return error;

@@ -367,7 +367,8 @@ static struct dwarves_error *find_among_all(struct dwarves_file *file, uint64_t 
 		for (size_t i = 0; i < count; i++)
 			intervals_add(index, variables[i]->place.address,
 				      variables[i]->place.address + extent_of(variables[i]), i);
-		intervals_make_ready(index);
+		if (!intervals_make_ready(index))
+			return error_no_memory();
 	}
 
 	struct interval_walk covering = intervals_overlapping(index, address, address);

@@ -1,7 +1,16 @@
 #include "file/needles.h"
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
 enum {
-	BLOCK = 64
+	BLOCK = 64,
+	BUCKETS = 8,
+	/* With more first pairs of bytes, most places would be candidates. */
+	MOST_BUCKETED_PAIRS = 96,
 };
 
 bool needles_add(struct needles *needles, struct span bytes)
@@ -35,19 +44,32 @@ static bool has_pair(const struct needles *needles, unsigned pair)
 	return needles->pair_bits[pair / 8] >> pair % 8 & 1;
 }
 
+static void put_in_bucket(struct needles *needles, struct span needle, unsigned bucket)
+{
+	for (size_t i = 0; i < NEEDLE_PREFIX; i++) {
+		for (unsigned half = 0; half < 16; half++) {
+			bool takes_any = i >= needle.size;
+
+			needles->low_buckets[i][half] |= (takes_any || needle.data[i] % 16 == half) << bucket;
+			needles->high_buckets[i][half] |= (takes_any || needle.data[i] / 16 == half)
+							  << bucket;
+		}
+	}
+}
+
 void needles_make_ready(struct needles *needles)
 {
 	vector_sort(&needles->strings, compare_pairs);
+	needles->pair_count = 0;
+	memset(needles->low_buckets, 0, sizeof(needles->low_buckets));
+	memset(needles->high_buckets, 0, sizeof(needles->high_buckets));
 	for (size_t i = 0; i < needles->strings.count; i++) {
-		const uint8_t *start = needles->strings.items[i].data;
-		unsigned pair = pair_at(start);
+		const struct span *needle = &needles->strings.items[i];
+		unsigned pair = pair_at(needle->data);
 
-		if (has_pair(needles, pair))
-			continue;
+		needles->pair_count += !i || pair != pair_at(needle[-1].data);
 		needles->pair_bits[pair / 8] |= 1 << pair % 8;
-		if (needles->pair_count < FEW_PAIRS)
-			memcpy(needles->pairs[needles->pair_count], start, 2);
-		needles->pair_count++;
+		put_in_bucket(needles, *needle, needles->pair_count % BUCKETS);
 	}
 }
 
@@ -86,92 +108,115 @@ static bool find_by_bitmap(const struct needles *needles, struct span haystack, 
 }
 
 /*
- * Define a function that gives the start of the first block from @at on in which one of the pairs starts, or
- * else @end. Those places get a byte of ones in @places. It is a macro since vectors of @width bytes are
- * another type for each width. Attributes follow.
+ * skip_blocks() gives the start of the first block from @at on that has a candidate, or else @end. Each such
+ * place of the block gets a bit in *@places.
  */
-#define DEFINE_SKIP_BLOCKS(name, width, ...)                                                                 \
-	__attribute__((__VA_ARGS__)) static size_t name(const struct needles *needles, const uint8_t *data,  \
-							size_t at, size_t end, uint8_t places[BLOCK])        \
-	{                                                                                                    \
-		typedef uint8_t lanes __attribute__((vector_size(width), aligned(1), may_alias));            \
-		typedef uint64_t words __attribute__((vector_size(width)));                                  \
-		lanes firsts[FEW_PAIRS], seconds[FEW_PAIRS];                                                 \
-                                                                                                             \
-		for (size_t i = 0; i < needles->pair_count; i++) {                                           \
-			firsts[i] = (lanes){ 0 } + needles->pairs[i][0];                                     \
-			seconds[i] = (lanes){ 0 } + needles->pairs[i][1];                                    \
-		}                                                                                            \
-		for (uint64_t any = 0; at < end; at += BLOCK) {                                              \
-			const lanes *here = (const lanes *)(data + at),                                      \
-				    *next = (const lanes *)(data + at + 1);                                  \
-			words matches[BLOCK / (width)] = { 0 }, all = { 0 };                                 \
-                                                                                                             \
-			__builtin_prefetch(data + at + 32 * (size_t)BLOCK);                                  \
-			for (size_t i = 0; i < needles->pair_count; i++)                                     \
-				for (size_t part = 0; part < BLOCK / (width); part++)                        \
-					matches[part] |= (words)((here[part] == firsts[i]) &                 \
-								 (next[part] == seconds[i]));                \
-			for (size_t part = 0; part < BLOCK / (width); part++)                                \
-				all |= matches[part];                                                        \
-			for (size_t i = 0; i < (width) / sizeof(any); i++)                                   \
-				any |= all[i];                                                               \
-			if (any) {                                                                           \
-				memcpy(places, matches, BLOCK);                                              \
-				break;                                                                       \
-			}                                                                                    \
-		}                                                                                            \
-		return at;                                                                                   \
-	}
+#if defined(__x86_64__)
 
-DEFINE_SKIP_BLOCKS(skip_blocks_by_16, 16, hot)
-#ifdef __x86_64__
-DEFINE_SKIP_BLOCKS(skip_blocks_by_32, 32, hot, target("avx2"))
-#endif
-
-static size_t skip_blocks(const struct needles *needles, const uint8_t *data, size_t at, size_t end,
-			  uint8_t places[BLOCK])
+static bool can_skip_blocks(void)
 {
-#ifdef __x86_64__
-	if (__builtin_cpu_supports("avx2"))
-		return skip_blocks_by_32(needles, data, at, end, places);
-#endif
-	return skip_blocks_by_16(needles, data, at, end, places);
+	return __builtin_cpu_supports("avx2");
 }
 
-static bool find_in_block(const struct needles *needles, struct span haystack, size_t start,
-			  const uint8_t places[BLOCK], offset_list *found)
+__attribute__((target("avx2"))) static ALWAYS_INLINE __m256i look_up(const uint8_t table[16], __m256i halves)
 {
-	for (size_t word = 0; word < BLOCK; word += 8) {
-		for (uint64_t marks = load_unsigned(places + word, 8, false) & 0x0101010101010101; marks;
-		     marks &= marks - 1) {
-			size_t at = start + word + __builtin_ctzll(marks) / 8;
+	return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table)),
+				   halves & _mm256_set1_epi8(15));
+}
 
-			if (starts_with_needle(needles,
-					       (struct span){ haystack.data + at, haystack.size - at }) &&
-			    !vector_push(found, at))
-				return false;
-		}
+__attribute__((target("avx2"))) static ALWAYS_INLINE __m256i buckets_of(const struct needles *needles,
+									const uint8_t *data, size_t index)
+{
+	__m256i bytes = _mm256_loadu_si256((const __m256i *)(data + index));
+
+	return look_up(needles->low_buckets[index], bytes) &
+	       look_up(needles->high_buckets[index], _mm256_srli_epi16(bytes, 4));
+}
+
+__attribute__((target("avx2"))) static ALWAYS_INLINE uint32_t candidates(const struct needles *needles,
+									 const uint8_t *data)
+{
+	__m256i buckets =
+		buckets_of(needles, data, 0) & buckets_of(needles, data, 1) & buckets_of(needles, data, 2);
+
+	return ~_mm256_movemask_epi8(_mm256_cmpeq_epi8(buckets, _mm256_setzero_si256()));
+}
+
+__attribute__((target("avx2"), hot)) static size_t
+skip_blocks(const struct needles *needles, const uint8_t *data, size_t at, size_t end, uint64_t *places)
+{
+	uint64_t found = 0;
+
+	for (; at < end; at += BLOCK) {
+		__builtin_prefetch(data + at + 32 * (size_t)BLOCK);
+		found = candidates(needles, data + at) | (uint64_t)candidates(needles, data + at + 32) << 32;
+		if (found)
+			break;
 	}
+	*places = found;
+	return at;
+}
+
+#elif defined(__aarch64__)
+
+static bool can_skip_blocks(void)
+{
 	return true;
 }
+
+static ALWAYS_INLINE uint8x16_t buckets_of(const struct needles *needles, const uint8_t *data, size_t index)
+{
+	uint8x16_t bytes = vld1q_u8(data + index);
+
+	return vqtbl1q_u8(vld1q_u8(needles->low_buckets[index]), bytes & vdupq_n_u8(15)) &
+	       vqtbl1q_u8(vld1q_u8(needles->high_buckets[index]), vshrq_n_u8(bytes, 4));
+}
+
+static size_t skip_blocks(const struct needles *needles, const uint8_t *data, size_t at, size_t end,
+			  uint64_t *places)
+{
+	for (*places = 0; at < end; at += BLOCK) {
+		for (size_t part = 0; part < BLOCK; part += 16) {
+			const uint8_t *here = data + at + part;
+			uint8x16_t buckets = buckets_of(needles, here, 0) & buckets_of(needles, here, 1) &
+					     buckets_of(needles, here, 2);
+
+			if (likely(!vmaxvq_u8(buckets)))
+				continue;
+			for (size_t i = 0; i < 16; i++)
+				*places |= (uint64_t)(buckets[i] != 0) << (part + i);
+		}
+		if (*places)
+			break;
+	}
+	return at;
+}
+
+#endif
 
 bool needles_find(const struct needles *needles, struct span haystack, offset_list *found)
 {
 	if (!needles->pair_count || haystack.size < 2)
 		return true;
 
-	size_t last = haystack.size - 1,
-	       blocks_end = needles->pair_count <= FEW_PAIRS ? last - last % BLOCK : 0;
+	size_t blocks_end = 0;
 
-	for (size_t at = 0; at < blocks_end; at += BLOCK) {
-		uint8_t places[BLOCK];
+#if defined(__x86_64__) || defined(__aarch64__)
+	if (needles->pair_count <= MOST_BUCKETED_PAIRS && can_skip_blocks())
+		blocks_end = (haystack.size - (NEEDLE_PREFIX - 1)) / BLOCK * BLOCK;
+	for (size_t start = 0; start < blocks_end; start += BLOCK) {
+		uint64_t places;
 
-		at = skip_blocks(needles, haystack.data, at, blocks_end, places);
-		if (at < blocks_end && !find_in_block(needles, haystack, at, places, found))
-			return false;
+		for (start = skip_blocks(needles, haystack.data, start, blocks_end, &places); places;
+		     places &= places - 1) {
+			size_t at = start + __builtin_ctzll(places);
+
+			if (!find_by_bitmap(needles, haystack, at, at + 1, found))
+				return false;
+		}
 	}
-	return find_by_bitmap(needles, haystack, blocks_end, last, found);
+#endif
+	return find_by_bitmap(needles, haystack, blocks_end, haystack.size - 1, found);
 }
 
 void needles_free(struct needles *needles)

@@ -1,8 +1,11 @@
 /*
  * Finding any of a set of byte strings, fast enough for the 164 MB of a kernel's DIEs.
  *
- * Candidates are found by their first two bytes: 64 places at a time with vector instructions while there are
- * few such pairs, as is usual, and otherwise through a bitmap of the pairs.
+ * Candidates are found by their first three bytes, 32 places at a time, by the method known as Teddy. Each
+ * needle is put in one of eight buckets. For each half of each of those bytes, a table of 16 entries tells
+ * which buckets have that value there. One instruction looks up 32 halves, and a place is a candidate if some
+ * bucket passes all six lookups. So the time hardly depends on the number of needles. With very many, or
+ * without such an instruction, each place is tried in a bitmap of their first two bytes.
  */
 #pragma once
 
@@ -11,15 +14,15 @@
 #include "base/vector.h"
 
 enum {
-	FEW_PAIRS = 16
+	NEEDLE_PREFIX = 3
 };
 
 /* A zeroed set is empty. Once it is ready, any thread may search. */
 struct needles {
 	VECTOR(struct span) strings; /* sorted, once it is ready */
 	struct arena arena;
-	uint8_t pairs[FEW_PAIRS][2];
-	size_t pair_count; /* may be more than FEW_PAIRS */
+	size_t pair_count;
+	uint8_t low_buckets[NEEDLE_PREFIX][16], high_buckets[NEEDLE_PREFIX][16]; /* a bit for each */
 	uint8_t pair_bits[65536 / 8];
 };
 

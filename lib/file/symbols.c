@@ -5,7 +5,7 @@
 
 enum {
 	/* To sort a kernel's symbols costs about as much as so many walks over them. */
-	MOST_WALKS = 12
+	MOST_WALKS = 5
 };
 
 struct symbol_answers {
@@ -204,8 +204,7 @@ static bool index_addresses(struct symbol_answers *answers)
 			intervals_add(&answers->by_address, symbol->address, symbol->address + symbol->size,
 				      i);
 	}
-	intervals_make_ready(&answers->by_address);
-	return true;
+	return intervals_make_ready(&answers->by_address);
 }
 
 struct dwarves_error *symbols_at(struct dwarves_file *file, const struct question *question,

@@ -88,9 +88,8 @@ static bool read_aranges(struct unit_table *table, const struct debug_file *file
 			return false;
 		}
 	}
-	intervals_make_ready(&table->aranges);
-	table->has_aranges = true;
-	return true;
+	table->has_aranges = intervals_make_ready(&table->aranges);
+	return table->has_aranges;
 }
 
 /* Damaged ranges count as far as they go. False when out of memory. */
@@ -185,14 +184,14 @@ static const struct survey_result *survey_of(struct dwarves_file *file, const st
 		return result;
 
 	struct reader *reader = unit_table_reader(file);
-	bool is_whole = reader && survey_units(reader, dwarf->main, result);
+	bool is_whole =
+		reader && survey_units(reader, dwarf->main, result) && intervals_make_ready(&result->code);
 
 	reader_free(reader);
 	if (!is_whole) {
 		free_survey(result);
 		return NULL;
 	}
-	intervals_make_ready(&result->code);
 	result->dwarf = dwarf;
 	return result;
 }

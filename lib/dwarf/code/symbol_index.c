@@ -1,6 +1,7 @@
 #include "dwarf/code/symbol_index.h"
 
 #include "base/bisect.h"
+#include "base/radix_sort.h"
 
 /* How well a symbol fits what is sought. */
 enum fit {
@@ -10,30 +11,6 @@ enum fit {
 	FIT_SUFFIXED, /* name.isra.0, name.1, name@VERSION */
 	FIT_EXACT,
 };
-
-/* A radix sort, a byte at a time: for a kernel's 50,000 functions it takes a tenth of the time of qsort(). */
-static bool sort_addresses(uint64_t *addresses, size_t count)
-{
-	uint64_t *sorted = malloc((count + 1) * sizeof(*sorted)), differing_bits = 0;
-
-	if (!sorted)
-		return false;
-	for (size_t i = 1; i < count; i++)
-		differing_bits |= addresses[i] ^ addresses[0];
-	for (unsigned shift = 0; shift < 64 && differing_bits >> shift; shift += 8) {
-		size_t starts[UINT8_MAX + 2] = { 0 };
-
-		for (size_t i = 0; i < count; i++)
-			starts[(uint8_t)(addresses[i] >> shift) + 1]++;
-		for (size_t byte = 1; byte <= UINT8_MAX; byte++)
-			starts[byte] += starts[byte - 1];
-		for (size_t i = 0; i < count; i++)
-			sorted[starts[(uint8_t)(addresses[i] >> shift)]++] = addresses[i];
-		memcpy(addresses, sorted, count * sizeof(*sorted));
-	}
-	free(sorted);
-	return true;
-}
 
 static bool index_symbols(struct symbol_index *symbol_index)
 {
@@ -53,7 +30,7 @@ static bool index_symbols(struct symbol_index *symbol_index)
 		if (symbol_is_function(symbol) && !vector_push(&symbol_index->entries, symbol->address))
 			return false;
 	}
-	return sort_addresses(symbol_index->entries.items, symbol_index->entries.count);
+	return radix_sort(symbol_index->entries.items, symbol_index->entries.count, sizeof(uint64_t));
 }
 
 static bool intern_sections(struct symbol_index *symbol_index, struct dwarves_model *model)

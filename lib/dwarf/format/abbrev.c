@@ -174,26 +174,57 @@ struct dwarves_error *abbrev_table_compile(struct span section, uint64_t offset,
 	return error_prefix(error, "abbreviations at %#" PRIx64, offset);
 }
 
+static bool is_reference_within_unit(uint64_t form)
+{
+	return form >= DW_FORM_ref1 && form <= DW_FORM_ref_udata;
+}
+
+/* Of the abbreviation at *@cursor, which is then passed. */
+static bool has_far_origin(struct cursor *cursor)
+{
+	while (cursor_left(cursor) && !cursor_uleb(cursor))
+		continue;
+	cursor_uleb(cursor); /* the tag */
+	cursor_skip(cursor, 1);
+	for (uint64_t code = 1, form = 1; code || form;) {
+		code = cursor_uleb(cursor);
+		form = cursor_uleb(cursor);
+		if (form == DW_FORM_implicit_const)
+			cursor_sleb(cursor);
+		else if ((code == DW_AT_abstract_origin || code == DW_AT_specification) &&
+			 !is_reference_within_unit(form))
+			return true;
+	}
+	return cursor->overrun;
+}
+
+/* Only abbreviations that have the byte @attribute are decoded. Each starts after two zeros. */
+static bool has_far_attribute(struct span section, uint8_t attribute)
+{
+	const uint8_t *end = section.data + section.size, *decoded = section.data;
+
+	for (const uint8_t *at = section.data; (at = memchr(at, attribute, end - at));) {
+		if (++at < end && is_reference_within_unit(*at))
+			continue;
+
+		const uint8_t *start = at - 1;
+
+		while (start > decoded && (start - decoded < 2 || start[-1] || start[-2]))
+			start--;
+
+		struct cursor cursor = cursor_at(section, start - section.data, false);
+
+		if (has_far_origin(&cursor))
+			return true;
+		at = decoded = cursor.at;
+	}
+	return false;
+}
+
 bool abbrevs_have_far_origins(struct span section)
 {
-	struct cursor cursor = cursor_at(section, 0, false);
-
-	while (cursor_left(&cursor)) {
-		if (!cursor_uleb(&cursor))
-			continue;
-		cursor_uleb(&cursor); /* the tag */
-		cursor_skip(&cursor, 1);
-		for (uint64_t code = 1, form = 1; code || form;) {
-			code = cursor_uleb(&cursor);
-			form = cursor_uleb(&cursor);
-			if (form == DW_FORM_implicit_const)
-				cursor_sleb(&cursor);
-			else if (unlikely(code == DW_AT_abstract_origin || code == DW_AT_specification) &&
-				 (form < DW_FORM_ref1 || form > DW_FORM_ref_udata))
-				return true;
-		}
-	}
-	return cursor.overrun;
+	return section.size && (has_far_attribute(section, DW_AT_abstract_origin) ||
+				has_far_attribute(section, DW_AT_specification));
 }
 
 const struct abbrev *abbrev_find_other(const struct abbrev_table *table, uint64_t code)

@@ -116,5 +116,7 @@ const char *scanner_string(const struct scanner *scanner, struct value value)
 {
 	struct span bytes = scanner_string_bytes(scanner, value);
 
-	return bytes.size && memchr(bytes.data, 0, bytes.size) ? (const char *)bytes.data : NULL;
+	bool is_ended = bytes.size && (!bytes.data[bytes.size - 1] || memchr(bytes.data, 0, bytes.size));
+
+	return is_ended ? (const char *)bytes.data : NULL;
 }
