@@ -314,6 +314,54 @@ DWARVES_API const struct dwarves_expression *dwarves_local_expression(const stru
 DWARVES_API const struct dwarves_expression *dwarves_local_frame_base(const struct dwarves_local *local,
 								      uint64_t address);
 
+/* ---- Names ---- */
+
+enum dwarves_declaration_kind {
+	DWARVES_DECLARES_STATIC,   /**< a variable with static storage */
+	DWARVES_DECLARES_CONSTANT, /**< an enumerator, a template's argument, or a variable with a known value
+				    */
+	DWARVES_DECLARES_MEMBER,   /**< a member that each object has */
+	DWARVES_DECLARES_AUTOMATIC, /**< a local that the scope does not list, or one of a function around it
+				     */
+	DWARVES_DECLARES_FUNCTION,
+	DWARVES_DECLARES_UNKNOWN, /**< no unit defines the class `qualified_name`, which may have the name */
+};
+
+enum dwarves_declaration_flag {
+	DWARVES_DECLARED_IN_FUNCTION = 1 << 0, /**< it, or the `using` for it, is in the function itself */
+	DWARVES_DECLARED_IN_SOME_BLOCK =
+		1 << 1, /**< there in a block, inside any `block`, whose code is not known */
+	DWARVES_DECLARED_PERHAPS = 1 << 2,   /**< DWARF does not tell whether the function sees it */
+	DWARVES_DECLARED_ELSEWHERE = 1 << 3, /**< it counts only if some unit has such an external variable */
+	DWARVES_DECLARED_BESIDE = 1 << 4,    /**< as near as the one before it, which does not hide it */
+};
+
+/** Something that a name may mean. */
+struct dwarves_declaration {
+	enum dwarves_declaration_kind kind;
+	uint32_t flags; /**< enum dwarves_declaration_flag */
+	const char *name;
+	const char *qualified_name;	 /**< as in struct dwarves_entity */
+	const char *unit_name;		 /**< NULL if it is external */
+	uint64_t line;			 /**< 0 if it is not known */
+	const struct dwarves_type *type; /**< of a constant */
+	uint64_t value;			 /**< likewise, in as many low bytes as the type has */
+	/** In the function's file it counts from `first_line` up to `end_line`. Either is 0 for no limit. */
+	uint64_t first_line, end_line;
+	const struct dwarves_scope *block; /**< outside of which it does not count, or NULL */
+};
+
+/**
+ * What the plain or qualified @name may mean in the function of @scope, which is an answer of @file, by the
+ * rules of C and C++. The nearest comes first, and hides the others wherever it counts. The locals that the
+ * scopes of that copy or inlined call list are left out, but for a static one that is listed outside its
+ * block. If @name is NULL, the answer has all that the function itself declares, those locals too, in any
+ * order and without types.
+ */
+DWARVES_API struct dwarves_error *
+dwarves_file_declarations(struct dwarves_file *file, const struct dwarves_scope *scope, const char *name,
+			  const struct dwarves_declaration *const **declarations, size_t *count);
+
 /* ---- Lines ---- */
 
 /** A row of a line table. Its path is relative if the compiler was told to record a relative directory. */

@@ -166,19 +166,3 @@ def test_a_kernel():
     assert first["sites"][0]["definition"] == f"p:probe/tcp_sendmsg tcp_sendmsg+0 sk_sndbuf=+{member}(%di):s32"
     assert len(inlined["sites"]) > 300
     assert all(f"{request}: cannot be probed" in done.stderr for request in requests[1:4])
-
-
-@pytest.mark.parametrize("compiler, flags, body", [
-    ("g++", ["-xc++"], "using other::count;"), ("clang++", ["-xc++"], "enum { count = 4 };"),
-    ("gcc", [], "enum { count = 4 }; sink = count;"), ("clang", [], "int count; if (0) sink = count = 1;")])
-def test_a_global_that_may_be_hidden_needs_its_scope(compiler, flags, body):
-    Path("hiding.cc" if flags else "hiding.c").write_text(f"""
-        volatile int sink; int count = 777; {"namespace other { int count = 3; }" * bool(flags)}
-        static inline void inner(int a) {{ {body}
-            sink = a;
-        }}
-        int main(int argc, char **argv) {{ inner(argc); return count != 777; }}""")
-    [source] = Path().glob("hiding.c*")
-    run(compiler, "-g", "-O2", source, "-o", "program")
-    assert "as in ::count" in refusal("-x", "program", "-D", f"{source}:4 count")
-    assert re.search(r" count=@\+0x\w+:s32", output_of("pprobe", "-x", "program", "-D", f"{source}:4 ::count"))

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "file/bytes.h"
 #include "file/code.h"
+#include "file/declarations.h"
 #include "file/excerpt.h"
 #include "file/frames.h"
 #include "file/lines.h"
@@ -294,6 +295,21 @@ struct dwarves_error *dwarves_file_function_scopes(struct dwarves_file *file, co
 		ask(file, (struct question){ .answer = code_function_scopes, .text = name }, &answer);
 
 	*scopes = answer.items;
+	*count = answer.count;
+	return error;
+}
+
+struct dwarves_error *dwarves_file_declarations(struct dwarves_file *file, const struct dwarves_scope *scope,
+						const char *name,
+						const struct dwarves_declaration *const **declarations,
+						size_t *count)
+{
+	struct answer answer;
+	struct dwarves_error *error =
+		ask(file, (struct question){ .answer = declarations_of_name, .scope = scope, .text = name },
+		    &answer);
+
+	*declarations = answer.items;
 	*count = answer.count;
 	return error;
 }

@@ -133,6 +133,7 @@ static struct dwarves_error *open_or_borrow(struct loader *loader, struct load_j
 		object->context.depth = loader->choice->depth;
 		object->context.callee_stem = loader->choice->callee_stem;
 		object->context.filter = loader->choice->filter.count ? &loader->choice->filter : NULL;
+		object->context.lookup = loader->choice->lookup;
 		object->context.met_partial_unit = &loader->choice->met_partial_unit;
 		return NULL;
 	}

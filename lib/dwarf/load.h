@@ -35,8 +35,9 @@ struct unit_choice {
 	enum unit_depth depth;
 	const char *callee_stem; /* see struct entity_reader */
 	struct address_filter filter;
-	bool met_partial_unit; /* set by the load: see struct unit_context */
-	size_t units_read;     /* likewise */
+	struct name_lookup *lookup; /* if set, it is answered, and no function or variable is read */
+	bool met_partial_unit;	    /* set by the load: see struct unit_context */
+	size_t units_read;	    /* likewise */
 };
 
 /* Like dwarf_load_source(), for part of an object that stays open. It has the sections that @opts needs. */

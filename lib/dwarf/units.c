@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "dwarf/code/entities.h"
+#include "dwarf/code/lookup.h"
 #include "dwarf/mentioned_nodes.h"
 #include "dwarf/types/members.h"
 #include "dwarf/types/source_files.h"
@@ -331,7 +332,10 @@ struct dwarves_error *unit_load(struct reader *reader, const struct unit_context
 		reader->entities->symbol_index = context->symbol_index;
 		reader->entities->callee_stem = context->callee_stem;
 		reader->entities->filter = context->filter;
+		reader->entities->lookup = context->lookup;
 	}
+	if (context->lookup && context->lookup->is_answered)
+		return NULL;
 	if (unit->type == DW_UT_partial && !context->has_only_partial_units)
 		return pass_over_partial_unit(context);
 

@@ -38,6 +38,7 @@ struct unit_context {
 	enum unit_depth depth;
 	const char *callee_stem;	     /* see struct entity_reader */
 	const struct address_filter *filter; /* likewise */
+	struct name_lookup *lookup;	     /* likewise */
 	const struct chosen_unit *chosen;    /* the one that is being read */
 	bool *met_partial_unit; /* set if it is one: only its importers would tell what it holds */
 };

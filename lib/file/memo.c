@@ -14,6 +14,7 @@ static struct identity identify(const struct question *question)
 	const uint64_t content[] = {
 		(uintptr_t)question->answer, question->number, question->end,
 		(uintptr_t)question->type,   text.low,	       text.high,
+		(uintptr_t)question->scope,
 	};
 
 	return hash_bytes(content, sizeof(content));

@@ -20,6 +20,7 @@ struct question {
 	answerer *answer;
 	uint64_t number, end;
 	const struct dwarves_type *type;
+	const struct dwarves_scope *scope;
 	const char *text;
 };
 

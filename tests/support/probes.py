@@ -50,7 +50,8 @@ def define_each(target, requests):
     answers = []
     for number, request in enumerate(requests):
         point, expression = request.rsplit(" ", 1)
-        about = re.compile(rf"{re.escape(point)}: (?!'(?!{re.escape(expression.split(':')[0])}'))")
+        without_type = re.sub(r"(?<!:):(?!:).*", "", expression)
+        about = re.compile(rf"{re.escape(point)}: (?!'(?!{re.escape(without_type)}'))")
         answers.append("\n".join(filter(about.match, report["problems"]))
                        or [site["definition"] for event in report["items"] for site in event["sites"]
                            if re.fullmatch(rf"case{number}(_\d+)?", event["name"])])

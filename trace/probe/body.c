@@ -65,6 +65,15 @@ static void add_rows(struct probe_target *target, struct dwarves_range range, ro
 		target_has_memory(target, vector_push(all, rows[i]));
 }
 
+/* Even without markers, gcc has an empty row where a function or its cold part starts. */
+static bool opens_code(const struct body *body, const struct dwarves_line *row)
+{
+	for (size_t i = 0; !row->view && i < body->root->range_count; i++)
+		if (row->range.start == body->ranges[i].start)
+			return true;
+	return row == body->rows[0];
+}
+
 static void study_rows(struct body *body)
 {
 	uint64_t entry = body->root->entry_address;
@@ -78,7 +87,8 @@ static void study_rows(struct body *body)
 		if (row->ends_prologue && !body->is_from_clang)
 			body->prologue_end = row->range.start;
 		body->is_from_clang |= row->ends_prologue;
-		has_empty_statement |= row->is_statement && row->range.start == row->range.end;
+		has_empty_statement |=
+			row->is_statement && row->range.start == row->range.end && !opens_code(body, row);
 	}
 	body->has_markers = has_empty_statement && !body->is_from_clang;
 	if (first == body->row_count || body->is_from_clang)
@@ -258,6 +268,23 @@ const struct dwarves_function *body_function_of(const struct body *body, const s
 	return best || row->range.start == row->range.end
 		       ? best
 		       : body_instance_at(body, row->range.start)->function;
+}
+
+bool body_marks_lines(const struct body *body, const struct dwarves_function *function)
+{
+	const struct dwarves_position *position = function_position(function);
+
+	if (!body->has_markers || !position || !strchr(function->entity->qualified_name, '<'))
+		return body->has_markers;
+	for (size_t i = 0; i < body->row_count; i++) {
+		const struct dwarves_line *row = body->rows[i];
+
+		if (row->is_statement && row->line > position->line &&
+		    same_source(row->file, position->file) && !opens_code(body, row) &&
+		    same_function_source(body_function_of(body, row), function))
+			return true;
+	}
+	return false;
 }
 
 /* Try the rows at the address of the one before @end, from there on back. */

@@ -51,6 +51,9 @@ const struct dwarves_scope *body_instance_at(const struct body *body, uint64_t a
 /* The function in whose source @row lies, or NULL. Instances of one template count as one. */
 const struct dwarves_function *body_function_of(const struct body *body, const struct dwarves_line *row);
 
+/* Whether the statements of @function have markers. g++ 12 has none in templates (test_pprobe_names.py). */
+bool body_marks_lines(const struct body *body, const struct dwarves_function *function);
+
 /* The last line of @scope's own function that has an instruction in @scope; 0 if there is none. */
 uint64_t body_last_line(const struct body *body, const struct dwarves_scope *scope);
 

@@ -193,9 +193,12 @@ static const struct term *address_in_use(struct probe_target *target, uint64_t a
 	return slot ? load_slot(&target->arena, slot) : term_leaf(&target->arena, FETCH_ADDRESS, address);
 }
 
-static const char *evaluate_variable(struct probe_target *target, const struct dwarves_variable *variable,
-				     struct object *out)
+const char *evaluate_variable(struct probe_target *target, const struct dwarves_variable *variable,
+			      struct object *out)
 {
+	if (!variable)
+		return optimized_out;
+
 	const struct dwarves_place *place = variable->place;
 	const struct term *address = NULL;
 	const char *refusal = NULL;
@@ -217,30 +220,54 @@ static const char *evaluate_variable(struct probe_target *target, const struct d
 	return refusal;
 }
 
-/* 0 if the function cannot see @variable by @name. The closer its scope, the higher. */
-static size_t closeness(const struct stop *stop, const struct dwarves_entity *variable, const char *name)
+/* The variables of all units that are called @name, which has no scope. NULL if there is no DWARF. */
+static const struct dwarves_model *variables_called(struct probe_target *target, const char *name)
 {
-	const char *qualified = variable->qualified_name;
-	const char *function = stop->instance && stop->instance->function
-				       ? stop->instance->function->entity->qualified_name
-				       : "";
-	size_t length = strlen(qualified), name_length = strlen(name);
+	const struct dwarves_model *model = map_get(&target->globals, key_of(name));
+	const struct dwarves_excerpt_opts wanted = { .variable_names = &name, .variable_name_count = 1 };
 
-	if (strncmp(name, "::", 2) == 0)
-		return strcmp(qualified, name + 2) == 0;
-	if (length < name_length || strcmp(qualified + length - name_length, name) != 0)
-		return 0;
+	if (model || target->no_dwarf || !*name)
+		return model;
+	model = load_excerpt(target, wanted, DWARVES_LOAD_VARIABLES | DWARVES_LOAD_DECLARATIONS);
+	target_has_memory(target, !model || map_put(&target->globals, key_of(name), model));
+	return model;
+}
 
-	size_t scope_length = length - name_length;
+static bool is_declared_by(const struct dwarves_entity *entity, const struct dwarves_declaration *declaration)
+{
+	if (!entity->type || strcmp(entity->qualified_name ?: "", declaration->qualified_name) != 0)
+		return false;
+	if ((entity->flags & DWARVES_IN_FUNCTION) && entity->position.line != declaration->line)
+		return false;
+	if (entity->flags & DWARVES_EXTERNAL)
+		return !declaration->unit_name;
+	return declaration->unit_name && strcmp(entity->position.unit ?: "", declaration->unit_name) == 0;
+}
 
-	if (!scope_length)
+const struct dwarves_variable *declared_variable(struct probe_target *target,
+						 const struct dwarves_declaration *declaration)
+{
+	const struct dwarves_model *model = variables_called(target, declaration->name);
+	const struct dwarves_variable *variable, *found = NULL;
+
+	for (size_t i = 0; model && (variable = dwarves_model_variable(model, i)); i++)
+		if (is_declared_by(variable->entity, declaration) && !(found && found->place))
+			found = variable;
+	return found;
+}
+
+/* 2 if @name is the whole name of @variable, 1 if it leaves out outer scopes, and otherwise 0. */
+static size_t closeness(const struct dwarves_entity *variable, const char *name)
+{
+	struct words qualified = words_of(variable->qualified_name);
+	bool is_global = strncmp(name, "::", 2) == 0;
+
+	if (words_are(qualified, is_global ? name + 2 : name))
 		return 2;
-	if (scope_length < 2 || qualified[scope_length - 1] != ':')
-		return 0;
-	if (strncmp(function, qualified, scope_length - 2) == 0 && strchr(":", function[scope_length - 2]))
-		return 2 + scope_length;
-	/* It may be in an anonymous namespace, or be brought in by `using`. */
-	return !(variable->flags & DWARVES_IN_FUNCTION) || strstr(name, "::");
+	while (!is_global && (qualified = cxx_name_inner_parts(qualified)).start)
+		if (words_are(qualified, name))
+			return !(variable->flags & DWARVES_IN_FUNCTION) || strstr(name, "::");
+	return 0;
 }
 
 struct global_search {
@@ -258,8 +285,7 @@ static void search_model(struct global_search *search, const struct dwarves_mode
 
 	for (size_t i = 0; model && (variable = dwarves_model_variable(model, i)); i++) {
 		const struct dwarves_entity *entity = variable->entity;
-		size_t rank =
-			entity->name && entity->type ? 8 * closeness(search->stop, entity, search->name) : 0;
+		size_t rank = entity->name && entity->type ? 8 * closeness(entity, search->name) : 0;
 		bool is_external = entity->flags & DWARVES_EXTERNAL;
 
 		if (!rank || (search->source && !same_source(entity->position.unit, search->source) &&
@@ -285,37 +311,19 @@ const char *evaluate_global(struct evaluation *evaluation, const char *name, con
 {
 	struct probe_target *target = evaluation->target;
 	struct global_search search = { .stop = evaluation->stop, .name = name, .source = source };
-	const char *bare = cxx_name_last_part(words_of(name)).start;
-	const struct dwarves_model *model = map_get(&target->globals, key_of(bare));
 
-	if (!model && !target->no_dwarf && *bare) {
-		const struct dwarves_excerpt_opts wanted = { .variable_names = &bare,
-							     .variable_name_count = 1 };
-
-		model = load_excerpt(target, wanted, DWARVES_LOAD_VARIABLES | DWARVES_LOAD_DECLARATIONS);
-		target_has_memory(target, !model || map_put(&target->globals, key_of(bare), model));
-	}
-	search_model(&search, model);
+	search_model(&search, variables_called(target, cxx_name_last_part(words_of(name)).start));
 	*is_found = search.best;
 	if (search.is_ambiguous)
 		return target_format(
 			target, "is the name of several variables: choose one as %s@FILE, or by its scope",
 			name);
-	return search.best ? evaluate_variable(target, search.best, out) : optimized_out;
-}
-
-bool stop_sees_global(struct evaluation *evaluation, const char *name)
-{
-	struct global_search search = { .stop = evaluation->stop, .name = name };
-	struct object unused;
-	bool is_found;
-
-	if (is_cheap_to_read_unit(evaluation->target, evaluation->stop)) {
-		search_model(&search, unit_of_stop(evaluation->target, evaluation->stop));
-		return search.best;
-	}
-	evaluate_global(evaluation, name, NULL, &is_found, &unused);
-	return is_found;
+	/* A static variable of another C file is what people mean. One of another scope may not be. */
+	if (search.best && !source && search.stop->instance && !strstr(name, "::") &&
+	    strcmp(search.best->entity->qualified_name, name) != 0)
+		return target_format(target, "is not in scope, but there is %s",
+				     search.best->entity->qualified_name);
+	return evaluate_variable(target, search.best, out);
 }
 
 const char *evaluate_symbol(struct probe_target *target, const char *name, const struct term **address)

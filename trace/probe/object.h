@@ -76,6 +76,12 @@ const char *evaluate_result(struct evaluation *evaluation, struct object *out);
 
 /* scopes.c */
 
+enum reach {
+	REACH_NO,
+	REACH_MAYBE,
+	REACH_YES,
+};
+
 struct visible_local {
 	const struct dwarves_local *local;
 	const struct dwarves_scope *scope;
@@ -88,16 +94,48 @@ typedef VECTOR(struct visible_local) visible_list;
  */
 void visible_locals(struct probe_target *target, const struct stop *stop, const char *name,
 		    visible_list *locals);
-/* What @name means at the stop: a local, a member of `this`, or a global. @source may be NULL. */
+bool instance_has_local(const struct dwarves_scope *instance, const char *name);
+/* Whether a declaration that the stop's function may see is in scope at the stop. */
+enum reach declaration_reach(const struct stop *stop, const struct dwarves_declaration *declaration);
+
+/* The parameter or local that a name means at a stop, unless something else hides it. */
+struct own_variable {
+	bool is_found;
+	bool has_lost_block; /* the compiler has not recorded in which block it is */
+	const char *refusal;
+	size_t parameter_index; /* SIZE_MAX if the function has none of the name */
+	struct visible_local visible;
+};
+
+struct own_variable find_own_variable(struct evaluation *evaluation, const char *name);
+const char *evaluate_own_variable(struct evaluation *evaluation, const struct own_variable *own,
+				  struct object *out);
+
+/* names.c */
+
+struct declarations {
+	const struct dwarves_declaration *const *items;
+	size_t count;
+};
+
+/* See dwarves_file_declarations(). */
+struct declarations declarations_of(struct probe_target *target, const struct dwarves_scope *instance,
+				    const char *name);
+/* What @name means at the stop: a local, a member of `this`, a constant or a global. @source may be NULL. */
 const char *evaluate_name(struct evaluation *evaluation, const char *name, const char *source,
 			  struct object *out);
 
 /* globals.c */
 
-/* Sets *@is_found if there is such a variable, even if it is refused. */
+/* The variable that @declaration, of static storage, stands for; NULL if the file has none. */
+const struct dwarves_variable *declared_variable(struct probe_target *target,
+						 const struct dwarves_declaration *declaration);
+/* @variable may be NULL. */
+const char *evaluate_variable(struct probe_target *target, const struct dwarves_variable *variable,
+			      struct object *out);
+/* A variable that the stop's source need not see. Sets *@is_found if there is one, even if it is refused. */
 const char *evaluate_global(struct evaluation *evaluation, const char *name, const char *source,
 			    bool *is_found, struct object *out);
-bool stop_sees_global(struct evaluation *evaluation, const char *name);
 const char *evaluate_symbol(struct probe_target *target, const char *name, const struct term **address);
 /* The thread-local variable at @offset in the target's block. */
 const char *locate_thread_local(struct probe_target *target, uint64_t offset, const struct term **out);

@@ -1,17 +1,11 @@
 /*
- * What a name means at a stop.
+ * Which locals, and which other declarations, are in scope at a stop.
  *
  * Scopes are ranges of instructions, and a marker may lie outside those of its own block, since it has no
  * instruction. So with markers the lines decide: a block reaches at least to the last line that has code in
  * it, and at most to the next statement that is indented less.
  */
 #include "probe/object.h"
-
-enum reach {
-	REACH_NO,
-	REACH_MAYBE,
-	REACH_YES,
-};
 
 /* The least column of the function's statements on the lines from @first to @last; UINT64_MAX for none. */
 static uint64_t least_column(const struct stop *stop, uint64_t first, uint64_t last)
@@ -61,6 +55,32 @@ static bool has_static_storage(const struct dwarves_local *local)
 	       (location->kind == DWARVES_AT_ADDRESS || location->kind == DWARVES_AT_THREAD_OFFSET);
 }
 
+/* Of what is declared in the block @scope on @line. */
+static enum reach reach_of_block(const struct stop *stop, const struct dwarves_scope *scope, uint64_t line)
+{
+	if (stop->kind != STOP_LINE || !body_marks_lines(stop->body, stop->instance->function))
+		return scope_holds(scope, stop->address) ? REACH_YES : REACH_NO;
+
+	uint64_t last = max_u64(body_last_line(stop->body, scope), line);
+
+	for (const struct dwarves_scope *inner = scope; inner && scope_is_inside(inner, scope);
+	     inner = inner->next) {
+		if (inner != scope && scope_instance(inner->parent) == stop->instance &&
+		    scope_is_instance(inner))
+			last = max_u64(last, inner->call_line);
+		for (size_t i = 0; scope_instance(inner) == stop->instance && i < inner->local_count; i++)
+			last = max_u64(last, inner->locals[i]->line);
+	}
+	return reach_past(stop, line, last);
+}
+
+/* clang 14 lists a static variable directly in its function, whatever its block. */
+static bool has_lost_block(const struct stop *stop, const struct dwarves_local *local)
+{
+	return stop->body->is_from_clang && local->kind == DWARVES_LOCAL_VARIABLE &&
+	       has_static_storage(local);
+}
+
 static enum reach reach_of(const struct stop *stop, const struct dwarves_scope *scope,
 			   const struct dwarves_local *local)
 {
@@ -75,21 +95,56 @@ static enum reach reach_of(const struct stop *stop, const struct dwarves_scope *
 	if (stop->kind == STOP_LINE && has_earlier_namesake(scope, local))
 		return reach_past(stop, local->line, local->line);
 	if (is_outermost)
-		return REACH_YES;
-	if (stop->kind != STOP_LINE || !stop->body->has_markers)
-		return scope_holds(scope, stop->address) ? REACH_YES : REACH_NO;
+		return has_lost_block(stop, local) ? REACH_MAYBE : REACH_YES;
+	return reach_of_block(stop, scope, local->line);
+}
 
-	uint64_t last = max_u64(body_last_line(stop->body, scope), local->line);
+/* Whether an instruction of @scope is on the line of @stop. */
+static bool has_instruction_on_line(const struct stop *stop, const struct dwarves_scope *scope)
+{
+	const struct dwarves_position *position = function_position(stop->instance->function);
 
-	for (const struct dwarves_scope *inner = scope; inner && scope_is_inside(inner, scope);
-	     inner = inner->next) {
-		if (inner != scope && scope_instance(inner->parent) == stop->instance &&
-		    scope_is_instance(inner))
-			last = max_u64(last, inner->call_line);
-		for (size_t i = 0; scope_instance(inner) == stop->instance && i < inner->local_count; i++)
-			last = max_u64(last, inner->locals[i]->line);
+	for (size_t i = 0; position && i < stop->body->row_count; i++) {
+		const struct dwarves_line *row = stop->body->rows[i];
+
+		if (row->line == stop->line && row->range.start < row->range.end &&
+		    scope_holds(scope, row->range.start) && same_source(row->file, position->file))
+			return true;
 	}
-	return reach_past(stop, local->line, last);
+	return false;
+}
+
+enum reach declaration_reach(const struct stop *stop, const struct dwarves_declaration *declaration)
+{
+	bool is_at_edge = stop->kind == STOP_ENTRY || stop->kind == STOP_RETURN;
+	bool is_in_some_block = declaration->flags & DWARVES_DECLARED_IN_SOME_BLOCK;
+
+	/* As for a static variable that the function lists. */
+	if (is_at_edge && (declaration->flags & DWARVES_DECLARED_IN_FUNCTION)) {
+		bool is_own_static = declaration->kind == DWARVES_DECLARES_STATIC &&
+				     declaration->line == declaration->first_line;
+
+		return is_own_static && !declaration->block && !is_in_some_block ? REACH_MAYBE : REACH_NO;
+	}
+	if (stop->line && (declaration->first_line > stop->line ||
+			   (declaration->end_line && declaration->end_line <= stop->line)))
+		return REACH_NO;
+	/* gcc leaves out only the blocks that have no instruction. */
+	if (is_in_some_block && !stop->body->is_from_clang && has_instruction_on_line(stop, stop->instance))
+		return REACH_NO;
+	/* Without a line of its own, the stop may come before its block. */
+	if (declaration->block && !declaration->first_line && has_instruction_on_line(stop, stop->instance) &&
+	    !has_instruction_on_line(stop, declaration->block))
+		return REACH_NO;
+
+	enum reach reach = declaration->block
+				   ? reach_of_block(stop, declaration->block, declaration->first_line)
+				   : REACH_YES;
+	bool is_unsure = is_in_some_block || (declaration->flags & DWARVES_DECLARED_PERHAPS) ||
+			 declaration->kind == DWARVES_DECLARES_UNKNOWN ||
+			 (!stop->line && declaration->first_line);
+
+	return reach == REACH_YES && is_unsure ? REACH_MAYBE : reach;
 }
 
 void visible_locals(struct probe_target *target, const struct stop *stop, const char *name,
@@ -114,7 +169,7 @@ void visible_locals(struct probe_target *target, const struct stop *stop, const 
 	}
 }
 
-static bool has_local(const struct dwarves_scope *instance, const char *name)
+bool instance_has_local(const struct dwarves_scope *instance, const char *name)
 {
 	for (const struct dwarves_scope *scope = instance; scope && scope_is_inside(scope, instance);
 	     scope = scope->next)
@@ -156,122 +211,51 @@ static const char *choose_local(const visible_list *locals, struct visible_local
 			    : NULL;
 }
 
-/* Sets *@is_found if the name is that of a parameter, or of a variable in scope. */
-static const char *evaluate_own(struct evaluation *evaluation, const char *name, bool *is_found,
-				struct object *out)
+/* After LTO, gcc 12 lists a static variable directly in its function, and only its declaration has the block.
+ */
+static void drop_misplaced_statics(struct probe_target *target, const struct stop *stop, visible_list *locals)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < locals->count; i++) {
+		const struct dwarves_local *local = locals->items[i].local;
+		struct declarations all = has_static_storage(local)
+						  ? declarations_of(target, stop->instance, local->name)
+						  : (struct declarations){ 0 };
+		bool is_in_scope = true;
+
+		for (size_t j = 0; j < all.count; j++)
+			is_in_scope &= !all.items[j]->block || all.items[j]->line != local->line ||
+				       declaration_reach(stop, all.items[j]) != REACH_NO;
+		if (is_in_scope)
+			locals->items[kept++] = locals->items[i];
+	}
+	locals->count = kept;
+}
+
+struct own_variable find_own_variable(struct evaluation *evaluation, const char *name)
 {
 	const struct stop *stop = evaluation->stop;
-	size_t index = parameter_index(stop->instance ? stop->instance->function : stop->prototype, name);
+	struct own_variable own = { .parameter_index = parameter_index(
+					    stop->instance ? stop->instance->function : stop->prototype,
+					    name) };
 	visible_list locals = { 0 };
-	struct visible_local chosen = { 0 };
 
 	visible_locals(evaluation->target, stop, name, &locals);
-	*is_found = locals.count || index != SIZE_MAX;
-
-	const char *refusal = locals.count ? choose_local(&locals, &chosen) : optimized_out;
-
+	drop_misplaced_statics(evaluation->target, stop, &locals);
+	own.is_found = locals.count || own.parameter_index != SIZE_MAX;
+	own.refusal = locals.count ? choose_local(&locals, &own.visible) : optimized_out;
+	own.has_lost_block = locals.count && has_lost_block(stop, own.visible.local);
 	vector_free(&locals);
-	if (*is_found && !stop->instance)
-		return evaluate_prototype_parameter(evaluation, index, out);
-	if (refusal)
-		return refusal;
-	if (chosen.is_doubtful && stop_sees_global(evaluation, name))
-		return "is the name of a local and of a global variable, and the debug information does not "
-		       "tell which is in scope";
-	return evaluate_local(evaluation, chosen.local, scope_holds(chosen.scope, stop->address), out);
+	return own;
 }
 
-/* In a method, a member hides any global of its name. */
-static const char *evaluate_own_member(struct evaluation *evaluation, const char *name, bool *is_found,
-				       struct object *out)
+const char *evaluate_own_variable(struct evaluation *evaluation, const struct own_variable *own,
+				  struct object *out)
 {
-	const struct dwarves_function *function =
-		evaluation->stop->instance ? evaluation->stop->instance->function : NULL;
-	size_t index = parameter_index(function, "this");
-	bool has_this;
-
-	if (index == SIZE_MAX)
-		return NULL;
-
-	const char *refusal = evaluate_own(evaluation, "this", &has_this, out);
-
-	if (refusal)
-		*out = object_in_word(dwarves_type_parameter(function->entity->type, index),
-				      term_leaf(&evaluation->target->arena, FETCH_CONSTANT, 0));
-
-	const char *member_refusal = object_member(evaluation, out, name, false, is_found);
-
-	return refusal ? target_format(evaluation->target, "is a member of 'this', which %s", refusal)
-		       : member_refusal;
-}
-
-/*
- * Whether something that we do not see could hide a global at @stop. In C++ that is a `using`, a constant
- * member or a lambda's parameter. clang lists a local that came to nothing only in the origin of an inlined
- * function.
- */
-static bool may_hide_globals(const struct stop *stop)
-{
-	if (!stop->instance || !stop->body)
-		return false;
-
-	const struct dwarves_function *function = stop->instance->function;
-	const char *suffix = strrchr(stop->body->root->copy->unit_name ?: "", '.');
-	bool is_inlined = !function || function->entity->flags & DWARVES_INLINED;
-
-	return !suffix || strcmp(suffix, ".c") != 0 || (is_inlined && !stop->body->has_markers);
-}
-
-/* Whether some function of the stop's unit declares an enumerator called @name. */
-static bool has_local_enumerator(struct probe_target *target, const struct stop *stop, const char *name)
-{
-	const struct dwarves_model *unit = stop->instance && stop->body ? unit_of_stop(target, stop) : NULL;
-	const struct dwarves_enumerator *each;
-	const struct dwarves_type *type;
-
-	for (size_t i = 0; unit && (type = dwarves_model_type(unit, i)); i++)
-		for (size_t j = 0; dwarves_type_flags(type) & DWARVES_TYPE_LOCAL &&
-				   (each = dwarves_type_enumerator(type, j));
-		     j++)
-			if (strcmp(each->name ?: "", name) == 0)
-				return true;
-	return false;
-}
-
-const char *evaluate_name(struct evaluation *evaluation, const char *name, const char *source,
-			  struct object *out)
-{
-	struct probe_target *target = evaluation->target;
-	const struct stop *stop = evaluation->stop;
-	const char *refusal = NULL;
-	bool is_found = false;
-
-	if (stop->body && !stop->instance && !source)
-		return "belongs to one of several inlined calls, and the debug information does not tell "
-		       "which";
-	if (!source)
-		refusal = evaluate_own(evaluation, name, &is_found, out);
-	if (!source && !is_found)
-		refusal = evaluate_own_member(evaluation, name, &is_found, out);
-	/* Code without DWARF may have a parameter of that name. */
-	if (!is_found && (stop->instance || stop->kind == STOP_MARKER || source)) {
-		refusal = evaluate_global(evaluation, name, source, &is_found, out);
-		if (is_found && !source && !strstr(name, "::") &&
-		    (may_hide_globals(stop) || has_local_enumerator(target, stop, name)))
-			return target_format(target,
-					     "is the name of a global, but something else may hide it there: "
-					     "for the global, give its scope, as in ::%s",
-					     name);
-	}
-	if (is_found)
-		return refusal;
-	if (stop->prototype)
-		return target_format(target, "is no parameter of %s, and other variables need DWARF",
-				     stop->symbol);
-	if (!stop->instance && stop->kind != STOP_MARKER)
-		return target_format(target, "needs debug information, which %s lacks%s%s",
-				     stop->symbol ?: "that code", target->no_dwarf ? ": " : "",
-				     target->no_dwarf ?: "");
-	return stop->instance && has_local(stop->instance, name) ? "is not in scope"
-								 : "names no variable there";
+	if (!evaluation->stop->instance)
+		return evaluate_prototype_parameter(evaluation, own->parameter_index, out);
+	return own->refusal
+		       ?: evaluate_local(evaluation, own->visible.local,
+					 scope_holds(own->visible.scope, evaluation->stop->address), out);
 }

@@ -1,4 +1,5 @@
 /* From a line of a source file to the functions that have code there. */
+#include "base/cxx_name.h"
 #include "probe/subject.h"
 
 /* Whether the subject has the function of @row already. @bodies are those of its instances. */
@@ -44,10 +45,15 @@ static void add_owner(struct probe_target *target, const struct dwarves_line *ro
 	const struct dwarves_entity *entity = function->entity;
 	bool is_alone = function == root->function && !(entity->flags & DWARVES_INLINED) &&
 			same_source(entity->position.file, root->copy->unit_name) && !entity->linkage_name;
-	struct scopes namesakes = is_alone ? (struct scopes){ .items = &root, .count = 1 }
-					   : scopes_called(target, entity->name);
+	/* The other instances of a template have the line too. */
+	struct words stem = cxx_name_stem(words_of(entity->name));
+	const char *name = words_length(stem)
+				   ? target_format(target, "%.*s", (int)words_length(stem), stem.start)
+				   : entity->name;
+	struct scopes namesakes =
+		is_alone ? (struct scopes){ .items = &root, .count = 1 } : scopes_called(target, name);
 
-	subject->name = subject->name ?: entity->name;
+	subject->name = subject->name ?: name;
 	for (size_t i = 0; i < namesakes.count; i++) {
 		const struct dwarves_scope *instance = namesakes.items[i];
 		const struct body *holder = same_function_source(instance->function, function) &&

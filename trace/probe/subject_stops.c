@@ -153,7 +153,7 @@ void subject_line(struct probe_target *target, const struct subject *subject, ui
 		const char *file = subject->file ?: position->file;
 		uint64_t absolute = subject->file ? line : position->line + line;
 
-		if (!body->has_markers)
+		if (!body_marks_lines(body, instance->function))
 			arrivals_at_line(body, instance, file, absolute, stops);
 		else if (!follows_namesake(subject, i))
 			marked_lines(body, instance->function, file, absolute, stops);
@@ -177,6 +177,7 @@ static void add_lines_of(const struct subject *subject, const struct body *body,
 			 const struct dwarves_function *function, line_list *lines)
 {
 	const struct dwarves_position *position = function_position(function);
+	bool has_markers = body_marks_lines(body, function);
 
 	add_line(body->target, subject, position, position->file, position->line, lines);
 	for (size_t i = 0; i < body->row_count; i++) {
@@ -184,13 +185,13 @@ static void add_lines_of(const struct subject *subject, const struct body *body,
 
 		if (!same_source(row->file, subject->file ?: position->file))
 			continue;
-		if (body->has_markers
+		if (has_markers
 			    ? row->is_statement && same_function_source(body_function_of(body, row), function)
 			    : row->range.start < row->range.end &&
 				      body_instance_at(body, row->range.start)->function == function)
 			add_line(body->target, subject, position, row->file, row->line, lines);
 	}
-	for (size_t i = 1; !body->has_markers && i < body->instance_count; i++)
+	for (size_t i = 1; !has_markers && i < body->instance_count; i++)
 		if (body->instances[i]->range_count && body->instances[i]->parent->function == function)
 			add_line(body->target, subject, position, body->instances[i]->call_file,
 				 body->instances[i]->call_line, lines);

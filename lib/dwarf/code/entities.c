@@ -2,6 +2,7 @@
 
 #include "base/bisect.h"
 #include "dwarf/code/callers.h"
+#include "dwarf/code/lookup.h"
 #include "dwarf/code/origin_chain.h"
 #include "dwarf/format/expression.h"
 #include "dwarf/types/annotations.h"
@@ -181,6 +182,9 @@ bool entities_read(struct reader *reader, struct view *view)
 	lists_open(&entities->lists, view, view->skeleton ? &entities->skeleton : NULL);
 	map_free(&entities->callees);
 	entities->surveyed_view = NULL;
+	if (entities->lookup)
+		return view != reader->home || entities->lookup->is_answered ||
+		       lookup_in_home(reader, entities->lookup);
 	if ((parts & DWARVES_LOAD_SYMBOLS) && view == reader->home &&
 	    !unit_is_type_unit(&view->scanner.unit) && !note_unit_ranges(reader, view))
 		return false;

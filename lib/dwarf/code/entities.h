@@ -29,6 +29,7 @@ struct entity_reader {
 	struct map callees;	    /* of that view: where a DIE's bytes are -> struct merged_entity */
 
 	const struct address_filter *filter; /* NULL to read every function and variable */
+	struct name_lookup *lookup;	     /* if set, it is answered instead */
 
 	const struct view *surveyed_view; /* the last one that view_has_types() looked at */
 	bool surveyed_view_has_types;

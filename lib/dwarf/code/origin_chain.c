@@ -172,6 +172,22 @@ static const struct scope *scope_of(struct reader *reader, const struct origin_l
 		       ?: reader_out_of_memory(reader);
 }
 
+bool origin_chain_closure(struct reader *reader, const struct origin_chain *chain, struct origin_link *out)
+{
+	const struct origin_link *root = &chain->links[chain->count - 1];
+
+	if (likely(origin_chain_has(chain, AT_decl_line) || !die_has(&root->die, AT_artificial)))
+		return false;
+
+	const char *name = die_string(&root->view->scanner, &root->die, AT_name);
+	const struct node *class = name && strncmp(name, "operator()", strlen("operator()")) == 0
+					   ? node_around(root->view, root->die.offset)
+					   : NULL;
+
+	out->view = root->view;
+	return class && reader_die(reader, (struct die_ref){ root->view, class->offset }, &out->die);
+}
+
 static struct dwarves_position position_of(struct reader *reader, const struct origin_chain *chain)
 {
 	const struct origin_link *filed = origin_chain_with(chain, AT_decl_file),
@@ -181,11 +197,17 @@ static struct dwarves_position position_of(struct reader *reader, const struct o
 					     .line = origin_chain_number(chain, AT_decl_line),
 					     .entry_offset =
 						     view->scanner.unit.offset + definition->die.offset };
+	struct origin_link closure;
 
+	if (origin_chain_closure(reader, chain, &closure)) {
+		filed = &closure;
+		position.line = die_number(&closure.view->scanner, &closure.die, AT_decl_line, 0);
+	}
 	if (die_has(&filed->die, AT_decl_file))
-		position.file =
-			plain_path(reader, source_file_path(reader, filed->view,
-							    origin_chain_number(chain, AT_decl_file)));
+		position.file = plain_path(
+			reader,
+			source_file_path(reader, filed->view,
+					 die_number(&filed->view->scanner, &filed->die, AT_decl_file, 0)));
 	/* With LTO the code is in a unit that has no source file of its own. */
 	if (view != reader->home && view->root.abbrev->tag == DW_TAG_compile_unit)
 		position.unit = reader_name(reader, view, &view->root) ?: position.unit;

@@ -48,6 +48,9 @@ const char *origin_chain_name(struct reader *reader, const struct origin_chain *
 struct dwarves_type *origin_chain_type(struct reader *reader, const struct origin_chain *chain,
 				       enum reach reach);
 
+/* g++ 12 gives a lambda no position, but only its class. False for any other function, and on failure. */
+bool origin_chain_closure(struct reader *reader, const struct origin_chain *chain, struct origin_link *out);
+
 /* The nearest linkage name, in the file's own bytes; or NULL. */
 const char *origin_chain_linkage_name(const struct origin_chain *chain);
 

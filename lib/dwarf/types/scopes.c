@@ -30,8 +30,7 @@ static const struct scope *make_scope(struct reader *reader, struct view *view, 
 		       ?: reader_out_of_memory(reader);
 }
 
-/* The scope of what lies inside @node. */
-static const struct scope *inner_scope(struct reader *reader, struct view *view, struct node *node)
+const struct scope *scope_inside_node(struct reader *reader, struct view *view, struct node *node)
 {
 	if (node->inner_scope)
 		return node->inner_scope;
@@ -90,6 +89,6 @@ bool scoped_name_of(struct reader *reader, struct view *view, const struct die *
 	const struct node *node = node_at(view, die->offset);
 	struct node *around = node ? node_parent(view, node) : node_around(view, die->offset);
 
-	*out = (struct scoped_name){ name, around ? inner_scope(reader, view, around) : NULL };
+	*out = (struct scoped_name){ name, around ? scope_inside_node(reader, view, around) : NULL };
 	return !reader->error;
 }

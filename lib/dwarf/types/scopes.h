@@ -10,3 +10,6 @@ struct scoped_name {
 
 /* A DIE that completes an earlier declaration takes that one's scope, and its name if it has none. */
 bool scoped_name_of(struct reader *reader, struct view *view, const struct die *die, struct scoped_name *out);
+
+/* The scope of what lies inside @node. NULL on failure. */
+const struct scope *scope_inside_node(struct reader *reader, struct view *view, struct node *node);
