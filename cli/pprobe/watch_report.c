@@ -5,6 +5,7 @@
 
 #include "base/json_out.h"
 #include "command.h"
+#include "report.h"
 #include "watch/value_text.h"
 
 #define JSON_VERSION 1
@@ -234,10 +235,7 @@ static void json_end(struct watch_report *report, const struct bpf_losses *losse
 	json_number(out, "missed", losses->missed);
 	json_number(out, "unfollowed_tasks", losses->tasks);
 	json_number(out, "unread_values", report->unread_values);
-	json_open_array(out, "problems");
-	for (size_t i = 0; complaint(i); i++)
-		json_string(out, NULL, complaint(i));
-	json_close_array(out);
+	json_problems(out);
 	end_json_line(out);
 }
 

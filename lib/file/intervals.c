@@ -1,5 +1,6 @@
 #include "file/intervals.h"
 
+#include "base/bisect.h"
 #include "base/radix_sort.h"
 
 bool intervals_add(struct intervals *intervals, uint64_t start, uint64_t end, uint64_t value)
@@ -29,17 +30,7 @@ void intervals_free(struct intervals *intervals)
 /* How many start at or before @address. */
 static size_t count_up_to(const struct intervals *intervals, uint64_t address)
 {
-	size_t low = 0, high = intervals->items.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (intervals->items.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, 0, intervals->items.count, intervals->items.items[i].start <= address);
 }
 
 struct interval_walk intervals_overlapping(const struct intervals *intervals, uint64_t first, uint64_t last)

@@ -1,6 +1,7 @@
 /* Each question runs the line programs that bear on it, and keeps only the rows that it wants. */
 #include "file/lines.h"
 
+#include "base/bisect.h"
 #include "base/path.h"
 #include "dwarf/types/source_files.h"
 #include "elf/backing.h"
@@ -115,20 +116,6 @@ static const char *without_dot(struct reader *reader, const char *path)
 	return path;
 }
 
-/* The first row of @run that ends at or after @address. */
-static size_t first_reaching(const struct line_row *rows, struct line_run run, uint64_t address)
-{
-	while (run.first < run.end) {
-		size_t middle = run.first + (run.end - run.first) / 2;
-
-		if (rows[middle].end < address)
-			run.first = middle + 1;
-		else
-			run.end = middle;
-	}
-	return run.first;
-}
-
 /* Failure is left in the reader. */
 static void filter_run(const struct line_answers *answers, struct line_run run,
 		       const struct row_filter *filter, row_list *kept)
@@ -136,12 +123,12 @@ static void filter_run(const struct line_answers *answers, struct line_run run,
 	struct reader *reader = answers->reader;
 	const struct object *object = &answers->view->scanner.unit.container->file->backing->object;
 	const struct line_row *rows = answers->program.rows.items;
+	size_t first = BISECT(i, run.first, run.end, rows[i].end < filter->range.start);
 	uint64_t file_number = UINT64_MAX;
 	const char *path = NULL;
 	bool is_wanted_file = !filter->path;
 
-	for (size_t i = first_reaching(rows, run, filter->range.start);
-	     i < run.end && rows[i].start < filter->range.end; i++) {
+	for (size_t i = first; i < run.end && rows[i].start < filter->range.end; i++) {
 		const struct line_row *row = &rows[i];
 
 		if (!overlaps(row, filter->range) || (filter->line && row->line != filter->line))
@@ -260,17 +247,7 @@ static struct line_table *table_of_unit(struct dwarves_file *file, const struct 
 /* How many rows start before @address. */
 static size_t count_before(const struct line_table *table, uint64_t address)
 {
-	size_t low = 0, high = table->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->rows[middle]->range.start < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, 0, table->count, table->rows[i]->range.start < address);
 }
 
 static struct dwarves_error *rows_in_unit(struct dwarves_file *file, const struct unit *unit,

@@ -6,6 +6,8 @@
 #include <arm_neon.h>
 #endif
 
+#include "base/bisect.h"
+
 enum {
 	BLOCK = 64,
 	BUCKETS = 8,
@@ -76,17 +78,9 @@ void needles_make_ready(struct needles *needles)
 static bool starts_with_needle(const struct needles *needles, struct span rest)
 {
 	const struct span *strings = needles->strings.items;
-	size_t low = 0, high = needles->strings.count;
 	unsigned pair = pair_at(rest.data);
+	size_t low = BISECT(i, 0, needles->strings.count, pair_at(strings[i].data) < pair);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (pair_at(strings[middle].data) < pair)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (; low < needles->strings.count && pair_at(strings[low].data) == pair; low++)
 		if (strings[low].size <= rest.size &&
 		    strings[low].data[strings[low].size - 2] == rest.data[strings[low].size - 2] &&

@@ -4,6 +4,8 @@
 
 static void ask_about_address(struct dwarves_file *file, uint64_t address)
 {
+	static const char *const names[] = { NULL, "x", "std::x" };
+	const struct dwarves_declaration *const *declarations;
 	const struct dwarves_frame_rule *rule;
 	const struct dwarves_variable *variable;
 	const struct dwarves_scope *scope;
@@ -15,6 +17,8 @@ static void ask_about_address(struct dwarves_file *file, uint64_t address)
 	dwarves_error_free(dwarves_file_variable_at(file, address, &variable));
 	dwarves_error_free(dwarves_file_frame_rule(file, address, &rule));
 	dwarves_error_free(dwarves_file_scope_at(file, address, &scope));
+	for (size_t i = 0; scope && i < sizeof(names) / sizeof(*names); i++)
+		dwarves_error_free(dwarves_file_declarations(file, scope, names[i], &declarations, &count));
 	for (; scope; scope = scope->parent)
 		for (size_t i = 0; i < scope->local_count; i++)
 			dwarves_local_expression_at(scope->locals[i], address);

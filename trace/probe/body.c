@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/bisect.h"
+
 bool scope_is_instance(const struct dwarves_scope *scope)
 {
 	return !scope->local || scope->local->kind == DWARVES_LOCAL_INLINED_CALL;
@@ -172,17 +174,7 @@ bool body_is_unoptimized(const struct body *body)
 
 size_t body_row_from(const struct body *body, uint64_t address)
 {
-	size_t low = 0, high = body->row_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (body->rows[middle]->range.start < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, 0, body->row_count, body->rows[i]->range.start < address);
 }
 
 const struct dwarves_line *body_row_at(const struct body *body, uint64_t address)

@@ -1,5 +1,6 @@
 #include "probe/flow.h"
 
+#include "base/bisect.h"
 #include "probe/kernel_text.h"
 #include "probe/relocations.h"
 
@@ -22,16 +23,8 @@ struct builder {
 
 uint32_t flow_find(const struct flow *flow, uint64_t address)
 {
-	uint32_t low = 0, high = flow->count;
+	uint32_t low = BISECT(i, 0, flow->count, flow->instructions[i].address < address);
 
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (flow->instructions[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low < flow->count && flow->instructions[low].address == address ? low : FLOW_NONE;
 }
 

@@ -1,5 +1,6 @@
 #include "probe/kernel_text.h"
 
+#include "base/bisect.h"
 #include "probe/kernel_rules.h"
 #include "probe/relocations.h"
 
@@ -158,16 +159,8 @@ static const struct kernel_tables *tables_of(struct probe_target *target)
 /* Whether @list has an address from @start up to @end. */
 static bool has_any(const address_list *list, uint64_t start, uint64_t end)
 {
-	size_t low = 0, high = list->count;
+	size_t low = BISECT(i, 0, list->count, list->items[i] < start);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->items[middle] < start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low < list->count && list->items[low] < end;
 }
 

@@ -1,6 +1,7 @@
 /* The symbols of a target, and how the kernel is told of a place by them. */
 #include <elf.h>
 
+#include "base/bisect.h"
 #include "probe/target.h"
 
 bool symbol_is_code(const struct dwarves_file_symbol *symbol)
@@ -15,18 +16,11 @@ bool target_has_symbols(const struct probe_target *target)
 
 static struct symbols search_kallsyms(const symbol_vector *all, const char *name)
 {
-	size_t first = 0, end = all->count;
-
 	if (!all->count || !name)
 		return (struct symbols){ .items = all->items, .count = all->count };
-	while (first < end) {
-		size_t middle = first + (end - first) / 2;
 
-		if (strcmp(all->items[middle]->name, name) < 0)
-			first = middle + 1;
-		else
-			end = middle;
-	}
+	size_t first = BISECT(i, 0, all->count, strcmp(all->items[i]->name, name) < 0), end = first;
+
 	while (end < all->count && strcmp(all->items[end]->name, name) == 0)
 		end++;
 	return (struct symbols){ .items = all->items + first, .count = end - first };

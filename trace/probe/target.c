@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "base/kallsyms_line.h"
 #include "probe/kernel_text.h"
 #include "probe/relocations.h"
 
@@ -262,23 +263,20 @@ static int compare_names(const void *left, const void *right)
 static void read_kallsyms(struct probe_target *target)
 {
 	FILE *stream = fopen("/proc/kallsyms", "re");
-	char line[1024], name[600], module[64], kind;
-	uint64_t address;
+	char line[1024];
 
 	while (stream && !target->error && fgets(line, sizeof(line), stream)) {
-		char *rest;
+		struct kallsyms_line found;
 
-		*module = '\0';
-		address = strtoull(line, &rest, 16);
-		if (sscanf(rest, " %c %599s [%63[^]]", &kind, name, module) < 2 ||
-		    strcmp(module, target->info.module ?: "") != 0)
+		if (!kallsyms_line_parse(line, &found) ||
+		    strcmp(found.module ?: "", target->info.module ?: "") != 0)
 			continue;
 
 		const struct dwarves_file_symbol symbol = {
-			.name = target_keep(target, name, strlen(name) + 1, 1),
+			.name = target_keep(target, found.name, strlen(found.name) + 1, 1),
 			.section = "",
-			.address = address,
-			.type = strchr("tTwW", kind) ? STT_FUNC : STT_OBJECT
+			.address = found.address,
+			.type = found.is_code ? STT_FUNC : STT_OBJECT,
 		};
 		const struct dwarves_file_symbol *kept = target_keep(target, &symbol, 1, sizeof(symbol));
 
