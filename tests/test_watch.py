@@ -20,6 +20,8 @@ try values pprobe --watch --json --string_size=20 -x $WATCHED \
     -a 'run_job *job job->note:string job->next->priority' -a 'run_job%return $retval jobs_done' \
     -a "dead=watched.c:$DEAD depth" -a "computed=watched.c:$COMPUTED quotient mixed larger rest span" \
     -a 'report own_number' -- watched
+try options pprobe --watch --hex --prettify --max_events=2 --no_inherit -o /out/hits -x $WATCHED tick count -- \
+    sh -c 'watched 1; exec watched 30'
 try text pprobe --watch --max_stack=3 -x $WATCHED -a 'run_job job->state job->note:string job->next->range' -- watched
 try overflow pprobe --watch --json --buffer_size=4096 -x $WATCHED tick count -- \
     sh -c 'watched 3; kill -STOP $PPID; watched 200; kill -CONT $PPID'
@@ -95,6 +97,8 @@ def check_watching(kernel):
         assert read + unread == 300 and read > unread > 0
     check_values(out)
     check_text(out)
+    assert re.findall(r"count\W+(\w+)", (out / "hits").read_text()) == ["0", "0x1"]
+    assert ((out / "options").read_text(), (out / "options.status").read_text()) == ("", "0\n")
 
     middle, end = records(out, "overflow")
     assert end["lost"] > 0 and end["hits"] + end["lost"] == 203 and middle[-1]["kind"] == "lost"

@@ -128,12 +128,22 @@ static void print_event_json(struct out *out, struct probe_target *target, const
 	json_close_object(out);
 }
 
+#define LONGEST_BOOT_DEFINITION 255
+
 /* ftrace.event.kprobes.NAME.probes += 'PLACE ARGUMENTS' */
 static void print_bootconfig(struct out *out, const struct probe_event *event, const char *line)
 {
 	const char *place = strchr(line, ' ') + 1;
 	int length = (int)strcspn(place, " ");
+	size_t size = strlen("p:kprobes/ ") + strlen(event->name) + strlen(place) +
+		      (event->is_return ? strlen("%return") : 0);
 
+	if (size > LONGEST_BOOT_DEFINITION) {
+		complain(
+			"%s: a definition has %zu bytes, and the kernel takes %d at boot: fetch fewer values",
+			event->point, size, LONGEST_BOOT_DEFINITION);
+		return;
+	}
 	out_format(out, "ftrace.event.kprobes.%s.probes += '%.*s%s%s'\n", event->name, length, place,
 		   event->is_return ? "%return" : "", place + length);
 }
@@ -155,6 +165,10 @@ int show_definitions(struct targets *targets)
 		const struct probe_event *event = &plan.resolution.events.items[i];
 
 		report_item(&report);
+		if (options->as_bootconfig && strcmp(event->group, "probe") != 0 &&
+		    strcmp(event->group, "kprobes") != 0)
+			remark("%s:%s becomes kprobes:%s: an event of the boot has no other group",
+			       event->group, event->name, event->name);
 		if (options->is_json)
 			print_event_json(&report.out, plan.targets.items[i], event);
 		for (size_t j = 0; !options->is_json && j < event->site_count; j++) {

@@ -34,20 +34,21 @@ static const struct argp_option flags[] = {
 	{ "vmlinux", 'k', "FILE", 0, "The kernel's vmlinux, or its BTF" },
 	{ "module", 'm', "NAME|FILE", 0, "A kernel module" },
 	{ "exec", 'x', "FILE", 0, "A program or a shared library" },
-	{ "source", 's', "DIR", 0, "Look for source files there first" },
-	{ "target-ns", KEY_TARGET_NS, "PID", 0, "Take paths as that process sees them" },
+	{ "source_dir", 's', "DIR", 0, "Look for source files there first" },
+	{ "source", 's', "DIR", OPTION_ALIAS | OPTION_HIDDEN },
+	{ "target_ns", KEY_TARGET_NS, "PID", 0, "Take paths as that process sees them" },
 	{ .doc = "Details:" },
 	{ "force", 'f', 0, 0,
 	  "Number an event whose name is taken; go on if the build ID cannot be checked" },
-	{ "dry-run", 'n', 0, 0, "Add and delete nothing" },
-	{ "no-inlines", KEY_NO_INLINES, 0, 0, "Leave out inlined calls" },
-	{ "max-probes", KEY_MAX_PROBES, "N", 0, "Refuse a request with more than N sites" },
+	{ "dry_run", 'n', 0, 0, "Add and delete nothing" },
+	{ "no_inlines", KEY_NO_INLINES, 0, 0, "Leave out inlined calls" },
+	{ "max_probes", KEY_MAX_PROBES, "N", 0, "Refuse a request with more than N sites" },
 	{ "externs", KEY_EXTERNS, 0, 0, "With -V, the globals of the compile unit too" },
 	{ "range", KEY_RANGE, 0, 0, "With -V, where each variable has a location" },
 	{ "filter", KEY_FILTER, "FILTER", 0, "With -V and -F, which names to show: globs with ! & | ( )" },
 	{ "demangle", KEY_DEMANGLE, 0, 0, "Show C++ names as they are written (the default)" },
-	{ "demangle-kernel", KEY_DEMANGLE, 0, OPTION_ALIAS | OPTION_HIDDEN },
-	{ "no-demangle", KEY_NO_DEMANGLE, 0, 0, "Show them as symbols" },
+	{ "demangle_kernel", KEY_DEMANGLE, 0, OPTION_ALIAS | OPTION_HIDDEN },
+	{ "no_demangle", KEY_NO_DEMANGLE, 0, 0, "Show them as symbols" },
 	{ "bootconfig", KEY_BOOTCONFIG, 0, 0, "With -D, write for the kernel's boot configuration" },
 	{ "json", KEY_JSON, 0, 0, "Print JSON" },
 	{ "quiet", 'q', 0, 0, "Say nothing but errors when adding and deleting" },
@@ -64,13 +65,13 @@ static const char *const action_names[] = {
 static const struct option_scope scopes[] = {
 	{ "externs range", "vars" },
 	{ "filter", "vars funcs" },
-	{ "demangle no-demangle", "vars funcs" },
+	{ "demangle no_demangle", "vars funcs" },
 	{ "bootconfig", "definition" },
 	{ "force", "add watch" },
-	{ "dry-run", "add del" },
-	{ "max-probes", "add definition watch" },
-	{ "no-inlines", "add definition watch line vars" },
-	{ "exec module source target-ns", "add definition watch line vars funcs" },
+	{ "dry_run", "add del" },
+	{ "max_probes", "add definition watch" },
+	{ "no_inlines", "add definition watch line vars" },
+	{ "exec module source_dir target_ns", "add definition watch line vars funcs" },
 };
 
 struct parser {
@@ -252,10 +253,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		options->source_directory = argument;
 		break;
 	case KEY_TARGET_NS:
-		options->namespace_pid = parse_number(state, "--target-ns", argument, 1, INT32_MAX);
+		options->namespace_pid = parse_number(state, "--target_ns", argument, 1, INT32_MAX);
 		break;
 	case KEY_MAX_PROBES:
-		options->most_sites = parse_number(state, "--max-probes", argument, 1, INT32_MAX);
+		options->most_sites = parse_number(state, "--max_probes", argument, 1, INT32_MAX);
 		break;
 	case KEY_FILTER:
 		options->filter = argument;
@@ -294,7 +295,9 @@ static int split_command(int argc, char **argv, char ***command)
 
 void options_parse(struct options *options, int argc, char **argv)
 {
-	static const struct argp_child children[] = { { &watch_argp }, { &version_argp }, { 0 } };
+	static const struct argp_child children[] = { { .argp = &watch_argp, .group = 5 },
+						      { &version_argp },
+						      { 0 } };
 	static const struct argp argp = {
 		.options = flags,
 		.parser = parse,

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/process.h"
 #include "base/replacement.h"
 #include "bpf/ring.h"
 #include "command.h"
@@ -70,7 +71,7 @@ static void on_lost(void *context, uint64_t count)
 static void drain(struct watcher *watcher)
 {
 	const struct bpf_ring_reader reader = { .record = on_record, .lost = on_lost, .context = watcher };
-	uint64_t start = watch_now();
+	uint64_t start = monotonic_ns();
 
 	if (!has_enough(watcher))
 		bpf_ring_drain(watcher->tracer, &reader);
@@ -119,7 +120,7 @@ static struct dwarves_error *attach(struct watcher *watcher)
 
 	const struct bpf_load_opts load = { .ring_size = options->buffer_size,
 					    .pid = options->is_system_wide ? 0 : watcher->run.pid,
-					    .follows_children = true,
+					    .follows_children = !options->skips_children,
 					    .starts_at_exec = watcher->run.is_command };
 
 	if (!error && options->most_frames)
@@ -133,6 +134,23 @@ static struct dwarves_error *attach(struct watcher *watcher)
 	return error;
 }
 
+/* The kernel can limit a probe to one process, but not soundly to its children too: see bpf/attach_shared.c.
+ */
+static void remark_on_reach(const struct watcher *watcher)
+{
+	const struct watch_options *options = watcher->options;
+	const struct probe_events *events = watcher->plan.events;
+	bool has_return = false;
+
+	for (size_t i = 0; i < events->count; i++)
+		has_return |= events->items[i].is_return;
+	if (has_return && !watch_plan_is_for_kernel(&watcher->plan) && watcher->run.pid &&
+	    !options->is_system_wide && !options->skips_children)
+		remark("%%return is caught in every process that maps %s, although only ours are shown; "
+		       "--no_inherit limits it to one",
+		       events->target->path);
+}
+
 static void print_hits(struct watcher *watcher)
 {
 	int patience = watcher->options->most_frames ? KEEP_UP_MILLISECONDS : -1;
@@ -140,6 +158,7 @@ static void print_hits(struct watcher *watcher)
 
 	if (!watcher->run.is_command)
 		remark("watching %zu %s; press Ctrl-C to stop", attached, attached == 1 ? "site" : "sites");
+	remark_on_reach(watcher);
 	watch_report_start(&watcher->report);
 	out_flush(&watcher->report.out);
 	watcher->error = run_release(&watcher->run);
@@ -148,13 +167,6 @@ static void print_hits(struct watcher *watcher)
 		drain(watcher);
 	bpf_tracer_stop(watcher->tracer);
 	drain(watcher);
-}
-
-static void tell(struct dwarves_error *error)
-{
-	if (error)
-		complain("%s", dwarves_error_message(error));
-	error_free(error);
 }
 
 /* Text starts with a time and JSON with our schema. */
@@ -195,7 +207,7 @@ static void close_output(struct watch_report *report, const char *path)
 	if (reader_has_left)
 		error_free(error);
 	else
-		tell(error_in_file(error, path ?: "standard output"));
+		complain_on(error_in_file(error, path ?: "standard output"));
 }
 
 static void watch_attached(struct watcher *watcher)
@@ -203,11 +215,11 @@ static void watch_attached(struct watcher *watcher)
 	struct dwarves_error *error = open_output(watcher->options->output, &watcher->report.out.stream);
 
 	if (error) {
-		tell(error);
+		complain_on(error);
 		return;
 	}
 	print_hits(watcher);
-	tell(watcher->error);
+	complain_on(watcher->error);
 
 	struct bpf_losses losses = bpf_tracer_losses(watcher->tracer);
 
@@ -235,9 +247,9 @@ int watch_run(const struct probe_events *events, const struct watch_options *opt
 
 	if (!error && run_goes_on(&watcher.run))
 		watch_attached(&watcher);
-	tell(error);
+	complain_on(error);
 	if (watcher.tracer)
-		tell(bpf_tracer_detach(watcher.tracer));
+		complain_on(bpf_tracer_detach(watcher.tracer));
 	bpf_tracer_close(watcher.tracer);
 	watch_names_free(watcher.report.names);
 	watch_plan_free(&watcher.plan);

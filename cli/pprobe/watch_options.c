@@ -10,6 +10,7 @@
 
 enum {
 	KEY_SYSTEM_WIDE = 0x300,
+	KEY_NO_INHERIT,
 	KEY_PRETTIFY,
 	KEY_HEX,
 	KEY_MAX_EVENTS,
@@ -20,14 +21,19 @@ enum {
 };
 
 static const struct argp_option option_table[] = {
+	{ .doc = "With --watch:" },
 	{ "pid", 'p', "PID", 0, "Watch this process and its new children, until it ends" },
-	{ "system_wide", KEY_SYSTEM_WIDE, NULL, 0, "Watch every process while the command runs" },
+	{ "all_cpus", KEY_SYSTEM_WIDE, NULL, 0, "Watch every process while the command runs" },
+	{ "system_wide", KEY_SYSTEM_WIDE, NULL, OPTION_ALIAS | OPTION_HIDDEN },
+	{ "no_inherit", KEY_NO_INHERIT, NULL, 0,
+	  "Watch no children, and set a program's probes in no other process" },
 	{ "output", 'o', "FILE", 0, "Write the hits to FILE" },
 	{ "prettify", KEY_PRETTIFY, NULL, 0, "Give each value, and each member, a line of its own" },
 	{ "hex", KEY_HEX, NULL, 0, "Print integers in hexadecimal" },
 	{ "max_events", KEY_MAX_EVENTS, "N", 0, "Stop after N hits" },
-	{ "call_graph", 'g', NULL, 0, "Print the call chain of each hit" },
-	{ "max_stack", KEY_MAX_STACK, "N", 0, "Likewise, with at most N frames" },
+	{ "callers", 'g', NULL, 0, "Print the call chain of each hit" },
+	{ "call_graph", 'g', NULL, OPTION_ALIAS | OPTION_HIDDEN },
+	{ "max_stack", KEY_MAX_STACK, "N", 0, "Print call chains of at most N frames" },
 	{ "stack_size", KEY_STACK_SIZE, "BYTES", 0,
 	  "Copy this much of a program's stack for a chain (16384)" },
 	{ "string_size", KEY_STRING_SIZE, "BYTES", 0, "Read this much of a string (256)" },
@@ -37,8 +43,8 @@ static const struct argp_option option_table[] = {
 
 static const char *name_of(int key)
 {
-	for (const struct argp_option *option = option_table; option->name; option++)
-		if (option->key == key)
+	for (const struct argp_option *option = option_table; option->name || option->doc; option++)
+		if (option->name && option->key == key)
 			return option->name;
 	return NULL;
 }
@@ -54,6 +60,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		return 0;
 	case KEY_SYSTEM_WIDE:
 		options->is_system_wide = true;
+		return 0;
+	case KEY_NO_INHERIT:
+		options->skips_children = true;
 		return 0;
 	case 'o':
 		options->output = argument;
@@ -86,9 +95,12 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_SUCCESS:
 		if (options->pid && (options->command || options->is_system_wide))
-			usage_error(state, "--pid goes with neither a command nor --system_wide");
+			usage_error(state, "--pid goes with neither a command nor --all_cpus");
+		if (options->skips_children &&
+		    (options->is_system_wide || !(options->pid || options->command)))
+			usage_error(state, "--no_inherit needs --pid, or a command without --all_cpus");
 		if (options->stack_size && !options->most_frames)
-			usage_error(state, "--stack_size needs --call_graph or --max_stack");
+			usage_error(state, "--stack_size needs --callers or --max_stack");
 		if (options->is_json && (options->is_prettified || options->is_hex))
 			usage_error(state, "--prettify and --hex are for text, and not for --json");
 		return 0;

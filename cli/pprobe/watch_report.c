@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/json_out.h"
+#include "base/process.h"
 #include "command.h"
 #include "report.h"
 #include "watch/value_text.h"
@@ -16,17 +17,9 @@ static void end_json_line(struct out *out)
 	out_char(out, '\n');
 }
 
-uint64_t watch_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
-
 void watch_report_start(struct watch_report *report)
 {
-	report->start_time = watch_now();
+	report->start_time = monotonic_ns();
 	if (!report->options->is_json)
 		return;
 	json_open_object(&report->out, NULL);

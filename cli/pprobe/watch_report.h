@@ -14,9 +14,6 @@ struct watch_report {
 	uint64_t hits, unread_values;
 };
 
-/* By the clock of hits. */
-uint64_t watch_now(void);
-
 /* Set the first three members before. */
 void watch_report_start(struct watch_report *report);
 struct dwarves_error *watch_report_hit(struct watch_report *report, const struct watch_hit *hit);

@@ -6,6 +6,7 @@
 #include "file/intervals.h"
 #include "model/binding.h"
 #include "model/names.h"
+#include "model/sameness.h"
 
 enum {
 	/* On a kernel, so many searches cost about as much as reading everything. */
@@ -133,11 +134,6 @@ static bool may_define(const struct dwarves_type *candidate, const struct dwarve
 	return type_has(type, TRAIT_DECLARATION) || have_same_fields(candidate, type);
 }
 
-static const struct dwarves_type *first_alike(const struct dwarves_type *type)
-{
-	return type->listing && type->listing->first_alike ? type->listing->first_alike : type;
-}
-
 static bool is_defined_in(const struct dwarves_model *model, const struct dwarves_type *type,
 			  const char *unit_name)
 {
@@ -164,8 +160,8 @@ static size_t choose_definition(const struct answer *found, const struct dwarves
 			break;
 		if (!may_define(candidates[i], type) || (twin && !is_defined_in(with_units, twin, unit_name)))
 			continue;
-		choices += first_alike(candidates[i]) != *out;
-		*out = first_alike(candidates[i]);
+		choices += type_first_alike(candidates[i]) != *out;
+		*out = type_first_alike(candidates[i]);
 	}
 	*out = choices == 1 ? *out : NULL;
 	return choices;
