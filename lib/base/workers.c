@@ -1,6 +1,5 @@
 #include "base/workers.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -117,4 +116,30 @@ struct dwarves_error *workers_run_crew(unsigned most, void *(*work)(void *), voi
 
 	*crew = NULL;
 	return error;
+}
+
+void errand_start(struct errand *errand, void *(*work)(void *), void *context)
+{
+	pthread_attr_t attributes;
+
+	if (limit_count(workers_available()) > 1 && pthread_attr_init(&attributes) == 0) {
+		errand->has_thread = pthread_attr_setstacksize(&attributes, STACK_SIZE) == 0 &&
+				     pthread_create(&errand->thread, &attributes, work, context) == 0;
+		pthread_attr_destroy(&attributes);
+	}
+	if (!errand->has_thread)
+		work(context);
+}
+
+void errand_wait(struct errand *errand)
+{
+	if (errand->has_thread)
+		pthread_join(errand->thread, NULL);
+	errand->has_thread = false;
+}
+
+bool errand_is_idle(struct errand *errand)
+{
+	errand->has_thread = errand->has_thread && pthread_tryjoin_np(errand->thread, NULL) != 0;
+	return !errand->has_thread;
 }

@@ -1,6 +1,8 @@
 /* Running one function on several threads. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/error.h"
 
 /* The number of CPUs that this process may use. */
@@ -25,3 +27,18 @@ struct dwarves_error *workers_run_crew(unsigned most, void *(*work)(void *), voi
 
 /* Start one more thread, if that is allowed and possible. */
 void crew_grow(struct crew *crew);
+
+/* One call that runs beside its caller. A zeroed errand is idle. */
+struct errand {
+	pthread_t thread;
+	bool has_thread;
+};
+
+/* Start @work(@context) on an idle errand. With one CPU, or if no thread can start, it runs at once. */
+void errand_start(struct errand *errand, void *(*work)(void *), void *context);
+
+/* Wait until it is idle. */
+void errand_wait(struct errand *errand);
+
+/* Whether it is idle, without waiting. */
+bool errand_is_idle(struct errand *errand);
