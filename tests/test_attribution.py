@@ -1,15 +1,19 @@
 """Samples are attributed to the members that a running program really accessed."""
 
+import json
+import os
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
+from support import real_input
 from support.access_programs import program
-from support.accesses import ARM64, Functions, Truth, build_traced, claims, sample_every_instruction
-from support.commands import run
+from support.accesses import ARM64, PID, Functions, Truth, build_traced, claims, sample_every_instruction
+from support.commands import BUILD, command, output_of, run
 from support.compiler import driver, with_compilers
-from support.seeds import assert_no_faults, each_seed
+from support.perf_data import ADDR, EXACT, IP, TID, TIME, USER, Event, PerfData
+from support.seeds import assert_no_faults, each_seed, generator
 
 LEAST_NAMED = {"exact": 0.9, "timer": 0.9, "address": 0.98}
 
@@ -60,3 +64,29 @@ def test_arm64_code_accesses_what_x86_code_does(seed, flags):
               if not any(word in function for word in ("unnamed", "union", "bits"))]
     missed = [(function, leaf) for function, leaf in wanted if leaf not in leaves(named[function])]
     assert len(wanted) > 80 and len(missed) <= len(wanted) // 10, missed
+
+
+def test_an_instruction_that_is_recalled_decodes_as_it_would_anew():
+    run("objcopy", "-O", "binary", "--only-section=.text", run("gcc", "-print-file-name=libc.so.6").stdout.strip(),
+        "code")
+    with open("code") as code:
+        assert output_of("tests/recall_instructions", stdin=code) == ""
+
+
+@pytest.mark.threads
+def test_threads_make_no_difference_to_a_report():
+    """Enough samples that they are merged several times, in enough code that its functions are shared out."""
+    python, random = real_input("python"), generator(0, "threads")
+    functions = random.sample(Functions(python).all, 150)
+    profile = PerfData(Event("cycles", type=0, precise=2, fields=IP | TID | TIME | ADDR))
+    for pid in (PID, PID + 1):
+        profile.load(pid, python, 0)
+    for _ in range(40000):
+        start, size, _ = random.choice(functions)
+        profile.sample(PID + random.randrange(2), start + random.randrange(size), misc=USER | EXACT,
+                       address=0x70000000 + 8 * random.randrange(500))
+    report = ["report", "--sort=instruction", "--json", "-i", profile.write()]
+    alone = run("taskset", "-c", min(os.sched_getaffinity(0)), BUILD / "pheat", *report).stdout
+    assert command("pheat", *report).stdout == alone
+    items = json.loads(alone)["items"]
+    assert sum(item["samples"] for item in items) == 40000 and sum(bool(item["member"]) for item in items) > 500

@@ -114,6 +114,7 @@ class Subject:
     struct link *advance(struct link *link) { return link->next; }
     long read_note(struct note *note) { return note->second; }
     void take(int *lock) { __atomic_exchange_n(lock, 1, 5); }
+    void unlinked(struct link *link) { if (__builtin_expect(!!link->next, 0)) take(&shared.lock); }
     void both(struct link *link, struct note *note, long n)
     {
         do { link->rx = n; __atomic_fetch_add(&note->third, 1, 5); } while (--n);
@@ -162,6 +163,12 @@ def test_a_timer_charges_the_instruction_before_and_takes_the_address_from_regis
     [row] = subject.rows("receive")
     assert (row.member, row.offset, row.flags, row.samples, row.addressed) == ("link.tx", 8, READ, 2, 2)
     assert subject.details("touch") == [[str(row.address), str(HEAP + 8), str(HEAP), "2"]]
+
+
+def test_a_comparison_and_its_branch_count_as_one():
+    subject = timed()
+    subject.timer("unlinked", "jne", rdi=HEAP)
+    assert [(row.member, row.addressed) for row in subject.rows("unlinked")] == [("link.next", 1)]
 
 
 def test_a_timer_does_not_look_behind_the_start_of_a_function():

@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
+
+#include "base/process.h"
 
 enum {
 	KEY_SYMFS = 0x200,
@@ -59,16 +60,6 @@ const struct argp input_argp = {
 		},
 	.parser = parse_option,
 };
-
-void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 /* A search passes over what is not there, but a path that the user gave is meant to be. */
 static void require_path(const char *path)

@@ -32,6 +32,3 @@ void input_close(struct input *input);
 
 /* Whether -e lets @event in. "cycles" stands for "cycles:u" too. */
 bool input_takes_event(const struct input *input, const struct perf_event *event);
-
-/* A profile of the whole system may need a descriptor for each of many hundred binaries or threads. */
-void raise_descriptor_limit(void);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/name_list.h"
+#include "base/process.h"
 #include "input.h"
 #include "process/permissions.h"
 #include "process/recording.h"

@@ -2,7 +2,7 @@
 #include <elf.h>
 
 #include "fuzz.h"
-#include "heat/decode/instruction.h"
+#include "heat/decode/recall.h"
 
 static bool is_sound(const struct instruction *each, size_t size)
 {
@@ -25,19 +25,34 @@ static bool is_sound(const struct instruction *each, size_t size)
 	return sound;
 }
 
+static bool are_equal(const struct instruction *a, const struct instruction *b)
+{
+	bool equal = a->address == b->address && a->target == b->target && a->length == b->length &&
+		     a->flow == b->flow && a->access == b->access && a->written == b->written &&
+		     a->memory.displacement == b->memory.displacement && a->effect_count == b->effect_count;
+
+	for (unsigned i = 0; equal && i < a->effect_count; i++)
+		equal = a->effects[i].constant == b->effects[i].constant &&
+			a->effects[i].base == b->effects[i].base;
+	return equal;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const unsigned machines[] = { EM_AARCH64, EM_X86_64, EM_386 };
-	struct instruction each;
+	struct instruction each, recalled;
 
 	for (size_t i = 0; i < sizeof(machines) / sizeof(*machines); i++) {
 		const struct instruction_set *set = instruction_set_of(machines[i]);
+		struct recall *recall = recall_new();
 
 		for (size_t offset = 0; set && offset < size; offset += each.length) {
 			set->decode(data + offset, size - offset, offset - 8, &each);
-			if (!is_sound(&each, size - offset))
+			recall_decode(recall, set, data + offset, size - offset, offset - 8, &recalled);
+			if (!is_sound(&each, size - offset) || !are_equal(&each, &recalled))
 				abort();
 		}
+		free(recall);
 	}
 	return 0;
 }

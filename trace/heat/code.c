@@ -2,12 +2,6 @@
 
 #include <string.h>
 
-#include "heat/flow/meaning.h"
-
-enum {
-	MOST_ROUNDS = 6 /* each follows one more pointer from a global or a callee to the next */
-};
-
 static const struct heat_access lost_access = { .reason = HEAT_UNDECODED };
 
 struct dwarves_error *heat_code_new(struct heat_types *types, struct binary *binary, struct heat_code **out)
@@ -122,133 +116,19 @@ static struct function_code *bare_function_at(struct heat_code *code, uint64_t a
 	return function;
 }
 
-/* Its DWARF must have been sought. */
-static struct function_code *function_at(struct heat_code *code, uint64_t address)
+struct function_code *code_function_at(struct heat_code *code, uint64_t address)
 {
 	return described_function_at(&code->image, address) ?: bare_function_at(code, address);
 }
 
-static struct flow_graph *flow_of(struct heat_code *code, struct function_code *function)
+struct flow_graph *function_flow(struct image *image, struct function_code *function)
 {
-	code->image.types->unit_name = function->copy ? function->copy->unit_name : NULL;
+	image = function->flow ? function->flow->image : image;
+	image->types->unit_name = function_unit_name(function);
 	if (!function->flow)
-		function->flow = flow_new(&code->image, function->copy, function->ranges,
-					  function->range_count, function->entry);
+		function->flow = flow_new(image, function->copy, function->ranges, function->range_count,
+					  function->entry);
 	return function->flow;
-}
-
-static bool has_types(const struct flow_graph *flow)
-{
-	return flow->copy && !(flow->copy->function->entity->flags & DWARVES_UNTYPED);
-}
-
-static void attribute(struct flow_graph *flow, uint32_t index, struct heat_access *access)
-{
-	const struct step *step = &flow->steps.items[index];
-	struct choice choice;
-
-	solve(flow, step->memory);
-	choose(flow, point_before(flow, index), step->memory, step->width, &choice);
-	*access = (struct heat_access){ .address = step->address,
-					.flags = step->access | choice.meaning.flags,
-					.width = step->width };
-	if (choice.global) {
-		access->variable = choice.global->name;
-		access->flags |= choice.global->is_per_cpu ? HEAT_PER_CPU : 0;
-	}
-	if (choice.meaning.kind == MEANS_FRAME)
-		access->flags |= HEAT_IN_FRAME;
-	if (!choice.failure && (step->traits & TRAIT_REPEATS))
-		choice.failure = HEAT_VARIABLE_OFFSET;
-	if (!choice.failure && (access->member = member_at(flow->types, choice.record, step->width))) {
-		access->outcome = HEAT_MEMBER;
-		access->offset = choice.record.offset;
-		access->flags |= choice.is_indexed ? HEAT_INDEXED : 0;
-	} else if (choice.meaning.kind == MEANS_FRAME) {
-		access->outcome = HEAT_STACK;
-	} else if (choice.failure == HEAT_UNTYPED_POINTER && !has_types(flow)) {
-		access->reason = HEAT_NO_DEBUG_INFO;
-	} else {
-		access->reason = choice.failure ?: HEAT_OUTSIDE_TYPE;
-	}
-}
-
-struct question {
-	struct function_code *function;
-	struct heat_access *access;
-};
-
-static int compare_items(const void *left, const void *right)
-{
-	const struct question *a = left, *b = right;
-
-	return COMPARE(a->function->entry, b->function->entry) ?: COMPARE(!a->function->copy, !b->function->copy)
-		       ?: COMPARE(a->access->address, b->access->address);
-}
-
-/* Attribute @count items of one function. False if that met a global or a callee that is yet to be read. */
-static bool attribute_function(struct heat_code *code, const struct question *items, size_t count)
-{
-	struct flow_graph *flow = flow_of(code, items->function);
-	uint64_t misses = code->image.misses;
-
-	for (size_t i = 0; i < count; i++) {
-		uint32_t step = flow ? flow_step_at(flow, items[i].access->address) : NO_INDEX;
-
-		if (step == NO_INDEX)
-			items[i].access->reason = HEAT_UNDECODED;
-		else
-			attribute(flow, step, items[i].access);
-	}
-	if (misses == code->image.misses)
-		return true;
-	forget_meanings(flow);
-	return false;
-}
-
-/* Returns how many items need another round. They are moved to the front. */
-static size_t attribute_all(struct heat_code *code, struct question *items, size_t count, bool is_last_round)
-{
-	size_t left = 0;
-
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		struct function_code *function = items[first].function;
-
-		while (end < count && items[end].function == function)
-			end++;
-		if (!attribute_function(code, items + first, end - first) && !is_last_round) {
-			memmove(items + left, items + first, (end - first) * sizeof(*items));
-			left += end - first;
-		} else if (!function->keeps_flow) {
-			flow_free(function->flow);
-			function->flow = NULL;
-		}
-	}
-	return left;
-}
-
-void code_resolve(struct heat_code *code)
-{
-	struct question *items = calloc(code->pending.count + 1, sizeof(*items));
-	size_t count = 0;
-
-	if (!types_check(code->image.types, items))
-		return;
-	for (size_t i = 0; i < code->pending.count; i++)
-		described_function_at(&code->image, code->pending.items[i]->address);
-	image_load_wanted(&code->image);
-	for (size_t i = 0; i < code->pending.count; i++) {
-		struct heat_access *access = code->pending.items[i];
-
-		items[count] =
-			(struct question){ .function = function_at(code, access->address), .access = access };
-		count += items[count].function != NULL;
-	}
-	code->pending.count = 0;
-	qsort(items, count, sizeof(*items), compare_items);
-	for (unsigned round = 1; (count = attribute_all(code, items, count, round == MOST_ROUNDS)); round++)
-		image_load_wanted(&code->image);
-	free(items);
 }
 
 struct flow_graph *code_flow_at(struct heat_code *code, uint64_t address)
@@ -258,13 +138,13 @@ struct flow_graph *code_flow_at(struct heat_code *code, uint64_t address)
 	if (!described_function_at(&code->image, address))
 		image_load_wanted(&code->image);
 
-	struct function_code *function = function_at(code, address);
+	struct function_code *function = code_function_at(code, address);
 
 	if (!function ||
 	    (!function->keeps_flow && !types_check(code->image.types, vector_push(&code->kept, function))))
 		return NULL;
 	function->keeps_flow = true;
-	return flow_of(code, function);
+	return function_flow(&code->image, function);
 }
 
 struct dwarves_error *heat_code_access(struct heat_code *code, uint64_t address,

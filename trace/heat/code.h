@@ -1,6 +1,6 @@
 /*
  * The insides of a heat_code. While samples arrive, their instructions are only decoded. code_resolve() then
- * reads the DWARF of all their functions at once, and analyses one after the other.
+ * reads the DWARF of all their functions at once, and analyses them.
  *
  * Errors are as in types/shapes.h.
  */
@@ -30,6 +30,18 @@ const struct heat_access *code_access(struct heat_code *code, const struct instr
 const struct heat_access *code_unknown_access(struct heat_code *code, uint64_t address,
 					      enum heat_reason reason);
 
+/* Its DWARF must have been sought. NULL when out of memory. */
+struct function_code *code_function_at(struct heat_code *code, uint64_t address);
+
+static inline const char *function_unit_name(const struct function_code *function)
+{
+	return function->copy ? function->copy->unit_name : NULL;
+}
+
+/* The analysis of @function, made ready for questions. If it has none yet, @image makes one. */
+struct flow_graph *function_flow(struct image *image, struct function_code *function);
+
+/* See resolve.c. */
 void code_resolve(struct heat_code *code);
 
 /* The analysis of the function that has @address, which is then kept. NULL if there is no code. */

@@ -114,7 +114,7 @@ struct heat_touch {
 	uint64_t first_time, last_time;
 };
 
-/* They come sorted by memory and offset. False past the last. */
+/* Those of one memory come together, sorted by offset. False past the last. */
 bool heat_touch(const struct heat *heat, size_t index, struct heat_touch *out);
 
 /*

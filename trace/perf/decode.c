@@ -121,6 +121,8 @@ static void read_variable_fields(struct cursor *cursor, const struct perf_event_
 {
 	uint64_t fields = attr->sample_type;
 
+	sample->chain = sample->raw = sample->stack = (struct span){ 0 };
+	sample->user_registers = sample->interrupt_registers = (struct register_dump){ 0 };
 	if (fields & PERF_SAMPLE_READ)
 		skip_counter_values(cursor, attr->read_format);
 	if (fields & PERF_SAMPLE_CALLCHAIN)
@@ -284,7 +286,9 @@ bool record_decode(const struct raw_record *raw, const struct perf_event *event,
 {
 	struct cursor cursor = raw->body;
 
-	memset(out, 0, sizeof(*out));
+	/* A sample sets every field, which is quicker. */
+	if (raw->type != PERF_RECORD_SAMPLE)
+		memset(out, 0, sizeof(*out));
 	out->type = raw->type;
 	out->pid = out->tid = UNKNOWN_TASK;
 	out->cpu = -1;

@@ -272,7 +272,7 @@ static struct dwarves_error *read_header(struct perf_file *file)
 
 	uint64_t header_size = load_unsigned(start.data + 8, 8, is_big_endian);
 
-	file->header.is_big_endian = file->queue.is_big_endian = is_big_endian;
+	file->header.is_big_endian = is_big_endian;
 	file->header.is_pipe = header_size == PIPE_HEADER_SIZE;
 	if (file->header.is_pipe) {
 		stream_advance(&file->stream, PIPE_HEADER_SIZE);

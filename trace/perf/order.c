@@ -1,72 +1,65 @@
 #include "perf/order.h"
 
-#include "perf/format.h"
+enum {
+	FETCHED_AHEAD = 8, /* records */
+	USUAL_RECORD_SIZE = 256,
+	CACHELINE_SIZE = 64,
+};
 
-static int compare_times(const void *left, const void *right)
+static void start_round(struct record_queue *queue)
 {
-	const struct queued_record *a = left, *b = right;
-
-	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->offset, b->offset);
-}
-
-static int compare_offsets(const void *left, const void *right)
-{
-	const struct queued_record *a = left, *b = right;
-
-	return COMPARE(a->offset, b->offset);
-}
-
-/* The records of one thread are mostly in order already. */
-static void sort(struct queued_record *records, size_t count, int (*compare)(const void *, const void *))
-{
-	for (size_t i = 1; i < count; i++) {
-		if (compare(&records[i - 1], &records[i]) > 0) {
-			qsort(records, count, sizeof(*records), compare);
-			return;
-		}
-	}
-}
-
-static void drop_taken(struct record_queue *queue)
-{
-	struct queued_record *left = queue->records.items + queue->next;
-	size_t count = queue->records.count - queue->next, size = 0;
-
-	sort(left, count, compare_offsets);
-	for (size_t i = 0; i < count; i++) {
-		const uint8_t *record = queue->bytes.items + left[i].offset;
-		size_t length = raw_record_size(record, queue->is_big_endian);
-
-		memmove(queue->bytes.items + size, record, length);
-		queue->records.items[i] = (struct queued_record){ .time = left[i].time, .offset = size };
-		size += length;
-	}
-	queue->records.count = count;
-	queue->bytes.count = size;
+	queue->records.count -= queue->next;
+	if (queue->records.count)
+		memmove(queue->records.items, queue->records.items + queue->next,
+			queue->records.count * sizeof(*queue->records.items));
 	queue->next = queue->released = 0;
+	queue->turn = !queue->turn;
+	queue->bytes[queue->turn].count = 0;
+	queue->has_round_ended = false;
 }
 
 bool queue_add(struct record_queue *queue, struct span record, uint64_t time)
 {
-	if (queue->next)
-		drop_taken(queue);
-	if (!vector_reserve(&queue->bytes, queue->bytes.count + record.size) ||
+	if (queue->has_round_ended)
+		start_round(queue);
+
+	__auto_type bytes = &queue->bytes[queue->turn];
+
+	if (!vector_reserve(bytes, bytes->count + record.size) ||
 	    !vector_push(&queue->records,
-			 (struct queued_record){ .time = time, .offset = queue->bytes.count }))
+			 (struct keyed){ .key = time, .value = 2 * (uint64_t)bytes->count + queue->turn }))
 		return false;
-	memcpy(queue->bytes.items + queue->bytes.count, record.data, record.size);
-	queue->bytes.count += record.size;
+	memcpy(bytes->items + bytes->count, record.data, record.size);
+	bytes->count += record.size;
 	queue->newest = max_u64(queue->newest, time);
 	queue->late += time < queue->last_taken;
 	return true;
 }
 
+/* Slow, but it needs no memory. */
+static void sort_by_insertion(struct keyed *records, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		struct keyed record = records[i];
+		size_t place = i;
+
+		for (; place && records[place - 1].key > record.key; place--)
+			records[place] = records[place - 1];
+		records[place] = record;
+	}
+}
+
 static void release(struct record_queue *queue, uint64_t limit)
 {
-	if (queue->released == queue->records.count)
+	size_t count = queue->records.count;
+
+	queue->has_round_ended = true;
+	if (queue->released == count)
 		return;
-	sort(queue->records.items + queue->released, queue->records.count - queue->released, compare_times);
-	while (queue->released < queue->records.count && queue->records.items[queue->released].time <= limit)
+	if (!radix_sort(queue->records.items + queue->released, count - queue->released,
+			sizeof(struct keyed)))
+		sort_by_insertion(queue->records.items + queue->released, count - queue->released);
+	while (queue->released < count && queue->records.items[queue->released].key <= limit)
 		queue->released++;
 }
 
@@ -81,19 +74,31 @@ void queue_release_all(struct record_queue *queue)
 	release(queue, UINT64_MAX);
 }
 
+static const uint8_t *bytes_of(const struct record_queue *queue, const struct keyed *record)
+{
+	return queue->bytes[record->value % 2].items + record->value / 2;
+}
+
 const uint8_t *queue_take(struct record_queue *queue)
 {
 	if (queue->next == queue->released)
 		return NULL;
 
-	const struct queued_record *record = &queue->records.items[queue->next++];
+	const struct keyed *record = &queue->records.items[queue->next++];
 
-	queue->last_taken = max_u64(queue->last_taken, record->time);
-	return queue->bytes.items + record->offset;
+	/* A round is larger than the caches, and its records do not lie in the order of time. */
+	if (queue->released - queue->next > FETCHED_AHEAD)
+		for (size_t offset = 0; offset < USUAL_RECORD_SIZE; offset += CACHELINE_SIZE)
+			__builtin_prefetch(
+				(const void *)((uintptr_t)bytes_of(queue, record + FETCHED_AHEAD) + offset),
+				0, 0);
+	queue->last_taken = max_u64(queue->last_taken, record->key);
+	return bytes_of(queue, record);
 }
 
 void queue_free(struct record_queue *queue)
 {
-	vector_free(&queue->bytes);
+	vector_free(&queue->bytes[0]);
+	vector_free(&queue->bytes[1]);
 	vector_free(&queue->records);
 }

@@ -6,21 +6,19 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/radix_sort.h"
 #include "base/vector.h"
-
-struct queued_record {
-	uint64_t time;
-	size_t offset; /* in `bytes`; it rises with each record, which keeps the order of those of one time */
-};
 
 /* A zeroed queue is empty. */
 struct record_queue {
-	VECTOR(uint8_t) bytes;
-	VECTOR(struct queued_record) records;
-	size_t next, released; /* the records between these two are sorted, and may be taken */
+	/* Of the last two rounds, by turns. A record is taken before its room is needed, so none is moved. */
+	VECTOR(uint8_t) bytes[2];
+	unsigned turn;
+	bool has_round_ended;
+	VECTOR(struct keyed) records; /* a time, and twice the offset in `bytes` plus the turn */
+	size_t next, released;	      /* the records between these two are sorted, and may be taken */
 	uint64_t newest, newest_of_last_round, last_taken;
 	uint64_t late; /* records that came after a later one was taken */
-	bool is_big_endian;
 };
 
 /* Copy a record in. Take all that are released first. False when out of memory. */

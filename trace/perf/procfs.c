@@ -12,6 +12,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/kallsyms_line.h"
 #include "base/notes.h"
 #include "perf/format.h"
 
@@ -173,14 +174,16 @@ static struct dwarves_error *find_kernel_start(struct perf_mmap *mmap)
 	if (!symbols)
 		return errno == ENOMEM ? error_no_memory() : NULL;
 	while (fgets(line, sizeof(line), symbols)) {
-		char *rest;
-		uint64_t address = strtoull(line, &rest, 16);
-		const char *name = strrchr(rest, ' ') ?: "";
-		bool is_stext = strcmp(name, " _stext\n") == 0;
+		struct kallsyms_line symbol;
 
-		if (is_stext || strcmp(name, " _text\n") == 0) {
+		if (!kallsyms_line_parse(line, &symbol))
+			continue;
+
+		bool is_stext = strcmp(symbol.name, "_stext") == 0;
+
+		if (is_stext || strcmp(symbol.name, "_text") == 0) {
 			mmap->path = is_stext ? "[kernel.kallsyms]_stext" : "[kernel.kallsyms]_text";
-			mmap->start = mmap->offset = address;
+			mmap->start = mmap->offset = symbol.address;
 			break;
 		}
 	}

@@ -48,13 +48,42 @@ static const struct register_layout *layout_of(unsigned machine)
 	return NULL;
 }
 
+static bool is_always_zero(const struct register_layout *layout, unsigned bit)
+{
+	return bit == 0 && layout->pc_bit == 0;
+}
+
+unsigned register_dump_machine(const struct register_dump *dump, unsigned machine)
+{
+	if (machine == EM_X86_64 && dump->is_32_bit)
+		return EM_386;
+	return machine == EM_AARCH64 && dump->is_32_bit ? EM_ARM : machine;
+}
+
+bool register_dump_read(const struct register_dump *dump, unsigned machine, bool is_big_endian,
+			unsigned number, uint64_t *value)
+{
+	const struct register_layout *layout = layout_of(register_dump_machine(dump, machine));
+
+	if (!layout || number >= NONE)
+		return false;
+
+	const uint8_t *listed = layout->numbers ? memchr(layout->numbers, (int)number, layout->count) : NULL;
+	unsigned bit = listed ? listed - layout->numbers : number;
+
+	if ((layout->numbers && !listed) || bit >= layout->count || !(dump->mask >> bit & 1))
+		return false;
+
+	size_t index = __builtin_popcountll(dump->mask & ((UINT64_C(1) << bit) - 1));
+
+	*value = is_always_zero(layout, bit) ? 0 : load_unsigned(dump->words + 8 * index, 8, is_big_endian);
+	return true;
+}
+
 bool registers_decode(const struct register_dump *dump, unsigned machine, bool is_big_endian,
 		      struct registers *out)
 {
-	if (machine == EM_X86_64 && dump->is_32_bit)
-		machine = EM_386;
-	else if (machine == EM_AARCH64 && dump->is_32_bit)
-		machine = EM_ARM;
+	machine = register_dump_machine(dump, machine);
 
 	const struct register_layout *layout = layout_of(machine);
 	const uint8_t *word = dump->words;
@@ -72,7 +101,7 @@ bool registers_decode(const struct register_dump *dump, unsigned machine, bool i
 		if (bit < layout->count)
 			number = layout->numbers ? layout->numbers[bit] : bit;
 		if (number != NONE) {
-			out->values[number] = bit == 0 && layout->pc_bit == 0 ? 0 : value;
+			out->values[number] = is_always_zero(layout, bit) ? 0 : value;
 			out->known |= (uint64_t)1 << number;
 		}
 	}

@@ -27,6 +27,11 @@ static inline bool registers_get(const struct registers *registers, unsigned num
 bool registers_decode(const struct register_dump *dump, unsigned machine, bool is_big_endian,
 		      struct registers *out);
 
+/* What registers_decode() would give as the machine, and as one register. */
+unsigned register_dump_machine(const struct register_dump *dump, unsigned machine);
+bool register_dump_read(const struct register_dump *dump, unsigned machine, bool is_big_endian,
+			unsigned number, uint64_t *value);
+
 /* The mask for perf_event_attr that asks for the general registers and the pc; 0 for an unknown machine. */
 uint64_t registers_sample_mask(unsigned machine);
 

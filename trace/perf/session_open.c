@@ -218,7 +218,7 @@ static struct dwarves_error *open_all(struct opening *opening)
 	const struct session_target *target = opening->target;
 
 	session->events.header = &session->header;
-	session->header.is_big_endian = session->queue.is_big_endian = HOST_IS_BIG_ENDIAN;
+	session->header.is_big_endian = HOST_IS_BIG_ENDIAN;
 	session->is_of_tasks = target->pid_count || target->tid_count;
 	session->starts_at_exec = target->starts_at_exec && session->is_of_tasks;
 	session->poller = epoll_create1(EPOLL_CLOEXEC);

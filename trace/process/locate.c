@@ -128,7 +128,12 @@ static void locate_in_module(struct location *location)
 struct dwarves_error *system_locate(struct system *system, const struct address_space *space,
 				    uint64_t address, struct location *out)
 {
-	const struct mapping *mapping = system_mapping_at(system, space, address);
+	return system_locate_in(system, system_mapping_at(system, space, address), address, out);
+}
+
+struct dwarves_error *system_locate_in(struct system *system, const struct mapping *mapping, uint64_t address,
+				       struct location *out)
+{
 	const struct mapping_state *state;
 
 	*out = (struct location){ .runtime_address = address, .mapping = mapping, .address = address };
@@ -199,14 +204,11 @@ struct dwarves_error *system_locate_data(struct system *system, const struct add
 		       ?: try_image(system, nearest_code(space->ranges, index, 1), out);
 }
 
-struct memory_identity system_memory_identity(const struct system *system, const struct address_space *space,
-					      uint64_t address)
+struct memory_identity memory_identity_in(const struct address_space *space, const struct mapping *mapping,
+					  uint64_t address)
 {
 	if (!space || is_in_upper_half(address))
 		return (struct memory_identity){ .owner = KERNEL_OWNER, .offset = address };
-
-	const struct mapping *mapping = system_mapping_at(system, space, address);
-
 	if (!mapping || !mapping->is_shared)
 		return (struct memory_identity){ .owner = space->number, .offset = address };
 	return (struct memory_identity){ .owner = SHARED_FILE_OWNER | mapping->file_number,

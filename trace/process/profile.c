@@ -4,15 +4,20 @@
 
 #include "process/ranges.h"
 
-bool sample_registers(const struct sample *sample, struct registers *out)
+const struct register_dump *sample_register_dump(const struct sample *sample)
 {
 	const struct perf_sample *recorded = sample->recorded;
-	const struct register_dump none = { 0 }, *dump = &recorded->interrupt_registers;
 
 	/* For a sample in the kernel, the user's registers are those at the system call. */
-	if (!dump->mask)
-		dump = recorded->mode == MODE_USER ? &recorded->user_registers : &none;
-	return registers_decode(dump, sample->machine, recorded->is_big_endian, out);
+	return recorded->interrupt_registers.mask || recorded->mode != MODE_USER
+		       ? &recorded->interrupt_registers
+		       : &recorded->user_registers;
+}
+
+bool sample_registers(const struct sample *sample, struct registers *out)
+{
+	return registers_decode(sample_register_dump(sample), sample->machine,
+				sample->recorded->is_big_endian, out);
 }
 
 struct dwarves_error *sample_locate(struct system *system, const struct perf_sample *recorded,
@@ -30,12 +35,13 @@ struct dwarves_error *sample_locate(struct system *system, const struct perf_sam
 				.space = task->space,
 				.code = { .runtime_address = recorded->ip, .address = recorded->ip },
 				.machine = machine };
-	/* With skid, a sample may have the user's mode and the kernel's ip. Then one of them is wrong. */
-	bool is_users = mode == MODE_USER && ranges_mapping_at(task->space->ranges, recorded->ip);
-
-	if (mode == MODE_KERNEL || mode == MODE_UNKNOWN || is_users)
+	if (mode == MODE_KERNEL || mode == MODE_UNKNOWN)
 		error = system_locate(system, mode == MODE_KERNEL ? NULL : task->space, recorded->ip,
 				      &out->code);
+	/* With skid, a sample may have the user's mode and the kernel's ip. Then one of them is wrong. */
+	else if (mode == MODE_USER)
+		error = system_locate_in(system, ranges_mapping_at(task->space->ranges, recorded->ip),
+					 recorded->ip, &out->code);
 	if (out->code.binary) {
 		out->code.binary->samples++;
 		out->machine = machine ?: out->code.binary->machine;

@@ -26,9 +26,13 @@ struct sample {
 /* The registers at the ip, whether in the kernel or not. False if they were not recorded. */
 bool sample_registers(const struct sample *sample, struct registers *out);
 
+/* The same as they were recorded; it may be empty. */
+const struct register_dump *sample_register_dump(const struct sample *sample);
+
 static inline struct memory_identity sample_memory_identity(const struct sample *sample, uint64_t address)
 {
-	return system_memory_identity(sample->system, sample->space, address);
+	return memory_identity_in(sample->space, system_mapping_at(sample->system, sample->space, address),
+				  address);
 }
 
 struct profile {

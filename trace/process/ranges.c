@@ -1,18 +1,18 @@
 #include "process/ranges.h"
 
+#include "base/bisect.h"
+
 size_t ranges_search(const struct range_list *list, uint64_t address)
 {
-	size_t low = 0, high = list ? list->sorted.count : 0;
+	if (!list)
+		return 0;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
+	const struct range *ranges = list->sorted.items;
+	uint32_t *hint = (uint32_t *)&list->hints[(address >> 20) % RANGE_HINTS];
 
-		if (list->sorted.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	if (*hint >= list->sorted.count || address < ranges[*hint].start || address >= ranges[*hint].end)
+		*hint = BISECT(i, 0, list->sorted.count, ranges[i].end <= address);
+	return *hint;
 }
 
 const struct mapping *ranges_mapping_at(const struct range_list *list, uint64_t address)

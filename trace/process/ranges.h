@@ -12,9 +12,15 @@ struct range {
 	const struct mapping *mapping;
 };
 
+enum {
+	RANGE_HINTS = 64
+};
+
 struct range_list {
 	VECTOR(struct range) sorted;
 	size_t users;
+	uint32_t hints[RANGE_HINTS]; /* where the last search in a megabyte ended, since each sample makes
+					several */
 };
 
 /* The index of the first range that ends after @address; it may be the count. */

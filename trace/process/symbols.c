@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "arch/arch.h"
+#include "base/bisect.h"
+#include "base/kallsyms_line.h"
 #include "base/path.h"
 #include "process/elf_file.h"
 
@@ -128,21 +130,16 @@ static bool add_lines(struct symbol_table *table, const char *path,
 	return has_memory;
 }
 
-/* ffffffffc0a01230 t xfs_iget	[xfs] */
-static bool parse_kallsyms_line(char *line, struct table_symbol *out)
+static bool parse_kallsyms_line(char *text, struct table_symbol *out)
 {
-	uint64_t address = strtoull(line, &line, 16);
+	struct kallsyms_line line;
 
-	if (!address || strlen(line) <= strlen(" t ") || line[strlen(" t ")] == '$')
+	if (!kallsyms_line_parse(text, &line) || !line.address || line.name[0] == '$')
 		return false;
-
-	char kind = line[1], *name = line + strlen(" t ");
-
-	name[strcspn(name, "\t \n")] = '\0';
 	*out = (struct table_symbol){
-		.symbol = { .address = address, .name = name, .is_code = strchr("tTwW", kind) },
-		.limit = address + min_u64(LONGEST_KERNEL_SYMBOL, UINT64_MAX - address),
-		.rank = kind >= 'A' && kind <= 'Z' ? RANK_GLOBAL : 0,
+		.symbol = { .address = line.address, .name = line.name, .is_code = line.is_code },
+		.limit = line.address + min_u64(LONGEST_KERNEL_SYMBOL, UINT64_MAX - line.address),
+		.rank = line.is_global ? RANK_GLOBAL : 0,
 	};
 	return true;
 }
@@ -203,16 +200,8 @@ void symbols_sort(struct symbol_table *table)
 
 const struct symbol *symbols_at(const struct symbol_table *table, uint64_t address)
 {
-	size_t low = 0, high = table->symbols.count;
+	size_t low = BISECT(i, 0, table->symbols.count, table->symbols.items[i].symbol.address <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->symbols.items[middle].symbol.address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (unsigned passed = 0; low && passed < DEEPEST_NESTING;) {
 		const struct symbol *symbol = &table->symbols.items[--low].symbol;
 

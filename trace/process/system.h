@@ -96,6 +96,10 @@ const struct mapping *system_mapping_at(const struct system *system, const struc
 struct dwarves_error *system_locate(struct system *system, const struct address_space *space,
 				    uint64_t address, struct location *out);
 
+/* Likewise, in a mapping that is at hand. @mapping may be NULL. */
+struct dwarves_error *system_locate_in(struct system *system, const struct mapping *mapping, uint64_t address,
+				       struct location *out);
+
 /*
  * Locate an address of data. It has a binary only if it lies in the .data, .bss or .rodata of one, whether
  * or not data mappings were recorded.
@@ -110,9 +114,9 @@ struct dwarves_error *location_function(const struct location *location, const c
 /* Its row of the line table; NULL if there is none, or no sound debug info. */
 struct dwarves_error *location_line(const struct location *location, const struct dwarves_line **out);
 
-/* Memory in no known mapping counts as private to @space. */
-struct memory_identity system_memory_identity(const struct system *system, const struct address_space *space,
-					      uint64_t address);
+/* @mapping is what system_mapping_at() gives. Memory in no known mapping counts as private to @space. */
+struct memory_identity memory_identity_in(const struct address_space *space, const struct mapping *mapping,
+					  uint64_t address);
 
 /* What a recording says of its machine, which helps to find and to check binaries. @release may be NULL. */
 void system_describe_machine(struct system *system, unsigned machine, const char *release);

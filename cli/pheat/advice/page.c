@@ -69,10 +69,7 @@ static void json_data(struct out *out, struct analysis *analysis, const usage_ve
 	json_close_array(out);
 	analysis_tell_of_sharing(analysis);
 	analysis_tell_problems(analysis);
-	json_open_array(out, "problems");
-	for (size_t i = 0; complaint(i); i++)
-		json_string(out, NULL, complaint(i));
-	json_close_array(out);
+	json_problems(out);
 	json_close_object(out);
 }
 

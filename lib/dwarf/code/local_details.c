@@ -129,8 +129,25 @@ static size_t count_operations(struct span bytes, struct unit_format format)
 	return count;
 }
 
+/* Most locations are one of these, so they share them. */
+#define FOUR_FROM(first)                                                                                     \
+	{ .code = (first) }, { .code = (first) + 1 }, { .code = (first) + 2 },                               \
+	{                                                                                                    \
+		.code = (first) + 3                                                                          \
+	}
+static const struct dwarves_operation plain_registers[] = {
+	FOUR_FROM(DW_OP_reg0),	FOUR_FROM(DW_OP_reg4),	FOUR_FROM(DW_OP_reg8),	FOUR_FROM(DW_OP_reg12),
+	FOUR_FROM(DW_OP_reg16), FOUR_FROM(DW_OP_reg20), FOUR_FROM(DW_OP_reg24), FOUR_FROM(DW_OP_reg28),
+};
+
 static struct dwarves_expression decode(struct detail_reader *details, struct span bytes, unsigned depth)
 {
+	if (bytes.size == 1 && bytes.data[0] >= DW_OP_reg0 && bytes.data[0] <= DW_OP_reg31)
+		return (struct dwarves_expression){ .range.end = UINT64_MAX,
+						    .operations =
+							    &plain_registers[bytes.data[0] - DW_OP_reg0],
+						    .count = 1 };
+
 	const struct dwarves_expression unknown = { .range.end = UINT64_MAX, .is_unknown = true };
 	struct entity_reader *entities = details->reader->entities;
 	struct unit_format format = entities->lists.format;

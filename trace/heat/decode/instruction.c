@@ -20,13 +20,15 @@ const struct instruction_set *instruction_set_of(unsigned machine)
 
 void instruction_start(struct instruction *instruction, uint64_t address, unsigned length)
 {
-	*instruction = (struct instruction){
-		.address = address,
-		.length = length,
+	static const struct instruction blank = {
 		.memory = { .segment = NO_REGISTER, .base = NO_REGISTER, .index = NO_REGISTER },
 		.stored = { UNKNOWN_VALUE, UNKNOWN_VALUE },
 		.callee = UNKNOWN_VALUE,
 	};
+
+	*instruction = blank;
+	instruction->address = address;
+	instruction->length = length;
 }
 
 void instruction_clobber(struct instruction *instruction, unsigned target)

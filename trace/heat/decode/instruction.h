@@ -57,6 +57,7 @@ enum instruction_trait {
 	TRAIT_INVALID = 1 << 1,	 /* it could not be decoded */
 	TRAIT_REPEATS = 1 << 2,	 /* rep movs and its like: it is interrupted in the middle */
 	TRAIT_PUSH_POP = 1 << 3, /* its access is to the top of the stack, and to no variable */
+	TRAIT_FUSES = 1 << 4,	 /* a comparison, which may retire as one with a branch that follows it */
 };
 
 enum {
@@ -73,6 +74,9 @@ struct instruction {
 	uint8_t length, flow, traits, effect_count;
 	uint8_t stored[2]; /* what the first two words that it writes come from, or UNKNOWN_VALUE */
 	uint8_t callee;	   /* what an indirect call goes to */
+	/* On x86, its bytes that count from its own address: to `target`, or to what is added to IMAGE_BASE.
+	 */
+	uint8_t distance_offset, distance_size;
 };
 
 struct instruction_set {

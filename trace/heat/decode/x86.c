@@ -57,6 +57,10 @@ static struct memory_operand memory_of(const struct decoded *decoded, const Zydi
 	bool is_relative = memory->base == ZYDIS_REGISTER_RIP || memory->base == ZYDIS_REGISTER_EIP;
 	uint64_t next = decoded->out->address + decoded->out->length;
 
+	if (is_relative) {
+		decoded->out->distance_offset = decoded->zydis.raw.disp.offset;
+		decoded->out->distance_size = decoded->zydis.raw.disp.size / 8;
+	}
 	return (struct memory_operand){
 		.segment = segment_of(decoded, memory->segment),
 		.base = is_relative ? IMAGE_BASE : number_of(decoded, memory->base),
@@ -114,6 +118,8 @@ static void describe_access(struct decoded *decoded)
 	}
 	if (zydis->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
 		out->traits |= TRAIT_REPEATS;
+	if (zydis->mnemonic == ZYDIS_MNEMONIC_CMP || zydis->mnemonic == ZYDIS_MNEMONIC_TEST)
+		out->traits |= TRAIT_FUSES;
 	if (is_stack_operand(decoded, operand)) {
 		out->traits |= TRAIT_PUSH_POP;
 		out->memory.displacement = out->access & HEAT_WRITE ? -(int64_t)out->width : 0;
@@ -279,8 +285,11 @@ static void describe_flow(struct decoded *decoded)
 	bool is_direct = decoded->zydis.operand_count_visible &&
 			 first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && first->imm.is_relative;
 
-	if (is_direct)
+	if (is_direct) {
 		out->target = out->address + out->length + first->imm.value.u;
+		out->distance_offset = decoded->zydis.raw.imm[0].offset;
+		out->distance_size = decoded->zydis.raw.imm[0].size / 8;
+	}
 	switch (decoded->zydis.mnemonic) {
 	case ZYDIS_MNEMONIC_CALL:
 		out->flow = FLOW_CALL;

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/bisect.h"
 #include "heat/flow/builder.h"
 #include "heat/image/globals.h"
 
@@ -15,17 +16,7 @@ void *builder_allocate(struct builder *builder, size_t count, size_t size)
 
 uint32_t flow_step_from(const struct flow_graph *flow, uint64_t address)
 {
-	uint32_t first = 0;
-
-	for (uint32_t end = flow->steps.count; first < end;) {
-		uint32_t middle = first + (end - first) / 2;
-
-		if (flow->steps.items[middle].address < address)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return first;
+	return BISECT(i, 0, flow->steps.count, flow->steps.items[i].address < address);
 }
 
 uint32_t flow_step_at(const struct flow_graph *flow, uint64_t address)
@@ -45,7 +36,7 @@ bool flow_decode(struct image *image, uint64_t address, struct instruction *out)
 		return false;
 	memcpy(copy, bytes.data, size);
 	image_relocate(image, address, copy, size);
-	image->set->decode(copy, size, address, out);
+	image_decode(image, copy, size, address, out);
 	return true;
 }
 
@@ -69,8 +60,8 @@ static bool decode_range(struct builder *builder, struct dwarves_range range)
 
 		struct instruction *instruction = &builder->code.items[builder->code.count++];
 
-		builder->set->decode(bytes.data + offset, bytes.size - offset, range.start + offset,
-				     instruction);
+		image_decode(image, bytes.data + offset, bytes.size - offset, range.start + offset,
+			     instruction);
 		offset += instruction->length;
 	}
 	return true;

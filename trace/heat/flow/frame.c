@@ -1,5 +1,6 @@
 /* The stack pointer and the frame pointer at each instruction, and the slots that are followed like
  * registers. */
+#include "base/bisect.h"
 #include "heat/flow/builder.h"
 
 static const struct value nowhere = { .node = NODE_ZERO };
@@ -143,17 +144,7 @@ static int compare_addresses(const void *left, const void *right)
 
 uint32_t slot_from(const struct builder *builder, struct value address)
 {
-	uint32_t first = 0;
-
-	for (uint32_t end = builder->slots.count; first < end;) {
-		uint32_t middle = first + (end - first) / 2;
-
-		if (compare_addresses(&builder->slots.items[middle], &address) < 0)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return first;
+	return BISECT(i, 0, builder->slots.count, compare_addresses(&builder->slots.items[i], &address) < 0);
 }
 
 uint32_t slot_variable(const struct builder *builder, struct value address)

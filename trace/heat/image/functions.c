@@ -1,6 +1,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/bisect.h"
 #include "heat/image/globals.h"
 
 enum {
@@ -10,21 +11,13 @@ enum {
 struct function_code *described_function_at(struct image *image, uint64_t address)
 {
 	const struct described_range *all = image->functions.items;
-	size_t count = 0;
+	size_t count = BISECT(i, 0, image->functions.count, all[i].range.start <= address);
 
-	for (size_t end = image->functions.count; count < end;) {
-		size_t middle = count + (end - count) / 2;
-
-		if (all[middle].range.start <= address)
-			count = middle + 1;
-		else
-			end = middle;
-	}
 	if (count && address < all[count - 1].range.end)
 		return all[count - 1].function;
 	if (image->dwarf && !map_get(&image->sought_code, address)) {
-		image->misses++;
-		types_check(image->types, vector_push(&image->wanted_code, address));
+		image->own.misses++;
+		types_check(image->types, vector_push(&image->own.wanted_code, address));
 	}
 	return NULL;
 }
@@ -99,7 +92,7 @@ static bool function_name(struct image *image, uint64_t address, char name[stati
 /* A library calls even its own functions through stubs. 0 if it is another's. */
 static uint64_t behind_stub(struct image *image, uint64_t address)
 {
-	const uint64_t *known = map_get(&image->stubs, address);
+	const uint64_t *known = map_get(&image->own.stubs, address);
 	const struct symbol *symbol = NULL;
 	char name[LONGEST_NAME];
 	bool is_stub = false;
@@ -111,7 +104,7 @@ static uint64_t behind_stub(struct image *image, uint64_t address)
 
 	uint64_t *target = types_allocate(image->types, sizeof(*target));
 
-	if (!target || !types_check(image->types, map_put(&image->stubs, address, target)))
+	if (!target || !types_check(image->types, map_put(&image->own.stubs, address, target)))
 		return 0;
 	if (types_absorb(image->types, binary_symbol_named(image->binary, name, &symbol)) && symbol)
 		*target = symbol->address;

@@ -5,23 +5,40 @@
 /* Keeps offsets in the thread-local block apart from addresses, as keys. */
 static const uint64_t thread_key = UINT64_C(1) << 62;
 
-/* The global that has @key, which is made from @symbol if it is new. */
-static const struct global *find_global(struct image *image, uint64_t key, struct global symbol)
+static uint64_t key_of(const struct global *global)
 {
-	struct global *global = map_get(&image->globals, key);
+	return global->address + (global->is_thread_local ? thread_key : 0);
+}
+
+static void start_global(struct image *image, struct global *global)
+{
+	const struct global *known =
+		image->principal ? map_get(&image->principal->own.globals, key_of(global)) : NULL;
+
+	if (known && !known->is_wanted) {
+		*global = *known;
+		global->shape = shape_of(image->types, known->shape->origin, known->shape->namer);
+		return;
+	}
+	global->shape = image_shape(image, NULL, NULL);
+	/* A vtable, or a switch that became an array. */
+	global->is_wanted = image->dwarf && strncmp(global->name, "_ZT", 3) != 0 &&
+			    strncmp(global->name, "CSWTCH.", 7) != 0 &&
+			    types_check(image->types, vector_push(&image->own.wanted_globals, global));
+}
+
+const struct global *global_like(struct image *image, const struct global *symbol)
+{
+	struct global *global = map_get(&image->own.globals, key_of(symbol));
 
 	if (!global) {
-		global = types_allocate(image->types, sizeof(*global));
-		if (!global || !types_check(image->types, map_put(&image->globals, key, global)))
+		global = arena_copy(&image->types->arena, symbol, sizeof(*symbol));
+		if (!types_check(image->types,
+				 global && map_put(&image->own.globals, key_of(symbol), global)))
 			return NULL;
-		*global = symbol;
-		global->shape = image_shape(image, NULL, NULL);
-		/* A vtable, or a switch that became an array. */
-		global->is_wanted = image->dwarf && strncmp(symbol.name, "_ZT", 3) != 0 &&
-				    strncmp(symbol.name, "CSWTCH.", 7) != 0 &&
-				    types_check(image->types, vector_push(&image->wanted_globals, global));
+		start_global(image, global);
 	}
-	image->misses += global->is_wanted;
+	image->own.misses += global->is_wanted;
 	return global;
 }
 
@@ -29,10 +46,9 @@ static const struct global *import_at(struct image *image, uint64_t address)
 {
 	uint64_t start = address - (address - image->first_import) % IMPORT_SPAN;
 
-	return find_global(image, start,
-			   (struct global){ .name = image_import_at(image, address),
-					    .address = start,
-					    .size = IMPORT_SPAN });
+	return global_like(image, &(struct global){ .name = image_import_at(image, address),
+						    .address = start,
+						    .size = IMPORT_SPAN });
 }
 
 const struct global *global_at(struct image *image, uint64_t address)
@@ -44,9 +60,9 @@ const struct global *global_at(struct image *image, uint64_t address)
 
 	if (!symbol || symbol->is_code)
 		return NULL;
-	return find_global(
-		image, symbol->address,
-		(struct global){ .name = symbol->name, .address = symbol->address, .size = symbol->size });
+	return global_like(
+		image,
+		&(struct global){ .name = symbol->name, .address = symbol->address, .size = symbol->size });
 }
 
 const struct global *thread_variable_at(struct image *image, uint64_t offset)
@@ -57,11 +73,10 @@ const struct global *thread_variable_at(struct image *image, uint64_t offset)
 		const struct thread_symbol *symbol = &image->thread_symbols.items[i];
 
 		if (offset - symbol->offset < symbol->size)
-			return find_global(image, thread_key + symbol->offset,
-					   (struct global){ .name = symbol->name,
-							    .address = symbol->offset,
-							    .size = symbol->size,
-							    .is_thread_local = true });
+			return global_like(image, &(struct global){ .name = symbol->name,
+								    .address = symbol->offset,
+								    .size = symbol->size,
+								    .is_thread_local = true });
 	}
 	return NULL;
 }
@@ -121,7 +136,7 @@ static const struct dwarves_model *load(struct image *image, struct request *req
 	vector_sort(&request->addresses, compare_addresses);
 
 	const struct dwarves_excerpt_opts wanted = { .size = sizeof(wanted),
-						     .addresses = image->wanted_code.items,
+						     .addresses = image->own.wanted_code.items,
 						     .address_count = code_count,
 						     .variable_names = request->names.items,
 						     .variable_name_count = request->names.count,
@@ -163,7 +178,7 @@ static void describe_placed(struct image *image, const struct dwarves_model *mod
 		uint64_t key =
 			place ? place->address + (place->flags & DWARVES_PLACE_THREAD_LOCAL ? thread_key : 0)
 			      : 0;
-		struct global *global = place ? map_get(&image->globals, key) : NULL;
+		struct global *global = place ? map_get(&image->own.globals, key) : NULL;
 
 		if (global && global->is_wanted)
 			describe(image, global, variable);
@@ -181,11 +196,11 @@ static void load_by_address(struct image *image)
 	const unsigned bodies = DWARVES_LOAD_BODIES | DWARVES_LOAD_LOCATIONS | DWARVES_LOAD_EXPRESSIONS;
 	struct request request = { .is_whole = true };
 
-	for (size_t i = 0; i < image->wanted_code.count; i++)
-		request.is_whole &= vector_push(&request.addresses, image->wanted_code.items[i]) &&
-				    map_put(&image->sought_code, image->wanted_code.items[i], image);
-	for (size_t i = 0; i < image->wanted_globals.count; i++) {
-		const struct global *global = image->wanted_globals.items[i];
+	for (size_t i = 0; i < image->own.wanted_code.count; i++)
+		request.is_whole &= vector_push(&request.addresses, image->own.wanted_code.items[i]) &&
+				    map_put(&image->sought_code, image->own.wanted_code.items[i], image);
+	for (size_t i = 0; i < image->own.wanted_globals.count; i++) {
+		const struct global *global = image->own.wanted_globals.items[i];
 
 		if (goes_by_name(image, global))
 			continue;
@@ -193,8 +208,8 @@ static void load_by_address(struct image *image)
 		add_names(&request, global->name);
 	}
 
-	const struct dwarves_model *model =
-		load(image, &request, image->wanted_code.count, image->wanted_code.count ? bodies : 0);
+	const struct dwarves_model *model = load(image, &request, image->own.wanted_code.count,
+						 image->own.wanted_code.count ? bodies : 0);
 
 	if (model)
 		add_described_functions(image, model);
@@ -219,15 +234,15 @@ static void load_by_name(struct image *image)
 	struct request request = { .is_whole = true };
 	const struct dwarves_variable *variable;
 
-	for (size_t i = 0; i < image->wanted_globals.count; i++)
-		if (goes_by_name(image, image->wanted_globals.items[i]))
-			add_names(&request, image->wanted_globals.items[i]->name);
+	for (size_t i = 0; i < image->own.wanted_globals.count; i++)
+		if (goes_by_name(image, image->own.wanted_globals.items[i]))
+			add_names(&request, image->own.wanted_globals.items[i]->name);
 
 	const struct dwarves_model *model = load(image, &request, 0, DWARVES_LOAD_DECLARATIONS);
 
 	describe_placed(image, model);
-	for (size_t i = 0; model && i < image->wanted_globals.count; i++) {
-		struct global *global = image->wanted_globals.items[i];
+	for (size_t i = 0; model && i < image->own.wanted_globals.count; i++) {
+		struct global *global = image->own.wanted_globals.items[i];
 
 		for (size_t j = 0; global->is_wanted && goes_by_name(image, global) &&
 				   (variable = dwarves_model_variable(model, j));
@@ -241,7 +256,7 @@ void image_load_wanted(struct image *image)
 {
 	load_by_address(image);
 	load_by_name(image);
-	for (size_t i = 0; i < image->wanted_globals.count; i++)
-		image->wanted_globals.items[i]->is_wanted = false;
-	image->wanted_code.count = image->wanted_globals.count = 0;
+	for (size_t i = 0; i < image->own.wanted_globals.count; i++)
+		image->own.wanted_globals.items[i]->is_wanted = false;
+	image->own.wanted_code.count = image->own.wanted_globals.count = 0;
 }

@@ -50,5 +50,8 @@ struct global {
 const struct global *global_at(struct image *image, uint64_t address);
 const struct global *thread_variable_at(struct image *image, uint64_t offset);
 
+/* The global of @symbol, which has its name, address and size. NULL when out of memory. */
+const struct global *global_like(struct image *image, const struct global *symbol);
+
 /* The kernel's struct task_struct, or SHAPE_VOID. */
 const struct shape *task_shape(struct image *image);

@@ -3,9 +3,12 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "base/bisect.h"
+#include "heat/decode/recall.h"
 #include "process/elf_file.h"
 
 enum {
+	DECODED_WITHOUT_RECALL = 4096, /* instructions */
 	LONGEST_GUESSED_FUNCTION = 1 << 16,
 	ARM64_THREAD_CONTROL_SIZE = 16,
 	/* A module's made-up addresses are small numbers, so its relocations add this to tell them apart. */
@@ -131,12 +134,26 @@ void image_close(struct image *image)
 	vector_free(&image->got);
 	vector_free(&image->relocations);
 	vector_free(&image->imports);
-	map_free(&image->globals);
-	map_free(&image->stubs);
 	map_free(&image->sought_code);
 	vector_free(&image->functions);
-	vector_free(&image->wanted_code);
-	vector_free(&image->wanted_globals);
+	image_questions_free(&image->own);
+}
+
+void image_questions_free(struct image_questions *own)
+{
+	map_free(&own->globals);
+	map_free(&own->stubs);
+	vector_free(&own->wanted_code);
+	vector_free(&own->wanted_globals);
+	free(own->recall);
+}
+
+void image_decode(struct image *image, const uint8_t *bytes, size_t size, uint64_t address,
+		  struct instruction *out)
+{
+	if (++image->own.decoded_count == DECODED_WITHOUT_RECALL && !image->set->fixed_length)
+		image->own.recall = recall_new();
+	recall_decode(image->own.recall, image->set, bytes, size, address, out);
 }
 
 struct span image_bytes(struct image *image, uint64_t address)
@@ -178,16 +195,9 @@ static bool search_frame_table(struct image *image, uint64_t address, struct dwa
 		return false;
 
 	const uint8_t *entries = table.data + 12;
-	size_t count = min_u64(load_unsigned(table.data + 8, 4, false), (table.size - 12) / 8), after = 0;
+	size_t count = min_u64(load_unsigned(table.data + 8, 4, false), (table.size - 12) / 8);
+	size_t after = BISECT(i, 0, count, frame_table_start(image, entries, i) <= address);
 
-	for (size_t end = count; after < end;) {
-		size_t middle = after + (end - after) / 2;
-
-		if (frame_table_start(image, entries, middle) <= address)
-			after = middle + 1;
-		else
-			end = middle;
-	}
 	if (!after)
 		return false;
 	out->start = frame_table_start(image, entries, after - 1);

@@ -41,6 +41,16 @@ enum {
 	IMPORT_SPAN = 0x10000
 };
 
+/* What changes when an image is asked something. */
+struct image_questions {
+	struct map globals, stubs; /* from addresses */
+	VECTOR(uint64_t) wanted_code;
+	VECTOR(struct global *) wanted_globals;
+	uint64_t misses;
+	struct recall *recall; /* NULL until it has decoded enough for one to pay */
+	size_t decoded_count;
+};
+
 struct image {
 	struct heat_types *types;
 	struct binary *binary;
@@ -62,15 +72,20 @@ struct image {
 
 	/* See globals.h. */
 	VECTOR(struct described_range) functions; /* by address */
-	struct map globals, stubs, sought_code;	  /* from addresses */
-	VECTOR(uint64_t) wanted_code;
-	VECTOR(struct global *) wanted_globals;
-	uint64_t misses;
+	struct map sought_code;			  /* from addresses */
 	VECTOR(struct dwarves_model *) excerpts;
+
+	struct image *principal; /* NULL unless it is a deputy; see deputy.h */
+	struct image_questions own;
 };
 
 void image_open(struct image *image, struct heat_types *types, struct binary *binary);
 void image_close(struct image *image);
+void image_questions_free(struct image_questions *own);
+
+/* Like image.set->decode(). */
+void image_decode(struct image *image, const uint8_t *bytes, size_t size, uint64_t address,
+		  struct instruction *out);
 
 static inline const struct shape *image_shape(struct image *image, const char *unit_name,
 					      const struct dwarves_type *type)

@@ -2,6 +2,7 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "base/bisect.h"
 #include "heat/image/image.h"
 
 enum {
@@ -247,16 +248,9 @@ static uint32_t relocate_x86_64(const struct image *image, const struct code_rel
 void image_relocate(const struct image *image, uint64_t address, uint8_t *bytes, size_t size)
 {
 	const struct code_relocation *all = image->relocations.items;
-	size_t first = 0, count = image->relocations.count;
+	size_t count = image->relocations.count;
+	size_t first = BISECT(i, 0, count, all[i].address < address);
 
-	for (size_t end = count; first < end;) {
-		size_t middle = first + (end - first) / 2;
-
-		if (all[middle].address < address)
-			first = middle + 1;
-		else
-			end = middle;
-	}
 	for (size_t i = first; i < count && size >= 4 && all[i].address - address <= size - 4; i++) {
 		uint8_t *at = bytes + (all[i].address - address);
 		uint32_t word = load_unsigned(at, 4, false);

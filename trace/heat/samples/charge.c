@@ -133,6 +133,19 @@ static void find_companions(struct companions *found, uint64_t sampled, uint32_t
 	}
 }
 
+/* A branch waits only for its flags, so behind a comparison with memory it counts as a part of that. */
+static void look_behind_branch(struct image *image, const struct outline *outline,
+			       struct instruction *previous)
+{
+	struct instruction comparison;
+
+	if (previous->flow == FLOW_BRANCH && !previous->written &&
+	    !outline_has(outline, previous->address, OUTLINE_TARGET) &&
+	    decode_previous(image, outline, previous->address, &comparison) &&
+	    (comparison.traits & TRAIT_FUSES))
+		*previous = comparison;
+}
+
 static void charge_previous(struct heat_code *code, const struct outline *outline, uint64_t address,
 			    struct charge *out)
 {
@@ -144,11 +157,13 @@ static void charge_previous(struct heat_code *code, const struct outline *outlin
 		out->access = code_unknown_access(code, address, HEAT_UNKNOWN_PREVIOUS);
 	} else if (previous.flow == FLOW_CALL) {
 		out->access = code_unknown_access(code, previous.address, HEAT_UNKNOWN_PREVIOUS);
-	} else {
-		out->access = code_access(code, &previous);
+	} else if (outline_has(outline, address, OUTLINE_TARGET)) {
 		/* The sample may have come by the jump, with other values in the registers. */
-		if (!outline_has(outline, address, OUTLINE_TARGET))
-			out->recipe = recipe_for(&code->image, &previous, 0, true);
+		out->access = code_access(code, &previous);
+	} else {
+		look_behind_branch(&code->image, outline, &previous);
+		out->access = code_access(code, &previous);
+		out->recipe = recipe_for(&code->image, &previous, 0, true);
 	}
 }
 
@@ -183,18 +198,14 @@ void charge_at(struct heat_code *code, uint64_t address, enum timing timing, boo
 	out->companion_count = types_check(image->types, out->companions) ? found.count : 0;
 }
 
-static bool read_register(struct sampled_registers *sampled, unsigned number, uint64_t *value)
+static bool read_register(const struct sample *sample, unsigned number, uint64_t *value)
 {
-	const struct sample *sample = sampled->sample;
+	const struct register_dump *dump = sample_register_dump(sample);
 
 	*value = 0;
-	if (number == NO_REGISTER)
-		return true;
-	if (!sampled->is_read && (!sample_registers(sample, &sampled->registers) ||
-				  sampled->registers.machine != sample->code.binary->machine))
-		sampled->registers.known = 0;
-	sampled->is_read = true;
-	return registers_get(&sampled->registers, number, value);
+	return number == NO_REGISTER ||
+	       (register_dump_machine(dump, sample->machine) == sample->code.binary->machine &&
+		register_dump_read(dump, sample->machine, sample->recorded->is_big_endian, number, value));
 }
 
 /* arm64 ignores the top byte of an address, where allocators keep tags. */
@@ -207,14 +218,14 @@ static uint64_t untagged(unsigned machine, uint64_t address)
 	return machine == EM_386 ? (uint32_t)address : address;
 }
 
-bool recipe_follow(const struct recipe *recipe, struct sampled_registers *sampled, uint64_t *address)
+bool recipe_follow(const struct recipe *recipe, const struct sample *sample, uint64_t *address)
 {
 	const struct memory_operand *memory = &recipe->memory;
-	const struct location *code = &sampled->sample->code;
+	const struct location *code = &sample->code;
 	uint64_t base, index;
 
-	if (!recipe->is_possible || !read_register(sampled, memory->base, &base) ||
-	    !read_register(sampled, memory->index, &index))
+	if (!recipe->is_possible || !read_register(sample, memory->base, &base) ||
+	    !read_register(sample, memory->index, &index))
 		return false;
 	if (memory->is_index_narrow)
 		index = memory->is_index_signed ? (uint64_t)(int32_t)index : (uint32_t)index;

@@ -38,6 +38,9 @@ enum {
 /* What all samples with one ip and timing have in common. */
 struct charge {
 	const struct heat_access *access;
+	/* Of the access as it was decoded. To read them there would miss the cache for each sample. */
+	unsigned flags;
+	enum heat_outcome outcome;
 	struct recipe recipe;
 	const struct companion *companions;
 	size_t companion_count;
@@ -48,14 +51,7 @@ enum timing timing_of(const struct perf_sample *sample);
 void charge_at(struct heat_code *code, uint64_t address, enum timing timing, bool wants_companions,
 	       struct charge *out);
 
-/* The registers of a sample, which are decoded when first needed. */
-struct sampled_registers {
-	const struct sample *sample;
-	bool is_read;
-	struct registers registers;
-};
-
-bool recipe_follow(const struct recipe *recipe, struct sampled_registers *sampled, uint64_t *address);
+bool recipe_follow(const struct recipe *recipe, const struct sample *sample, uint64_t *address);
 
 /* The data address that the event itself gave, if it is one. */
 bool recorded_address(const struct sample *sample, uint64_t *address);

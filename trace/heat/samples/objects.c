@@ -1,7 +1,22 @@
 #include "heat/samples/objects.h"
 
+#include <string.h>
+
+#include "base/bisect.h"
+#include "base/pages.h"
+#include "base/radix_sort.h"
+
 enum {
-	MOST_OVERLAPS = 32 /* that are looked at for one address */
+	MOST_OVERLAPS = 32, /* that are looked at for one address */
+	RECENT_OBJECTS = 4, /* that a new one is compared with */
+	KNOWN_LANDING_BITS = 10,
+};
+
+struct known_landing {
+	const struct shape *shape;
+	uint64_t offset;
+	unsigned width;
+	struct landing landing;
 };
 
 #define NO_OBJECT UINT32_MAX
@@ -20,21 +35,23 @@ static void extend(struct lifetime *lifetime, struct lifetime more)
 
 void objects_add(struct objects *objects, struct object object)
 {
-	struct object *last = objects->all.count ? &objects->all.items[objects->all.count - 1] : NULL;
+	for (size_t back = 1; back <= RECENT_OBJECTS && back <= objects->all.count; back++) {
+		struct object *recent = &objects->all.items[objects->all.count - back];
 
-	if (last && are_same_object(last, &object)) {
-		extend(&last->seen, object.seen);
-		last->is_in_frame |= object.is_in_frame;
-	} else {
-		types_check(objects->types,
-			    objects->all.count < NO_OBJECT && vector_push(&objects->all, object));
+		if (are_same_object(recent, &object)) {
+			extend(&recent->seen, object.seen);
+			recent->is_in_frame |= object.is_in_frame;
+			return;
+		}
 	}
+	types_check(objects->types, objects->all.count < NO_OBJECT && vector_push(&objects->all, object));
 }
 
 void objects_free(struct objects *objects)
 {
 	vector_free(&objects->all);
 	map_free(&objects->reused_types);
+	free(objects->landings);
 }
 
 static int compare_identities(struct memory_identity a, struct memory_identity b)
@@ -55,26 +72,37 @@ static bool covers(const struct object *object, struct memory_identity location)
 	return object->start.owner == location.owner && location.offset - object->start.offset < object->size;
 }
 
-static void land_in(struct objects *objects, const struct object *object, uint64_t address, unsigned width,
-		    struct landing *out)
+/* It lasts until the next call. */
+static const struct landing *land_in(struct objects *objects, const struct object *object, uint64_t address,
+				     unsigned width)
 {
-	land(objects->types,
-	     (struct pointer){ .shape = object->shape, .offset = (int64_t)(address - object->start.offset) },
-	     width, out);
+	uint64_t offset = address - object->start.offset;
+	uint64_t hash =
+		((offset << 8 | (uint8_t)width) ^ (uint64_t)object->shape->serial << 40) * 0x9e3779b97f4a7c15;
+	struct known_landing *known = &objects->landings[hash >> (64 - KNOWN_LANDING_BITS)];
+
+	if (known->shape != object->shape || known->offset != offset || known->width != width) {
+		known->shape = object->shape;
+		known->offset = offset;
+		known->width = width;
+		land(objects->types, (struct pointer){ .shape = object->shape, .offset = (int64_t)offset },
+		     width, &known->landing);
+	}
+	return &known->landing;
 }
 
 static bool holds(struct objects *objects, const struct object *outer, const struct object *inner)
 {
-	struct landing landing;
-
-	land_in(objects, outer, inner->start.offset, 0, &landing);
-	return landing_has(objects->types, &landing, (struct pointer){ .shape = inner->shape });
+	return landing_has(objects->types, land_in(objects, outer, inner->start.offset, 0),
+			   (struct pointer){ .shape = inner->shape });
 }
 
 static void contest(struct objects *objects, struct object *object)
 {
+	if (!object->is_contested)
+		types_check(objects->types,
+			    map_put(&objects->reused_types, (uintptr_t)object->shape, object->shape));
 	object->is_contested = true;
-	types_check(objects->types, map_put(&objects->reused_types, (uintptr_t)object->shape, object->shape));
 }
 
 static void link_overlaps(struct objects *objects, uint32_t index)
@@ -96,75 +124,123 @@ static void link_overlaps(struct objects *objects, uint32_t index)
 	}
 }
 
-void objects_finish(struct objects *objects)
+/* By address first, which leaves only a few at a time to compare. False when out of memory. */
+static bool sort_objects(struct objects *objects)
+{
+	const struct object *all = objects->all.items;
+	size_t count = objects->all.count;
+	struct keyed *order = pages_alloc((count + 1) * sizeof(*order));
+	struct object *sorted = pages_alloc((count + 1) * sizeof(*sorted));
+	bool is_whole = order && sorted;
+
+	for (size_t i = 0; is_whole && i < count; i++)
+		order[i] = (struct keyed){ .key = all[i].start.offset, .value = i };
+	is_whole = is_whole && radix_sort(order, count, sizeof(*order));
+	for (size_t i = 0; is_whole && i < count; i++)
+		order[i].key = all[order[i].value].start.owner;
+	is_whole = is_whole && radix_sort(order, count, sizeof(*order));
+	for (size_t first = 0, end = 0; is_whole && first < count; first = end) {
+		do
+			sorted[end] = all[order[end].value];
+		while (++end < count &&
+		       !compare_identities(all[order[end].value].start, sorted[first].start));
+		if (end - first > 1)
+			qsort(sorted + first, end - first, sizeof(*sorted), compare_objects);
+	}
+	free(order);
+	free(is_whole ? objects->all.items : sorted);
+	if (is_whole) {
+		objects->all.items = sorted;
+		objects->all.capacity = count + 1;
+	}
+	return is_whole;
+}
+
+bool objects_finish(struct objects *objects)
 {
 	size_t count = objects->all.count;
 
-	vector_sort(&objects->all, compare_objects);
+	objects->landings = calloc((size_t)1 << KNOWN_LANDING_BITS, sizeof(*objects->landings));
+
+	bool is_ready = objects->landings && sort_objects(objects);
+
 	objects->all.count = 0;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; is_ready && i < count; i++)
 		objects_add(objects, objects->all.items[i]);
 	for (uint32_t i = 0; i < objects->all.count; i++)
 		link_overlaps(objects, i);
+	for (size_t i = 0; i < objects->all.count; i++)
+		objects->all.items[i].is_type_reused =
+			map_get(&objects->reused_types, (uintptr_t)objects->all.items[i].shape);
+	return is_ready;
+}
+
+static bool starts_up_to(const struct objects *objects, uint32_t index, struct memory_identity location)
+{
+	return index < objects->all.count &&
+	       compare_identities(objects->all.items[index].start, location) <= 0;
 }
 
 /* The last object that starts at @location or before it, or NO_OBJECT. */
-static uint32_t last_up_to(const struct objects *objects, struct memory_identity location)
+static uint32_t last_up_to(struct objects *objects, struct memory_identity location)
 {
-	uint32_t count = 0;
+	uint32_t count = 0, end = objects->all.count, near = objects->last_found;
 
-	for (uint32_t end = objects->all.count; count < end;) {
-		uint32_t middle = count + (end - count) / 2;
-
-		if (compare_identities(objects->all.items[middle].start, location) <= 0)
-			count = middle + 1;
-		else
-			end = middle;
+	if (starts_up_to(objects, near, location)) {
+		count = near + 1;
+		if (end - count > RECENT_OBJECTS && !starts_up_to(objects, count + RECENT_OBJECTS, location))
+			end = count + RECENT_OBJECTS;
 	}
-	return count - 1;
+	return objects->last_found = BISECT(i, count, end, starts_up_to(objects, i, location)) - 1;
 }
 
-static bool is_believed(const struct objects *objects, const struct object *object,
-			const struct object_question *question, enum fit fit)
+/* How well an access must fit a member of @object for that to be believed; more than FIT_EXACT if it never
+ * is. */
+static unsigned least_fit(const struct object *object, const struct object_question *question)
 {
-	bool is_at_same_time =
-		object->seen.first <= question->time.last && question->time.first <= object->seen.last;
+	const unsigned never = FIT_EXACT + 1;
 
 	if (object->variable)
-		return true;
+		return FIT_NONE;
 	/* Between two samples of it, something else may have been there that holds the same struct. */
 	if (object->is_contested && question->record.shape)
-		return false;
-	if (is_at_same_time)
-		return true;
-	return question->allows_other_times && !object->is_in_frame && fit == FIT_EXACT &&
-	       !map_get(&objects->reused_types, (uintptr_t)object->shape);
+		return never;
+	if (object->seen.first <= question->time.last && question->time.first <= object->seen.last)
+		return FIT_NONE;
+	return question->allows_other_times && !object->is_in_frame && !object->is_type_reused ? FIT_EXACT
+											       : never;
 }
 
 struct object_answer objects_find(struct objects *objects, const struct object_question *question)
 {
 	struct object_answer answer = { .record.shape = NULL };
 	struct heat_types *types = objects->types;
-	struct landing landings[2], *best = NULL, *next = landings;
 	const struct object *all = objects->all.items;
+	struct landing best;
 	unsigned seen = 0;
 
+	best.record_count = 0;
 	for (uint32_t i = last_up_to(objects, question->location);
 	     i != NO_OBJECT && seen++ < 2 * MOST_OVERLAPS; i = all[i].previous_open) {
-		if (!covers(&all[i], question->location) ||
+		unsigned needed = least_fit(&all[i], question);
+
+		if (needed > FIT_EXACT || !covers(&all[i], question->location) ||
 		    (!all[i].variable && all[i].shape == question->record.shape))
 			continue;
+
+		const struct landing *next =
+			land_in(objects, &all[i], question->location.offset, question->width);
+
 		answer.variable = all[i].variable ?: answer.variable;
-		land_in(objects, &all[i], question->location.offset, question->width, next);
-		if (!next->record_count || !is_believed(objects, &all[i], question, next->fit) ||
+		if (!next->record_count || next->fit < needed ||
 		    (question->record.shape && !landing_has(types, next, question->record)) ||
-		    (best && landing_has(types, best, next->records[0])))
+		    landing_has(types, &best, next->records[0]))
 			continue;
-		answer.is_conflict |= best && !landing_has(types, next, best->records[0]);
-		best = next;
-		next = &landings[best == landings];
+		answer.is_conflict |= best.record_count && !landing_has(types, next, best.records[0]);
+		best.record_count = next->record_count;
+		memcpy(best.records, next->records, next->record_count * sizeof(*best.records));
 	}
-	if (best && !answer.is_conflict)
-		answer.record = best->records[0];
+	if (best.record_count && !answer.is_conflict)
+		answer.record = best.records[0];
 	return answer;
 }

@@ -23,19 +23,22 @@ struct object {
 	struct lifetime seen;
 	uint32_t previous_open; /* the nearest earlier object that reaches past its start, or UINT32_MAX */
 	bool is_in_frame, is_contested;
+	bool is_type_reused; /* some object of its type is contested */
 };
 
 /* A zeroed table with `types` is empty. Errors are as in types/shapes.h. */
 struct objects {
 	struct heat_types *types;
 	VECTOR(struct object) all;
-	struct map reused_types; /* heat_type */
+	struct map reused_types;	/* heat_type */
+	struct known_landing *landings; /* a cache, since millions of questions have a few thousand answers */
+	uint32_t last_found;		/* near which the next question mostly is */
 };
 
 void objects_add(struct objects *objects, struct object object);
 
-/* After the last objects_add(), and before the first question. */
-void objects_finish(struct objects *objects);
+/* After the last objects_add(), and before the first question. False when out of memory. */
+bool objects_finish(struct objects *objects);
 void objects_free(struct objects *objects);
 
 struct object_question {

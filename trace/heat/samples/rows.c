@@ -1,7 +1,5 @@
 /* After the last sample: naming touches by the objects at their addresses, and adding everything up in rows.
  */
-#include <string.h>
-
 #include "heat/samples/tally.h"
 
 static const struct bucket *bucket_of(const struct heat *heat, const struct touch *touch)
@@ -11,42 +9,8 @@ static const struct bucket *bucket_of(const struct heat *heat, const struct touc
 
 static struct memory_identity location_of(const struct heat *heat, const struct touch *touch)
 {
-	return (struct memory_identity){ .owner = bucket_of(heat, touch)->owner, .offset = touch->offset };
-}
-
-static int compare_owners(const void *left, const void *right)
-{
-	return COMPARE((*(struct bucket *const *)left)->owner, (*(struct bucket *const *)right)->owner);
-}
-
-static int compare_touches(const void *left, const void *right)
-{
-	const struct touch *a = left, *b = right;
-
-	return COMPARE(a->owner_rank, b->owner_rank) ?: COMPARE(a->offset, b->offset) ?: COMPARE(a->bucket, b->bucket);
-}
-
-/* By location. To follow each touch to its bucket would miss the cache in every comparison. */
-static bool sort_touches(struct heat *heat)
-{
-	size_t count = heat->buckets.count;
-	struct bucket **by_owner = calloc(count + 1, sizeof(*by_owner));
-	uint32_t *ranks = calloc(count + 1, sizeof(*ranks));
-	bool has_memory = by_owner && ranks;
-
-	if (has_memory && count) {
-		qsort(memcpy(by_owner, heat->buckets.items, count * sizeof(*by_owner)), count,
-		      sizeof(*by_owner), compare_owners);
-		for (size_t i = 1; i < count; i++)
-			ranks[by_owner[i]->index] = ranks[by_owner[i - 1]->index] +
-						    (by_owner[i]->owner != by_owner[i - 1]->owner);
-		for (size_t i = 0; i < heat->touches.count; i++)
-			heat->touches.items[i].owner_rank = ranks[heat->touches.items[i].bucket];
-		vector_sort(&heat->touches, compare_touches);
-	}
-	free(by_owner);
-	free(ranks);
-	return has_memory;
+	return (struct memory_identity){ .owner = bucket_of(heat, touch)->key.owner,
+					 .offset = touch->offset };
 }
 
 /* Where the object starts that the instruction of @touch names, or 0. An index hides that. */
@@ -69,8 +33,8 @@ static void add_shown_objects(struct heat *heat)
 								     .shape = global->shape,
 								     .variable = global->name });
 	}
-	for (size_t i = 0; i < heat->touches.count; i++) {
-		const struct touch *touch = &heat->touches.items[i];
+	for (size_t i = 0; i < heat->touches.all.count; i++) {
+		const struct touch *touch = &heat->touches.all.items[i];
 		const struct bucket *bucket = bucket_of(heat, touch);
 		const struct heat_access *access = bucket->site->access;
 		uint64_t start = shown_object(access, touch);
@@ -78,7 +42,7 @@ static void add_shown_objects(struct heat *heat)
 		/* A prefetch may point anywhere. */
 		if (start && !(access->flags & HEAT_PREFETCH))
 			objects_add(&heat->objects,
-				    (struct object){ .start = { .owner = bucket->owner, .offset = start },
+				    (struct object){ .start = { .owner = bucket->key.owner, .offset = start },
 						     .size = access->member->type->size,
 						     .shape = shape_of_identity(access->member->type),
 						     .seen = touch->time,
@@ -86,25 +50,36 @@ static void add_shown_objects(struct heat *heat)
 	}
 }
 
-/* The row of @bucket as its instruction alone would have it, without counts. */
-static struct heat_row row_of_bucket(const struct bucket *bucket)
+/* What the samples of a row are taken for. See struct heat_row. */
+struct naming {
+	enum heat_outcome outcome;
+	enum heat_reason reason;
+	const struct heat_member *member;
+	const char *variable;
+	uint64_t offset;
+};
+
+/* By its instruction alone. */
+static struct naming naming_of_bucket(const struct bucket *bucket)
 {
 	const struct heat_access *access = bucket->site->access;
-	struct heat_row row = { .site = bucket->site,
-				.pid = bucket->task->pid,
-				.tid = bucket->task->tid,
-				.outcome = access->outcome,
-				.reason = access->reason,
-				.flags = bucket->flags | access->flags,
-				.member = access->member,
-				.variable = access->variable,
-				.offset = access->offset };
+	struct naming naming = { .outcome = access->outcome,
+				 .reason = access->reason,
+				 .member = access->member,
+				 .variable = access->variable,
+				 .offset = access->offset };
 
-	if (row.outcome == HEAT_UNKNOWN && (bucket->is_no_access || bucket->is_on_stack)) {
-		row.outcome = bucket->is_no_access ? HEAT_NO_ACCESS : HEAT_STACK;
-		row.reason = HEAT_NO_REASON;
+	if (naming.outcome == HEAT_UNKNOWN && (bucket->key.is_no_access || bucket->key.is_on_stack)) {
+		naming.outcome = bucket->key.is_no_access ? HEAT_NO_ACCESS : HEAT_STACK;
+		naming.reason = HEAT_NO_REASON;
 	}
-	return row;
+	return naming;
+}
+
+static bool has_naming(const struct heat_row *row, const struct naming *naming)
+{
+	return row->outcome == naming->outcome && row->reason == naming->reason &&
+	       row->member == naming->member && row->variable == naming->variable;
 }
 
 static struct object_question question_for(const struct heat *heat, const struct touch *touch)
@@ -116,7 +91,7 @@ static struct object_question question_for(const struct heat *heat, const struct
 	struct object_question question = { .location = location_of(heat, touch),
 					    .width = access->width,
 					    .time = touch->time,
-					    .allows_other_times = !bucket->is_on_stack &&
+					    .allows_other_times = !bucket->key.is_on_stack &&
 								  access->reason != HEAT_NO_DEBUG_INFO };
 
 	if (access->outcome == HEAT_MEMBER)
@@ -125,10 +100,10 @@ static struct object_question question_for(const struct heat *heat, const struct
 	return question;
 }
 
-/* Improve @row by what lies at the address of @touch. Returns where the object starts, or 0. */
-static uint64_t name_by_address(struct heat *heat, const struct touch *touch, struct heat_row *row)
+/* Improve @naming by what lies at the address of @touch. Returns where the object starts, or 0. */
+static uint64_t name_by_address(struct heat *heat, const struct touch *touch, struct naming *naming)
 {
-	const struct heat_access *access = row->site->access;
+	const struct heat_access *access = bucket_of(heat, touch)->site->access;
 	struct object_question question = question_for(heat, touch);
 
 	/* Which element it is, only the object can tell; and then the member must be the same. */
@@ -142,17 +117,16 @@ static uint64_t name_by_address(struct heat *heat, const struct touch *touch, st
 	const struct heat_member *member =
 		answer.record.shape ? member_at(heat->types, answer.record, access->width) : NULL;
 
-	row->variable = answer.variable ?: row->variable;
-	if (member && (!(access->flags & HEAT_INDEXED) || member == row->member)) {
-		row->is_by_address = member != row->member;
-		row->outcome = HEAT_MEMBER;
-		row->reason = HEAT_NO_REASON;
-		row->member = member;
-		row->offset = answer.record.offset;
+	naming->variable = answer.variable ?: naming->variable;
+	if (member && (!(access->flags & HEAT_INDEXED) || member == naming->member)) {
+		naming->outcome = HEAT_MEMBER;
+		naming->reason = HEAT_NO_REASON;
+		naming->member = member;
+		naming->offset = answer.record.offset;
 		return touch->offset - answer.record.offset;
 	}
-	if (row->outcome == HEAT_UNKNOWN && (answer.is_conflict || answer.variable))
-		row->reason = answer.is_conflict ? HEAT_CONFLICT : HEAT_NOT_IN_STRUCT;
+	if (naming->outcome == HEAT_UNKNOWN && (answer.is_conflict || answer.variable))
+		naming->reason = answer.is_conflict ? HEAT_CONFLICT : HEAT_NOT_IN_STRUCT;
 	return shown_object(access, touch);
 }
 
@@ -161,25 +135,33 @@ struct indexed_row {
 	uint32_t index;
 };
 
-/* The row that is like @wanted, which is added if there is none. NULL when out of memory. */
-static struct indexed_row *find_row(struct heat *heat, struct map *index, const struct heat_row *wanted)
+/* The row of @bucket that has @naming, which is added if there is none. NULL when out of memory. */
+static struct indexed_row *find_row(struct heat *heat, struct map *index, const struct bucket *bucket,
+				    const struct naming *naming)
 {
-	uint64_t key =
-		hash_word(hash_word(0, (uintptr_t)wanted->site), (uint64_t)wanted->pid << 32 | wanted->tid);
+	const struct task *task = bucket->key.task;
+	unsigned flags = bucket->key.flags | bucket->site->access->flags;
+	uint64_t key = hash_word(hash_word(0, (uintptr_t)bucket->site),
+				 (uint64_t)task->pid << 32 | (uint32_t)task->tid);
 
-	key = hash_word(hash_word(key, (uintptr_t)wanted->member), (uintptr_t)wanted->variable);
-	key = hash_word(key, (uint64_t)wanted->flags << 32 | wanted->reason << 8 | wanted->outcome);
+	key = hash_word(hash_word(key, (uintptr_t)naming->member), (uintptr_t)naming->variable);
+	key = hash_word(key, (uint64_t)flags << 32 | naming->reason << 8 | naming->outcome);
 
 	struct indexed_row *found = map_get(index, key);
 
-	if (found) {
-		found->row.offset = min_u64(found->row.offset, wanted->offset);
+	if (found || !(found = types_allocate(heat->types, sizeof(*found))))
 		return found;
-	}
-	found = types_allocate(heat->types, sizeof(*found));
-	if (!found)
-		return NULL;
-	*found = (struct indexed_row){ .row = *wanted, .index = heat->rows.count };
+	found->index = heat->rows.count;
+	found->row = (struct heat_row){ .site = bucket->site,
+					.pid = task->pid,
+					.tid = task->tid,
+					.outcome = naming->outcome,
+					.reason = naming->reason,
+					.flags = flags,
+					.member = naming->member,
+					.variable = naming->variable,
+					.offset = naming->offset,
+					.is_by_address = naming->member != bucket->site->access->member };
 	return vector_push(&heat->rows, &found->row) && map_put(index, key, found) ? found : NULL;
 }
 
@@ -193,8 +175,8 @@ static void add_service(struct heat_row *row, const struct service *service)
 
 static bool add_unaddressed(struct heat *heat, struct map *index, const struct bucket *bucket)
 {
-	const struct heat_row wanted = row_of_bucket(bucket);
-	struct indexed_row *found = find_row(heat, index, &wanted);
+	const struct naming naming = naming_of_bucket(bucket);
+	struct indexed_row *found = find_row(heat, index, bucket, &naming);
 
 	if (!found)
 		return false;
@@ -204,26 +186,48 @@ static bool add_unaddressed(struct heat *heat, struct map *index, const struct b
 	return true;
 }
 
-static bool add_touch(struct heat *heat, struct map *index, struct touch *touch)
+static bool add_touch(struct heat *heat, struct map *index, struct indexed_row **last_rows,
+		      struct touch *touch)
 {
-	struct heat_row wanted = row_of_bucket(bucket_of(heat, touch));
-	uint64_t object = name_by_address(heat, touch, &wanted);
-	struct indexed_row *found = find_row(heat, index, &wanted);
+	const struct bucket *bucket = bucket_of(heat, touch);
+	struct naming naming = naming_of_bucket(bucket);
+	uint64_t object = name_by_address(heat, touch, &naming);
+	struct indexed_row *found = last_rows[touch->bucket];
 
+	if (!found || !has_naming(&found->row, &naming))
+		found = last_rows[touch->bucket] = find_row(heat, index, bucket, &naming);
 	if (!found)
 		return false;
+	found->row.offset = min_u64(found->row.offset, naming.offset);
 	found->row.samples += touch->samples;
 	found->row.addressed_samples += touch->samples;
 	found->row.period += touch->period;
 	if (touch->service)
-		add_service(&found->row, &heat->services.items[touch->service - 1]);
+		add_service(&found->row, &heat->touches.services.items[touch->service - 1]);
 	touch->row = found->index;
 	touch->object = object;
 	return true;
 }
 
+static bool make_rows(struct heat *heat)
+{
+	struct indexed_row **last_rows = calloc(heat->buckets.count + 1, sizeof(*last_rows));
+	struct map index = { 0 };
+	bool is_whole = last_rows;
+
+	for (size_t i = 0; is_whole && i < heat->buckets.count; i++)
+		is_whole = !heat->buckets.items[i]->samples ||
+			   add_unaddressed(heat, &index, heat->buckets.items[i]);
+	for (size_t i = 0; is_whole && i < heat->touches.all.count; i++)
+		is_whole = add_touch(heat, &index, last_rows, &heat->touches.all.items[i]);
+	map_free(&index);
+	free(last_rows);
+	return is_whole;
+}
+
 struct dwarves_error *heat_resolve(struct heat *heat)
 {
+	heat->cold_codes.count = 0;
 	for (size_t i = 0; i < heat->binaries.count; i++)
 		if (heat->binaries.items[i] && heat->binaries.items[i]->code)
 			code_resolve(heat->binaries.items[i]->code);
@@ -233,24 +237,19 @@ struct dwarves_error *heat_resolve(struct heat *heat)
 
 struct dwarves_error *heat_finish(struct heat *heat)
 {
-	struct map index = { 0 };
 	bool is_whole;
 
-	if (heat->is_finished || heat_resolve(heat))
+	if (heat->is_finished)
+		return types_error(heat->types);
+	touches_flush(&heat->touches);
+	for (size_t i = 0; i < heat->charged.count; i++)
+		charged_address_settle(heat->charged.items[i]);
+	is_whole = !heat_resolve(heat);
+	if (!types_check(heat->types, touches_finish(&heat->touches) && is_whole))
 		return types_error(heat->types);
 	heat->is_finished = true;
-	free(heat->touch_index);
-	heat->touch_index = NULL;
-	is_whole = sort_touches(heat);
 	add_shown_objects(heat);
-	objects_finish(&heat->objects);
-	for (size_t i = 0; is_whole && i < heat->buckets.count; i++)
-		is_whole = !heat->buckets.items[i]->samples ||
-			   add_unaddressed(heat, &index, heat->buckets.items[i]);
-	for (size_t i = 0; is_whole && i < heat->touches.count; i++)
-		is_whole = add_touch(heat, &index, &heat->touches.items[i]);
-	map_free(&index);
-	types_check(heat->types, is_whole);
+	types_check(heat->types, objects_finish(&heat->objects) && make_rows(heat));
 	return types_error(heat->types);
 }
 
@@ -261,14 +260,15 @@ const struct heat_row *heat_row(const struct heat *heat, size_t index)
 
 bool heat_touch(const struct heat *heat, size_t index, struct heat_touch *out)
 {
-	if (!heat->is_finished || heat->types->is_out_of_memory || index >= heat->touches.count)
+	if (!heat->is_finished || heat->types->is_out_of_memory || index >= heat->touches.all.count)
 		return false;
 
-	const struct touch *touch = &heat->touches.items[index];
-	const struct service *service = touch->service ? &heat->services.items[touch->service - 1] : NULL;
+	const struct touch *touch = &heat->touches.all.items[index];
+	const struct service *service =
+		touch->service ? &heat->touches.services.items[touch->service - 1] : NULL;
 
 	*out = (struct heat_touch){ .row = heat->rows.items[touch->row],
-				    .memory = bucket_of(heat, touch)->owner,
+				    .memory = bucket_of(heat, touch)->key.owner,
 				    .offset = touch->offset,
 				    .object = touch->object,
 				    .samples = touch->samples,

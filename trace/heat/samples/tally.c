@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/pages.h"
 #include "perf/data_source.h"
 
 struct dwarves_error *heat_new(const struct heat_opts *opts, struct heat **out)
@@ -36,19 +35,22 @@ void heat_free(struct heat *heat)
 {
 	if (!heat)
 		return;
+	errand_wait(&heat->warming);
+	vector_free(&heat->cold_codes);
 	for (size_t i = 0; i < heat->binaries.count; i++)
 		if (heat->binaries.items[i])
 			binary_heat_free(heat->binaries.items[i]);
 	binary_heat_free(&heat->unmapped);
 	vector_free(&heat->binaries);
+	arena_free(&heat->charges);
+	vector_free(&heat->charged);
 	map_free(&heat->sites);
 	map_free(&heat->bucket_index);
 	map_free(&heat->global_index);
 	vector_free(&heat->globals);
 	vector_free(&heat->buckets);
-	vector_free(&heat->touches);
-	vector_free(&heat->services);
-	free(heat->touch_index);
+	map_free(&heat->owners);
+	touches_free(&heat->touches);
 	objects_free(&heat->objects);
 	vector_free(&heat->rows);
 	heat_types_free(heat->types);
@@ -73,31 +75,60 @@ static struct binary_heat *binary_heat_of(struct heat *heat, struct binary *bina
 	struct binary_heat **kept = &heat->binaries.items[binary->index];
 
 	if (!*kept && (*kept = types_allocate(heat->types, sizeof(**kept))) &&
-	    types_absorb(heat->types, binary_find(binary)) && binary->found_path)
-		types_absorb(heat->types, heat_code_new(heat->types, binary, &(*kept)->code));
+	    types_absorb(heat->types, binary_find(binary)) && binary->found_path &&
+	    types_absorb(heat->types, heat_code_new(heat->types, binary, &(*kept)->code)) &&
+	    (*kept)->code->image.dwarf && !vector_push(&heat->cold_codes, (*kept)->code))
+		return NULL;
 	return *kept;
 }
 
-static const struct charge *charge_of(struct heat *heat, struct binary_heat *binary,
-				      const struct sample *sample)
+/* An excerpt of nothing. Any error comes again when something is asked. */
+static void *warm_dwarf(void *file)
+{
+	const struct dwarves_excerpt_opts nothing = { .size = sizeof(nothing) };
+	const struct dwarves_load_opts opts = { .size = sizeof(opts), .parts = DWARVES_LOAD_FUNCTIONS };
+	struct dwarves_model *model = NULL;
+
+	dwarves_error_free(dwarves_file_excerpt(file, &nothing, &opts, &model));
+	dwarves_model_free(model);
+	return NULL;
+}
+
+/* While samples are read, another CPU inflates the debug info that will be needed at the end. */
+static void warm_next_binary(struct heat *heat)
+{
+	if (heat->cold_codes.count && errand_is_idle(&heat->warming))
+		errand_start(&heat->warming, warm_dwarf,
+			     heat->cold_codes.items[--heat->cold_codes.count]->image.dwarf);
+}
+
+static struct charged_address *charge_of(struct heat *heat, struct binary_heat *binary,
+					 const struct sample *sample)
 {
 	enum timing timing = timing_of(sample->recorded);
 	uint64_t address = sample->code.address;
-	struct charge *charge = map_get(&binary->charges[timing], address);
+	struct charged_address *charged = map_get(&binary->charges[timing], address);
 
-	if (charge)
-		return charge;
-	charge = types_allocate(heat->types, sizeof(*charge));
-	if (!charge)
+	if (charged)
+		return charged;
+	warm_next_binary(heat);
+	charged = arena_zalloc(&heat->charges, sizeof(*charged));
+	if (!charged)
 		return NULL;
 	if (binary->code && sample->code.has_address) {
-		charge_at(binary->code, address, timing, heat->opts.wants_companions, charge);
+		charge_at(binary->code, address, timing, heat->opts.wants_companions, &charged->charge);
 	} else {
 		const struct heat_access missing = { .address = address, .reason = HEAT_NO_BINARY };
 
-		charge->access = arena_copy(&heat->types->arena, &missing, sizeof(missing));
+		charged->charge.access = arena_copy(&heat->types->arena, &missing, sizeof(missing));
 	}
-	return charge->access && map_put(&binary->charges[timing], address, charge) ? charge : NULL;
+	if (!charged->charge.access)
+		return NULL;
+	charged->charge.flags = charged->charge.access->flags;
+	charged->charge.outcome = charged->charge.access->outcome;
+	return vector_push(&heat->charged, charged) && map_put(&binary->charges[timing], address, charged)
+		       ? charged
+		       : NULL;
 }
 
 static const struct heat_site *site_of(struct heat *heat, const struct heat_site *wanted)
@@ -111,71 +142,44 @@ static const struct heat_site *site_of(struct heat *heat, const struct heat_site
 	return site && map_put(&heat->sites, key, site) ? site : NULL;
 }
 
-static struct bucket *bucket_of(struct heat *heat, const struct heat_site *site, const struct bucket *wanted)
+static struct bucket *add_bucket(struct heat *heat, const struct heat_site *site, struct bucket_key key)
 {
-	uint64_t key = hash_word(hash_word(0, (uintptr_t)site->access), (uintptr_t)site->group);
+	const struct bucket *same_owner = map_get(&heat->owners, key.owner);
+	struct bucket *bucket = types_allocate(heat->types, sizeof(*bucket));
 
-	key = hash_word(key, wanted->task->number << 16 | wanted->flags << 2 | wanted->is_on_stack << 1 |
-				     wanted->is_no_access);
-	key = hash_word(key, wanted->owner);
+	if (!bucket || heat->buckets.count == UINT32_MAX)
+		return NULL;
+	*bucket =
+		(struct bucket){ .key = key,
+				 .site = site_of(heat, site),
+				 .index = heat->buckets.count,
+				 .owner_number = same_owner ? same_owner->owner_number : heat->owners.count };
+	return bucket->site && vector_push(&heat->buckets, bucket) &&
+			       (same_owner || map_put(&heat->owners, key.owner, bucket))
+		       ? bucket
+		       : NULL;
+}
 
-	struct bucket *bucket = map_get(&heat->bucket_index, key);
+static bool keys_are_equal(const struct bucket_key *a, const struct bucket_key *b)
+{
+	return a->group == b->group && a->task == b->task && a->owner == b->owner && a->flags == b->flags &&
+	       a->is_on_stack == b->is_on_stack && a->is_no_access == b->is_no_access;
+}
+
+static struct bucket *bucket_of(struct heat *heat, const struct heat_site *site, struct bucket_key key)
+{
+	uint64_t hash = hash_word(hash_word(0, (uintptr_t)site->access), (uintptr_t)site->group);
+
+	hash = hash_word(hash,
+			 key.task->number << 16 | key.flags << 2 | key.is_on_stack << 1 | key.is_no_access);
+	hash = hash_word(hash, key.owner);
+
+	struct bucket *bucket = map_get(&heat->bucket_index, hash);
 
 	if (bucket)
 		return bucket;
-	bucket = arena_copy(&heat->types->arena, wanted, sizeof(*wanted));
-	if (!bucket || !(bucket->site = site_of(heat, site)) || heat->buckets.count == UINT32_MAX)
-		return NULL;
-	bucket->index = heat->buckets.count;
-	return vector_push(&heat->buckets, bucket) && map_put(&heat->bucket_index, key, bucket) ? bucket
-												: NULL;
-}
-
-static bool grow_touch_index(struct heat *heat)
-{
-	size_t count = heat->touch_slots ? 2 * heat->touch_slots : 1024;
-	struct touch_slot *slots =
-		heat->touches.count < UINT32_MAX / 4 ? pages_zalloc(count * sizeof(*slots)) : NULL;
-
-	if (!slots)
-		return false;
-	for (size_t i = 0; i < heat->touch_slots; i++) {
-		size_t at = heat->touch_index[i].hash;
-
-		if (!heat->touch_index[i].number)
-			continue;
-		while (slots[at & (count - 1)].number)
-			at++;
-		slots[at & (count - 1)] = heat->touch_index[i];
-	}
-	free(heat->touch_index);
-	heat->touch_index = slots;
-	heat->touch_slots = count;
-	return true;
-}
-
-/* One whose count is full is passed over, and another is made. */
-static struct touch *touch_of(struct heat *heat, const struct bucket *bucket, uint64_t offset, uint64_t time)
-{
-	if (3 * heat->touches.count >= 2 * heat->touch_slots && !grow_touch_index(heat))
-		return NULL;
-
-	uint32_t hash = hash_word((uint64_t)bucket->index << 40, offset);
-	struct touch_slot *slot;
-
-	for (size_t at = hash; (slot = &heat->touch_index[at & (heat->touch_slots - 1)])->number; at++) {
-		struct touch *touch = &heat->touches.items[slot->number - 1];
-
-		if (slot->hash == hash && touch->offset == offset && touch->bucket == bucket->index &&
-		    touch->samples < UINT32_MAX)
-			return touch;
-	}
-	if (!vector_push(&heat->touches, (struct touch){ .offset = offset,
-							 .time = { .first = time, .last = time },
-							 .bucket = bucket->index }))
-		return NULL;
-	*slot = (struct touch_slot){ .hash = hash, .number = heat->touches.count };
-	return &heat->touches.items[slot->number - 1];
+	bucket = add_bucket(heat, site, key);
+	return bucket && map_put(&heat->bucket_index, hash, bucket) ? bucket : NULL;
 }
 
 /* If @address lies in a global variable, that is an object. This needs no decoder. */
@@ -204,8 +208,8 @@ static bool note_global(struct heat *heat, const struct sample *sample, uint64_t
 		map_put(&heat->global_index, key, global));
 }
 
-static void add_service(struct service *service, const struct perf_sample *recorded,
-			struct data_source source)
+/* HEAT_LEVEL_COUNT if it is none of them. */
+static enum heat_level level_of(struct data_source source)
 {
 	static const enum heat_level levels[] = {
 		[LEVEL_UNKNOWN] = HEAT_LEVEL_COUNT,  [LEVEL_L1] = HEAT_LEVEL_L1,
@@ -214,70 +218,72 @@ static void add_service(struct service *service, const struct perf_sample *recor
 		[LEVEL_OTHER] = HEAT_LEVEL_COUNT,
 	};
 
-	service->latency += recorded->weight;
-	service->latency_samples += recorded->weight != 0;
 	if (source.is_contended)
-		service->levels[HEAT_LEVEL_OTHER_CORE]++;
-	else if (!source.is_miss && levels[source.level] != HEAT_LEVEL_COUNT)
-		service->levels[levels[source.level]]++;
+		return HEAT_LEVEL_OTHER_CORE;
+	return source.is_miss ? HEAT_LEVEL_COUNT : levels[source.level];
 }
 
-static bool count_touch(struct heat *heat, struct touch *touch, const struct perf_sample *recorded,
-			struct data_source source)
+static unsigned flags_of(const struct charge *charge, struct data_source source)
 {
-	touch->samples++;
-	touch->period += recorded->period;
-	touch->time.first = min_u64(touch->time.first, recorded->time);
-	touch->time.last = max_u64(touch->time.last, recorded->time);
-	if (!recorded->weight && !source.level && !source.is_contended)
-		return true;
-	if (!touch->service) {
-		if (!vector_push(&heat->services, (struct service){ .latency = 0 }))
-			return false;
-		touch->service = heat->services.count;
-	}
-	add_service(&heat->services.items[touch->service - 1], recorded, source);
-	return true;
-}
-
-static unsigned flags_of(const struct heat_access *access, struct data_source source)
-{
-	if (access->flags || access->outcome != HEAT_UNKNOWN)
-		return access->flags;
+	if (charge->flags || charge->outcome != HEAT_UNKNOWN)
+		return charge->flags;
 	return (source.is_load ? HEAT_READ : 0) | (source.is_store ? HEAT_WRITE : 0) |
 	       (source.is_locked ? HEAT_ATOMIC : 0);
 }
 
-static bool find_address(const struct charge *charge, struct sampled_registers *sampled, uint64_t *address)
+static bool find_address(const struct charge *charge, const struct sample *sample, uint64_t *address)
 {
-	enum heat_outcome outcome = charge->access->outcome;
-
-	if (outcome == HEAT_STACK || outcome == HEAT_NO_ACCESS)
+	if (charge->outcome == HEAT_STACK || charge->outcome == HEAT_NO_ACCESS)
 		return false;
-	return recorded_address(sampled->sample, address) || recipe_follow(&charge->recipe, sampled, address);
+	return recorded_address(sample, address) || recipe_follow(&charge->recipe, sample, address);
 }
 
-static bool is_on_stack(const struct sample *sample, uint64_t address)
+static bool is_stack(const struct mapping *mapping)
 {
-	const struct mapping *mapping = system_mapping_at(sample->system, sample->space, address);
-
-	return mapping && mapping->path && mapping->path[0] == '[' &&
+	return mapping && mapping->path && mapping->path[0] == '[' && mapping->path[1] == 's' &&
 	       strncmp(mapping->path, "[stack", 6) == 0;
 }
 
-static void locate_companions(struct heat *heat, const struct charge *charge,
-			      struct sampled_registers *sampled, struct heat_charge *out)
+static void locate_companions(struct heat *heat, const struct charge *charge, const struct sample *sample,
+			      struct heat_charge *out)
 {
 	uint64_t address;
 
 	out->companions = heat->companions;
 	for (size_t i = 0; i < charge->companion_count; i++)
-		if (recipe_follow(&charge->companions[i].recipe, sampled, &address))
+		if (recipe_follow(&charge->companions[i].recipe, sample, &address))
 			heat->companions[out->companion_count++] =
 				(struct heat_companion){ .access = charge->companions[i].access,
-							 .location = sample_memory_identity(sampled->sample,
-											    address),
+							 .location = sample_memory_identity(sample, address),
 							 .is_before = charge->companions[i].is_before };
+}
+
+static bool add_sighting(struct heat *heat, struct charged_address *charged, const struct sample *sample,
+			 uint64_t address, struct sighting sighting)
+{
+	bool is_known = charged->key.is_on_stack || (charged->offset && charged->offset == sighting.offset);
+	const struct memory_identity identity = { .owner = charged->key.owner, .offset = sighting.offset };
+
+	charged->offset = sighting.offset;
+	return (is_known || note_global(heat, sample, address, identity)) &&
+	       touches_add(&heat->touches, sighting);
+}
+
+static bool change_bucket(struct heat *heat, struct charged_address *charged, const struct heat_site *site,
+			  const struct bucket_key *key)
+{
+	struct bucket *bucket = bucket_of(heat, site, *key);
+
+	if (!bucket)
+		return false;
+	charged_address_settle(charged);
+	charged->key = *key;
+	charged->bucket = bucket;
+	charged->site = bucket->site;
+	charged->bucket_index = bucket->index;
+	charged->owner_number = bucket->owner_number;
+	charged->offset = 0;
+	return true;
 }
 
 static bool add_sample(struct heat *heat, const struct sample *sample, const void *group,
@@ -285,48 +291,53 @@ static bool add_sample(struct heat *heat, const struct sample *sample, const voi
 {
 	const struct perf_sample *recorded = sample->recorded;
 	struct binary_heat *binary = binary_heat_of(heat, sample->code.binary);
-	const struct charge *charge = binary ? charge_of(heat, binary, sample) : NULL;
+	struct charged_address *charged = binary ? charge_of(heat, binary, sample) : NULL;
 
-	if (!charge)
+	if (!charged)
 		return false;
 
+	const struct charge *charge = &charged->charge;
+	struct data_source source = { .level = LEVEL_UNKNOWN };
+	const struct mapping *mapping = NULL;
+	uint64_t address = 0;
+
+	if (recorded->data_source)
+		source = data_source_decode(recorded->data_source);
+	*out = (struct heat_charge){ .flags = flags_of(charge, source),
+				     .has_location = find_address(charge, sample, &address) };
+	if (out->has_location) {
+		mapping = system_mapping_at(sample->system, sample->space, address);
+		out->location = memory_identity_in(sample->space, mapping, address);
+	}
+	locate_companions(heat, charge, sample, out);
+
+	const struct bucket_key key = { .group = group,
+					.task = sample->task,
+					.owner = out->location.owner,
+					.flags = out->flags,
+					.is_on_stack = is_stack(mapping),
+					.is_no_access = source.is_no_access && !out->flags };
 	const struct heat_site site = {
 		.binary = sample->code.binary, .code = binary->code, .group = group, .access = charge->access
 	};
-	struct data_source source = data_source_decode(recorded->data_source);
-	struct sampled_registers sampled;
-	uint64_t address = 0;
 
-	sampled.sample = sample;
-	sampled.is_read = false;
-	*out = (struct heat_charge){ .flags = flags_of(charge->access, source),
-				     .has_location = find_address(charge, &sampled, &address) };
-	if (out->has_location)
-		out->location = sample_memory_identity(sample, address);
-	locate_companions(heat, charge, &sampled, out);
-
-	struct bucket *bucket =
-		bucket_of(heat, &site,
-			  &(struct bucket){ .task = sample->task,
-					    .owner = out->location.owner,
-					    .flags = out->flags,
-					    .is_on_stack = out->has_location && is_on_stack(sample, address),
-					    .is_no_access = source.is_no_access && !out->flags });
-
-	if (!bucket)
+	if (!keys_are_equal(&charged->key, &key) && !change_bucket(heat, charged, &site, &key))
 		return false;
-	out->site = bucket->site;
-	if (!out->has_location) {
-		bucket->samples++;
-		bucket->period += recorded->period;
-		add_service(&bucket->service, recorded, source);
-		return true;
-	}
 
-	struct touch *touch = touch_of(heat, bucket, out->location.offset, recorded->time);
-
-	return touch && (touch->samples || note_global(heat, sample, address, out->location)) &&
-	       count_touch(heat, touch, recorded, source);
+	out->site = charged->site;
+	if (out->has_location)
+		return add_sighting(heat, charged, sample, address,
+				    (struct sighting){ .offset = out->location.offset,
+						       .time = recorded->time,
+						       .period = recorded->period,
+						       .latency = min_u64(recorded->weight, UINT32_MAX),
+						       .bucket = charged->bucket_index,
+						       .owner_number = charged->owner_number,
+						       .level = level_of(source) });
+	charged->samples++;
+	charged->period += recorded->period;
+	service_count(&charged->bucket->service, recorded->weight, level_of(source));
+	return true;
 }
 
 struct dwarves_error *heat_add(struct heat *heat, const struct sample *sample, const void *group,

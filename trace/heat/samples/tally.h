@@ -3,47 +3,46 @@
 
 #include "heat/samples/charge.h"
 #include "heat/samples/objects.h"
+#include "heat/samples/touches.h"
 
-/* What a PMU has said of some samples. */
-struct service {
-	uint64_t latency, latency_samples;
-	uint64_t levels[HEAT_LEVEL_COUNT];
+struct bucket_key {
+	const void *group;
+	const struct task *task;
+	uint64_t owner;
+	unsigned flags;
+	bool is_on_stack, is_no_access;
 };
 
 /* The samples of one site and thread, with one kind of access to one owner's memory. */
 struct bucket {
+	struct bucket_key key;
 	const struct heat_site *site;
-	const struct task *task;
-	uint64_t owner;
-	uint32_t index;
-	unsigned flags;
-	bool is_on_stack, is_no_access;
+	uint32_t index, owner_number;
 	/* Of those without a data address. */
 	uint64_t samples, period;
 	struct service service;
 };
 
-/* The samples of a bucket at one address. There may be millions, so it is small. */
-struct touch {
-	uint64_t offset;
-	struct lifetime time;
-	union {
-		uint64_t period;
-		uint64_t object; /* once it is in a row */
-	};
-	uint32_t samples, bucket;
-	union {
-		uint32_t owner_rank; /* while they are sorted */
-		uint32_t row;
-	};
-	uint32_t service; /* one more than its index in heat.services, or 0 */
+/* A charge, with what its last sample had. The next mostly has the same, and then need not read the bucket.
+ */
+struct charged_address {
+	struct charge charge;
+	struct bucket_key key;
+	struct bucket *bucket;
+	const struct heat_site *site;
+	uint32_t bucket_index, owner_number;
+	uint64_t offset;	  /* 0 if there was none */
+	uint64_t samples, period; /* that are yet to be added to the bucket's */
 };
 
-/* With the hash at hand, neither a search nor a rebuild reads the touches that it passes. */
-struct touch_slot {
-	uint32_t hash;
-	uint32_t number; /* one more than an index; 0 if the slot is empty */
-};
+static inline void charged_address_settle(struct charged_address *charged)
+{
+	if (charged->samples) {
+		charged->bucket->samples += charged->samples;
+		charged->bucket->period += charged->period;
+	}
+	charged->samples = charged->period = 0;
+}
 
 struct touched_global {
 	const struct global *global;
@@ -53,7 +52,7 @@ struct touched_global {
 /* What is kept for each binary. */
 struct binary_heat {
 	struct heat_code *code;		  /* NULL if its file was not found */
-	struct map charges[TIMING_COUNT]; /* an address -> struct charge */
+	struct map charges[TIMING_COUNT]; /* an address -> struct charged_address */
 };
 
 struct heat {
@@ -61,15 +60,17 @@ struct heat {
 	struct heat_types *types;
 	VECTOR(struct binary_heat *) binaries; /* by their index; NULL until needed */
 	struct binary_heat unmapped;
+	VECTOR(struct charged_address *) charged;
+	struct arena charges;  /* by themselves, so that they lie on few pages */
+	struct errand warming; /* see warm_next_binary() */
+	VECTOR(struct heat_code *) cold_codes;
 
 	/* The keys of these maps are hashes. */
 	struct map sites, bucket_index, global_index;
 	VECTOR(struct touched_global) globals;
 	VECTOR(struct bucket *) buckets;
-	VECTOR(struct touch) touches;
-	VECTOR(struct service) services;
-	struct touch_slot *touch_index; /* a hash table, at most two thirds full */
-	size_t touch_slots;
+	struct map owners; /* an owner -> its first bucket */
+	struct touches touches;
 	struct heat_companion companions[MOST_COMPANIONS];
 
 	struct objects objects;

@@ -123,6 +123,7 @@ const struct shape *shape_of(struct heat_types *types, struct origin origin, con
 				 .serial = types->shapes.count,
 				 .size = dwarves_type_size(stripped),
 				 .type = stripped,
+				 .namer = namer,
 				 .name = dwarves_type_name(namer),
 				 .origin = origin };
 	return shape;

@@ -45,7 +45,8 @@ struct shape {
 	uint32_t serial; /* in the order of their making, for sorting */
 	uint64_t size;	 /* 0 for an array without a length */
 	const struct dwarves_type *type;
-	const char *name; /* of a record: its own or its typedef's, or NULL */
+	const struct dwarves_type *namer; /* `type` or its typedef: what shape_of() makes this shape of */
+	const char *name;		  /* of a record: its own or its typedef's, or NULL */
 	struct origin origin;
 
 	/* These are made when first needed. */
