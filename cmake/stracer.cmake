@@ -4,6 +4,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/trace_bpf.cmake)
 # System calls: their tables, recording them, and decoding the records.
 add_trace_layer(syscall trace_bpf)
 add_bpf_program(trace_syscall trace/syscall/kernel/calls.bpf.c)
+add_bpf_program(trace_syscall trace/syscall/kernel/filtered_calls.bpf.c)
 add_bpf_program(trace_syscall trace/syscall/kernel/question.bpf.c)
 target_link_libraries(stracer PRIVATE trace_syscall m)
 

@@ -9,13 +9,15 @@ option(DWARVES_BPF "Compile the BPF programs (needs clang)" ON)
 find_program(DWARVES_BPF_CLANG NAMES clang clang-19 clang-18 clang-17 clang-16 clang-15 clang-14
              DOC "The clang that compiles BPF programs")
 set(bpf_compile "")
+include(CheckSymbolExists)
+check_symbol_exists(__aarch64__ "" DWARVES_IS_ARM64)
 if(DWARVES_BPF AND DWARVES_BPF_CLANG)
   execute_process(COMMAND ${DWARVES_BPF_CLANG} --print-targets OUTPUT_VARIABLE clang_targets ERROR_QUIET)
   if(clang_targets MATCHES bpfel)
     # -g gives the BTF that describes the maps. The instructions of version 3 need Linux 5.1.
     set(bpf_compile ${DWARVES_BPF_CLANG} --target=bpfel -mcpu=v3 -O2 -g -std=gnu11 -ffreestanding -fno-stack-protector
         -Wall $<$<BOOL:${DWARVES_WERROR}>:-Werror> -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.
-        -I${PROJECT_SOURCE_DIR}/trace -idirafter ${libbpf_headers})
+        -DIS_ARM64=$<BOOL:${DWARVES_IS_ARM64}> -I${PROJECT_SOURCE_DIR}/trace -idirafter ${libbpf_headers})
   endif()
 endif()
 if(NOT bpf_compile)

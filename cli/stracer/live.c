@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "command.h"
 #include "modes.h"
 #include "printer.h"
@@ -85,7 +86,7 @@ static struct dwarves_error *open_tracers(struct trace *trace)
 	const struct call_tracer_opts call_opts = {
 		.target = &trace->target.live,
 		.tables = trace->own.tables,
-		.kernel_types = trace->own.kernel,
+		.kernel_types = &trace->own.kernel,
 		.selection = &trace->selection,
 		.buffer_limit = options->buffer_limit,
 		.omits_arguments = !options->shows_lines,
@@ -133,7 +134,7 @@ static struct dwarves_error *start(struct trace *trace)
 
 static struct dwarves_error *drain(struct trace *trace)
 {
-	uint64_t time = trace_time() - WRITING_NANOSECONDS;
+	uint64_t time = monotonic_ns() - WRITING_NANOSECONDS;
 	struct dwarves_error *error = trace->calls ? call_tracer_drain(trace->calls, &trace->sink) : NULL;
 
 	if (!error && trace->events)
@@ -148,7 +149,7 @@ static struct dwarves_error *stop(struct trace *trace)
 	if (!error && trace->events)
 		error = event_tracer_stop(trace->events, &trace->sink);
 
-	uint64_t time = trace_time();
+	uint64_t time = monotonic_ns();
 
 	if (!error)
 		error = sink_put(&trace->sink, BLOCK_ROUND, 0, &time, sizeof(time));
@@ -195,9 +196,7 @@ static void record(struct trace *trace)
 		replacement_discard(&trace->file);
 	else
 		error = error_in_file(replacement_finish(&trace->file), trace->file_name);
-	if (error)
-		complain("%s", dwarves_error_message(error));
-	error_free(error);
+	complain_on(error);
 
 	struct trace_losses lost =
 		trace->calls ? call_tracer_losses(trace->calls) : (struct trace_losses){ 0 };
@@ -232,7 +231,7 @@ int trace_live(const struct options *options)
 	own_tables_free(&trace.own);
 	target_free(&trace.target);
 
-	/* After --max-events we end the command ourselves, which is no failure. */
+	/* After --max_events we end the command ourselves, which is no failure. */
 	bool is_cut_short = options->most_lines && !trace.run.has_ended && !trace.run.stop_signal;
 	int status = run_finish(&trace.run);
 

@@ -30,17 +30,12 @@ enum {
 	KEY_MAX_STACK,
 	KEY_CALL_GRAPH,
 	KEY_MAX_EVENTS,
-	KEY_STRING_LIMIT,
+	KEY_STRING_SIZE,
 	KEY_ERRNO_SUMMARY,
 	KEY_SHOW_ZEROS,
 	KEY_PRINT_FORMATS,
 	KEY_JSON,
 };
-
-#define ALIAS(name)                                                                                          \
-	{                                                                                                    \
-		name, 0, NULL, OPTION_ALIAS | OPTION_HIDDEN                                                  \
-	}
 
 static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "Whom to trace (without any of these: the command, or else everybody):", 1 },
@@ -49,12 +44,9 @@ static const struct argp_option option_table[] = {
 	{ "uid", 'u', "USER", 0, "The threads of this real user" },
 	{ "cgroup", 'G', "CGROUP", 0, "The threads in this cgroup, or below it" },
 	{ "cpu", 'C', "CPUS", 0, "What happens on these CPUs, such as 0-3,6" },
-	{ "all-cpus", 'a', NULL, 0, "The whole system, also while a command runs" },
-	ALIAS("all_cpus"),
-	{ "no-inherit", KEY_NO_INHERIT, NULL, 0, "Do not follow new child processes" },
-	ALIAS("no_inherit"),
-	{ "filter-pids", KEY_FILTER_PIDS, "PIDS", 0, "Leave out these processes" },
-	ALIAS("filter_pids"),
+	{ "all_cpus", 'a', NULL, 0, "The whole system, also while a command runs" },
+	{ "no_inherit", KEY_NO_INHERIT, NULL, 0, "Do not follow new child processes" },
+	{ "filter_pids", KEY_FILTER_PIDS, "PIDS", 0, "Leave out these processes" },
 
 	{ NULL, 0, NULL, 0, "What to trace:", 2 },
 	{ "expr", 'e', "LIST", 0,
@@ -63,34 +55,26 @@ static const struct argp_option option_table[] = {
 	{ "duration", KEY_DURATION, "MS", 0, "Only calls that take at least this many milliseconds" },
 	{ "event", KEY_EVENT, "LIST", 0, "Also these tracepoints and probes: GROUP:NAME[/max-stack=N/]" },
 	{ "filter", KEY_FILTER, "CONDITION", 0, "Of the events just named, only those that meet this" },
-	{ "no-syscalls", KEY_NO_SYSCALLS, NULL, 0, "Only events" },
-	ALIAS("no_syscalls"),
-	{ "max-stack", KEY_MAX_STACK, "N", 0, "Add call chains of up to N frames" },
-	ALIAS("max_stack"),
-	{ "call-graph", KEY_CALL_GRAPH, "METHOD", 0,
+	{ "no_syscalls", KEY_NO_SYSCALLS, NULL, 0, "Only events" },
+	{ "max_stack", KEY_MAX_STACK, "N", 0, "Add call chains of up to N frames" },
+	{ "callers", 'g', NULL, 0, "Add call chains, as --call_graph=dwarf does" },
+	{ "call_graph", KEY_CALL_GRAPH, "METHOD", 0,
 	  "Add call chains, found by dwarf[,BYTES] (default) or fp" },
-	ALIAS("call_graph"),
-	{ "string-limit", KEY_STRING_LIMIT, "BYTES", 0, "How much of each buffer to copy (default 32)" },
-	ALIAS("string_limit"),
-	{ "mmap-pages", 'm', "SIZE", 0, "Each CPU's buffer, in pages or with K or M (default 8M)" },
-	ALIAS("mmap_pages"),
+	{ "string_size", KEY_STRING_SIZE, "BYTES", 0, "How much of each buffer to copy (default 32)" },
+	{ "string_limit", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN },
+	{ "mmap_pages", 'm', "SIZE", 0, "Each CPU's buffer, in pages or with K or M (default 8M)" },
 
 	{ NULL, 0, NULL, 0, "Input and output:", 3 },
 	{ "input", 'i', "FILE", 0, "Print a file that `stracer record' wrote" },
 	{ "output", 'o', "FILE", 0, "Write to FILE; - is standard output" },
 	{ "summary", 's', NULL, 0, "Only a table of calls, errors and latencies for each thread" },
-	{ "with-summary", 'S', NULL, 0, "The lines, and then that table" },
-	ALIAS("with_summary"),
-	{ "errno-summary", KEY_ERRNO_SUMMARY, NULL, 0, "The same as -s, unless -S is given" },
-	ALIAS("errno_summary"),
-	{ "max-events", KEY_MAX_EVENTS, "N", 0, "Stop after N calls and events" },
-	ALIAS("max_events"),
+	{ "with_summary", 'S', NULL, 0, "The lines, and then that table" },
+	{ "errno_summary", KEY_ERRNO_SUMMARY, NULL, 0, "The same as -s, unless -S is given" },
+	{ "max_events", KEY_MAX_EVENTS, "N", 0, "Stop after N calls and events" },
 	{ "time", 'T', NULL, 0, "Show the monotonic clock, and not the time since the first line" },
-	{ "show-zeros", KEY_SHOW_ZEROS, NULL, 0, "Also show arguments that are 0 or NULL" },
-	ALIAS("show_zeros"),
-	{ "libtraceevent-print", KEY_PRINT_FORMATS, NULL, 0,
+	{ "show_zeros", KEY_SHOW_ZEROS, NULL, 0, "Also show arguments that are 0 or NULL" },
+	{ "libtraceevent_print", KEY_PRINT_FORMATS, NULL, 0,
 	  "Show events by their print formats, not by fields" },
-	ALIAS("libtraceevent_print"),
 	{ "json", KEY_JSON, NULL, 0, "Print JSON" },
 	{ 0 },
 };
@@ -156,7 +140,7 @@ static size_t parse_ring_size(struct argp_state *state, const char *text)
 
 	if (!isdigit((unsigned char)*text) || (*end && (!unit || end[1])) || !count ||
 	    count > LARGEST_RING / unit_size)
-		usage_error(state, "--mmap-pages takes a number of pages, or a size of up to 256M, not '%s'",
+		usage_error(state, "--mmap_pages takes a number of pages, or a size of up to 256M, not '%s'",
 			    text);
 	while (size < count * unit_size)
 		size *= 2;
@@ -301,7 +285,7 @@ static void finish(struct argp_state *state, const struct parser *parser)
 	if (has_tasks && (options->is_system_wide || options->cgroup))
 		usage_error(state, "-p and -t do not go with -a or -G");
 	if (filter->omits_calls && !options->events.count && !options->input)
-		usage_error(state, "--no-syscalls leaves nothing to trace without --event");
+		usage_error(state, "--no_syscalls leaves nothing to trace without --event");
 	if (filter->omits_calls && (filter->calls.count || filter->failures_only || filter->least_duration))
 		usage_error(state, "a choice of calls does not go with tracing only events");
 }
@@ -315,17 +299,18 @@ static void note_scope(struct parser *parser, int key)
 	} scopes[] = {
 		{ 'G', true, "-G" },
 		{ 'm', true, "-m" },
-		{ KEY_NO_INHERIT, true, "--no-inherit" },
+		{ KEY_NO_INHERIT, true, "--no_inherit" },
 		{ KEY_FILTER, true, "--filter" },
-		{ KEY_CALL_GRAPH, true, "--call-graph" },
-		{ KEY_STRING_LIMIT, true, "--string-limit" },
+		{ 'g', true, "-g" },
+		{ KEY_CALL_GRAPH, true, "--call_graph" },
+		{ KEY_STRING_SIZE, true, "--string_size" },
 		{ 's', false, "-s" },
 		{ 'S', false, "-S" },
 		{ 'T', false, "-T" },
-		{ KEY_ERRNO_SUMMARY, false, "--errno-summary" },
-		{ KEY_MAX_EVENTS, false, "--max-events" },
-		{ KEY_SHOW_ZEROS, false, "--show-zeros" },
-		{ KEY_PRINT_FORMATS, false, "--libtraceevent-print" },
+		{ KEY_ERRNO_SUMMARY, false, "--errno_summary" },
+		{ KEY_MAX_EVENTS, false, "--max_events" },
+		{ KEY_SHOW_ZEROS, false, "--show_zeros" },
+		{ KEY_PRINT_FORMATS, false, "--libtraceevent_print" },
 		{ KEY_JSON, false, "--json" },
 	};
 
@@ -350,7 +335,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		parse_ids(state, "--tid", argument, false, &filter->threads);
 		break;
 	case KEY_FILTER_PIDS:
-		parse_ids(state, "--filter-pids", argument, false, &filter->hidden_processes);
+		parse_ids(state, "--filter_pids", argument, false, &filter->hidden_processes);
 		break;
 	case 'C':
 		parse_ids(state, "--cpu", argument, true, &filter->cpus);
@@ -385,13 +370,16 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		filter->least_duration = parse_milliseconds(state, argument);
 		break;
 	case KEY_MAX_STACK:
-		options->chain.depth = parse_number(state, "--max-stack", argument, 1, LONGEST_CHAIN);
+		options->chain.depth = parse_number(state, "--max_stack", argument, 1, LONGEST_CHAIN);
+		break;
+	case 'g':
+		options->chain.stack_size = DEFAULT_STACK_SIZE;
 		break;
 	case KEY_CALL_GRAPH:
 		options->chain.stack_size = parse_chain_method(state, argument);
 		break;
-	case KEY_STRING_LIMIT:
-		options->buffer_limit = parse_number(state, "--string-limit", argument, 0, ITEM_LIMIT);
+	case KEY_STRING_SIZE:
+		options->buffer_limit = parse_number(state, "--string_size", argument, 0, ITEM_LIMIT);
 		break;
 	case 'm':
 		options->ring_size = parse_ring_size(state, argument);
@@ -410,7 +398,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		parser->has_lines_and_summary = true;
 		break;
 	case KEY_MAX_EVENTS:
-		options->most_lines = parse_number(state, "--max-events", argument, 1, UINT64_MAX);
+		options->most_lines = parse_number(state, "--max_events", argument, 1, UINT64_MAX);
 		break;
 	case 'T':
 		options->has_absolute_times = true;

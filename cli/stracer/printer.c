@@ -201,13 +201,6 @@ static void remark_on_totals(const struct printer *printer)
 		       totals->unknown_calls);
 }
 
-static void complain_of(struct dwarves_error *error)
-{
-	if (error)
-		complain("%s", dwarves_error_message(error));
-	error_free(error);
-}
-
 void printer_finish(struct printer *printer, struct dwarves_error *error)
 {
 	struct out *out = &printer->report.out;
@@ -222,15 +215,15 @@ void printer_finish(struct printer *printer, struct dwarves_error *error)
 
 	struct dwarves_error *write_error = had_failed ? NULL : flush(printer);
 
-	complain_of(error);
-	complain_of(last);
-	complain_of(write_error);
+	complain_on(error);
+	complain_on(last);
+	complain_on(write_error);
 	if (out->failure)
 		out_discard(out);
 	else
 		report_end(&printer->report);
 	if (fclose(stream) != 0 && !complaint(0))
-		complain_of(error_in_file(error_from_errno(errno), printer->name));
+		complain_on(error_in_file(error_from_errno(errno), printer->name));
 	remark_on_totals(printer);
 	summary_free(&printer->summary);
 	decoder_free(printer->decoder);

@@ -28,7 +28,7 @@ struct printer {
 void printer_start(struct printer *printer, const struct options *options, const struct trace_filter *filter,
 		   const struct call_tables *tables);
 
-/* Whether --max-events has been reached. */
+/* Whether --max_events has been reached. */
 bool printer_is_full(const struct printer *printer);
 
 /* Print what is pending, the summary, and @error, which may be NULL and is consumed. */

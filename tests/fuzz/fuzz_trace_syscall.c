@@ -1,7 +1,9 @@
-/* The input is a file of stracer record. No text of a call may hold a control character. */
+/* The input is a file of stracer record, or a kernel's BTF. No text of a call may hold a control character.
+ */
 #include "base/utf8.h"
 #include "fuzz.h"
 #include "syscall/decoder.h"
+#include "syscall/live/kernel_types.h"
 
 static void require_printable(const char *bytes, size_t size)
 {
@@ -57,6 +59,26 @@ static struct dwarves_error *go_on(void *context, uint64_t time)
 	return NULL;
 }
 
+/* Every type that has a name is extracted, and the result must be sound in turn. */
+static void try_kernel_types(const uint8_t *data, size_t size)
+{
+	struct kernel_types kernel = { 0 }, part = { 0 };
+
+	out_bytes(&kernel.bytes, (const char *)data, size);
+
+	struct dwarves_error *error = kernel_types_index(&kernel);
+
+	for (size_t i = 0; i < kernel.named.count; i++)
+		kernel.named.items[i].key = 0;
+	if (!error)
+		error = extract_argument_types(&kernel, &(struct call_tables){ 0 }, &part.bytes);
+	if (!error && kernel_types_index(&part))
+		abort();
+	error_free(error);
+	kernel_types_free(&kernel);
+	kernel_types_free(&part);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	FILE *stream = size ? fmemopen((void *)data, size, "rb") : NULL;
@@ -65,6 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!stream)
 		return 0;
+	try_kernel_types(data, size);
 	decoder = decoder_new(&(struct decoder_opts){
 		.filter = &filter,
 		.listener = { check_call, check_call, check_call, check_event, check_loss, go_on, &decoder },

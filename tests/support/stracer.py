@@ -59,7 +59,7 @@ until grep -q 'tv_sec: 1000' /out/everybody.txt; do usleep 100000; done
 kill -INT $tracer
 wait $tracer
 stracer -p $sleeper -o /out/attached.txt true
-stracer --failure -o /out/failures.txt cat /etc/passwd /no/such >/dev/null 2>&1 || true
+stracer --failure -o /out/failures.txt sh -c "cat /etc/passwd /no/such; $B/subject failures" >/dev/null 2>&1
 """
 
 
@@ -159,6 +159,8 @@ def check_targets(out, has_new_call):
     assert re.fullmatch(r".* sleep/\d+ \w*nanosleep\(.*\) \.\.\.\n", (out / "attached.txt").read_text())
     failures = (out / "failures.txt").read_text()
     assert '"/no/such"' in failures and all(" = -1 E" in line for line in failures.splitlines())
+    assert_in_order(failures, r"write\(fd: 3</etc/passwd>", r"out_fd: 4</etc/group>, in_fd: 3</etc/passwd>",
+                    r"write\(fd: 3</etc/group>", r"out_fd: 4</etc/group>, in_fd: 3</etc/group>")
 
 
 def check_all(out, kernel):

@@ -1,10 +1,10 @@
 /* A perf event for each probe. The kernel removes it when its descriptor is closed, however we end. */
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "bpf/private.h"
 #include "process/permissions.h"
 #include "process/privileges.h"
@@ -14,16 +14,6 @@
 #define CONFIG_SEMAPHORE_SHIFT 32
 
 #define KPROBE_EVENT_MISSED_OFFSET 48
-
-static void allow_many_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 /* Returns 0 or an errno value. */
 static int attach_one(struct attachment *attachment, uint32_t pmu, const struct bpf_site *site, int program,
@@ -83,7 +73,7 @@ struct dwarves_error *attach_single(struct attachment *attachment)
 			     type, sizeof(type)))
 		return permission_error(is_kernel ? NEED_KPROBES : NEED_UPROBES, errno,
 					"cannot attach probes");
-	allow_many_descriptors();
+	raise_descriptor_limit();
 	for (size_t i = 0; i < attachment->count && !error && !attachment->is_cancelled; i++) {
 		if (attachment->sites[i].method)
 			continue;

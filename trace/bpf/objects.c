@@ -12,18 +12,35 @@
 /* The most that Linux 5.1 takes. Only the pages that a failure fills are ever touched. */
 #define LOG_SIZE (UINT32_MAX >> 8)
 
+static bool wants_log(void)
+{
+	return getenv("DWARVES_BPF_LOG");
+}
+
+/* Add to libbpf's own messages, which leave out a verifier's log that goes to our buffer. */
+static PRINTF_LIKE(1, 2) void tell_through_libbpf(const char *format, ...)
+{
+	libbpf_print_fn_t print = libbpf_set_print(NULL);
+	va_list arguments;
+
+	libbpf_set_print(print);
+	va_start(arguments, format);
+	if (print)
+		print(LIBBPF_WARN, format, arguments);
+	va_end(arguments);
+}
+
 struct dwarves_error *object_open(struct bpf_tracer *tracer, struct bpf_object **out)
 {
 	const struct bpf_image *image = tracer->image;
 	struct bpf_object_open_opts opts = { .sz = sizeof(opts), .object_name = image->name };
 
-	if (!getenv("DWARVES_BPF_LOG")) {
+	if (!wants_log())
 		libbpf_set_print(NULL);
-		if (!tracer->log && !(tracer->log = calloc(1, LOG_SIZE)))
-			return error_no_memory();
-		opts.kernel_log_buf = tracer->log;
-		opts.kernel_log_size = LOG_SIZE;
-	}
+	if (!tracer->log && !(tracer->log = calloc(1, LOG_SIZE)))
+		return error_no_memory();
+	opts.kernel_log_buf = tracer->log;
+	opts.kernel_log_size = LOG_SIZE;
 	opts.btf_custom_path = tracer->types;
 	*out = bpf_object__open_mem(image->start, image->end - image->start, &opts);
 	if (!*out)
@@ -68,8 +85,7 @@ struct dwarves_error *object_load(struct bpf_tracer *tracer, struct bpf_object *
 {
 	const char *name = tracer->image->name;
 
-	if (tracer->log)
-		tracer->log[0] = '\0';
+	tracer->log[0] = '\0';
 
 	int number = -bpf_object__load(object);
 
@@ -82,8 +98,11 @@ struct dwarves_error *object_load(struct bpf_tracer *tracer, struct bpf_object *
 
 	if (error)
 		return error_prefix(error, "cannot load BPF programs");
-	if (tracer->log && tracer->log[0])
+	/* Only the log tells the verifier's EACCES from that of a security module. */
+	if (tracer->log[0]) {
+		tell_through_libbpf("%s", tracer->log);
 		return verifier_error(name, tracer->log);
+	}
 	if (number == EINVAL || number == ENOSYS)
 		return error_with_code(
 			DWARVES_ERROR_UNSUPPORTED,

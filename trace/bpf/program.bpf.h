@@ -1,6 +1,6 @@
 /*
- * What every BPF program of ours starts with. It needs no header of the kernel, and one object serves x86-64
- * and arm64. A kernel struct is declared with the members that are read, and KERNEL_TYPE:
+ * What every BPF program of ours starts with. It needs no header of the kernel. IS_ARM64 is 1 or 0, by the
+ * machine that we compile for. A kernel struct is declared with the members that are read, and KERNEL_TYPE:
  *
  *	struct task_struct { int tgid; } KERNEL_TYPE;
  */

@@ -2,6 +2,8 @@
  */
 #include <string.h>
 
+#include "base/bisect.h"
+#include "base/kallsyms_line.h"
 #include "bpf/private.h"
 
 static int by_symbol(const void *a, const void *b)
@@ -12,16 +14,8 @@ static int by_symbol(const void *a, const void *b)
 /* Give @address to the @sites, which are sorted, that have this @symbol. Returns their number. */
 static size_t assign(const site_list *sites, const char *symbol, uint64_t address)
 {
-	size_t low = 0, high = sites->count, found = 0;
+	size_t low = BISECT(i, 0, sites->count, strcmp(sites->items[i]->symbol, symbol) < 0), found = 0;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (strcmp(sites->items[middle]->symbol, symbol) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (; low < sites->count && strcmp(sites->items[low]->symbol, symbol) == 0; low++) {
 		if (!sites->items[low]->address) {
 			sites->items[low]->address = address + sites->items[low]->offset;
@@ -31,25 +25,19 @@ static size_t assign(const site_list *sites, const char *symbol, uint64_t addres
 	return found;
 }
 
-/* Lines read "ffffffffc0a01000 t xfs_file_open\t[xfs]". */
 static void read_symbols(FILE *symbols, const site_list *sites)
 {
 	char line[1024], qualified[1024];
 
 	for (size_t left = sites->count; left && fgets(line, sizeof(line), symbols);) {
-		char *rest;
-		uint64_t address = strtoull(line, &rest, 16);
+		struct kallsyms_line symbol;
 
-		strtok_r(rest, " ", &rest);
-
-		const char *name = strtok_r(NULL, "\t\n", &rest), *module = strtok_r(NULL, "[]\n", &rest);
-
-		if (!address || !name)
+		if (!kallsyms_line_parse(line, &symbol) || !symbol.address)
 			continue;
-		left -= assign(sites, name, address);
-		if (module) {
-			snprintf(qualified, sizeof(qualified), "%s:%s", module, name);
-			left -= assign(sites, qualified, address);
+		left -= assign(sites, symbol.name, symbol.address);
+		if (symbol.module) {
+			snprintf(qualified, sizeof(qualified), "%s:%s", symbol.module, symbol.name);
+			left -= assign(sites, qualified, symbol.address);
 		}
 	}
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <pthread.h>
+#include <pty.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum {
@@ -43,6 +45,82 @@ static void flood(void)
 			exit(1);
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
+}
+
+/* A call that says who made it. */
+static void *mark(void *number)
+{
+	syscall(SYS_getpgid, 5000000 + (long)number);
+	return NULL;
+}
+
+static void *first_thread(void *unused)
+{
+	pthread_t second;
+
+	printf("%d\n", gettid());
+	fflush(stdout);
+	pthread_barrier_wait(&start);
+	mark((void *)1);
+	pthread_create(&second, NULL, mark, (void *)2);
+	pthread_join(second, NULL);
+	if (fork() == 0)
+		_exit(!!mark((void *)3));
+	wait(NULL);
+	return unused;
+}
+
+/* After a byte or the end of its input, thread 1 starts thread 2 and process 3. The main thread is 0. */
+static void family(void)
+{
+	pthread_t first;
+
+	pthread_barrier_init(&start, NULL, 2);
+	pthread_create(&first, NULL, first_thread, NULL);
+	getchar();
+	pthread_barrier_wait(&start);
+	pthread_join(first, NULL);
+	mark(0);
+}
+
+/* Failures with descriptors that were seen before, in another place, and for another file. */
+static void failures(void)
+{
+	int first = open("/etc/passwd", O_RDONLY), second = open("/etc/group", O_RDONLY);
+
+	for (int i = 0; i < 2; i++) {
+		lseek(first, 0, SEEK_SET);
+		write(first, "x", 1);
+		syscall(SYS_sendfile, second, first, NULL, 1);
+		dup2(second, first);
+	}
+}
+
+/* Run a command on a terminal, and press Ctrl-C once it has printed @awaited. Returns its status. */
+static int interrupt(const char *awaited, char **argv)
+{
+	static char text[1 << 20];
+	int terminal, status, is_pressed = 0;
+	ssize_t length = 0, got;
+
+	if (forkpty(&terminal, NULL, NULL, NULL) == 0)
+		_exit(execvp(argv[0], argv));
+	while ((got = read(terminal, text + length, sizeof(text) - 1 - length)) > 0) {
+		length += got;
+		if (!is_pressed && strstr(text, awaited))
+			is_pressed = write(terminal, "\3", 1);
+	}
+	fputs(text, stdout);
+	wait(&status);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 255;
+}
+
+/* As setcap does. @high has a bit for each capability from 32. */
+static int set_capabilities(const char *path, unsigned high)
+{
+	struct vfs_cap_data data = { VFS_CAP_REVISION_2 | VFS_CAP_FLAGS_EFFECTIVE, { { 0 }, { high } } };
+
+	return setxattr(path, "security.capability", &data, sizeof(data), 0);
 }
 
 static void controls(void)
@@ -119,6 +197,16 @@ int main(int argc, char **argv)
 	calls_each = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	if (strcmp(mode, "flood") == 0)
 		flood();
+	else if (strcmp(mode, "mark") == 0)
+		mark((void *)calls_each);
+	else if (strcmp(mode, "family") == 0)
+		family();
+	else if (strcmp(mode, "failures") == 0)
+		failures();
+	else if (strcmp(mode, "interrupt") == 0)
+		return interrupt(argv[2], argv + 3);
+	else if (strcmp(mode, "setcap") == 0)
+		return set_capabilities(argv[3], calls_each);
 	else if (strcmp(mode, "controls") == 0)
 		controls();
 	else if (strcmp(mode, "names") == 0)

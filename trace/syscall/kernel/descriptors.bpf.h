@@ -9,7 +9,7 @@
 
 enum {
 	PROCESS_EPOCHS = 1024,
-	MOST_WALK_STEPS = 64,
+	WALK_STEPS = 8, /* squared */
 	NAME_SIZE = 256,
 	/* Some changes come without a call that we see, as through io_uring or from a file server. */
 	SLOT_NANOSECONDS = 100000000,
@@ -77,16 +77,24 @@ VERIFIED_ONCE int walk_up(struct cpu_ring *ring, struct draft *draft)
 	return ring->dentry == (uint64_t)dentry ? WALK_IS_DONE : add_name(draft, (uint64_t)dentry);
 }
 
-VERIFIED_ONCE int walk_to_root(struct cpu_ring *ring, struct draft *draft)
+VERIFIED_ONCE int walk_further(struct cpu_ring *ring, struct draft *draft)
 {
-#pragma nounroll
-	for (int i = 0; i < MOST_WALK_STEPS; i++) {
-		int result = walk_up(ring, draft);
+	int result = WALK_GOES_ON;
 
-		if (result != WALK_GOES_ON)
-			return result;
-	}
-	return WALK_IS_CUT;
+#pragma nounroll
+	for (int i = 0; i < WALK_STEPS && result == WALK_GOES_ON; i++)
+		result = walk_up(ring, draft);
+	return result;
+}
+
+static __always_inline bool walk_to_root(struct cpu_ring *ring, struct draft *draft)
+{
+	int result = WALK_GOES_ON;
+
+#pragma nounroll
+	for (int i = 0; i < WALK_STEPS && result == WALK_GOES_ON; i++)
+		result = walk_further(ring, draft);
+	return result == WALK_IS_DONE;
 }
 
 struct socket_draft {
@@ -167,47 +175,83 @@ VERIFIED_ONCE int add_open_file(struct cpu_ring *ring, struct draft *draft, uint
 		ring->dentry = (uint64_t)dentry;
 		ring->mount = (uint64_t)mount -
 			      __builtin_preserve_field_info(((struct mount *)0)->mnt, BPF_FIELD_BYTE_OFFSET);
-		if (walk_to_root(ring, draft) == WALK_IS_CUT)
+		if (!walk_to_root(ring, draft))
 			item->flags |= ITEM_IS_CUT;
 	}
 	item_end(draft, item, item->size);
 	return true;
 }
 
-/* Adds nothing if @number is not open. */
-static __always_inline int add_descriptor(struct cpu_ring *ring, struct draft *draft, uint32_t argument,
-					  uint32_t number)
+/* Describe a file that is new to its slot. The slot lacks only its expiry. */
+static __always_inline void fill_slot(struct cpu_ring *ring, struct draft *draft, uint32_t argument,
+				      struct descriptor_slot *slot, uint64_t index)
 {
+	uint64_t start = draft->head.size;
+
+	if (!add_open_file(ring, draft, argument, slot->file, IS_FILTERING ? DESCRIPTOR_SLOTS : index))
+		return;
+	/* A stashed entry may reach another CPU's ring, or none, so it cannot refer to an earlier record. */
+	if (IS_FILTERING) {
+		uint64_t size = draft->head.size - start;
+
+		OPAQUE(size);
+		OPAQUE(start);
+		if (size > KEPT_ITEM_SIZE || start > RECORD_LIMIT)
+			return;
+		bpf_probe_read_kernel(ring->kept_items[index], size, draft->bytes + start);
+		slot->kept_size = size;
+	}
+	slot->expiry = draft->head.time + SLOT_NANOSECONDS;
+}
+
+static __always_inline void add_from_slot(struct cpu_ring *ring, struct draft *draft, uint32_t argument,
+					  uint64_t index)
+{
+	struct item *item = item_begin(draft, LABEL(ITEM_SAME_DESCRIPTOR, argument));
+	uint64_t size = IS_FILTERING ? ring->descriptors[index].kept_size : sizeof(*item);
+
+	if (!item)
+		return;
+	if (IS_FILTERING) {
+		OPAQUE(size);
+		if (size > KEPT_ITEM_SIZE || bpf_probe_read_kernel(item, size, ring->kept_items[index]))
+			return;
+		item->argument = argument;
+	} else {
+		item->slot = index;
+	}
+	draft->head.size += size;
+}
+
+/* Add the first of a @list of the entry's arguments, unless it is not open. Returns the rest of the list. */
+VERIFIED_ONCE int add_descriptor(struct cpu_ring *ring, struct draft *draft, uint32_t list)
+{
+	if (!ring || !draft)
+		return 0;
+
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct fdtable *table = task->files->fdt;
-	uint64_t file = 0;
+	uint32_t argument = list % ARGUMENT_SLOTS, rest = list >> DESCRIPTOR_BITS;
+	uint64_t number = *(uint32_t *)&((struct argument_slots *)&draft->entry.arguments)->slots[argument];
+	uint64_t file;
 
-	if (!ring || !draft || number >= table->max_fds)
-		return 0;
-
-	uint32_t process = task->tgid, epoch = paths_epoch + *process_epoch(process);
-
+	if (number >= table->max_fds)
+		return rest;
 	bpf_probe_read_kernel(&file, sizeof(file), table->fd + number);
 	if (!file)
-		return 0;
-	/* A stashed entry may reach another CPU's ring, or none. */
-	if (settings.is_filtering)
-		return add_open_file(ring, draft, argument, file, DESCRIPTOR_SLOTS);
+		return rest;
 
-	uint32_t index = (number + 8 * process) % DESCRIPTOR_SLOTS;
+	uint32_t process = task->tgid, epoch = paths_epoch + *process_epoch(process);
+	uint64_t index = (number + 8 * process) % DESCRIPTOR_SLOTS;
 	struct descriptor_slot *slot = &ring->descriptors[index];
 
+	OPAQUE(slot);
 	if (slot->file == file && slot->process == process && slot->descriptor == number &&
 	    slot->epoch == epoch && draft->head.time < slot->expiry) {
-		struct item *item = item_begin(draft, LABEL(ITEM_SAME_DESCRIPTOR, argument));
-
-		if (item) {
-			item->slot = index;
-			draft->head.size += sizeof(*item);
-		}
-	} else if (add_open_file(ring, draft, argument, file, index)) {
-		*slot = (struct descriptor_slot){ file, draft->head.time + SLOT_NANOSECONDS, process, number,
-						  epoch };
+		add_from_slot(ring, draft, argument, index);
+	} else {
+		*slot = (struct descriptor_slot){ file, 0, process, number, epoch };
+		fill_slot(ring, draft, argument, slot, index);
 	}
-	return 0;
+	return rest;
 }

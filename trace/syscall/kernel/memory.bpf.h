@@ -8,6 +8,7 @@
 
 enum {
 	MOST_STRINGS = 128,
+	STRING_TURNS = 12, /* squared, it is more than that */
 	MOST_IOVECS = 16,
 	MOST_MESSAGES = 4,
 	SOCKADDR_LIMIT = 128,
@@ -83,7 +84,7 @@ VERIFIED_ONCE int add_bytes(struct draft *draft, uint32_t label, uint64_t addres
 }
 
 /* Whether there was room for it. */
-VERIFIED_ONCE int add_string(struct draft *draft, uint32_t label, uint64_t address)
+static __always_inline int copy_string(struct draft *draft, uint32_t label, uint64_t address)
 {
 	struct item *item = draft ? item_begin(draft, label) : NULL;
 
@@ -104,9 +105,17 @@ VERIFIED_ONCE int add_string(struct draft *draft, uint32_t label, uint64_t addre
 	return true;
 }
 
+VERIFIED_ONCE int add_string(struct draft *draft, uint32_t label, uint64_t address)
+{
+	return copy_string(draft, label, address);
+}
+
 static __always_inline uint64_t word_size(const struct draft *draft)
 {
-	return draft->head.flags & RECORD_IS_COMPAT ? 4 : 8;
+	uint64_t is_compat = draft->head.flags & RECORD_IS_COMPAT;
+
+	OPAQUE(is_compat);
+	return 8 - 4 * is_compat;
 }
 
 static __always_inline bool read_word(const struct draft *draft, uint64_t address, uint64_t *word)
@@ -116,31 +125,44 @@ static __always_inline bool read_word(const struct draft *draft, uint64_t addres
 }
 
 /* Whether the vector goes on. */
-VERIFIED_ONCE int add_string_of_vector(struct draft *draft, uint32_t argument, uint64_t vector,
-				       uint64_t index)
+VERIFIED_ONCE int add_next_string(struct draft *draft, uint32_t argument, struct buffers *strings)
 {
-	uint64_t string;
-
-	if (!draft)
+	if (!draft || !strings || !strings->count)
 		return false;
 
-	uint64_t place = vector + index * word_size(draft);
+	uint64_t place = strings->vector, string;
+	bool is_read = read_word(draft, place, &string);
 
-	if (!read_word(draft, place, &string)) {
-		add_bytes(draft, LABEL(ITEM_END, argument), place, word_size(draft), ITEM_LIMIT);
-		return false;
-	}
+	strings->count--;
+	strings->vector += word_size(draft);
 	if (string)
-		return add_string(draft, LABEL(ITEM_ELEMENT, argument), string);
-	add_bytes(draft, LABEL(ITEM_END, argument), place, 0, 0);
+		return copy_string(draft, LABEL(ITEM_ELEMENT, argument), string);
+
+	struct item *end = item_begin(draft, LABEL(ITEM_END, argument));
+
+	if (end && is_read)
+		item_end(draft, end, 0);
+	else if (end)
+		item_end_in_fault(draft, end, place);
 	return false;
 }
 
-static __always_inline int add_strings(struct draft *draft, uint32_t argument, uint64_t vector)
+VERIFIED_ONCE int add_next_strings(struct draft *draft, uint32_t argument, struct buffers *strings)
 {
 #pragma nounroll
-	for (uint64_t i = 0; i <= MOST_STRINGS; i++)
-		if (!add_string_of_vector(draft, argument, vector, i))
+	for (int i = 0; i < STRING_TURNS; i++)
+		if (!add_next_string(draft, argument, strings))
+			return false;
+	return true;
+}
+
+/* Of @strings, the vector is given. */
+static __always_inline int add_strings(struct draft *draft, uint32_t argument, struct buffers *strings)
+{
+	strings->count = MOST_STRINGS + 1;
+#pragma nounroll
+	for (int i = 0; i < STRING_TURNS; i++)
+		if (!add_next_strings(draft, argument, strings))
 			break;
 	return 0;
 }
@@ -206,21 +228,26 @@ VERIFIED_ONCE int add_message(struct draft *draft, uint32_t argument, uint64_t a
 	return true;
 }
 
-/* One struct mmsghdr. At an exit, its msg_len tells how many bytes arrived. */
-static __always_inline int add_message_of_vector(struct draft *draft, uint32_t argument, uint64_t vector,
-						 uint64_t index, struct buffers *buffers)
+/* An array of struct mmsghdr. At an exit, each msg_len tells how many bytes arrived. */
+static __always_inline int add_messages(struct draft *draft, uint32_t argument, uint64_t address,
+					uint64_t count, struct buffers *buffers)
 {
-
 	if (!draft)
-		return false;
+		return 0;
+#pragma nounroll
+	for (uint64_t i = 0; i < MOST_MESSAGES && i < count; i++) {
+		uint32_t length = UINT32_MAX;
 
-	uint64_t address = vector + index * MMSGHDR_WORDS * word_size(draft), length;
-
-	buffers->bytes = UINT32_MAX;
-	if (draft->head.type == RECORD_EXIT &&
-	    read_word(draft, address + MSG_LEN * word_size(draft), &length))
-		buffers->bytes = (uint32_t)length;
-	return add_message(draft, argument, address, MMSGHDR_WORDS, buffers);
+		if (draft->head.type == RECORD_EXIT &&
+		    bpf_probe_read_user(&length, sizeof(length),
+					(void *)address + MSG_LEN * word_size(draft)))
+			length = UINT32_MAX;
+		buffers->bytes = length;
+		if (!add_message(draft, argument, address, MMSGHDR_WORDS, buffers))
+			break;
+		address += MMSGHDR_WORDS * word_size(draft);
+	}
+	return 0;
 }
 
 /* What execve() was given, from the stack of the new program, where its path lies above the environment. */

@@ -15,11 +15,6 @@ struct {
 	__uint(value_size, sizeof(struct cpu_ring)); /* the loader adds the room for records */
 } cpu_rings SEC(".maps");
 
-/* For a record, and those that may have to come before it. */
-#define ROOM_FOR_EXIT (DRAFT_SIZE + sizeof(struct loss_record) + sizeof(struct thread_record) + STASH_SIZE)
-/* New calls are dropped first, so that those which have begun keep their results. */
-#define ROOM_FOR_ENTRY (ROOM_FOR_EXIT + settings.ring_size / 8)
-
 static __always_inline struct cpu_ring *own_ring(void)
 {
 	uint32_t cpu = bpf_get_smp_processor_id();
@@ -29,38 +24,65 @@ static __always_inline struct cpu_ring *own_ring(void)
 
 static __always_inline struct draft *next_draft(struct cpu_ring *ring)
 {
-	return (struct draft *)((uint8_t *)(ring + 1) + (ring->head & (settings.ring_size - 1)));
+	struct draft *draft = (struct draft *)((uint8_t *)(ring + 1) + (ring->head & settings.ring_mask));
+
+	/* Or clang adds the offset again for each member, since an instruction has only 16 bits for it. */
+	OPAQUE(draft);
+	return draft;
 }
 
-VERIFIED_ONCE int wake_reader(void)
+/* The start of an entry or an exit, in three stores. */
+static __always_inline void start_call_record(struct draft *draft, struct record head, int32_t number)
+{
+	uint64_t *words = (uint64_t *)draft;
+
+	words[0] = head.size | head.type << 16 | (uint64_t)head.flags << 24 | (uint64_t)head.thread << 32;
+	words[1] = head.time;
+	words[2] = (uint32_t)number;
+	asm volatile("" ::: "memory");
+}
+
+/* The record must be visible before the head. x86 keeps stores in order by itself. */
+static __always_inline void publish(struct cpu_ring *ring, uint64_t head)
+{
+	asm volatile("" ::: "memory");
+	if (IS_ARM64)
+		__sync_lock_test_and_set(&ring->head, head);
+	else
+		*(volatile uint64_t *)&ring->head = head;
+}
+
+VERIFIED_ONCE int publish_and_wake(struct cpu_ring *own, uint64_t head)
 {
 	uint64_t nothing = 0;
 
+	if (!own)
+		return 0;
+	if ((own->head ^ head) >= settings.ring_size)
+		own->overhang = head & settings.ring_mask;
+	publish(own, head);
 	bpf_ringbuf_output(&ring, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP);
 	return 0;
 }
 
 static __always_inline void commit(struct cpu_ring *ring, uint64_t size)
 {
-	uint64_t old_head = ring->head, head = old_head + size;
-	bool ends_a_quarter = (old_head ^ head) >= settings.ring_size / 4;
+	uint64_t head = ring->head + size;
+	bool ends_a_quarter = (ring->head ^ head) >= settings.ring_size / 4;
 
-	if (ends_a_quarter && (old_head ^ head) >= settings.ring_size)
-		ring->overhang = head & (settings.ring_size - 1);
-	/* The record must be visible before the head. x86 keeps stores in order by itself. */
-	asm volatile("" ::: "memory");
-	if (settings.is_arm64)
-		__sync_lock_test_and_set(&ring->head, head);
-	else
-		*(volatile uint64_t *)&ring->head = head;
 	if (ends_a_quarter)
-		wake_reader();
+		publish_and_wake(ring, head);
+	else
+		publish(ring, head);
 }
 
-/* The user of a ring has it alone, even on a kernel that lets these programs be preempted. */
-static __always_inline bool acquire(struct cpu_ring *ring, uint64_t room)
+/*
+ * Fails if more than @most_fill bytes wait. The user of a ring has it alone, even on a kernel that lets these
+ * programs be preempted.
+ */
+static __always_inline bool acquire(struct cpu_ring *ring, uint64_t most_fill)
 {
-	if (ring->is_busy || ring->head - *(volatile uint64_t *)&ring->tail + room > settings.ring_size)
+	if (ring->is_busy || ring->head - *(volatile uint64_t *)&ring->tail > most_fill)
 		return false;
 	*(volatile uint32_t *)&ring->is_busy = true;
 	return true;
@@ -76,15 +98,17 @@ static __always_inline void count_loss(struct cpu_ring *ring, uint64_t *counter,
 	if (!ring->first_loss_time)
 		ring->first_loss_time = time;
 	++*counter;
+	ring->thread = 0;
 }
 
 /* Write what the reader must know before the current thread's next record. */
-VERIFIED_ONCE int announce(uint64_t time)
+VERIFIED_ONCE int announce(uint8_t *state, uint64_t time)
 {
 	struct cpu_ring *ring = own_ring();
 
-	if (!ring)
+	if (!ring || !state)
 		return 0;
+	*state |= THREAD_IS_ANNOUNCED;
 	if (ring->first_loss_time) {
 		*(struct loss_record *)next_draft(ring) = (struct loss_record){
 			.head = { sizeof(struct loss_record), RECORD_LOSS, .time = ring->first_loss_time },
@@ -110,12 +134,7 @@ VERIFIED_ONCE int announce(uint64_t time)
 	return 0;
 }
 
-static __always_inline void announce_if_needed(struct cpu_ring *ring, uint32_t thread, uint8_t *state,
-					       bool is_renamed, uint64_t time)
+static __always_inline bool is_news(const struct cpu_ring *ring, uint32_t thread, const uint8_t *state)
 {
-	if (is_renamed || ring->thread != thread || ring->first_loss_time ||
-	    !(*state & THREAD_IS_ANNOUNCED)) {
-		announce(time);
-		*state |= THREAD_IS_ANNOUNCED;
-	}
+	return ring->thread != thread || !(*state & THREAD_IS_ANNOUNCED);
 }

@@ -7,7 +7,8 @@ enum {
 	NUMBER_LIMIT = 1024, /* the last number stands for all that are higher, or negative */
 	VARIANT_LIMIT = 256,
 	VARIANTS_OF_A_CALL = 32,
-	STEP_LIMIT = 4096,
+	STEP_LIMIT = 2048,
+	ARGUMENT_SLOTS = 8,
 
 	ITEM_LIMIT = 4096,
 	/* No item is begun past the limit, so that a record always fits its draft. */
@@ -16,14 +17,14 @@ enum {
 
 	STASH_SLOTS = 4096,
 	STASH_SIZE = 1016,
+	KEPT_ITEM_SIZE = 256,
 };
 
 /* ---- Plans: what to copy for each call ---- */
 
 enum step_action {
-	STEP_DESCRIPTOR,
-	STEP_STRING,
 	STEP_ARRAY,
+	STEP_STRING,
 	STEP_BITS, /* the count is of bits */
 	STEP_STRINGS,
 	STEP_IOVEC,
@@ -47,6 +48,7 @@ struct step {
 	uint8_t count; /* a number, or the argument that has it */
 	uint16_t unit; /* bytes in an element */
 	uint16_t limit;
+	uint16_t next; /* of its run. Step 0 stands for none. */
 };
 
 enum plan_flag {
@@ -55,12 +57,28 @@ enum plan_flag {
 	PLAN_CHANGES_PATHS = 1 << 2,	   /* of anybody's open files */
 	PLAN_CHANGES_THREAD = 1 << 3,	   /* its name or user */
 	PLAN_EXECUTES = 1 << 4,
+	PLAN_HAS_FEW_ARGUMENTS = 1 << 5, /* three at most */
+	PLAN_HAS_OUTPUTS = 1 << 6,	 /* or variants, which may have some */
+	/* Half the cost for calls like write() and read(), whose only step is for `buffer, size` in second
+	 * place. */
+	PLAN_TAKES_BUFFER = 1 << 7,
+	PLAN_FILLS_BUFFER = 1 << 8,
+};
+
+/* A list of arguments has an element in each DESCRIPTOR_BITS, from the lowest: its index and this mark. */
+enum {
+	DESCRIPTOR_BITS = 4,
+	DESCRIPTOR_MARK = 8,
+};
+
+struct plan_runs {
+	uint32_t descriptors; /* the list of those arguments */
+	uint16_t entry, exit; /* the first step of each */
 };
 
 struct plan {
-	uint16_t first_step; /* those of the entry, then those of the exit */
-	uint8_t entry_steps, exit_steps;
-	uint8_t flags;
+	_Alignas(16) struct plan_runs runs;
+	uint16_t flags;
 	uint8_t selector; /* the argument that chooses a variant */
 	uint8_t first_variant, variant_count;
 };
@@ -79,18 +97,22 @@ enum {
 };
 
 struct tracer_settings {
-	uint64_t ring_size; /* a power of two */
+	uint64_t ring_size, ring_mask; /* a power of two, and one less */
+	/* The most bytes that may wait in a ring when such a record is begun. */
+	uint64_t fill_for_entry, fill_for_exit;
 	uint64_t least_duration;
 	uint32_t pid_namespace; /* its inode, or 0 for the outermost */
 	uint32_t held_pid;	/* a command that is not traced before its execve() */
 	uint32_t uid;
-	bool is_arm64, is_system_wide, follows_children, has_uid, has_cgroup;
-	bool failures_only, is_filtering;
+	uint16_t buffer_limit;
+	bool is_system_wide, follows_children, has_uid, has_cgroup, has_uid_or_cgroup;
+	bool failures_only;
 
 	/* For each number: whether either ABI's plan has a flag. Other calls cost only this test. */
 	bool is_wanted[NUMBER_LIMIT];
-	/* Of the native calls, the 32-bit calls, and the variants. */
-	struct plan plans[2 * NUMBER_LIMIT + VARIANT_LIMIT];
+	/* Of the native calls, and then of the 32-bit calls. */
+	struct plan plans[2 * NUMBER_LIMIT];
+	struct plan_runs variant_runs[VARIANT_LIMIT];
 	struct variant_key variants[VARIANT_LIMIT];
 	struct step steps[STEP_LIMIT];
 };
@@ -107,17 +129,25 @@ struct draft {
 	};
 };
 
-/* The buffers of an iovec that are still to be copied. */
+/* A mask is the cheapest bound on an index. */
+struct argument_slots {
+	union {
+		struct call_arguments given;
+		uint64_t slots[ARGUMENT_SLOTS];
+	};
+};
+
+/* The buffers of an iovec, or the strings of a vector, that are still to be copied. */
 struct buffers {
 	uint64_t vector, count;
 	uint64_t bytes; /* that hold data, in all */
 	uint64_t limit; /* for each */
 };
 
-/* The open file whose descriptor_item the reader holds in a slot. */
+/* The open file whose descriptor_item the reader holds in a slot; or with a filter, the ring. */
 struct descriptor_slot {
 	uint64_t file, expiry;
-	uint32_t process, descriptor, epoch, unused;
+	uint32_t process, descriptor, epoch, kept_size;
 };
 
 /*
@@ -137,13 +167,14 @@ struct cpu_ring {
 
 	/* The rest is private to the program. */
 	uint32_t is_busy;
-	uint32_t thread; /* of the last thread_record */
+	uint32_t thread; /* of the last thread_record, or 0 after a loss */
 	uint64_t comm[2];
 	uint64_t dentry, mount; /* how far the walk along a path has come */
 	/* The 512 bytes of stack have no room for these two. */
-	struct call_arguments arguments; /* at an exit */
+	struct argument_slots arguments; /* at an exit */
 	struct buffers buffers;
 	struct descriptor_slot descriptors[DESCRIPTOR_SLOTS];
+	uint8_t kept_items[DESCRIPTOR_SLOTS][KEPT_ITEM_SIZE];
 	struct draft spare;
 	/* The records follow. */
 };

@@ -51,8 +51,8 @@ static __always_inline uint8_t *state_of(uint32_t thread)
 {
 	uint32_t zero = 0;
 	uint8_t *states = bpf_map_lookup_elem(&thread_states, &zero);
-	/* Rotated, so that the threads of a process do not write to one cacheline. */
-	uint64_t index = thread << 6 | thread >> (THREAD_ID_BITS - 6);
+	/* The threads of a process should not write to one cacheline. An odd factor keeps all ids apart. */
+	uint64_t index = thread * UINT64_C(69);
 
 	OPAQUE(index);
 	return states ? states + (index & ((1 << THREAD_ID_BITS) - 1)) : NULL;
@@ -121,14 +121,22 @@ static __always_inline bool is_traced(uint8_t *state, bool is_executing)
 	return *state & THREAD_IS_TRACED;
 }
 
-/* What can change from one call of a thread to the next. */
-static __always_inline bool is_in_scope(const struct cpu_ring *ring)
+VERIFIED_ONCE int is_of_user_and_cgroup(void)
 {
-	if (!ring->is_watched)
-		return false;
 	if (settings.has_uid && (uint32_t)bpf_get_current_uid_gid() != settings.uid)
 		return false;
 	return !settings.has_cgroup || bpf_current_task_under_cgroup(&target_cgroup, 0) == 1;
+}
+
+/* What can change from one call of a thread to the next. */
+static __always_inline bool is_in_scope(const struct cpu_ring *ring)
+{
+	return ring->is_watched && (!settings.has_uid_or_cgroup || is_of_user_and_cgroup());
+}
+
+static __always_inline uint8_t phase_of(const uint8_t *state)
+{
+	return *state & PHASE_MASK;
 }
 
 static __always_inline void set_phase(uint8_t *state, uint8_t phase)

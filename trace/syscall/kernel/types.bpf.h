@@ -11,9 +11,14 @@ SETTINGS(struct tracer_settings);
 
 /*
  * The verifier checks such a function once, whatever its callers, and assumes that its pointers may be NULL.
- * Calls may nest 8 deep, and the copying of a message for a late entry uses all of that.
+ * Calls may nest 8 deep, with 512 bytes of stack in all. The copying of a message for a late entry nests 7.
+ *
+ * Verifying is half of the start-up. A loop is walked once for each turn and each way into it, so long loops
+ * are split into an outer and an inner function, and only call.
+ *
+ * `weak` keeps clang from leaving out an argument that the function does not use, which the verifier refuses.
  */
-#define VERIFIED_ONCE __attribute__((noinline))
+#define VERIFIED_ONCE __attribute__((noinline, weak))
 
 struct pt_regs___x86 {
 	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, orig_ax;

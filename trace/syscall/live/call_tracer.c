@@ -4,7 +4,6 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "bpf/ring.h"
@@ -21,7 +20,10 @@
 /* The kernel's arrays are indexed by 32 bits of bytes. */
 #define MOST_MEMORY_FOR_RINGS (UINT64_C(1) << 31)
 
-extern const struct bpf_image calls_bpf_image;
+/* For a record, and those that may have to come before it. */
+#define ROOM_FOR_RECORD (DRAFT_SIZE + sizeof(struct loss_record) + sizeof(struct thread_record) + STASH_SIZE)
+
+extern const struct bpf_image calls_bpf_image, filtered_calls_bpf_image;
 
 struct call_tracer {
 	struct call_tracer_opts opts;
@@ -31,14 +33,6 @@ struct call_tracer {
 	size_t ring_size, ring_stride, cpu_count;
 	struct trace_losses *told; /* for each CPU */
 };
-
-uint64_t trace_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
 
 uint32_t own_pid_namespace(void)
 {
@@ -64,19 +58,21 @@ static struct dwarves_error *choose_settings(struct call_tracer *tracer)
 
 	if (!settings)
 		return error_no_memory();
-	tracer->is_filtering = filter->failures_only || filter->least_duration;
 	settings->ring_size = tracer->ring_size;
+	settings->ring_mask = tracer->ring_size - 1;
+	settings->fill_for_exit = tracer->ring_size - ROOM_FOR_RECORD;
+	/* New calls are dropped first, so that those which have begun keep their results. */
+	settings->fill_for_entry = settings->fill_for_exit - tracer->ring_size / 8;
 	settings->least_duration = filter->least_duration;
 	settings->pid_namespace = own_pid_namespace();
 	settings->held_pid = opts->target->held_pid;
 	settings->uid = filter->uid;
-	settings->is_arm64 = strcmp(opts->tables->abis[0], "arm64") == 0;
 	settings->is_system_wide = !filter->processes.count && !filter->threads.count;
 	settings->follows_children = opts->target->follows_children;
 	settings->has_uid = filter->has_uid;
 	settings->has_cgroup = opts->target->cgroup >= 0;
+	settings->has_uid_or_cgroup = settings->has_uid || settings->has_cgroup;
 	settings->failures_only = filter->failures_only;
-	settings->is_filtering = tracer->is_filtering;
 
 	const struct plan_opts plan_opts = { opts->selection, opts->buffer_limit, opts->omits_arguments };
 	struct dwarves_error *error = plans_make(opts->tables, &plan_opts, settings);
@@ -163,7 +159,8 @@ static struct dwarves_error *load(struct call_tracer *tracer)
 		return error_from_errno(errno);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 
-	struct dwarves_error *error = bpf_tracer_open_with_types(&calls_bpf_image, path, &tracer->bpf);
+	const struct bpf_image *image = tracer->is_filtering ? &filtered_calls_bpf_image : &calls_bpf_image;
+	struct dwarves_error *error = bpf_tracer_open_with_types(image, path, &tracer->bpf);
 
 	if (!error)
 		error = extract_program_types(tracer->opts.kernel_types,
@@ -186,6 +183,7 @@ struct dwarves_error *call_tracer_open(const struct call_tracer_opts *opts, stru
 	if (!tracer)
 		return error_no_memory();
 	tracer->opts = *opts;
+	tracer->is_filtering = opts->target->filter->failures_only || opts->target->filter->least_duration;
 
 	struct dwarves_error *error = load(tracer);
 

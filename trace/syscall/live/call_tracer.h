@@ -11,6 +11,7 @@
 #include <sys/types.h>
 
 #include "syscall/decoder.h"
+#include "syscall/live/kernel_types.h"
 
 enum {
 	SMALLEST_RING = 32 << 10,
@@ -31,7 +32,7 @@ struct live_target {
 struct call_tracer_opts {
 	const struct live_target *target;
 	const struct call_tables *tables;
-	const struct btf *kernel_types;
+	const struct kernel_types *kernel_types;
 	const struct call_selection *selection;
 	uint16_t buffer_limit;
 	bool omits_arguments;
@@ -59,9 +60,6 @@ struct dwarves_error *call_tracer_stop(struct call_tracer *tracer, const struct 
 
 /* So far. */
 struct trace_losses call_tracer_losses(const struct call_tracer *tracer);
-
-/* Nanoseconds, as records have them. */
-uint64_t trace_time(void);
 
 /* The inode of our PID namespace, or 0 for the outermost. */
 uint32_t own_pid_namespace(void);

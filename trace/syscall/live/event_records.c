@@ -4,50 +4,35 @@
 enum {
 	STRINGS_LIMIT = 32 << 10,
 	LONGEST_STRING = 8 << 10,
-	UNKNOWN_USER = -1,
 };
-
-/* What /proc says of @task, or said of its parent. It is asked again if @is_stale. NULL when out of memory.
- */
-static struct thread_record *known_thread(struct event_tracer *tracer, const struct task *task, bool is_stale)
-{
-	struct thread_record *thread = map_get(&tracer->threads, (uintptr_t)task);
-
-	if (!thread) {
-		thread = arena_zalloc(&tracer->arena, sizeof(*thread));
-		if (!thread || !map_put(&tracer->threads, (uintptr_t)task, thread))
-			return NULL;
-		thread->uid = UNKNOWN_USER;
-		snprintf(thread->comm, sizeof(thread->comm), "%s", task->tid ? "?" : "swapper");
-		is_stale = true;
-	}
-	if (is_stale && task->tid)
-		read_thread(task->tid, thread);
-	return thread;
-}
 
 static struct dwarves_error *follow_task(struct event_tracer *tracer, const struct perf_record *record)
 {
-	struct task *task, *parent;
-	struct dwarves_error *error = system_apply(tracer->system, record);
-	bool is_fork = record->type == PERF_RECORD_FORK;
+	/* Only call chains need the mappings, which are kept for every process that there has been. */
+	struct dwarves_error *error = tracer->has_chains ? system_apply(tracer->system, record) : NULL;
 
-	if (error || !(is_fork || (record->type == PERF_RECORD_COMM && record->comm.is_exec)))
-		return error;
-	error = system_task(tracer->system, record->pid, record->tid, &task);
-	if (!error && is_fork)
-		error = system_task(tracer->system, record->task.parent_pid, record->task.parent_tid,
-				    &parent);
-	if (error)
+	if (error || (record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_COMM))
 		return error;
 
-	const struct thread_record *inherited = is_fork ? known_thread(tracer, parent, false) : NULL;
-	struct thread_record *thread = known_thread(tracer, task, !is_fork);
+	struct thread_record *thread = known_thread(&tracer->threads, record->pid, record->tid);
 
-	if (!thread || (is_fork && !inherited))
+	if (!thread)
 		return error_no_memory();
-	if (is_fork)
-		*thread = *inherited;
+	if (record->type == PERF_RECORD_FORK) {
+		const struct thread_record *parent =
+			known_thread(&tracer->threads, record->task.parent_pid, record->task.parent_tid);
+
+		if (!parent)
+			return error_no_memory();
+		/* A parent that was gone before we could ask /proc tells nothing. */
+		if (parent->tid)
+			*thread = *parent;
+	} else {
+		if (record->comm.is_exec)
+			read_thread(record->tid, thread);
+		strncpy(thread->comm, record->comm.name, sizeof(thread->comm) - 1);
+	}
+	thread->pid = record->pid;
 	return NULL;
 }
 
@@ -143,12 +128,15 @@ static struct dwarves_error *add_frame(struct out *out, const struct location *f
 }
 
 static struct dwarves_error *add_frames(struct event_tracer *tracer, const struct open_event *event,
-					const struct task *task, const struct perf_sample *sample,
-					size_t record_start, struct event_record *record)
+					const struct perf_sample *sample, size_t record_start,
+					struct event_record *record)
 {
 	struct chain *chain = &tracer->chain;
+	struct task *task;
 	struct dwarves_error *error = event->is_for_calls ? NULL : read_kernel(tracer);
 
+	if (!error)
+		error = system_task(tracer->system, sample->pid, sample->tid, &task);
 	if (!error)
 		error = chain_walk(tracer->system, task->space, sample, host_machine(), chain);
 	/* The chain of a call starts in the program, and not at the tracepoint. */
@@ -169,12 +157,11 @@ static struct dwarves_error *add_sample(struct event_tracer *tracer, const struc
 {
 	const struct open_event *event = &tracer->events.items[sample->event->index];
 	struct out *out = &tracer->records;
-	struct task *task;
-	struct dwarves_error *error = system_task(tracer->system, sample->pid, sample->tid, &task);
-	const struct thread_record *known = error ? NULL : known_thread(tracer, task, false);
+	struct dwarves_error *error = NULL;
+	const struct thread_record *known = known_thread(&tracer->threads, sample->pid, sample->tid);
 
 	if (!known)
-		return error ?: error_no_memory();
+		return error_no_memory();
 
 	/* The kernel has seen to the rest of the target. */
 	const struct trace_filter *wanted = tracer->opts.target->filter;
@@ -195,13 +182,11 @@ static struct dwarves_error *add_sample(struct event_tracer *tracer, const struc
 					      .time = sample->time };
 	record.thread.tid = sample->tid;
 	record.thread.pid = sample->pid;
-	if (task->has_comm)
-		strncpy(record.thread.comm, task->comm, sizeof(record.thread.comm) - 1);
 	out_repeat(out, '\0', sizeof(record) + (event->is_for_calls ? 2 : 0));
 	if (!event->is_for_calls)
 		add_fields(tracer, event, sample->raw, start, &record);
 	if (event->chain.depth)
-		error = add_frames(tracer, event, task, sample, start, &record);
+		error = add_frames(tracer, event, sample, start, &record);
 	out_repeat(out, '\0', round_up(out->length, 8) - out->length);
 	if (out->failure)
 		return error ?: error_no_memory();

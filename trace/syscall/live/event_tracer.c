@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "base/text_file.h"
 #include "perf/procfs.h"
 #include "process/permissions.h"
@@ -183,6 +184,7 @@ static struct dwarves_error *open_session(struct event_tracer *tracer)
 	const struct live_target *wanted = tracer->opts.target;
 	const struct trace_filter *filter = wanted->filter;
 	struct session_event *events = arena_zalloc(&tracer->arena, tracer->events.count * sizeof(*events));
+	bool follows_only_threads = !wanted->follows_children && filter->processes.count;
 	struct out cpus = { 0 };
 
 	for (size_t i = 0; i < filter->cpus.count; i++)
@@ -197,11 +199,12 @@ static struct dwarves_error *open_session(struct event_tracer *tracer)
 		const struct open_event *event = &tracer->events.items[i];
 
 		events[i] = (struct session_event){ attributes_of(event), event->name, event->filter };
+		events[i].attr.inherit_thread = follows_only_threads;
 	}
 	events[0].attr.comm = events[0].attr.comm_exec = events[0].attr.task = true;
-	events[0].attr.mmap = events[0].attr.mmap2 = has_chains(tracer);
+	events[0].attr.mmap = events[0].attr.mmap2 = tracer->has_chains;
 
-	size_t default_pages = has_chains(tracer) ? RING_PAGES_FOR_STACKS : RING_PAGES;
+	size_t default_pages = tracer->has_chains ? RING_PAGES_FOR_STACKS : RING_PAGES;
 	const struct session_target target = {
 		.pids = (const int32_t *)filter->processes.items,
 		.pid_count = filter->processes.count,
@@ -209,7 +212,7 @@ static struct dwarves_error *open_session(struct event_tracer *tracer)
 		.tid_count = filter->threads.count,
 		.cpus = *cpu_list ? cpu_list : NULL,
 		.cgroup = wanted->cgroup >= 0 ? &wanted->cgroup : NULL,
-		.inherits = wanted->follows_children,
+		.inherits = wanted->follows_children || follows_only_threads,
 		.starts_at_exec = wanted->is_held_target,
 		.ring_pages = wanted->ring_size ? divide_up(wanted->ring_size, sysconf(_SC_PAGESIZE))
 						: default_pages,
@@ -259,6 +262,7 @@ struct dwarves_error *event_tracer_open(const struct event_tracer_opts *opts, st
 
 	struct dwarves_error *error = find_events(tracer);
 
+	tracer->has_chains = has_chains(tracer);
 	if (!error)
 		error = system_new(&live, &tracer->system);
 	if (!error)
@@ -280,7 +284,7 @@ void event_tracer_close(struct event_tracer *tracer)
 		tracepoint_free(tracer->events.items[i].tracepoint);
 	vector_free(&tracer->events);
 	vector_free(&tracer->chain.frames);
-	map_free(&tracer->threads);
+	known_threads_free(&tracer->threads);
 	out_discard(&tracer->records);
 	arena_free(&tracer->arena);
 	free(tracer);
@@ -293,11 +297,11 @@ int event_tracer_descriptor(const struct event_tracer *tracer)
 
 struct dwarves_error *event_tracer_start(struct event_tracer *tracer)
 {
-	tracer->last_drain = trace_time();
+	tracer->last_drain = monotonic_ns();
 
 	struct dwarves_error *error = session_enable(tracer->session);
 
-	return !error && has_chains(tracer) ? read_processes(tracer) : error;
+	return !error && tracer->has_chains ? read_processes(tracer) : error;
 }
 
 /* ---- Reading ---- */
@@ -307,6 +311,7 @@ static struct dwarves_error *pass_on(struct event_tracer *tracer, const struct b
 	struct dwarves_error *error = NULL;
 
 	tracer->records.length = 0;
+	known_threads_age(&tracer->threads);
 	for (const struct perf_record *record; !error && (record = session_next(tracer->session));)
 		error = event_records_add(tracer, record);
 	if (error || !tracer->records.length)

@@ -5,6 +5,7 @@
 #include "perf/tracepoint.h"
 #include "process/chain.h"
 #include "syscall/live/event_tracer.h"
+#include "syscall/live/known_threads.h"
 
 struct open_event {
 	struct tracepoint *tracepoint;
@@ -22,8 +23,9 @@ struct event_tracer {
 	uint64_t last_drain, lost;
 
 	struct system *system;
+	bool has_chains;
 	bool has_kernel;
-	struct map threads; /* a thread_record for each struct task, with what /proc said */
+	struct known_threads threads;
 	struct chain chain;
 	struct out records;
 };

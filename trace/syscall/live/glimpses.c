@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "perf/procfs.h"
 #include "syscall/live/call_tracer.h"
 
@@ -52,7 +53,7 @@ struct glimpser {
 static struct dwarves_error *glimpse_thread(void *context, int32_t tid)
 {
 	const struct glimpser *glimpser = context;
-	uint64_t time = trace_time();
+	uint64_t time = monotonic_ns();
 	struct thread_record thread = { .head = { sizeof(thread), RECORD_THREAD, 0, tid, time } };
 	struct entry_record entry = {
 		.head = { sizeof(entry), RECORD_ENTRY, RECORD_IS_LATE | RECORD_IS_GLIMPSE, tid, time },

@@ -1,8 +1,8 @@
 #include "syscall/live/own_tables.h"
 
-#include <bpf/btf.h>
 #include <errno.h>
 
+#include "base/text_file.h"
 #include "process/permissions.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -10,6 +10,17 @@
 static struct span text_from(const struct out *out, size_t start)
 {
 	return (struct span){ (const uint8_t *)out->text + start, out->length - start };
+}
+
+static struct dwarves_error *read_kernel_types(struct kernel_types *kernel)
+{
+	struct dwarves_error *error = text_file_read_bytes(KERNEL_BTF, &kernel->bytes);
+	int number = error ? dwarves_error_errno(error) : 0;
+
+	if (!number || number == ENOMEM)
+		return error ?: kernel_types_index(kernel);
+	error_free(error);
+	return permission_error(NEED_KERNEL_BTF, number, "cannot read " KERNEL_BTF);
 }
 
 struct dwarves_error *own_tables_make(struct own_tables *own)
@@ -28,17 +39,15 @@ struct dwarves_error *own_tables_make(struct own_tables *own)
 					  : tables_add(own->tables, text_from(&own->text, built_in));
 	if (error)
 		return error;
-	own->kernel = btf__parse_raw(KERNEL_BTF);
-	if (!own->kernel)
-		return permission_error(NEED_KERNEL_BTF, errno, "cannot read " KERNEL_BTF);
-	error = extract_argument_types(own->kernel, own->tables, &own->btf);
+	error = read_kernel_types(&own->kernel)
+			?: extract_argument_types(&own->kernel, own->tables, &own->btf);
 	return error ?: tables_read_types(own->tables, text_from(&own->btf, 0));
 }
 
 void own_tables_free(struct own_tables *own)
 {
 	tables_free(own->tables);
-	btf__free(own->kernel);
+	kernel_types_free(&own->kernel);
 	out_discard(&own->text);
 	out_discard(&own->btf);
 }

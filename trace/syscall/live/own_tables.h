@@ -2,12 +2,12 @@
 #pragma once
 
 #include "syscall/blocks.h"
-#include "syscall/tables.h"
+#include "syscall/live/kernel_types.h"
 
 struct own_tables {
 	struct call_tables *tables;
 	struct out text, btf; /* what they were read from */
-	struct btf *kernel;   /* all of the kernel's types */
+	struct kernel_types kernel;
 };
 
 /* Start with a zeroed one, and free it whatever the result. */
@@ -22,11 +22,3 @@ struct dwarves_error *own_tables_write(const struct own_tables *own, const struc
  * see the kernel's addresses; without it there are none.
  */
 struct dwarves_error *describe_new_calls(const struct call_tables *tables, struct out *text);
-
-/* Append BTF with those of the @kernel's types that @tables name, and all that they hold. */
-struct dwarves_error *extract_argument_types(const struct btf *kernel, const struct call_tables *tables,
-					     struct out *btf);
-
-/* Likewise the structs that a BPF @program reads. libbpf would search all of the kernel's for each one. */
-struct dwarves_error *extract_program_types(const struct btf *kernel, const struct btf *program,
-					    struct out *btf);

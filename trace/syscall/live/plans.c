@@ -9,16 +9,20 @@ enum {
 struct planner {
 	const struct plan_opts *opts;
 	struct tracer_settings *settings;
-	size_t step_count, variant_count;
+	size_t last_step, variant_count;
+	uint16_t *link; /* where the next step of the present run is noted */
 	bool copies_descriptors, is_full;
 };
 
 static void add_step(struct planner *planner, struct step step)
 {
-	if (planner->step_count == STEP_LIMIT)
+	if (planner->last_step == STEP_LIMIT - 1) {
 		planner->is_full = true;
-	else
-		planner->settings->steps[planner->step_count++] = step;
+		return;
+	}
+	*planner->link = ++planner->last_step;
+	planner->settings->steps[planner->last_step] = step;
+	planner->link = &planner->settings->steps[planner->last_step].next;
 }
 
 static void choose_count(const struct signature *signature, const struct argument *argument,
@@ -47,7 +51,7 @@ static bool choose_action(const struct planner *planner, const struct argument *
 	};
 	const struct kind *kind = &argument->kind;
 
-	step->action = actions[kind->form] ?: STEP_ARRAY;
+	step->action = actions[kind->form]; /* STEP_ARRAY for all others */
 	step->unit = kind->form == FORM_STRUCT ? kind->type->size : kind->size;
 	switch (kind->form) {
 	case FORM_BUFFER:
@@ -90,7 +94,8 @@ static void add_memory_step(struct planner *planner, const struct signature *sig
 		add_step(planner, step);
 }
 
-static void add_entry_step(struct planner *planner, const struct signature *signature, size_t index)
+static void add_entry_step(struct planner *planner, const struct signature *signature, size_t index,
+			   struct plan_runs *runs)
 {
 	const struct argument *argument = &signature->arguments[index];
 	const struct kind *kind = &argument->kind;
@@ -99,7 +104,7 @@ static void add_entry_step(struct planner *planner, const struct signature *sign
 		add_memory_step(planner, signature, index, 0);
 	} else if (argument->direction == BY_VALUE &&
 		   (kind->form == FORM_DESCRIPTOR || kind->form == FORM_DIRECTORY)) {
-		add_step(planner, (struct step){ .action = STEP_DESCRIPTOR, .argument = index });
+		runs->descriptors = runs->descriptors << DESCRIPTOR_BITS | DESCRIPTOR_MARK | index;
 		planner->copies_descriptors = true;
 	} else if (kind->form == FORM_MESSAGE) {
 		/* The start of a header that is to be filled tells how much room its address has. */
@@ -123,22 +128,42 @@ static uint8_t exit_condition(enum direction direction)
 	}
 }
 
-static void add_steps(struct planner *planner, const struct signature *signature, struct plan *plan)
+static void add_steps(struct planner *planner, const struct signature *signature, struct plan_runs *runs)
 {
-	plan->first_step = planner->step_count;
+	planner->link = &runs->entry;
 	for (size_t i = 0; i < signature->argument_count; i++)
-		add_entry_step(planner, signature, i);
-	plan->entry_steps = planner->step_count - plan->first_step;
+		add_entry_step(planner, signature, i, runs);
+	planner->link = &runs->exit;
 	for (size_t i = 0; i < signature->argument_count; i++)
 		if (exit_condition(signature->arguments[i].direction))
 			add_memory_step(planner, signature, i,
 					exit_condition(signature->arguments[i].direction));
-	plan->exit_steps = planner->step_count - plan->first_step - plan->entry_steps;
+}
+
+/* Whether a run is of one step, for bytes that the second argument points to and the third counts. */
+static bool is_plain_buffer(const struct planner *planner, uint16_t run, uint8_t flags)
+{
+	const struct step plain = { STEP_ARRAY, flags,	   .argument = 1,
+				    .count = 2, .unit = 1, .limit = planner->opts->buffer_limit };
+
+	return run && memcmp(&planner->settings->steps[run], &plain, sizeof(plain)) == 0;
+}
+
+static void choose_shortcuts(const struct planner *planner, struct plan *plan)
+{
+	if (is_plain_buffer(planner, plan->runs.entry, 0))
+		plan->flags |= PLAN_TAKES_BUFFER;
+	if (is_plain_buffer(planner, plan->runs.exit, STEP_IF_SUCCEEDED | STEP_COUNT_UP_TO_RESULT))
+		plan->flags |= PLAN_FILLS_BUFFER;
 }
 
 static void plan_call(struct planner *planner, const struct call *call, struct plan *plan)
 {
-	add_steps(planner, &call->signature, plan);
+	add_steps(planner, &call->signature, &plan->runs);
+	if (plan->runs.exit || call->variants)
+		plan->flags |= PLAN_HAS_OUTPUTS;
+	if (!call->variants && !call->is_compat)
+		choose_shortcuts(planner, plan);
 	plan->selector = call->selector;
 	plan->first_variant = planner->variant_count;
 	for (const struct variant *variant = call->variants; variant; variant = variant->next) {
@@ -149,7 +174,7 @@ static void plan_call(struct planner *planner, const struct call *call, struct p
 			return;
 		}
 		planner->settings->variants[index] = (struct variant_key){ variant->mask, variant->value };
-		add_steps(planner, variant->signature, &planner->settings->plans[2 * NUMBER_LIMIT + index]);
+		add_steps(planner, variant->signature, &planner->settings->variant_runs[index]);
 		plan->variant_count++;
 	}
 }
@@ -175,12 +200,15 @@ struct dwarves_error *plans_make(const struct call_tables *tables, const struct 
 {
 	struct planner planner = { opts, settings };
 
+	settings->buffer_limit = opts->buffer_limit;
 	for (size_t i = 0; i < 2 * NUMBER_LIMIT; i++) {
 		const struct call *call = tables->calls[i / NUMBER_LIMIT][i % NUMBER_LIMIT];
 
 		if (!opts->selection->has[i / NUMBER_LIMIT][i % NUMBER_LIMIT])
 			continue;
 		settings->plans[i].flags = PLAN_IS_SELECTED;
+		if (call && call->signature.argument_count <= 3)
+			settings->plans[i].flags |= PLAN_HAS_FEW_ARGUMENTS;
 		if (call && !opts->omits_arguments)
 			plan_call(&planner, call, &settings->plans[i]);
 	}
@@ -189,8 +217,6 @@ struct dwarves_error *plans_make(const struct call_tables *tables, const struct 
 			changes_of(&planner, tables->calls[i / NUMBER_LIMIT][i % NUMBER_LIMIT]);
 		settings->is_wanted[i % NUMBER_LIMIT] |= settings->plans[i].flags != 0;
 	}
-	/* sigreturn() leaves with the number -1. */
-	settings->is_wanted[NUMBER_LIMIT - 1] = true;
 	return planner.is_full ? error_with_code(DWARVES_ERROR_LIMIT, "the tables have too many arguments")
 			       : NULL;
 }
