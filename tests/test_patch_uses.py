@@ -14,6 +14,7 @@ from support import command, run
 PATCHED = r"\d+ -> \d+ bytes"
 LIBCLANGS = [None, "libclang-14.so.1"]
 BYTES = "as bytes|over bytes|leads to bytes"
+CONSTANT, VARIABLE, DISTANCE = "compared with a constant", "compared with a variable", "distance between"
 
 C_CASES = {
     "designated": ("struct @ w = { .c = 1, .b = 2 }, z = { 0 }; printf(\"%d %d\", w.c, z.c);", PATCHED),
@@ -76,6 +77,9 @@ C_CASES = {
     "in_list_elsewhere": ("kept = &v; SHOW(*(struct @ *)kept); printf(\"%d\", kept_word());", BYTES),
     "overlay_in_list": ("static struct { void *value; } n; n.value = &v; struct @_raw { long w[3]; } *raw = n.value;"
                         "printf(\"%ld\", raw->w[1]);", "taken for struct"),
+    "room_in_list": ("struct @_state { long n; }; struct job *job = job_with_room(0);"
+                     "job->data = &v; SHOW(*(struct @ *)job->data); job = job_with_room(sizeof(struct @_state));"
+                     "struct @_state *state = job->data; state->n = 1;", PATCHED),
     "freed_with_header": ("struct @ *p = counted_alloc(sizeof(*p)); *p = v; SHOW(*p); counted_free(p);", PATCHED),
     "freed_and_read": ("struct @ *p = malloc(sizeof(*p)); *p = v; printf(\"%d\", sum_and_free(p));", BYTES),
     "allocated_from_file": ("struct @ *p = alloc_from(stdin); SHOW(*p);", "file's bytes"),
@@ -114,6 +118,82 @@ C_CASES = {
     "size_added": ("size_t size = 4; size += sizeof(v); if (size != 28) puts(\"format\");", "compared with a"),
     "size_as_enum": ("enum { SIZE = sizeof(v) }; if (SIZE != 24) puts(\"format\");", "compared with a constant"),
     "array_length": ("struct @ t[24]; size_t n = sizeof(t) / sizeof(*t); if (n != 24) puts(\"count\");", PATCHED),
+    "size_at_limit": ("_Static_assert(sizeof(v) + 4 <= 28, \"fits\");", PATCHED),
+    "size_plus": ("if (sizeof(v) + 4 != 28) puts(\"format\");", CONSTANT),
+    "copy_plus": ("size_t size = sizeof(v); if (size + 4 != 28) puts(\"format\");", CONSTANT),
+    "copy_in_steps": ("size_t size = sizeof(v), words = size >> 3; words *= 2; if (7 - words > 1) puts(\"few\");",
+                      CONSTANT),
+    "copy_as_truth": ("size_t size = sizeof(v); if (size % 16) puts(\"odd\");", CONSTANT),
+    "copy_in_macro": ("\n#define @_OFF(n) ((n) + 4 != 28)\nint size = sizeof(v); if (@_OFF(size)) puts(\"format\");",
+                      CONSTANT),
+    "copy_elsewhere": ("printf(\"%d\", padded(sizeof(v)) == 32);", CONSTANT),
+    "copy_in_table": ("static int sizes[] = { 1, sizeof(v) }; if (sizes[1] - 24) puts(\"format\");", CONSTANT),
+    "copy_by_pointer": ("size_t size, *out = &size; *out = sizeof(v); if (size < 20) puts(\"small\");", CONSTANT),
+    "copy_to_callback": ("int (*kind)(size_t) = kind_of_size; printf(\"%d\", kind(sizeof(v)));", CONSTANT),
+    "size_times_count": ("if (v.c * sizeof(v) > 60) puts(\"long\");", CONSTANT),
+    "size_divides": ("if (v.c * 24 % sizeof(v)) puts(\"cut\");", CONSTANT),
+    "copy_far_below": ("size_t size = sizeof(v); if (2 * size + 4 > 100 || size % 8 || !size) puts(\"odd\");", PATCHED),
+    "overflow_guard": ("\n#define @_MOST ((size_t)-1)\n#define @_CHECK(test) if (test) puts(\"no\")\n"
+                       "size_t n = v.c; @_CHECK(n > @_MOST / sizeof(v)); @_CHECK(n * sizeof(v) == 0);", PATCHED),
+    "size_and_variable": ("size_t wanted = 24; if (sizeof(v) != wanted) puts(\"format\");", VARIABLE),
+    "copy_and_variable": ("int size = sizeof(v); if (v.c * 7 < size + 1) puts(\"short\");", VARIABLE),
+    "size_and_argument": ("printf(\"%d\", is_same(sizeof(v), 24));", VARIABLE),
+    "size_as_case": ("switch (v.c * 8) { case sizeof(v): puts(\"one\"); }", "compared with a"),
+    "size_and_itself": ("size_t size = sizeof(v); if (size != sizeof(v)) puts(\"never\");", PATCHED),
+    "size_and_changed": ("size_t size = sizeof(v); if (v.c) size = 24; if (size != sizeof(v)) puts(\"other\");",
+                         VARIABLE),
+    "element_distance": ("struct @ t[2]; printf(\"%td\", (char *)&t[1] - (char *)&t[0]);", DISTANCE),
+    "next_as_number": ("struct @ *p = &v; printf(\"%zu\", (size_t)(p + 1) - (size_t)p);", DISTANCE),
+    "column_distance": ("struct @ t[2]; printf(\"%td\", &t[1].b - &t[0].b);", DISTANCE),
+    "distance_of_copies": ("struct @ *p = &v; char *a = (char *)p, *b = (char *)(p + 1); printf(\"%td\", b - a);",
+                           DISTANCE),
+    "distance_of_numbers": ("struct @ t[2]; size_t a = (size_t)t, b = (size_t)&t[1]; printf(\"%zu\", b - a);",
+                            DISTANCE),
+    "distance_to_copy": ("struct @ t[2]; void *a = t; printf(\"%td\", (char *)&t[1] - (char *)a);", DISTANCE),
+    "distance_elsewhere": ("struct @ t[2]; printf(\"%ld\", bytes_between(t, t + 1));", DISTANCE),
+    "distance_compared": ("struct @ t[2]; printf(\"%d\", (char *)t + 24 == (char *)&t[1]);", DISTANCE),
+    "distance_from_null": ("printf(\"%zu\", (size_t)((struct @ *)0 + 1));", DISTANCE),
+    "elements_counted": ("struct @ t[3], *p = &t[2]; size_t n = ((char *)p - (char *)t) / sizeof(*p);"
+                         "memset(t, 0, (char *)p - (char *)t); printf(\"%td %d\", p - t, n == 2);", PATCHED),
+    "union_of_bytes": ("union { struct @ *s; unsigned char *b; } u; u.s = &v; printf(\"%d\", u.b[8]);", BYTES),
+    "union_of_words": ("union { struct @ *s; int *w; } u = { &v }; printf(\"%d\", u.w[2]);", "shares its"),
+    "union_of_views": ("struct @_raw { long w[3]; }; union { struct @ *s; struct @_raw *r; } u = { .s = &v };"
+                       "printf(\"%ld\", u.r->w[1]);", "shares its"),
+    "union_from_bytes": ("static char disk[24] = { [8] = 2 }; union { struct @ *s; char *b; } u; u.b = disk;"
+                         "SHOW(*u.s);", BYTES),
+    "union_of_untyped": ("union { void *p; char *b; } u; u.p = &v; printf(\"%d\", u.b[8]);", BYTES),
+    "union_of_number": ("union { struct @ *s; size_t at; } u = { &v }; printf(\"%d\", ((char *)u.at)[8]);", BYTES),
+    "union_of_structs": ("struct { int n; union { struct { long n; struct @ *s; } one; char *all[2]; }; } h;"
+                         "h.one.s = &v; printf(\"%d\", h.all[1][8]);", BYTES),
+    "union_against_tag": ("struct { int tag; union { struct @ *s; char *b; } u; } h = { 1 }; h.u.b = 0; h.u.s = &v;"
+                          "if (h.tag) printf(\"%d\", h.u.b[8]);", BYTES),
+    "union_with_tag": ("struct { int tag; union { struct @ *s; const char *b; }; } t[2] = { { 0, { &v } } };"
+                       "t[1].tag = 1; t[1].b = \"text\";"
+                       "for (int i = 0; i < 2; i++) if (t[i].tag) puts(t[i].b); else SHOW(*t[i].s);", PATCHED),
+    "union_with_methods": ("struct @_io { int (*put)(struct @_io *); union { struct @ *s; FILE *f; } to; } one, other;"
+                           "struct @_io *p = &one, *q = &other; one.to.s = &v; other.to.f = stdout;"
+                           "SHOW(*p->to.s); fflush(q->to.f);", PATCHED),
+    "union_in_turn": ("union { struct @ *s; const char *b; } u; u.b = \"text\"; puts(u.b); u.s = &v; SHOW(*u.s);",
+                      PATCHED),
+    "pointer_copied": ("struct @ *p = &v; char *b; memcpy(&b, &p, sizeof(p)); printf(\"%d\", b[8]);", BYTES),
+    "from_first": ("printf(\"%d\", ((char *)&v.a)[8]);", BYTES),
+    "from_first_copy": ("unsigned char *p = (unsigned char *)&v.a; printf(\"%d\", p[8]);", BYTES),
+    "from_first_elsewhere": ("printf(\"%d\", byte_at(&v.a, 4));", BYTES),
+    "from_first_written": ("fwrite(&v.a, 1, sizeof(v), stdout);", "one range"),
+    "from_first_by_length": ("char raw[24]; memcpy(raw, &v.a, v.c * 4); printf(\"%d\", raw[8]);", BYTES),
+    "from_first_as_words": ("unsigned *p = (unsigned *)&v.a; printf(\"%u\", p[2]);", BYTES),
+    "from_first_as_struct": ("struct @_raw { long w[3]; } *r = (void *)&v.a; printf(\"%ld\", r->w[1]);", BYTES),
+    "from_first_struct": ("struct @ { struct { int n; } a; long b; int c; };|static struct @ w = { .b = 2 };"
+                          "printf(\"%d\", byte_at(&w.a, 8));", BYTES),
+    "from_first_array": ("struct @ { char a[4]; long b; int c; };|static struct @ w = { .b = 2 }; char *p = w.a;"
+                         "printf(\"%d\", p[8]);", BYTES),
+    "first_array_with_size": ("struct @ { char a[4]; long b; int c; };|static struct @ w = { .b = 2 };"
+                              "size_t size = sizeof(w); fwrite(w.a, 1, size, stdout);", BYTES),
+    "from_second": ("printf(\"%d\", byte_at(&v.b, 8));", BYTES),
+    "first_alone": ("char raw[4], *p = (char *)&v.a; copy(raw, &v.a, sizeof(v.a)); fwrite(&v.a, 4, 1, stdout);"
+                    "printf(\"%d %d\", raw[0], p[3]);", PATCHED),
+    "first_as_text": ("struct @ { char a[4]; long b; int c; };|struct @ w; strcpy(w.a, \"abc\"); puts(w.a);"
+                      "printf(\"%d\", byte_at(w.a, 2));", PATCHED),
     "extended": ("struct @ { int a; long b; char c[4]; };|struct @ *p = malloc(sizeof(*p) + 40); p->b = 5;"
                  "for (int i = 0; i < 30; i++) p->c[i] = 1; printf(\"%ld\", p->b);", PATCHED),
 }
@@ -154,6 +234,12 @@ CXX_CASES = {
     "lambda_result": ("auto get = [&]() -> void * { return &v; }; printf(\"%d\", byte_at(get(), 4));", BYTES),
     "out_reference": ("auto set = [&](void *&out) { out = &v; }; void *p; set(p); printf(\"%d\", byte_at(p, 4));",
                       BYTES),
+    "size_as_constexpr": ("constexpr auto size = sizeof(v); auto more = size + 4; printf(\"%d\", more == 28);",
+                          CONSTANT),
+    "size_as_least": ("printf(\"%d\", std::min<size_t>(sizeof(v), 99) == 24);", CONSTANT),
+    "own_bytes": ("struct @ { int a; long b; int c; int at(int i) { return reinterpret_cast<char *>(&a)[i]; } };"
+                  "|@ w{}; w.b = 2; printf(\"%d\", w.at(8));", BYTES),
+    "anonymous_union": ("union { @ *s; char *b; }; s = &v; printf(\"%d\", b[8]);", BYTES),
     "derived": ("struct @_more : @ { int d; } m; static_cast<@ &>(m) = v; @ *p = &m; SHOW(*(@_more *)p);", PATCHED),
 }
 
@@ -167,10 +253,13 @@ int byte_at(const void *data, int at), next(void), third_word(void *data);
 int kept_word(void), sum_and_free(void *data), kind_of_size(size_t size);
 void *counted_alloc(size_t size), counted_free(void *data), *alloc_from(FILE *file);
 extern void *kept, *held;
+struct job { void *data; };
+struct job *job_with_room(size_t size);
 void hand_back(void **out, void *data), get_block(void **out), *get_held(void);
 void copy(void *to, const void *from, int size);
 int byte_of_next(int at, ...), compare_bytes(const void *a, const void *b), byte_at_number(size_t at);
-int fifth_byte(const char bytes[]);
+int fifth_byte(const char bytes[]), is_same(size_t one, size_t other);
+long padded(long size), bytes_between(const void *from, const void *to);
 """
 CXX_HEAD = """#include <bit>
 #include <compare>
@@ -199,6 +288,8 @@ int fifth_int(void *data) { int *words = (int *)data; return words[4]; }
 void hand_back(void **out, void *data) { *out = data; }
 void get_block(void **out) { static char block[24] = { 1, 0, 0, 0, 2 }; *out = block; }
 void *held;
+struct job { void *data; } the_job;
+struct job *job_with_room(size_t size) { the_job.data = malloc(size); return &the_job; }
 void *get_held(void) { return held; }
 void copy(void *to, const void *from, int size) { memcpy(to, from, size); }
 static int byte_of_list(int at, va_list list) { return peek(va_arg(list, void *), at); }
@@ -206,13 +297,16 @@ int byte_of_next(int at, ...) { va_list l; va_start(l, at); at = byte_of_list(at
 int compare_bytes(const void *a, const void *b) { return memcmp(a, b, 12); }
 int byte_at_number(size_t at) { return ((char *)at)[4]; }
 int fifth_byte(const char bytes[]) { return bytes[4]; }
+int is_same(size_t one, size_t other) { return one == other; }
+long padded(long size) { return (size + 15) & ~15; }
+long bytes_between(const void *from, const void *to) { return (const char *)to - (const char *)from; }
 """
 
 
 def program_of(cases, head):
     text = head
     for name, (code, _) in cases.items():
-        definition, _, body = code.rpartition("|")
+        definition, body = ["", *re.split(r"(?<=[;}])\|", code)][-2:]
         if not definition:
             definition = "enum @_kind { @_most = 99 };\nstruct @ {\n\tenum @_kind a;\n\tlong b;\n\tint c;\n};"
             body = "struct @ v; memset(&v, 0, sizeof(v)); v.a = (enum @_kind)1; v.b = 2; v.c = 3;\n" + body

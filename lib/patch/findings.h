@@ -21,12 +21,23 @@ enum finding_kind {
 	FINDING_TAKEN_FOR_STRUCT, /* any struct, and not only a subject: see tell_taken() */
 	FINDING_GIVEN_STRUCT,	  /* a: the key of a struct whose address becomes such a pointer */
 	FINDING_EXTERNAL_BUFFER,  /* b: the function, not defined in the unit, that has it for a parameter */
-	FINDING_ELSEWHERE, /* b: the key of the name of such a function, which has it for a parameter or
-			      result */
-	FINDING_VIEW,	   /* of a struct that goes untyped; a: which; numbers: see records_note_untyped() */
+	FINDING_ELSEWHERE,   /* b: the key of the name of such a function, which has it for a parameter or
+				result */
+	FINDING_MEMBER_FLOW, /* as FINDING_FLOW, where one of the two points to numbers */
+	FINDING_REACH,	     /* b: how many bytes are reached through it, or EXTENT_UNKNOWN */
+	FINDING_DISTANCE,    /* b: another; one is subtracted from the other */
+	FINDING_VIEW, /* of a struct that goes untyped; a: which; numbers: see records_note_untyped() */
 
 	/* About integers, which flow as those pointers do. */
-	FINDING_NUMBER_TESTED, /* b: the constant that it is compared with */
+	FINDING_NUMBER_MADE, /* it gets a value that is no plain copy, no sizeof and not 0 */
+	/* The numbers of these four are the steps on the way from a: see arithmetic.h. */
+	FINDING_NUMBER_FLOW,	  /* b: another that gets the result */
+	FINDING_NUMBER_TESTED,	  /* b: the constant that it is compared with; member: enum comparison */
+	FINDING_NUMBER_MATCHED,	  /* it is compared with something else; b: that, if it has a name */
+	FINDING_NUMBER_AS_LENGTH, /* b: the key of a struct, whose first member's address it comes with */
+
+	/* About unions of pointers. */
+	FINDING_SLOT_STORED, /* a: the key of a member that can hold an address, and gets a value */
 
 	/* About a parameter, result or variable that C's linker pairs by name. */
 	FINDING_DECLARED, /* a: which; b: the key of its type */
@@ -49,13 +60,18 @@ enum finding_kind {
 	FINDING_ASSERTED,
 	FINDING_OFFSET_TABLE, /* offsetof() is stored for it, which explains a variable offset into it */
 	FINDING_VARIABLE_OFFSET,
-	FINDING_ENTERS,	     /* a: an untyped pointer that gets its address */
-	FINDING_LEAVES,	     /* a: one that is taken for its address */
-	FINDING_RELEASED,    /* a: the parameter that gets it, as for FINDING_RELEASE */
-	FINDING_ALLOCATED,   /* a: the result, of a function named for allocating, that is taken for it */
-	FINDING_SIZE_STORED, /* a: an integer that gets a sizeof, or 0 if that has no name; b: the size */
-	FINDING_SUM_STORED,  /* a: an integer that gets a sum with a sizeof in it; b: that constant, or 0 */
-	FINDING_EXPORTED,    /* a, b: as for FINDING_DECLARED */
+	FINDING_ENTERS,	       /* a: an untyped pointer that gets its address */
+	FINDING_LEAVES,	       /* a: one that is taken for its address */
+	FINDING_RELEASED,      /* a: the parameter that gets it, as for FINDING_RELEASE */
+	FINDING_ALLOCATED,     /* a: the result, of a function named for allocating, that is taken for it */
+	FINDING_MEMBER_ENTERS, /* a: a pointer that gets a member's address; b: its size; member: enum
+				  member_bounds */
+	FINDING_END_ENTERS,    /* a: an untyped pointer that gets the address of what follows it */
+	FINDING_DISTANCE_TO,   /* a: an untyped pointer whose distance to it is taken */
+	FINDING_START_WITH_LENGTH, /* a: as b of FINDING_NUMBER_AS_LENGTH */
+	FINDING_SIZE_STORED,	   /* its sizeof goes to a variable or a function */
+	FINDING_SIZE_TAKEN,	   /* a: the key of a sizeof; b: its value; numbers: see arithmetic.h */
+	FINDING_EXPORTED,	   /* a, b: as for FINDING_DECLARED */
 	FINDING_PASSED, /* a: a function, not defined in the unit, that gets it; b: the key of its name in C
 			 */
 };
@@ -64,6 +80,20 @@ enum byte_source {
 	BYTES_OF_PROGRAM,   /* an array of characters, which may well be an allocator's arena */
 	BYTES_FROM_OUTSIDE, /* a mapping, which may be that too */
 	BYTES_OF_FILE,
+};
+
+#define EXTENT_UNKNOWN 0
+
+/* Whether an index that is not constant may be taken to stay inside a member. */
+enum member_bounds {
+	BOUNDS_NONE,
+	BOUNDS_OWN,
+	BOUNDS_OF_ARRAY, /* so may the distance between two addresses */
+};
+
+/* A finding counts only if the program stores to one member, and never to another. 0 stands for neither. */
+struct premise {
+	uint64_t stored, not_stored;
 };
 
 enum byte_place {
@@ -85,6 +115,7 @@ struct finding {
 	uint32_t number_count;
 	uint32_t is_certain; /* of a list: its text is not that of a template */
 	uint64_t a, b;
+	struct premise premise;
 	/* These follow the rest when it travels. The strings are "" for none. */
 	const char *file, *text;
 	const uint32_t *numbers;

@@ -3,14 +3,14 @@
 #include <fnmatch.h>
 
 #include "base/options.h"
+#include "model/sameness.h"
 #include "query/holders.h"
 
 const struct dwarves_type *type_representative(const struct dwarves_type *type)
 {
 	while (type_strip(type)->key.kind == DWARVES_ARRAY)
 		type = type_strip(type)->key.target;
-	type = type_innermost_name(type);
-	return type->listing && type->listing->first_alike ? type->listing->first_alike : type;
+	return type_first_alike(type_innermost_name(type));
 }
 
 const char *type_title(struct pool *pool, const struct dwarves_type *type)

@@ -117,8 +117,28 @@ static int compare_ranks(const void *left, const void *right)
 	return COMPARE((*(struct finding *const *)left)->rank, (*(struct finding *const *)right)->rank);
 }
 
+static void drop_unfounded(struct dwarves_patch *patch)
+{
+	struct map stored = { 0 };
+	size_t count = patch->findings.count;
+
+	for (size_t i = 0; i < count; i++)
+		if (patch->findings.items[i]->kind == FINDING_SLOT_STORED)
+			pool_put(&patch->pool, &stored, patch->findings.items[i]->a, patch);
+	patch->findings.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct premise *premise = &patch->findings.items[i]->premise;
+
+		if (!premise->stored ||
+		    (map_get(&stored, premise->stored) && !map_get(&stored, premise->not_stored)))
+			patch->findings.items[patch->findings.count++] = patch->findings.items[i];
+	}
+	map_free(&stored);
+}
+
 static void hand_to_subjects(struct dwarves_patch *patch)
 {
+	drop_unfounded(patch);
 	vector_sort(&patch->findings, compare_ranks);
 	for (size_t i = 0; i < patch->findings.count; i++) {
 		const struct finding *finding = patch->findings.items[i];

@@ -1,6 +1,7 @@
 /* Choosing the order of each subject, after those that it holds, and making the edits for it. */
 #include <inttypes.h>
 
+#include "base/bisect.h"
 #include "patch/patch.h"
 #include "patch/text/moves.h"
 #include "reorganize/holder_sizes.h"
@@ -98,16 +99,8 @@ static uint64_t try_cost(const struct planner *planner, size_t count)
  * one. */
 static struct use find_culprit(const struct planner *planner, size_t first, uint64_t cost)
 {
-	size_t low = 1, high = planner->subject->demands.count;
+	size_t low = BISECT(i, 1, planner->subject->demands.count, try_cost(planner, first + i) < cost);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (try_cost(planner, first + middle) < cost)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return planner->subject->demands.items[low - 1].use;
 }
 

@@ -93,6 +93,22 @@ static void judge_extent(struct walker *walker, struct end origin, struct node *
 	}
 }
 
+/* @size bytes from @origin on are copied or filled. All that this means for a member is judged here. */
+static struct end with_length(struct walker *walker, struct end origin, struct node *size,
+			      const struct node *where)
+{
+	struct end bytes = { .kind = END_BYTES };
+	int64_t value;
+
+	judge_extent(walker, origin, size, where);
+	if (constant_value(walker, size, &value))
+		bytes.extent = value ?: 1;
+	if (!judge_length(walker, origin, &size, 1, true))
+		judge_reach(walker, origin, bytes, where);
+	origin.is_bounded = true;
+	return origin;
+}
+
 static bool is_void_variable(struct end end)
 {
 	return end.kind == END_VARIABLE && !end.is_character;
@@ -111,8 +127,13 @@ static void judge_copy(struct walker *walker, const struct call *call)
 {
 	struct end to = origin_of(walker, call->arguments[0]), from = origin_of(walker, call->arguments[1]);
 
-	judge_extent(walker, to, call->arguments[2], call->node);
-	judge_extent(walker, from, call->arguments[2], call->node);
+	/* `memcpy(&bytes, &p, sizeof(p))` copies a pointer to one of another type. */
+	if (to.kind == END_TYPED && from.kind == END_TYPED && to.pointee.kind == CXType_Pointer &&
+	    from.pointee.kind == CXType_Pointer)
+		judge_flow(walker, slot_behind(walker, call->arguments[1]),
+			   slot_behind(walker, call->arguments[0]), call->node);
+	to = with_length(walker, to, call->arguments[2], call->node);
+	from = with_length(walker, from, call->arguments[2], call->node);
 	to = as_copied(walker, to, call->node);
 	from = as_copied(walker, from, call->node);
 	if (to.shift == SHIFT_OFFSETOF)
@@ -138,7 +159,7 @@ static void judge_fill(struct walker *walker, const struct call *call)
 	bool is_fixed = target.kind == END_VARIABLE && !measures_in(walker, size) &&
 			constant_value(walker, size, &bytes);
 
-	judge_extent(walker, target, size, call->node);
+	target = with_length(walker, target, size, call->node);
 	if (is_fixed || target.shift != SHIFT_NONE)
 		judge_flow(walker, target, (struct end){ .kind = END_BYTES }, call->node);
 }
@@ -190,6 +211,28 @@ static bool is_out_reference(struct walker *walker, const struct call *call, uns
 	       !walker->cx.isConstQualifiedType(walker->cx.getPointeeType(type));
 }
 
+/* Whether the integers after the argument at @index keep @origin inside its member. fread() takes two. */
+static bool is_bounded_by_arguments(struct walker *walker, const struct call *call, unsigned index,
+				    struct end origin)
+{
+	bool takes_two = strncmp(call->name, "fread", strlen("fread")) == 0 ||
+			 strncmp(call->name, "fwrite", strlen("fwrite")) == 0;
+	unsigned at = index + 1;
+
+	/* As in memcmp(a, b, size). */
+	while (at < call->count && !is_integer(type_of(walker, call->arguments[at])))
+		at++;
+	if (at == call->count && index && measures_in(walker, call->arguments[index - 1]))
+		at = index - 1;
+	if (at + takes_two >= call->count)
+		return false;
+
+	bool is_library = !is_null_cursor(call->function) && is_in_system_header(walker, call->function);
+
+	return judge_length(walker, origin, &call->arguments[at], 1 + takes_two,
+			    takes_two || (is_library && is_among(call->name, "memcmp read write send recv")));
+}
+
 static void judge_untyped_argument(struct walker *walker, const struct call *call, unsigned index,
 				   CXType type)
 {
@@ -206,6 +249,8 @@ static void judge_untyped_argument(struct walker *walker, const struct call *cal
 
 	if (is_buffer && index + 1 < call->count && origin.member && !record_of(walker, origin.pointee))
 		judge_extent(walker, origin, call->arguments[index + 1], call->node);
+
+	origin.is_bounded = is_bounded_by_arguments(walker, call, index, origin);
 
 	bool comes_with_size =
 		origin.kind == END_TYPED && has_size_of(walker, call, record_of(walker, origin.pointee));
@@ -305,13 +350,22 @@ static void judge_released(struct walker *walker, const struct call *call, unsig
 
 static void judge_number(struct walker *walker, const struct call *call, unsigned index, CXType type)
 {
-	uint64_t parameter =
-		is_null_cursor(call->function)
-			? 0
-			: end_of_parameter(walker, call->function, index - call->first_parameter, type)
-				  .variable;
+	unsigned position = index - call->first_parameter;
+	struct node *argument = call->arguments[index];
+	bool is_indirect = is_null_cursor(call->function) || walker->cx.CXXMethod_isVirtual(call->function);
+	struct end parameter = is_indirect ? end_of_callbacks(walker, call->type, position, type)
+					   : end_of_parameter(walker, call->function, position, type);
 
-	note_number_stored(walker, parameter, call->arguments[index]);
+	if (type.kind != CXType_Pointer) {
+		note_number_passed(walker, call->function, parameter, argument);
+		return;
+	}
+	if (!is_indirect)
+		note_defined_elsewhere(walker, call->function, parameter);
+	judge_number_pointer_store(
+		walker, parameter, argument,
+		is_bounded_by_arguments(walker, call, index,
+					origin_of(walker, without_casts(walker, argument))));
 }
 
 /* `std::pair<void *, int>(&s, 1)` forwards the pointer with its type, and converts it out of our sight. */
@@ -391,7 +445,7 @@ static void judge_arguments(struct walker *walker, const struct call *call)
 		type = is_array(type) ? given : type;
 		if (is_untyped_pointer(walker, type))
 			judge_spelled_size(walker, call, i);
-		else if (is_integer(type) && !is_indifferent && may_be_size(walker, call->arguments[i]))
+		else if (!is_indifferent && (holds_numbers(walker, type) || is_number_pointer(walker, type)))
 			judge_number(walker, call, i, type);
 		if (!is_indifferent && !is_untyped_pointer(walker, type))
 			judge_other_argument(walker, call, i, type);
@@ -460,6 +514,9 @@ void note_callback(struct walker *walker, struct node *node, CXCursor function)
 	for (int i = 0; i < walker->cx.getNumArgTypes(type); i++) {
 		CXType parameter = plain_type(walker, walker->cx.getArgType(type, i));
 
+		if (is_integer(parameter) && !is_allocator(name_of(walker, function)))
+			note_number_parameter(walker, function, end_of_callbacks(walker, type, i, parameter),
+					      end_of_parameter(walker, function, i, parameter));
 		if (!is_untyped_pointer(walker, parameter) && !leads_to_slot(walker, parameter))
 			continue;
 

@@ -65,20 +65,6 @@ unsigned measures_in(struct walker *walker, struct node *node)
 	return measures;
 }
 
-/* The nearest expression around @node that is no cast; *@child becomes its operand on the way to @node. */
-static struct node *user_of(struct walker *walker, struct node *node, struct node **child)
-{
-	while (node->parent && operand_of(walker, node->parent) == node)
-		node = node->parent;
-	*child = node;
-	return node->parent;
-}
-
-static bool is_operator(const struct node *node)
-{
-	return node && (node->kind == CXCursor_BinaryOperator || node->kind == CXCursor_UnaryOperator);
-}
-
 /* The test with a constant answer that @node is part of, or NULL. Arithmetic on a size_t gives no int. */
 static struct node *constant_test_around(struct walker *walker, struct node *node)
 {
@@ -129,6 +115,9 @@ void judge_sizeof(struct walker *walker, struct node *node)
 		record_keep_last_array(walker, record, node);
 	if (!test)
 		return;
+	/* numbers.c works out whether the answer can change, where it can read the operator. */
+	if (has_operator(walker, test, "< > <= >= == !="))
+		return;
 	/* While it stays below the other side, every comparison keeps its answer. */
 	if (test == user && other && constant_value(walker, child, &size) &&
 	    constant_value(walker, other, &limit) && size < limit)
@@ -150,7 +139,7 @@ enum offset_use {
 
 static enum offset_use use_of_offset(struct walker *walker, struct node *node)
 {
-	struct node *child, *user = user_of(walker, node, &child);
+	struct node *user = user_of(walker, node, NULL);
 
 	if (constant_test_around(walker, node) || is_inside(node, CXCursor_StaticAssert))
 		return OFFSET_TESTED;

@@ -42,11 +42,10 @@ struct end slot_behind(struct walker *walker, struct node *node)
 			inner->kind == CXCursor_CallExpr;
 
 	if (inner->kind == CXCursor_UnaryOperator && inner->first && type.kind == CXType_Pointer) {
-		CXType operand = type_of(walker, inner->first), pointee = walker->cx.getPointeeType(type);
-		bool takes_address = operand.kind == CXType_Pointer && pointee.kind == CXType_Pointer &&
-				     memcmp(operand.data, pointee.data, sizeof(operand.data)) == 0;
+		bool is_address =
+			takes_address(walker, inner) && type_of(walker, inner->first).kind == CXType_Pointer;
 
-		return takes_address ? origin_of(walker, inner->first) : slot_behind(walker, inner->first);
+		return is_address ? origin_of(walker, inner->first) : slot_behind(walker, inner->first);
 	}
 	if (inner->kind == CXCursor_CompoundLiteralExpr || inner->kind == CXCursor_InitListExpr)
 		return end_of_unnamed();

@@ -8,7 +8,7 @@ bool is_address_as_number(struct walker *walker, struct node *node)
 	struct node *inner = without_casts(walker, node);
 
 	return inner != node && type_of(walker, node).kind != CXType_Bool &&
-	       type_of(walker, inner).kind == CXType_Pointer;
+	       (type_of(walker, inner).kind == CXType_Pointer || is_array(inner->type));
 }
 
 void judge_store(struct walker *walker, CXCursor declaration, struct node *node)
@@ -21,8 +21,12 @@ void judge_store(struct walker *walker, CXCursor declaration, struct node *node)
 		judge_flow(walker, origin_of(walker, node), end_of_variable(walker, declaration, type), node);
 	else if (leads_to_slot(walker, type))
 		judge_slot_store(walker, declaration, type, node);
-	else if ((is_integer(type) || type.kind == CXType_Enum) && may_be_size(walker, node))
-		note_number_stored(walker, end_of_variable(walker, declaration, type).variable, node);
+	else if (is_number_pointer(walker, type))
+		judge_number_pointer_store(walker, end_of_variable(walker, declaration, (CXType){ 0 }), node,
+					   false);
+	else if (holds_numbers(walker, type))
+		note_number_stored(walker, declaration, node);
+	note_member_stored(walker, declaration);
 }
 
 /* A cast of the object itself, and not of a pointer: `reinterpret_cast<char (&)[24]>(s)`. */
@@ -48,6 +52,45 @@ static bool is_shifted_by_measure(struct walker *walker, struct node *node)
 		node = node->parent;
 	return node->parent && node->parent->kind == CXCursor_BinaryOperator && node->parent->first == node &&
 	       measures_in(walker, node->parent->last);
+}
+
+/* Whether @node gives @variable the result of a call that has the size of @record for an argument. */
+static bool is_made_with_size(struct walker *walker, struct node *node, CXCursor variable,
+			      const struct record *record)
+{
+	for (struct node *child = node->first; child; child = child->next)
+		if (is_made_with_size(walker, child, variable, record))
+			return true;
+	if (node->kind != CXCursor_CallExpr)
+		return false;
+
+	struct node *user = user_of(walker, node, NULL);
+	struct node *target = is_assignment(walker, user) ? user->first : user;
+
+	if (!target || !walker->cx.equalCursors(walker->cx.getCursorReferenced(target->cursor), variable))
+		return false;
+	for (struct node *argument = node->first; argument; argument = argument->next)
+		if (measured_record(walker, without_casts(walker, argument)) == record)
+			return true;
+	return false;
+}
+
+/* `job = job_add(pool, sizeof(*state)); state = job->data;` puts a state into the container, by its size. */
+static void note_room_made(struct walker *walker, struct node *operand, struct record *record)
+{
+	struct node *member = without_casts(walker, operand), *function = member;
+
+	if (!record || record->is_given || member->kind != CXCursor_MemberRefExpr || !member->first ||
+	    !is_void_pointer(walker, type_of(walker, member)))
+		return;
+
+	struct node *holder = without_casts(walker, member->first);
+
+	while (function->parent)
+		function = function->parent;
+	if (holder->kind == CXCursor_DeclRefExpr &&
+	    is_made_with_size(walker, function, walker->cx.getCursorReferenced(holder->cursor), record))
+		records_note_given(walker, record);
 }
 
 static void judge_cast(struct walker *walker, struct node *node, struct node *operand)
@@ -79,28 +122,14 @@ static void judge_cast(struct walker *walker, struct node *node, struct node *op
 	if (walker->cx.isVolatileQualifiedType(pointee) && is_integer(from))
 		record_freeze(walker, record_of(walker, pointee), node,
 			      "is laid over an address as volatile, as a device's registers are");
+	if (without_casts(walker, operand)->kind == CXCursor_IntegerLiteral ||
+	    without_casts(walker, operand)->kind == CXCursor_CXXNullPtrLiteralExpr ||
+	    without_casts(walker, operand)->kind == CXCursor_GNUNullExpr)
+		judge_null_cast(walker, node, record_of(walker, pointee));
+	note_room_made(walker, operand, record_of(walker, pointee));
 	if (is_known && memcmp(from.data, to.data, sizeof(to.data)) != 0)
 		judge_flow(walker, origin_of(walker, operand),
 			   (struct end){ .kind = END_TYPED, .pointee = pointee }, node);
-}
-
-/* `&p->end - &p->start`, or a comparison of the two. */
-static void judge_distance(struct walker *walker, struct node *node)
-{
-	struct end ends[] = { origin_of(walker, node->first), origin_of(walker, node->last) };
-
-	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
-		const struct end *other = &ends[!i];
-		struct member_place member = ends[i].member ? member_named_by(walker, ends[i].member->cursor)
-							    : (struct member_place){ 0 };
-		bool is_from_start = member.record && other->kind == END_TYPED &&
-				     record_of(walker, other->pointee) == member.record;
-
-		if (is_from_start || (member.record && other->member &&
-				      member_named_by(walker, other->member->cursor).record == member.record))
-			member_tell(walker, member, FINDING_FENCE, node,
-				    "the address of a member bounds a range of its bytes");
-	}
 }
 
 /* `(&p->x)[1]` and `&p->x + 1`. */
@@ -119,15 +148,6 @@ static void judge_stride(struct walker *walker, struct node *node)
 		freeze_holders(walker, member, node, "has one member reached by way of another's address");
 }
 
-static struct node *user_of(struct walker *walker, struct node *node)
-{
-	struct node *user = node->parent;
-
-	while (user && operand_of(walker, user))
-		user = user->parent;
-	return user;
-}
-
 static bool takes_one_object(struct walker *walker, struct node *call, struct node *argument, unsigned depth);
 
 /* Whether all that @node does with the pointer @variable is `*variable`, an atomic builtin, or such a call.
@@ -141,7 +161,7 @@ static bool is_only_dereferenced(struct walker *walker, struct node *node, CXCur
 	    !walker->cx.equalCursors(walker->cx.getCursorReferenced(node->cursor), variable))
 		return true;
 
-	struct node *user = user_of(walker, node), *outer = user ? user_of(walker, user) : NULL;
+	struct node *user = user_of(walker, node, NULL), *outer = user ? user_of(walker, user, NULL) : NULL;
 
 	if (user && user->kind == CXCursor_UnaryOperator)
 		return type_of(walker, user).kind != CXType_Pointer &&
@@ -179,7 +199,7 @@ static bool takes_one_object(struct walker *walker, struct node *call, struct no
 /* Whoever gets `&p->x` may take `float x, y, z` for an array, and we do not follow such a pointer. */
 static void judge_member_address(struct walker *walker, struct node *node)
 {
-	struct node *operand = without_parentheses(node->first), *user = user_of(walker, node);
+	struct node *operand = without_parentheses(node->first), *user = user_of(walker, node, NULL);
 	enum CXTypeKind kind = type_of(walker, operand).kind;
 
 	if (operand->kind != CXCursor_MemberRefExpr || kind < CXType_Bool || kind > CXType_LongDouble ||
@@ -206,22 +226,18 @@ static void judge_member_address(struct walker *walker, struct node *node)
 		     node);
 }
 
-/* With no cast that would read it, it is the left side of an assignment. */
-static bool names_variable(struct walker *walker, struct node *node)
-{
-	return (node->kind == CXCursor_DeclRefExpr || node->kind == CXCursor_MemberRefExpr) &&
-	       walker->cx.getCursorReferenced(node->cursor).kind != CXCursor_EnumConstantDecl;
-}
-
 static void judge_binary(struct walker *walker, struct node *node)
 {
 	struct node *left = without_parentheses(node->first);
 	CXType left_type = type_of(walker, left);
+	bool assigns_name = is_assignment(walker, node) &&
+			    (left->kind == CXCursor_DeclRefExpr || left->kind == CXCursor_MemberRefExpr);
 
-	if (is_integer(left_type) && names_variable(walker, left))
+	if (assigns_name && (is_number_pointer(walker, left_type) ||
+			     (is_integer(left_type) && is_address_as_number(walker, node->last))))
 		judge_store(walker, walker->cx.getCursorReferenced(left->cursor), node->last);
-	else if (is_integer(left_type))
-		note_number_tested(walker, node);
+	else if (is_integer(left_type) && walker->cx.Type_getSizeOf(left_type) >= walker->pointer_size)
+		judge_distance(walker, node);
 	if (left_type.kind != CXType_Pointer)
 		return;
 	if (type_of(walker, node->last).kind != CXType_Pointer) {
@@ -255,7 +271,8 @@ static void judge_access(struct walker *walker, struct node *node)
 
 	if (node->first != node->last && measures_in(walker, node->last) & HAS_OFFSETOF)
 		origin.shift = SHIFT_OFFSETOF;
-	judge_flow(walker, origin, (struct end){ .kind = END_BYTES }, node);
+	judge_flow(walker, origin, (struct end){ .kind = END_BYTES, .extent = extent_of_index(walker, node) },
+		   node);
 }
 
 static void judge_assembly(struct walker *walker, struct node *node)
@@ -335,8 +352,6 @@ void judge_pointer_use(struct walker *walker, struct node *node)
 		if (is_untyped_pointer(walker, type_of(walker, node)))
 			judge_flow(walker, origin_of_step(walker, node), (struct end){ .kind = END_UNKNOWN },
 				   node);
-		else if (is_integer(node->type) && names_variable(walker, node->first))
-			note_number_added(walker, node);
 		break;
 	case CXCursor_LambdaExpr:
 		note_lambda(walker, node);
@@ -357,9 +372,6 @@ void judge_pointer_use(struct walker *walker, struct node *node)
 		if (walker->cx.isExpression(node->last->kind))
 			judge_store(walker, node->cursor, node->last);
 		break;
-	case CXCursor_CaseStmt:
-		note_number_tested(walker, node);
-		break;
 	case CXCursor_ReturnStmt:
 		judge_return(walker, node);
 		break;
@@ -369,4 +381,6 @@ void judge_pointer_use(struct walker *walker, struct node *node)
 	default:
 		break;
 	}
+	if (is_operator(node) || node->kind == CXCursor_ArraySubscriptExpr)
+		judge_number_pointer_step(walker, node);
 }

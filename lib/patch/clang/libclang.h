@@ -24,7 +24,8 @@
 	X(getPointeeType) X(getRangeEnd) X(getRangeStart) X(getSpecializedCursorTemplate) \
 	X(getTranslationUnitCursor) X(getTypeDeclaration) X(getTypeSpelling) X(hashCursor) \
 	X(isConstQualifiedType) X(isCursorDefinition) X(isExpression) X(isFunctionTypeVariadic) \
-	X(isVolatileQualifiedType) X(parseTranslationUnit2) X(visitChildren) X(Cursor_getStorageClass)
+	X(isVolatileQualifiedType) X(parseTranslationUnit2) X(visitChildren) X(Cursor_getStorageClass) \
+	X(getFileContents) X(getFileLocation) X(getTranslationUnitTargetInfo) X(TargetInfo_getPointerWidth)
 /* clang-format on */
 
 struct libclang {

@@ -229,6 +229,15 @@ struct node *without_parentheses(struct node *node)
 	return node;
 }
 
+struct node *user_of(struct walker *walker, struct node *node, struct node **operand)
+{
+	while (node->parent && operand_of(walker, node->parent) == node)
+		node = node->parent;
+	if (operand)
+		*operand = node;
+	return node->parent;
+}
+
 bool constant_value(struct walker *walker, struct node *node, int64_t *value)
 {
 	if (!walker->cx.isExpression(node->kind) ||
@@ -247,6 +256,8 @@ bool constant_value(struct walker *walker, struct node *node, int64_t *value)
 
 void tell(struct walker *walker, struct finding finding, const struct node *where)
 {
+	finding.premise = walker->premise;
+
 	uint64_t key = key_of_memory(&finding, offsetof(struct finding, file), 0);
 	bool is_each_wanted = finding.kind == FINDING_LIST || finding.kind == FINDING_SKIPPED;
 

@@ -140,13 +140,13 @@ static struct end origin_of_unary(struct walker *walker, struct node *node, CXTy
 		return (struct end){ .kind = END_UNKNOWN };
 
 	CXType pointee = walker->cx.getPointeeType(type);
-	bool takes_address = pointee.kind == operand_type.kind && pointee.kind != CXType_Pointer;
+	bool is_address = pointee.kind == operand_type.kind && pointee.kind != CXType_Pointer;
 
 	if (pointee.kind == CXType_Pointer)
 		return pointing_to(walker, pointee, operand);
-	if (!takes_address && !is_untyped)
+	if (!is_address && !is_untyped)
 		return pointing_to(walker, pointee, NULL);
-	if (!takes_address) /* `p++`, or else `*pp` */
+	if (!is_address) /* `p++`, or else `*pp` */
 		return is_untyped_pointer(walker, operand_type)
 			       ? shifted(origin_of(walker, operand), SHIFT_VARIABLE)
 			       : slot_behind(walker, operand);
@@ -260,6 +260,16 @@ struct end origin_of_step(struct walker *walker, struct node *node)
 	return shifted(origin_of(walker, node->first), shift_by(walker, node->last, false));
 }
 
+/* A cast to a pointer to numbers does not hide whose address that is. */
+static struct end origin_of_typed(struct walker *walker, struct node *node, CXType type)
+{
+	struct end origin = pointing_to(walker, walker->cx.getPointeeType(type), NULL);
+
+	if (is_number_pointer(walker, type))
+		origin.typed_variable = number_pointer_named_by(walker, node);
+	return origin;
+}
+
 struct end origin_of(struct walker *walker, struct node *node)
 {
 	CXType type = type_of(walker, node);
@@ -290,7 +300,7 @@ struct end origin_of(struct walker *walker, struct node *node)
 	if (node->kind == CXCursor_BinaryOperator && node->first != node->last)
 		return origin_of_binary(walker, node, type);
 	if (is_typed)
-		return pointing_to(walker, walker->cx.getPointeeType(type), NULL);
+		return origin_of_typed(walker, node, type);
 	if (!is_untyped && !(is_integer(type) &&
 			     (node->kind == CXCursor_DeclRefExpr || node->kind == CXCursor_MemberRefExpr)))
 		return (struct end){ .kind = END_UNKNOWN };

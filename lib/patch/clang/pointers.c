@@ -42,9 +42,9 @@ static bool keep_at_start(struct walker *walker, struct record *record, CXType t
 /* Whether only the first element is reached through the cast @node: `*(int *)p`, but not `((int *)p)[i]`. */
 static bool is_dereferenced(struct walker *walker, struct node *node)
 {
-	while (node->parent && operand_of(walker, node->parent) == node)
-		node = node->parent;
-	return node->parent && node->parent->kind == CXCursor_UnaryOperator;
+	struct node *user = user_of(walker, node, NULL);
+
+	return user && user->kind == CXCursor_UnaryOperator;
 }
 
 static bool views_as_numbers(struct walker *walker, CXType pointee, struct node *where)
@@ -67,6 +67,10 @@ void judge_overlay(struct walker *walker, CXType from, CXType to, struct node *w
 {
 	struct record *source = record_of(walker, from), *target = record_of(walker, to);
 
+	/* `*(struct other **)&p` */
+	if (from.kind == CXType_Pointer && to.kind == CXType_Pointer && !is_untyped_pointer(walker, from) &&
+	    !is_untyped_pointer(walker, to))
+		judge_overlay(walker, walker->cx.getPointeeType(from), walker->cx.getPointeeType(to), where);
 	if (source == target || derives_from(source, target) || derives_from(target, source))
 		return;
 	/* These convert only between a class and its bases, also where a template hides which those are. */
@@ -260,6 +264,7 @@ void judge_flow(struct walker *walker, struct end origin, struct end destination
 	for (size_t i = 0; i < ARRAY_SIZE(origin.alternatives); i++)
 		if (origin.alternatives[i])
 			judge_flow(walker, origin_of(walker, origin.alternatives[i]), destination, where);
+	judge_reach(walker, origin, destination, where);
 	switch (origin.kind) {
 	case END_TYPED:
 		flow_from_typed(walker, origin, destination, where);

@@ -38,9 +38,12 @@ struct end {
 	uint64_t variable; /* of END_ALLOCATION, the function's result, or 0 */
 	bool is_character; /* the variable is a `char *` */
 	enum byte_source byte_source;
+	uint64_t extent; /* of a destination: how many bytes are used, or EXTENT_UNKNOWN */
 	/* Of an origin. */
 	enum shift shift;
 	struct node *member;	      /* it is the address of this member */
+	uint64_t typed_variable;      /* it is the value of this pointer to numbers */
+	bool is_bounded;	      /* it comes with a length that ends inside the member */
 	struct node *call;	      /* of END_ALLOCATION */
 	struct node *alternatives[2]; /* the branches of a conditional that the rest does not tell all of */
 };
@@ -119,14 +122,57 @@ struct end end_of_arguments(struct walker *walker, struct node *node);
 
 /* ---- numbers.c: integers that may hold the size of a struct ---- */
 
-/* Whether @node names an integer, or has a sizeof in it. Other expressions are not followed. */
-bool may_be_size(struct walker *walker, struct node *node);
-/* The integer with the key @variable, or 0 if it has no name, gets the value of @node. */
-void note_number_stored(struct walker *walker, uint64_t variable, struct node *node);
-/* For `total += sizeof(s)`. */
-void note_number_added(struct walker *walker, struct node *node);
-/* For binary operators and cases. */
-void note_number_tested(struct walker *walker, struct node *node);
+/* Whether @type is a number, or an array of them. */
+bool holds_numbers(struct walker *walker, CXType type);
+/* @declaration gets the value of @node. */
+void note_number_stored(struct walker *walker, CXCursor declaration, struct node *node);
+/* So does @parameter of @function, which is null for a call through a pointer. */
+void note_number_passed(struct walker *walker, CXCursor function, struct end parameter, struct node *node);
+/* The parameter @own of @function gets what is passed to @callbacks. */
+void note_number_parameter(struct walker *walker, CXCursor function, struct end callbacks, struct end own);
+/* @pointer gets @node, and so the two lead to the same numbers. */
+void note_number_shared(struct walker *walker, struct end pointer, struct node *node);
+/* @node is the length that comes with the first member's address, of the struct with the key @holder. */
+void note_number_as_length(struct walker *walker, struct node *node, uint64_t holder);
+/* For operators, conditions and cases. */
+void judge_number_use(struct walker *walker, struct node *node);
+
+/* ---- distances.c: two addresses that are subtracted or compared ---- */
+
+/* @node is a binary operator, on pointers or on integers that may be addresses. */
+void judge_distance(struct walker *walker, struct node *node);
+/* The struct from one of which to another @node is the distance in bytes, or NULL. */
+struct record *record_of_stride(struct walker *walker, struct node *node);
+/* @cast makes a pointer to @record of a constant. */
+void judge_null_cast(struct walker *walker, struct node *cast, struct record *record);
+
+/* ---- members.c: the address of a member, through which more is reached ---- */
+
+/* Of `p->a.b.c`: `p->a`, and the struct that p points to. */
+struct node *outermost_member(struct walker *walker, struct node *member);
+struct record *outermost_holder(struct walker *walker, struct node *member);
+/* The part of judge_flow() that is about members. */
+void judge_reach(struct walker *walker, struct end origin, struct end destination, const struct node *where);
+/* @origin comes with the product of @count @lengths. Returns whether that keeps it inside its member. */
+bool judge_length(struct walker *walker, struct end origin, struct node *const *lengths, unsigned count,
+		  bool is_surely_length);
+/* How many bytes from p on are needed for @node, which is `*p` or `p[i]`. */
+uint64_t extent_of_index(struct walker *walker, struct node *node);
+/* Not to characters: those are untyped. */
+bool is_number_pointer(struct walker *walker, CXType type);
+/* The variable, member or result that @node is the value of, or 0. */
+uint64_t number_pointer_named_by(struct walker *walker, struct node *node);
+/* @is_bounded: see judge_length(). */
+void judge_number_pointer_store(struct walker *walker, struct end pointer, struct node *value,
+				bool is_bounded);
+/* For subscripts and operators. */
+void judge_number_pointer_step(struct walker *walker, struct node *node);
+
+/* ---- unions.c: pointers that change their type in a union ---- */
+
+/* @field, if it is one, gets a value. */
+void note_member_stored(struct walker *walker, CXCursor field);
+void judge_member_use(struct walker *walker, struct node *node);
 
 /* ---- linkage.c: declarations that other units may not agree with ---- */
 

@@ -130,6 +130,35 @@ const char *record_name(struct walker *walker, const struct record *record)
 	return walker_text(walker, walker->cx.getTypeSpelling(record->type));
 }
 
+uint64_t record_least_size(struct walker *walker, struct record *record)
+{
+	uint64_t size = walker->cx.Type_getSizeOf(record->type), bits = 0;
+
+	if (!record->held.count || !size)
+		return size;
+	if (record->least_size)
+		return record->least_size;
+	/* Bases are left out, since they may be empty or lend their padding. */
+	for (size_t i = 0; i < record->fields.count; i++) {
+		const struct record_field *field = &record->fields.items[i];
+		long long whole = walker->cx.Type_getSizeOf(field->type);
+		long long part = field->record ? walker->cx.Type_getSizeOf(field->record->type) : 0;
+		bool is_reference = field->type.kind == CXType_LValueReference ||
+				    field->type.kind == CXType_RValueReference;
+		uint64_t own = whole > 0 ? 8 * whole : 0;
+
+		if (walker->cx.Cursor_isBitField(field->cursor))
+			own = walker->cx.getFieldDeclBitWidth(field->cursor);
+		else if (is_reference)
+			own = 8 * (uint64_t)walker->pointer_size;
+		else if (part > 0 && whole > 0)
+			own = 8 * record_least_size(walker, field->record) * (whole / part);
+		bits = record->cursor.kind == CXCursor_UnionDecl ? max_u64(bits, own) : bits + own;
+	}
+	record->least_size = min_u64(size, round_up(bits / 8 ?: 1, walker->cx.Type_getAlignOf(record->type)));
+	return record->least_size;
+}
+
 void record_tell(struct walker *walker, const struct record *record, struct finding finding,
 		 const struct node *where)
 {
@@ -151,7 +180,7 @@ void record_freeze(struct walker *walker, struct record *record, const struct no
 {
 	if (!record || record->is_frozen)
 		return;
-	record->is_frozen = true;
+	record->is_frozen = !walker->premise.stored;
 	record_tell(walker, record, (struct finding){ .kind = FINDING_FROZEN, .text = predicate }, where);
 }
 
@@ -250,7 +279,7 @@ void records_note_given(struct walker *walker, struct record *record)
 
 	if (!record || record->is_given)
 		return;
-	record->is_given = true;
+	record->is_given = !walker->premise.stored;
 	for (uint32_t i = records_at_start(walker, record, keys); i--;)
 		tell(walker, (struct finding){ .kind = FINDING_GIVEN_STRUCT, .a = keys[i] }, NULL);
 }
@@ -290,7 +319,7 @@ void records_note_untyped(struct walker *walker, struct record *record, const st
 	record_keep_last_array(walker, record, where);
 	for (; record && !record->is_untyped && record->fields.count;
 	     record = record->fields.items[0].record) {
-		record->is_untyped = true;
+		record->is_untyped = !walker->premise.stored;
 		record_keep_last_array(walker, record, where);
 		tell_view(walker, record, where);
 		member_tell(walker, (struct member_place){ .record = record }, FINDING_FENCE, where,

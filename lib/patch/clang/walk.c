@@ -25,6 +25,7 @@ static void judge_node(struct walker *walker, struct node *node)
 		judge_call(walker, node);
 	if (walker->only_lists)
 		return;
+	judge_number_use(walker, node);
 	switch (node->kind) {
 	case CXCursor_StructDecl:
 	case CXCursor_ClassDecl:
@@ -39,6 +40,9 @@ static void judge_node(struct walker *walker, struct node *node)
 		break;
 	case CXCursor_DeclRefExpr:
 		judge_name(walker, node);
+		break;
+	case CXCursor_MemberRefExpr:
+		judge_member_use(walker, node);
 		break;
 	default:
 		if (is_offsetof(walker, node))
@@ -189,6 +193,9 @@ void task_judge(struct dwarves_patch *patch, const struct build_unit *unit, stru
 
 	if (!parsed)
 		return;
+	walker.parsed = parsed;
+	walker.pointer_size =
+		walker.cx.TargetInfo_getPointerWidth(walker.cx.getTranslationUnitTargetInfo(parsed)) / 8;
 	walker.cx.visitChildren(walker.cx.getTranslationUnitCursor(parsed), visit_declaration, &walker);
 	walker.in_instance = true;
 	for (size_t i = 0; i < walker.instances.count; i++) {

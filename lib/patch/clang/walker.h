@@ -3,8 +3,8 @@
  * process when memory runs out.
  *
  * Each declaration is copied into a tree of nodes, since judging a use takes its parents as well as its
- * children. Release 14 does not tell which operator an expression has, so operators are told by their types:
- * a unary one that turns a T into a T * is `&`.
+ * children. Release 14 does not tell which operator an expression has, so operators are told by their types
+ * where that will do: a unary one that turns a T into a T * is `&`. For the rest, see operators.c.
  */
 #pragma once
 
@@ -15,7 +15,8 @@ struct node {
 	CXCursor cursor;
 	enum CXCursorKind kind;
 	struct node *parent, *first, *last, *next;
-	CXType type; /* see type_of() */
+	CXType type;	     /* see type_of() */
+	const char *symbols; /* see operator_of() */
 	bool has_type;
 };
 
@@ -34,6 +35,7 @@ struct record {
 	VECTOR(struct record_field) fields; /* without unnamed bit-fields */
 	VECTOR(struct record *) bases;
 	VECTOR(const struct subject *) held; /* by value at any depth, itself included */
+	uint64_t least_size;		     /* see record_least_size() */
 	bool has_unnamed_bitfield;
 	bool is_walked, is_frozen, is_untyped, is_given;
 	uint8_t conduct; /* for construction.c */
@@ -55,10 +57,14 @@ struct walker {
 	struct libclang cx;
 	struct dwarves_patch *patch;
 	const struct build_unit *unit;
+	CXTranslationUnit parsed;
+	int pointer_size;
 	struct pool *pool;
 	struct arena nodes; /* of the declaration at hand */
 	struct out *answer;
 	struct map records, told, system_files, instances_seen, linked;
+	struct map moving_constants;	   /* the hashes of those that are worked out of a subject's size */
+	struct premise premise;		   /* of all that is told for now */
 	VECTOR(struct instance) instances; /* of templates: they are walked once the unit's own text is */
 	bool is_verifying;
 	bool is_peeking; /* see nodes_peek() */
@@ -106,10 +112,28 @@ bool is_cast(const struct node *node);
 struct node *operand_of(struct walker *walker, struct node *node);
 struct node *without_casts(struct walker *walker, struct node *node);
 struct node *without_parentheses(struct node *node);
+/* The nearest node around @node that is no cast. *@operand, unless NULL, becomes its child on the way there.
+ */
+struct node *user_of(struct walker *walker, struct node *node, struct node **operand);
 bool constant_value(struct walker *walker, struct node *node, int64_t *value);
 
 /* Send @finding, with the place of @where if that is not NULL, unless one like it has been sent. */
 void tell(struct walker *walker, struct finding finding, const struct node *where);
+
+/* ---- operators.c ---- */
+
+/* These three take NULL too. */
+bool is_operator(const struct node *node);
+bool takes_address(struct walker *walker, struct node *node);
+bool is_assignment(struct walker *walker, struct node *node);
+/* Such as "+=", or "" if that cannot be told. */
+const char *operator_of(struct walker *walker, struct node *node);
+/* Whether it is known to be one of @operators, which have a space between them. */
+bool has_operator(struct walker *walker, struct node *node, const char *operators);
+/* Whether @node decides a branch or a loop. */
+bool is_condition(const struct node *node);
+/* Whether the two are written alike, but for casts. */
+bool is_same_expression(struct walker *walker, struct node *one, struct node *other);
 
 /* ---- records.c ---- */
 
@@ -121,6 +145,8 @@ struct member_place member_named_by(struct walker *walker, CXCursor reference);
 /* For a member of an anonymous struct or union, that as a member of its holder. */
 struct member_place member_around(struct walker *walker, struct member_place member);
 const char *record_name(struct walker *walker, const struct record *record);
+/* No order of the subjects in @record makes it smaller than this. */
+uint64_t record_least_size(struct walker *walker, struct record *record);
 
 /* @predicate goes on from "it", or from the name of a holder: "is read or written as bytes". */
 void record_freeze(struct walker *walker, struct record *record, const struct node *where,

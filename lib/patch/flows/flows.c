@@ -50,46 +50,6 @@ static void judge_untyped(struct flows *flows, struct subject *subject, const st
 			      marks[MARK_BYTES_MAYBE_USED]);
 }
 
-static uint64_t unused_bytes(const struct subject *subject)
-{
-	uint64_t bits = 0;
-
-	for (uint32_t i = 0; i < subject_member_count(subject); i++)
-		bits += subject_members(subject)[i].info.bit_size;
-	return subject->outcome.old_size - min_u64(subject->outcome.old_size, bits / 8);
-}
-
-/* A comparison keeps its answer unless @constant lies between the old value and the least new one. */
-static bool may_change_answer(const struct subject *subject, const struct finding *stored, uint64_t constant)
-{
-	uint64_t size = subject->outcome.old_size ?: 1;
-
-	if (!stored->b)
-		return constant >= size - unused_bytes(subject);
-
-	uint64_t times = stored->kind == FINDING_SUM_STORED && stored->b > size ? stored->b / size : 1;
-
-	return constant <= stored->b && stored->b - constant <= times * unused_bytes(subject);
-}
-
-/* A sum that is not constant is not followed: most lengths reach some limit in the end. */
-static void judge_stored_size(struct flows *flows, struct subject *subject, const struct finding *stored)
-{
-	flows_walk(flows, stored->a, true);
-	for (size_t i = 0; i < flows->reached.count && (stored->b || !i); i++) {
-		const struct carrier *carrier = flows->reached.items[i];
-
-		for (size_t j = 0; j < carrier->events.count && subject->is_open; j++) {
-			const struct finding *test = carrier->events.items[j];
-
-			if (test->kind == FINDING_NUMBER_TESTED &&
-			    may_change_answer(subject, stored, test->b))
-				flows_decline(flows, subject, stored, "that is compared with a constant",
-					      test);
-		}
-	}
-}
-
 static void judge_finding(struct flows *flows, struct subject *subject, const struct finding *finding)
 {
 	const struct carrier *carrier = map_get(&flows->carriers, finding->a);
@@ -119,10 +79,12 @@ static void judge_finding(struct flows *flows, struct subject *subject, const st
 				      "that returns a file's bytes, whose format may be fixed",
 				      carrier->marks[MARK_FILE_BYTES]);
 		break;
-	case FINDING_SIZE_STORED:
-	case FINDING_SUM_STORED:
+	case FINDING_SIZE_TAKEN:
 		if (carrier)
-			judge_stored_size(flows, subject, finding);
+			sizes_judge(flows, subject, finding);
+		break;
+	case FINDING_MEMBER_ENTERS:
+		addresses_judge_member(flows, subject, finding);
 		break;
 	default:
 		break;
@@ -143,12 +105,21 @@ void flows_need_units(struct dwarves_patch *patch)
 
 	for (size_t i = 0; i < patch->findings.count; i++) {
 		const struct finding *finding = patch->findings.items[i];
+
+		if (finding->kind == FINDING_SIZE_TAKEN)
+			sizes_follow(&flows, finding);
+		else if (finding->kind == FINDING_MEMBER_ENTERS)
+			addresses_follow_member(&flows, finding);
+	}
+	for (size_t i = 0; i < patch->findings.count; i++) {
+		const struct finding *finding = patch->findings.items[i];
 		bool is_elsewhere = finding->kind == FINDING_ELSEWHERE;
 		const struct carrier *carrier = is_elsewhere || finding->kind == FINDING_SHARED
 							? map_get(&flows.carriers, finding->a)
 							: NULL;
 
-		if (!carrier || (!carrier->marks[MARK_FROM_SUBJECT] && !carrier->marks[MARK_TO_SUBJECT]))
+		if (!carrier || (!carrier->marks[MARK_FROM_SUBJECT] && !carrier->marks[MARK_TO_SUBJECT] &&
+				 !carrier->is_followed))
 			continue;
 
 		const struct dwarves_entity *function =
@@ -176,6 +147,8 @@ void flows_resolve(struct dwarves_patch *patch)
 
 		for (size_t j = 0; j < subject->findings.count && subject->is_open; j++)
 			judge_finding(&flows, subject, subject->findings.items[j]);
+		if (subject->is_open)
+			addresses_judge_distances(&flows, subject);
 	}
 	views_judge(&flows);
 	flows_free(&flows);

@@ -2,7 +2,7 @@
 
 #include "model/program.h"
 
-static struct carrier *carrier_of(struct flows *flows, uint64_t key)
+struct carrier *carrier_of(struct flows *flows, uint64_t key)
 {
 	struct carrier *carrier = map_get(&flows->carriers, key);
 
@@ -23,17 +23,44 @@ static void add_link(struct flows *flows, const struct link **list, struct carri
 	}
 }
 
+static bool is_event(const struct finding *finding)
+{
+	switch (finding->kind) {
+	case FINDING_ENTERS:
+	case FINDING_EXTERNAL_BUFFER:
+	case FINDING_MEMBER_FLOW:
+	case FINDING_REACH:
+	case FINDING_DISTANCE:
+	case FINDING_NUMBER_FLOW:
+	case FINDING_NUMBER_TESTED:
+	case FINDING_NUMBER_MATCHED:
+	case FINDING_NUMBER_AS_LENGTH:
+		return true;
+	default:
+		return false;
+	}
+}
+
 static void add_finding(struct flows *flows, const struct finding *finding)
 {
 	struct pool *pool = &flows->patch->pool;
 
 	if (finding->kind == FINDING_FUNCTION) {
 		pool_put(pool, &flows->functions, finding->a, finding);
-	} else if (finding->kind == FINDING_ENTERS || finding->kind == FINDING_NUMBER_TESTED) {
+	} else if (finding->kind == FINDING_NUMBER_MADE) {
 		struct carrier *carrier = carrier_of(flows, finding->a);
 
 		if (carrier)
+			carrier->is_made = true;
+	} else if (is_event(finding)) {
+		struct carrier *carrier = carrier_of(flows, finding->a);
+		struct carrier *target =
+			finding->kind == FINDING_NUMBER_FLOW ? carrier_of(flows, finding->b) : NULL;
+
+		if (carrier)
 			pool_push(pool, &carrier->events, finding);
+		if (carrier && target)
+			add_link(flows, &target->sources, carrier, false);
 	} else if (finding->kind == FINDING_FLOW || finding->kind == FINDING_RELEASE) {
 		struct carrier *from = carrier_of(flows, finding->a), *to = carrier_of(flows, finding->b);
 
@@ -90,10 +117,15 @@ static void spread_structs(struct flows *flows, struct carrier *start)
 				link->carrier->leads_to_structs = true;
 }
 
+bool carrier_is_container(const struct carrier *carrier)
+{
+	return (carrier->key & (POINTER_IS_SHARED | POINTER_IS_RESULT)) && carrier->leads_to_structs;
+}
+
 static bool takes_mark(const struct carrier *carrier, enum mark mark)
 {
 	bool is_shared = carrier->key & POINTER_IS_SHARED, is_result = carrier->key & POINTER_IS_RESULT;
-	bool is_container = (is_shared || is_result) && carrier->leads_to_structs;
+	bool is_container = carrier_is_container(carrier);
 
 	if (carrier->marks[mark])
 		return false;

@@ -53,6 +53,9 @@ bool scan_is_harmless_call(const struct token *open);
 void scan_initializer(struct scanner *scanner, const struct scanned_type *type, const struct token *open,
 		      bool is_array);
 
+/* The tokens after `#define`; none for another directive, or where macros do not count. */
+token_vector scan_macro_tokens(struct scanner *scanner, const struct token *directive);
+
 /* The two passes over scanner->source. The first is made over all sources before the second. */
 void scan_type_names(struct scanner *scanner);
 void scan_variables(struct scanner *scanner);

@@ -46,6 +46,15 @@ void scan_initializer(struct scanner *scanner, const struct scanned_type *type, 
 	}
 }
 
+token_vector scan_macro_tokens(struct scanner *scanner, const struct token *directive)
+{
+	struct token keyword = directive_word(directive, 0);
+
+	if (!token_is(&keyword, "define") || scanner->skipped)
+		return (token_vector){ 0 };
+	return tokenize(scanner->pool, pool_text(scanner->pool, keyword.end, directive->end - keyword.end));
+}
+
 static void add_name(struct scanner *scanner, const struct token *word, struct scanned_name name)
 {
 	name.declaration = word;
@@ -77,6 +86,17 @@ static bool opens_unknown_holder(const struct scanner *scanner, const struct tok
 	       (token_is(open - 2, "union") || !map_get(&scanner->tags, key_of_token(open - 1)));
 }
 
+static bool is_in_union(const struct scanner *scanner, const struct token *at)
+{
+	const struct token *start = scanner->source->tokens.items;
+
+	while ((at = enclosing_bracket(at)))
+		if (token_is(at, "{") && ((at > start && token_is(at - 1, "union")) ||
+					  (at > start + 1 && token_is(at - 2, "union"))))
+			return true;
+	return false;
+}
+
 static void declare(struct scanner *scanner, const struct scanned_type *type, const struct token *word)
 {
 	const struct token *around = enclosing_bracket(word);
@@ -84,6 +104,8 @@ static void declare(struct scanner *scanner, const struct scanned_type *type, co
 
 	if (around && !scanner->skipped && !token_is(word - 1, "*") && opens_unknown_holder(scanner, around))
 		scan_stop(scanner, type, word, "the union or unnamed struct that holds it");
+	if (!scanner->skipped && token_is(word - 1, "*") && is_in_union(scanner, word))
+		scan_stop(scanner, type, word, "the union that points to it");
 	if (around && token_is(around, "(")) {
 		const struct token *close = closing_bracket(around);
 		const struct token *body =
@@ -206,13 +228,7 @@ static const struct scanned_type *type_named(const struct scanner *scanner, cons
 
 static void scan_macro(struct scanner *scanner, const struct token *directive)
 {
-	struct token keyword = directive_word(directive, 0);
-
-	if (!token_is(&keyword, "define") || scanner->skipped)
-		return;
-
-	token_vector tokens =
-		tokenize(scanner->pool, pool_text(scanner->pool, keyword.end, directive->end - keyword.end));
+	token_vector tokens = scan_macro_tokens(scanner, directive);
 
 	for (size_t i = 0; i < tokens.count; i++) {
 		const struct scanned_type *type = type_named(scanner, tokens.items, &tokens.items[i]);

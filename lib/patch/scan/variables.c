@@ -77,7 +77,22 @@ static bool is_harmless_value(const struct scanner *scanner, const struct scanne
 	return is_known_as(scanner, at, type, false) && token_among(past_brackets(at + 1), "; , ) }");
 }
 
-/* The address of a member is harmless, unless it starts a range of bytes. */
+static bool starts_with_array(const struct scanned_type *type, const struct token *name)
+{
+	const struct dwarves_type *body = type_strip(type->type);
+	const struct dwarves_member *first = dwarves_type_member(body, 0);
+
+	return first && first->name && token_is(name, first->name) &&
+	       type_strip(first->type)->key.kind == DWARVES_ARRAY;
+}
+
+static bool is_called(const struct token *open, const char *prefix)
+{
+	return strncmp(open[-1].start, prefix, strlen(prefix)) == 0;
+}
+
+/* Nobody follows the address of a member here, so it may only go where no more than that member is reached.
+ */
 static void judge_member(struct scanner *scanner, const struct mention *mention)
 {
 	const struct token *open = enclosing_bracket(mention->first), *end = mention->after;
@@ -85,13 +100,20 @@ static void judge_member(struct scanner *scanner, const struct mention *mention)
 	while (token_among(end, ". ->") && end[1].kind == TOKEN_WORD)
 		end = past_brackets(end + 2);
 
-	bool is_argument = open && token_is(open, "(") && token_among(mention->first - 1, "( ,") &&
-			   token_among(end, ", )");
-	bool is_for_bytes = is_argument && open > scanner->source->tokens.items &&
-			    (strncmp(open[-1].start, "mem", 3) == 0 ||
-			     token_among(open - 1, "bzero bcopy read write fread fwrite send recv"));
+	bool is_argument = open && open > scanner->source->tokens.items && token_is(open, "(") &&
+			   token_among(mention->first - 1, "( ,") && token_among(end, ", )");
+	bool is_for_bytes =
+		is_argument && (is_called(open, "mem") ||
+				token_among(open - 1, "bzero bcopy read write fread fwrite send recv"));
+	bool is_for_one =
+		is_argument && !token_is(end + 1, "[") &&
+		(is_called(open, "pthread_") || is_called(open, "atomic_") || is_called(open, "__atomic_") ||
+		 is_called(open, "__sync_") || is_called(open, "str") ||
+		 token_among(open - 1, "printf fprintf puts fputs scanf sscanf fscanf sizeof"));
+	bool is_address = mention->takes_address ||
+			  (end == mention->after + 2 && starts_with_array(mention->name->type, end - 1));
 
-	if (is_for_bytes || (mention->takes_address && (!is_argument || token_is(end + 1, "["))))
+	if (is_for_bytes || (is_address && !is_for_one))
 		scan_stop(scanner, mention->name->type, mention->word, "this use of a member's address");
 }
 
@@ -171,15 +193,9 @@ static void judge_mention(struct scanner *scanner, const struct scanned_name *na
 /* A macro can use a variable that it does not get as an argument. */
 static void scan_macro(struct scanner *scanner, const struct token *directive)
 {
-	struct token keyword = directive_word(directive, 0);
+	token_vector tokens = scan_macro_tokens(scanner, directive);
 
-	if (!token_is(&keyword, "define") || scanner->skipped)
-		return;
-
-	token_vector tokens =
-		tokenize(scanner->pool, pool_text(scanner->pool, keyword.end, directive->end - keyword.end));
-
-	for (const struct token *at = tokens.items; at->kind != TOKEN_END; at++)
+	for (const struct token *at = tokens.items; at && at->kind != TOKEN_END; at++)
 		for (const struct scanned_name *name = map_get(&scanner->names, key_of_token(at)); name;
 		     name = name->next)
 			if (!name->source && !name->takes_it && !token_among(past_brackets(at + 1), ". ->"))

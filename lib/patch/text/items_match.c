@@ -1,4 +1,5 @@
 /* Pairing items with the members in the debug info. Both are in order of declaration. */
+#include "base/bisect.h"
 #include "patch/text/items.h"
 
 #define STALE SOURCE_IS_STALE ", or a macro stands in the way"
@@ -11,16 +12,8 @@ static bool decline(struct body *body, const struct item *item, const char *text
 
 struct item *item_at(const struct body *body, const char *at)
 {
-	size_t low = 0, high = body->items.count;
+	size_t low = BISECT(i, 0, body->items.count, body->items.items[i].last->end <= at);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (body->items.items[middle].last->end <= at)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low < body->items.count && body->items.items[low].first->start <= at ? &body->items.items[low]
 										    : NULL;
 }

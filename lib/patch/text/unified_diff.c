@@ -1,4 +1,5 @@
 /* Edits of bytes as a unified diff. The edits say what changed, so no comparison is needed. */
+#include "base/bisect.h"
 #include "patch/text/sources.h"
 
 enum {
@@ -67,16 +68,8 @@ static bool contains(struct range outer, struct range inner)
 /* The first edit that does not start before @at. */
 static const struct edit *edit_from(const struct source *source, const char *at)
 {
-	size_t low = 0, high = source->edits.count;
+	size_t low = BISECT(i, 0, source->edits.count, source->edits.items[i].old.start < at);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (source->edits.items[middle].old.start < at)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return source->edits.items + low;
 }
 
