@@ -3,8 +3,8 @@
 
 #include "inputs.h"
 #include "pahole/btf.h"
-#include "pahole/patch.h"
 #include "pahole/repacking.h"
+#include "patch_options.h"
 #include "patterns.h"
 
 /* Which types are shown. */
@@ -47,7 +47,7 @@ struct options {
 	const struct allocator *allocator; /* NULL unless one was chosen */
 	const char *counts_path;
 	uint64_t top; /* how many --top shows */
-	bool patch, verbose, recursive, data_only, short_names;
+	bool verbose, recursive, data_only, short_names;
 };
 
 extern const struct argp selection_argp, report_argp, format_argp;

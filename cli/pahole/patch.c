@@ -5,23 +5,9 @@
 #include "pahole/reports.h"
 #include "pahole/selection.h"
 
-enum {
-	KEY_PATCH = 0x1120,
-	KEY_SOURCE_DIR,
-	KEY_COMPILE_COMMANDS,
-	KEY_LIBCLANG,
-	KEY_PUBLIC_HEADERS,
-	KEY_FROZEN,
-};
-
 struct tally {
 	size_t edited, declined, without_advice;
 };
-
-static void show_progress(void *context, double done)
-{
-	progress_show(context, done);
-}
 
 /* Structs that cannot shrink by themselves are added too, since they may once what they hold has shrunk. */
 static void add_types(const struct run *run, struct dwarves_patch *patch)
@@ -104,10 +90,7 @@ static void tell_all(const struct run *run, const struct dwarves_patch *patch)
 		remark("structs whose layout allows no advice: %zu; -k with a name tells why",
 		       tally.without_advice);
 	if (tally.edited)
-		remark("%zu patched, %zu declined. Apply with `patch -p1` in %s. Code that is no part of "
-		       "this build was not seen: "
-		       "--public_headers and --frozen keep what it relies on.",
-		       tally.edited, tally.declined, dwarves_patch_root(patch));
+		patch_sum_up(patch, tally.edited, tally.declined);
 	else if (!tally.declined && !run->options->selection.by_name && !complaint(0))
 		remark("no struct can shrink");
 }
@@ -118,18 +101,9 @@ static void print_patch(struct run *run)
 	struct dwarves_frozen *frozen = patch_frozen_types(options, run->model);
 	struct dwarves_patch *patch;
 	struct progress progress;
-	struct dwarves_patch_opts opts = {
-		.size = sizeof(opts),
-		.source_directory = options->source_directory,
-		.compile_commands = options->compile_commands,
-		.libclang = options->libclang,
-		.frozen = frozen,
-		.progress = progress_start(&progress) ? show_progress : NULL,
-		.context = &progress,
-		.jobs = run->options->inputs.load.jobs,
-	};
+	struct dwarves_patch_opts opts = patch_start(options, frozen, &progress);
 
-	progress.activity = "checking the sources";
+	opts.jobs = run->options->inputs.load.jobs;
 	exit_on(dwarves_patch_new(run->model, &opts, &patch));
 	add_types(run, patch);
 
@@ -148,25 +122,11 @@ static const struct report_kind patch_report = {
 	.key = 'k', .parts = DWARVES_PATCH_NEEDS, .name = "patch", .prepare = print_patch
 };
 
-static const struct argp_option options[] = {
-	{ "patch", KEY_PATCH, NULL, 0,
-	  "The advice of -k as a diff of the source, where its uses allow that" },
-	{ "source_dir", KEY_SOURCE_DIR, "DIR", 0, "With --patch, the top of the source tree" },
-	{ "compile_commands", KEY_COMPILE_COMMANDS, "FILE", 0,
-	  "With --patch, the build's compile_commands.json" },
-	{ "libclang", KEY_LIBCLANG, "FILE", 0, "With --patch, the libclang that checks the uses, or 'none'" },
-	{ "public_headers", KEY_PUBLIC_HEADERS, "LIST", 0,
-	  "Keep the types of these files, such as 'include/*.h', out of --patch and --top" },
-	{ "frozen", KEY_FROZEN, "LIST", 0,
-	  "Likewise these types: names separated by commas, or file://PATH" },
-	{ 0 },
-};
-
 static void finish(struct options *parsed, struct argp_state *state)
 {
-	if (parsed->patching.source_directory && !parsed->patch)
+	if (parsed->patching.source_directory && !parsed->patching.is_wanted)
 		argp_error(state, "--source_dir goes with --patch");
-	if (!parsed->patch)
+	if (!parsed->patching.is_wanted)
 		return;
 	if (parsed->print.flags & DWARVES_PRINT_JSON)
 		argp_error(state, "--patch prints a diff, not JSON");
@@ -175,28 +135,13 @@ static void finish(struct options *parsed, struct argp_state *state)
 	report_select(state, &patch_report, NULL);
 }
 
-static error_t parse(int key, char *argument, struct argp_state *state)
+static error_t parse(int key, char *argument __attribute__((unused)), struct argp_state *state)
 {
 	struct options *parsed = state->input;
 
 	switch (key) {
-	case KEY_PATCH:
-		parsed->patch = true;
-		return 0;
-	case KEY_SOURCE_DIR:
-		parsed->patching.source_directory = argument;
-		return 0;
-	case KEY_COMPILE_COMMANDS:
-		parsed->patching.compile_commands = argument;
-		return 0;
-	case KEY_LIBCLANG:
-		parsed->patching.libclang = strcmp(argument, "none") == 0 ? "" : argument;
-		return 0;
-	case KEY_PUBLIC_HEADERS:
-		names_add(&parsed->patching.public_headers, argument);
-		return 0;
-	case KEY_FROZEN:
-		names_add(&parsed->patching.frozen, argument);
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &parsed->patching;
 		return 0;
 	case ARGP_KEY_END:
 		finish(parsed, state);
@@ -206,4 +151,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	}
 }
 
-const struct argp patch_argp = { .options = options, .parser = parse };
+const struct argp patch_argp = {
+	.parser = parse,
+	.children = (const struct argp_child[]){ { .argp = &patch_options_argp }, { 0 } },
+};

@@ -2,50 +2,22 @@
 
 #include <inttypes.h>
 
-#include "lookup.h"
-#include "names.h"
-#include "progress.h"
-
-enum {
-	KEY_PATCH = 0x320,
-	KEY_SOURCE_DIR,
-	KEY_COMPILE_COMMANDS,
-	KEY_LIBCLANG,
-	KEY_PUBLIC_HEADERS,
-	KEY_FROZEN,
-};
-
-static bool has_details(const struct patching *patching)
+static bool has_details(const struct patch_options *options)
 {
-	return patching->opts.source_directory || patching->opts.compile_commands ||
-	       patching->opts.libclang || patching->public_headers.count || patching->frozen_names.count;
+	return options->source_directory || options->compile_commands || options->libclang ||
+	       options->public_headers.count || options->frozen.count;
 }
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static error_t parse_option(int key, char *argument __attribute__((unused)), struct argp_state *state)
 {
 	struct patching *patching = state->input;
 
 	switch (key) {
-	case KEY_PATCH:
-		patching->is_wanted = true;
-		return 0;
-	case KEY_SOURCE_DIR:
-		patching->opts.source_directory = argument;
-		return 0;
-	case KEY_COMPILE_COMMANDS:
-		patching->opts.compile_commands = argument;
-		return 0;
-	case KEY_LIBCLANG:
-		patching->opts.libclang = strcmp(argument, "none") == 0 ? "" : argument;
-		return 0;
-	case KEY_PUBLIC_HEADERS:
-		names_add(&patching->public_headers, argument);
-		return 0;
-	case KEY_FROZEN:
-		names_add(&patching->frozen_names, argument);
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &patching->options;
 		return 0;
 	case ARGP_KEY_END:
-		if (has_details(patching) && !patching->is_wanted)
+		if (has_details(&patching->options) && !patching->options.is_wanted)
 			usage_error(state, "--source_dir, --compile_commands, --libclang, --public_headers "
 					   "and --frozen go with --patch");
 		return 0;
@@ -55,23 +27,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 const struct argp patching_argp = {
-	.options =
-		(const struct argp_option[]){
-			{ "patch", KEY_PATCH, NULL, 0,
-			  "Print a diff of the source, where its uses allow that" },
-			{ "source_dir", KEY_SOURCE_DIR, "DIR", 0,
-			  "With --patch, the top of the source tree" },
-			{ "compile_commands", KEY_COMPILE_COMMANDS, "FILE", 0,
-			  "With --patch, the build's compile_commands.json" },
-			{ "libclang", KEY_LIBCLANG, "FILE", 0,
-			  "With --patch, the libclang that checks the uses, or 'none'" },
-			{ "public_headers", KEY_PUBLIC_HEADERS, "LIST", 0,
-			  "With --patch, leave the types of these files alone" },
-			{ "frozen", KEY_FROZEN, "LIST", 0,
-			  "Likewise these types: names separated by commas, or file://PATH" },
-			{ 0 },
-		},
 	.parser = parse_option,
+	.children = (const struct argp_child[]){ { .argp = &patch_options_argp }, { 0 } },
 };
 
 static bool defines_advised_type(struct dwarves_file *file, const repack_vector *repacks)
@@ -115,29 +72,6 @@ static void load_model(struct patching *patching, const struct analysis *analysi
 	vector_free(&paths);
 }
 
-static void freeze_types(struct patching *patching)
-{
-	type_vector types = { 0 };
-
-	for (size_t i = 0; i < patching->frozen_names.count; i++)
-		lookup_types(patching->model, patching->frozen_names.items[i], true, &types);
-
-	const struct dwarves_frozen_opts opts = {
-		.size = sizeof(opts),
-		.public_headers = (const char *const *)patching->public_headers.items,
-		.public_header_count = patching->public_headers.count,
-		.types = types.items,
-		.type_count = types.count,
-	};
-
-	exit_on(dwarves_frozen_new(patching->model, &opts, &patching->frozen));
-	for (size_t i = 0; i < patching->public_headers.count; i++)
-		if (!dwarves_frozen_header_matches(patching->frozen, i))
-			remark("--public_headers: no struct is defined in a file that matches '%s'",
-			       patching->public_headers.items[i]);
-	vector_free(&types);
-}
-
 static const struct dwarves_type *type_in_model(const struct dwarves_model *model, const struct usage *usage)
 {
 	const struct dwarves_type *type = NULL;
@@ -149,23 +83,13 @@ static const struct dwarves_type *type_in_model(const struct dwarves_model *mode
 	return type;
 }
 
-static void show_progress(void *context, double done)
-{
-	progress_show(context, done);
-}
-
 static void make_patch(struct patching *patching, const struct analysis *analysis,
 		       const repack_vector *repacks, const struct repack_opts *opts)
 {
 	struct progress progress;
+	struct dwarves_patch_opts patch_opts = patch_start(&patching->options, patching->frozen, &progress);
 
-	patching->opts.size = sizeof(patching->opts);
-	patching->opts.frozen = patching->frozen;
-	patching->opts.progress = progress_start(&progress) ? show_progress : NULL;
-	patching->opts.context = &progress;
-	progress.activity = "checking the sources";
-	exit_on(dwarves_patch_new(patching->model, &patching->opts, &patching->patch));
-	patching->opts.context = NULL;
+	exit_on(dwarves_patch_new(patching->model, &patch_opts, &patching->patch));
 	for (size_t i = 0; i < repacks->count; i++) {
 		const struct usage *usage = repacks->items[i].usage;
 
@@ -204,7 +128,7 @@ void patching_run(struct patching *patching, const struct analysis *analysis, co
 	if (!has_advice)
 		return;
 	load_model(patching, analysis, repacks);
-	freeze_types(patching);
+	patching->frozen = patch_frozen_types(&patching->options, patching->model);
 	make_patch(patching, analysis, repacks, opts);
 	for (size_t i = 0, added = 0; i < repacks->count; i++) {
 		struct repack *result = &patching->results[i];
@@ -229,7 +153,7 @@ static void describe(struct out *out, const struct patching *patching, const str
 
 	if (outcome->state != DWARVES_PATCH_EDITED) {
 		out_format(out, "no patch: %s", outcome->message);
-		if (outcome->state == DWARVES_PATCH_NO_SOURCE && !patching->opts.source_directory)
+		if (outcome->state == DWARVES_PATCH_NO_SOURCE && !patching->options.source_directory)
 			out_text(out, "; --source_dir names another tree");
 		return;
 	}
@@ -276,10 +200,7 @@ void patching_tell(const struct patching *patching, const struct analysis *analy
 	for (size_t i = 0; patching->patch && dwarves_patch_remark(patching->patch, i); i++)
 		remark("%s", dwarves_patch_remark(patching->patch, i));
 	if (edited)
-		remark("%zu patched, %zu declined. Apply with `patch -p1` in %s. Code that is no part of "
-		       "this build "
-		       "was not seen: --public_headers and --frozen keep what it relies on.",
-		       edited, declined, dwarves_patch_root(patching->patch));
+		patch_sum_up(patching->patch, edited, declined);
 }
 
 void patching_free(struct patching *patching)
@@ -287,6 +208,5 @@ void patching_free(struct patching *patching)
 	dwarves_patch_free(patching->patch);
 	dwarves_frozen_free(patching->frozen);
 	dwarves_model_free(patching->model);
-	names_free(&patching->public_headers);
-	names_free(&patching->frozen_names);
+	patch_options_free(&patching->options);
 }

@@ -1,17 +1,14 @@
 /* --patch: the advice as a diff of the source. */
 #pragma once
 
-#include "base/name_list.h"
-#include "dwarves_patch.h"
+#include "patch_options.h"
 #include "plans.h"
 
 typedef VECTOR(struct repack) repack_vector;
 
 /* Start with a zeroed one. */
 struct patching {
-	bool is_wanted;
-	struct dwarves_patch_opts opts;
-	name_list public_headers, frozen_names;
+	struct patch_options options;
 
 	struct dwarves_model *model;
 	struct dwarves_frozen *frozen;

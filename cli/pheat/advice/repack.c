@@ -26,9 +26,9 @@ struct run {
 
 static void check_options(const struct run *run, struct argp_state *state)
 {
-	if (run->analysis.html_path && (run->patching.is_wanted || run->writes_budget))
+	if (run->analysis.html_path && (run->patching.options.is_wanted || run->writes_budget))
 		usage_error(state, "--html goes with neither --patch nor --write_budget");
-	if (run->patching.is_wanted && run->writes_budget && !run->budget_path &&
+	if (run->patching.options.is_wanted && run->writes_budget && !run->budget_path &&
 	    !run->analysis.input.is_json)
 		usage_error(state, "with --patch, the budget needs a file: --write_budget=FILE");
 }
@@ -154,7 +154,7 @@ static void make_plans(struct run *run)
 /* With a patch, what its edits make of the struct, where there are any. */
 static const struct repack *result_at(const struct run *run, size_t index)
 {
-	bool is_edited = run->patching.is_wanted && run->patching.results[index].plan;
+	bool is_edited = run->patching.options.is_wanted && run->patching.results[index].plan;
 
 	return is_edited ? &run->patching.results[index] : &run->repacks.items[index];
 }
@@ -165,7 +165,7 @@ static void gather_budget(const struct run *run, struct out *out)
 	for (size_t i = 0; i < run->repacks.count; i++) {
 		struct repack repack = *result_at(run, i);
 
-		if (run->patching.is_wanted && !run->patching.results[i].plan)
+		if (run->patching.options.is_wanted && !run->patching.results[i].plan)
 			repack.outcome = REPACK_REFUSED;
 		if (repack.outcome == REPACK_ADVISED || run->analysis.type_name)
 			budget_print_rule(out, &run->analysis, &repack);
@@ -189,7 +189,7 @@ static void print_plans(const struct run *run, struct report *report)
 		}
 		json_open_object(&report->out, NULL);
 		plan_json(&report->out, &run->analysis, result_at(run, i), false);
-		if (run->patching.is_wanted)
+		if (run->patching.options.is_wanted)
 			json_patch_outcome(&report->out, run->patching.outcomes[i]);
 		json_close_object(&report->out);
 	}
@@ -213,10 +213,10 @@ static void print_report(struct run *run)
 			run->budget_path));
 	analysis_start_report(&run->analysis, &report, "repack");
 	if (report.is_json) {
-		json_string(&report.out, "patch", run->patching.is_wanted ? diff : NULL);
+		json_string(&report.out, "patch", run->patching.options.is_wanted ? diff : NULL);
 		json_string(&report.out, "budget", run->writes_budget ? limits : NULL);
 		print_plans(run, &report);
-	} else if (run->patching.is_wanted) {
+	} else if (run->patching.options.is_wanted) {
 		out_text(&report.out, diff);
 	} else if (run->writes_budget && !run->budget_path) {
 		out_text(&report.out, limits);
@@ -224,7 +224,7 @@ static void print_report(struct run *run)
 		print_plans(run, &report);
 	}
 	report_flush(&report);
-	if (run->patching.is_wanted)
+	if (run->patching.options.is_wanted)
 		patching_tell(&run->patching, &run->analysis, &run->repacks);
 	if (!run->repacks.count && !run->analysis.type_name)
 		remark("no struct was found that would gain from another order");
@@ -247,7 +247,7 @@ int pheat_repack(int argc, char **argv)
 		page_write(&run.analysis, &run.opts);
 	} else {
 		make_plans(&run);
-		if (run.patching.is_wanted)
+		if (run.patching.options.is_wanted)
 			patching_run(&run.patching, &run.analysis, &run.repacks, &run.opts);
 		print_report(&run);
 	}
