@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "btf/write/writer.h"
 #include "dwarf/load.h"
+#include "model/program_symbols.h"
 
 /* The model is then fit only to be freed. */
 static struct dwarves_error *take_first_problem(struct dwarves_model *model)
@@ -22,7 +23,7 @@ static struct dwarves_error *load_and_write(struct btf_writer *writer, struct dw
 	load_opts->parts = btf_writer_parts(writer);
 
 	struct dwarves_error *error =
-		dwarf_load_source(model, &writer->source, load_opts) ?: model_finish(model);
+		dwarf_load_source(model, &writer->source, load_opts) ?: model_finish_but_symbols(model);
 
 	/* BTF made from part of a file would pass for the whole. */
 	if (!error && model->problems.count)
@@ -42,7 +43,9 @@ static struct dwarves_error *encode(const char *path, const struct dwarves_load_
 	options_read(&load_opts, given_load_opts);
 	options_read(&opts, given_opts);
 
-	struct btf_writer writer = { .path = path, .base_path = load_opts.btf_base, .opts = &opts };
+	struct btf_writer writer = {
+		.path = path, .base_path = load_opts.btf_base, .opts = &opts, .jobs = load_opts.jobs
+	};
 	struct dwarves_error *error = btf_writer_open(&writer) ?: load_and_write(&writer, &load_opts);
 
 	btf_writer_close(&writer);

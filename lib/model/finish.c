@@ -3,7 +3,7 @@
 #include "model/complete.h"
 #include "model/lost_types.h"
 #include "model/names.h"
-#include "model/program.h"
+#include "model/program_symbols.h"
 #include "model/short_names.h"
 
 /* Sorting these touches no type, which would be a cache miss for each comparison. */
@@ -220,7 +220,7 @@ static bool finish_types(struct dwarves_model *model, struct sameness *sameness)
 	return bindings_make(model);
 }
 
-struct dwarves_error *model_finish(struct dwarves_model *model)
+struct dwarves_error *model_finish_but_symbols(struct dwarves_model *model)
 {
 	struct sameness sameness = { 0 };
 	bool sound = finish_types(model, &sameness);
@@ -232,4 +232,11 @@ struct dwarves_error *model_finish(struct dwarves_model *model)
 	shared_set_free(&model->types);
 	shared_set_free(&model->others);
 	return NULL;
+}
+
+struct dwarves_error *model_finish(struct dwarves_model *model)
+{
+	struct dwarves_error *error = model_finish_but_symbols(model);
+
+	return error || !model->program || symbols_account(model->program) ? error : error_no_memory();
 }

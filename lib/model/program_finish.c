@@ -13,10 +13,35 @@ struct finisher {
 	struct out name;
 };
 
-static int compare_merged(const void *left, const void *right)
+/* Sorting these touches no entity, which would be a cache miss for each comparison. */
+struct ranked_entity {
+	struct rank rank;
+	struct merged_entity *merged;
+};
+
+static int compare_ranked(const void *left, const void *right)
 {
-	return rank_compare((*(struct merged_entity *const *)left)->whole.entity.rank,
-			    (*(struct merged_entity *const *)right)->whole.entity.rank);
+	return rank_compare(((const struct ranked_entity *)left)->rank,
+			    ((const struct ranked_entity *)right)->rank);
+}
+
+static bool sort_merged(struct program *program)
+{
+	VECTOR(struct ranked_entity) ranked = { 0 };
+
+	if (!vector_reserve(&ranked, program->merged.count))
+		return false;
+	for (; ranked.count < program->merged.count; ranked.count++) {
+		struct merged_entity *merged = program->merged.items[ranked.count];
+
+		ranked.items[ranked.count] =
+			(struct ranked_entity){ .rank = merged->whole.entity.rank, .merged = merged };
+	}
+	vector_sort(&ranked, compare_ranked);
+	for (size_t i = 0; i < ranked.count; i++)
+		program->merged.items[i] = ranked.items[i].merged;
+	vector_free(&ranked);
+	return true;
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -340,8 +365,7 @@ static bool finish(struct finisher *finisher)
 	vector_sort(&program->inputs, compare_inputs);
 	if (program->inputs.count > 1)
 		vector_sort(&program->symbols, compare_symbols);
-	vector_sort(&program->merged, compare_merged);
-	if (!merge_externals(finisher) || !symbols_define_declared(program))
+	if (!sort_merged(program) || !merge_externals(finisher) || !symbols_define_declared(program))
 		return false;
 	for (size_t i = 0; i < program->merged.count; i++) {
 		struct merged_entity *merged = program->merged.items[i];
@@ -353,7 +377,7 @@ static bool finish(struct finisher *finisher)
 					  : add_variables(finisher, &merged->whole.entity)))
 			return false;
 	}
-	return symbols_account(program);
+	return true;
 }
 
 bool program_finish(struct dwarves_model *model)

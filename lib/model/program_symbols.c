@@ -13,6 +13,7 @@
 #include <elf.h>
 #include <string.h>
 
+#include "base/bisect.h"
 #include "base/path.h"
 
 #define NEARBY_EXTENTS 16
@@ -278,15 +279,7 @@ static size_t extents_before(struct accountant *accountant, const struct place_k
 		low = near_low + 1;
 	if (near_high < high && compare_places(&extents[near_high].key, key) >= 0)
 		high = near_high;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_places(&extents[middle].key, key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return accountant->last_found = low;
+	return accountant->last_found = BISECT(i, low, high, compare_places(&extents[i].key, key) < 0);
 }
 
 static bool is_called(const struct extent *extent, const char *symbol)
@@ -407,18 +400,10 @@ static bool is_generated(const struct dwarves_symbol *symbol)
 const struct unit_range *program_unit_at(const struct program *program, const char *input, uint64_t address)
 {
 	const struct unit_range *ranges = program->unit_ranges.items;
-	size_t low = 0, high = program->unit_ranges.count;
+	size_t low = BISECT(i, 0, program->unit_ranges.count,
+			    (COMPARE((uintptr_t)ranges[i].input, (uintptr_t)input)
+				     ?: COMPARE(ranges[i].start, address)) <= 0);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		int order = COMPARE((uintptr_t)ranges[middle].input, (uintptr_t)input)
-				    ?: COMPARE(ranges[middle].start, address);
-
-		if (order <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && ranges[low - 1].input == input && address < ranges[low - 1].end ? &ranges[low - 1]
 										      : NULL;
 }

@@ -9,5 +9,12 @@
  */
 bool symbols_define_declared(struct program *program);
 
-/* Tell each symbol what describes it, or why nothing does. Call it once the program is complete. */
+/* model_finish() without symbols_account(), for a caller who has other work to do beside that. */
+struct dwarves_error *model_finish_but_symbols(struct dwarves_model *model);
+
+/*
+ * Tell each symbol what describes it, or why nothing does. Call it once the program is complete. It changes
+ * only the status, function, variable and source of the symbols, the order of the unit ranges, and only_file
+ * of the inputs. Other threads may read the rest of the model meanwhile.
+ */
 bool symbols_account(struct program *program);

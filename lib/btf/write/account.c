@@ -13,16 +13,24 @@ static uint64_t symbol_key(uint64_t name_hash, uint64_t address)
 
 bool account_settle(struct account *account, const char *symbol, uint64_t address, struct verdict verdict)
 {
-	uint64_t key = symbol_key(name_key(symbol, strlen(symbol)), address);
-	const struct verdict *known = map_get(&account->by_symbol, key);
+	return vector_push(&account->settled,
+			   (struct settlement){ .symbol = symbol, .address = address, .verdict = verdict });
+}
 
-	/* Several units may describe one symbol, as they do a common variable. */
-	if (known && known->outcome == DWARVES_BTF_DESCRIBED)
-		return true;
+/* This waits for account_close(), which runs beside other work. */
+static bool index_settled(struct account *account)
+{
+	for (size_t i = 0; i < account->settled.count; i++) {
+		const struct settlement *each = &account->settled.items[i];
+		uint64_t key = symbol_key(name_key(each->symbol, strlen(each->symbol)), each->address);
+		const struct verdict *known = map_get(&account->by_symbol, key);
 
-	const struct verdict *copy = arena_copy(&account->arena, &verdict, sizeof(verdict));
-
-	return copy && map_put(&account->by_symbol, key, copy);
+		/* Several units may describe one symbol, as they do a common variable. */
+		if ((!known || known->outcome != DWARVES_BTF_DESCRIBED) &&
+		    !map_put(&account->by_symbol, key, &each->verdict))
+			return false;
+	}
+	return true;
 }
 
 bool account_note(struct account *account, const char *name, struct verdict verdict)
@@ -83,6 +91,8 @@ static struct verdict verdict_on(struct account *account, const struct dwarves_s
 
 bool account_close(struct account *account, const struct dwarves_model *model)
 {
+	if (!index_settled(account))
+		return false;
 	for (size_t i = 0; i < model->program->symbols.count; i++) {
 		const struct dwarves_symbol *symbol = &model->program->symbols.items[i]->info;
 		bool is_function = symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
@@ -109,6 +119,7 @@ bool account_close(struct account *account, const struct dwarves_model *model)
 void account_free(struct account *account)
 {
 	vector_free(&account->items);
+	vector_free(&account->settled);
 	arena_free(&account->arena);
 	map_free(&account->by_symbol);
 	map_free(&account->noted);

@@ -29,7 +29,14 @@ static inline struct verdict undescribed(const char *reason)
 }
 
 /* A zeroed account is empty. Its functions return false when memory runs out. */
+struct settlement {
+	const char *symbol; /* it lasts as long as the model */
+	uint64_t address;
+	struct verdict verdict;
+};
+
 struct account {
+	VECTOR(struct settlement) settled;
 	VECTOR(struct dwarves_btf_item) items;
 	struct arena arena;
 	struct map by_symbol; /* hash of a name and an address -> struct verdict */

@@ -1,7 +1,5 @@
 #include "btf/write/encoder.h"
 
-#include "base/workers.h"
-
 enum {
 	/* The kernel's limits. */
 	LAST_ID = 0xfffff,
@@ -184,13 +182,11 @@ static bool start(struct encoder *encoder)
 	return blob_add_string(encoder->blob, "", &empty);
 }
 
-static void *encode_all(void *context)
+static void encode_all(struct encoder *encoder)
 {
-	struct encoder *encoder = context;
-
 	encoder_check_memory(encoder, start(encoder));
 	if (encoder->error)
-		return NULL;
+		return;
 	encode_listed_types(encoder);
 	encode_functions(encoder);
 	encode_variables(encoder);
@@ -198,14 +194,11 @@ static void *encode_all(void *context)
 	/* Only split BTF may be without types. */
 	if (!encoder->base && !encoder->blob->starts.count)
 		encode_integer(encoder, "int", 4, BTF_INT_SIGNED);
-	encoder_check_memory(encoder, account_close(encoder->account, encoder->model));
-	return NULL;
 }
 
 struct dwarves_error *encoder_run(struct encoder *encoder)
 {
-	/* The caller's stack may be too small for the deepest type. */
-	encoder_fail(encoder, workers_run(1, encode_all, encoder));
+	encode_all(encoder);
 	free(encoder->lone_units);
 	map_free(&encoder->strings);
 	map_free(&encoder->ids);

@@ -56,7 +56,7 @@ struct encoder {
 	struct dwarves_error *error;
 };
 
-/* Fill the blob and the account, and free all else. */
+/* Fill the blob and the account, which is left open, and free all else. It needs the stack of a worker. */
 struct dwarves_error *encoder_run(struct encoder *encoder);
 
 /* An error if @blob, with its base, has more types or names than the kernel can number. */

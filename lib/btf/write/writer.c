@@ -4,10 +4,15 @@
 
 #include "base/path.h"
 #include "base/replacement.h"
+#include "base/workers.h"
 #include "btf/write/distill.h"
 #include "btf/write/encoder.h"
 #include "btf/write/merge.h"
 #include "btf/write/store.h"
+#include "model/program_symbols.h"
+
+/* With fewer, a second thread costs more than it saves. */
+#define MANY_SYMBOLS 1000
 
 static bool is_distilled(const struct btf_writer *writer)
 {
@@ -153,25 +158,73 @@ static void tell(const struct dwarves_btf_opts *opts, const struct dwarves_model
 	}
 }
 
-struct dwarves_error *btf_writer_write(struct btf_writer *writer, const struct dwarves_model *model)
-{
-	struct blob encoded = { 0 }, btf = { 0 }, outline = { 0 };
-	struct account account = { 0 };
-	struct encoder encoder = { .model = model,
-				   .object = &writer->object,
-				   .base = writer->base_path ? &writer->base.blob : NULL,
-				   .opts = writer->opts,
-				   .blob = &encoded,
-				   .account = &account };
-	struct dwarves_error *error = encoder_run(&encoder) ?: condense(writer, &encoded, &btf, &outline);
+/* Two rounds of two tasks each: one makes the BTF, and the other the account of the symbols. */
+struct writing {
+	const struct btf_writer *writer;
+	struct dwarves_model *model;
+	struct blob encoded, btf, outline;
+	struct account account;
+	bool is_encoded; /* it is the second round */
+	unsigned next_task;
+	struct dwarves_error *error; /* of the first task */
+	bool is_accounted;	     /* the second had enough memory */
+};
 
-	error = error_in_file(error, writer->path) ?: store(writer, &btf, &outline);
+static struct dwarves_error *make_btf(struct writing *writing)
+{
+	const struct btf_writer *writer = writing->writer;
+
+	if (writing->is_encoded)
+		return condense(writer, &writing->encoded, &writing->btf, &writing->outline);
+	return encoder_run(&(struct encoder){ .model = writing->model,
+					      .object = &writer->object,
+					      .base = writer->base_path ? &writer->base.blob : NULL,
+					      .opts = writer->opts,
+					      .blob = &writing->encoded,
+					      .account = &writing->account });
+}
+
+static void *work(void *context)
+{
+	struct writing *writing = context;
+
+	for (unsigned task; (task = __atomic_fetch_add(&writing->next_task, 1, __ATOMIC_RELAXED)) < 2;) {
+		if (task == 0)
+			writing->error = make_btf(writing);
+		else if (writing->is_encoded)
+			writing->is_accounted = account_close(&writing->account, writing->model);
+		else
+			writing->is_accounted = symbols_account(writing->model->program);
+	}
+	return NULL;
+}
+
+/* Even one task needs a worker: the caller's stack may be too small for the deepest type. */
+static struct dwarves_error *run_round(struct writing *writing, bool is_encoded)
+{
+	bool wants_two = writing->model->program->symbols.count >= MANY_SYMBOLS &&
+			 (writing->writer->jobs ?: workers_available()) > 1;
+
+	writing->is_encoded = is_encoded;
+	writing->next_task = 0;
+
+	struct dwarves_error *error = workers_run(wants_two ? 2 : 1, work, writing) ?: writing->error;
+
+	return error || writing->is_accounted ? error : error_no_memory();
+}
+
+struct dwarves_error *btf_writer_write(struct btf_writer *writer, struct dwarves_model *model)
+{
+	struct writing writing = { .writer = writer, .model = model };
+	struct dwarves_error *error = run_round(&writing, false) ?: run_round(&writing, true);
+
+	error = error_in_file(error, writer->path) ?: store(writer, &writing.btf, &writing.outline);
 	if (!error)
-		tell(writer->opts, model, &account);
-	account_free(&account);
-	blob_free(&encoded);
-	blob_free(&btf);
-	blob_free(&outline);
+		tell(writer->opts, model, &writing.account);
+	account_free(&writing.account);
+	blob_free(&writing.encoded);
+	blob_free(&writing.btf);
+	blob_free(&writing.outline);
 	return error;
 }
 
