@@ -47,7 +47,7 @@ static void explain_usage(int argc, char **argv)
 		options[i + 1] = (struct argp_option){ .name = subcommands[i].name,
 						       .flags = OPTION_DOC | OPTION_NO_USAGE,
 						       .doc = subcommands[i].summary,
-						       .group = (int)i + 1 };
+						       .group = 1 };
 
 	const struct argp argp = {
 		.options = options,

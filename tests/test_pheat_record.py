@@ -115,6 +115,14 @@ def test_a_program_that_is_rebuilt_meanwhile_keeps_its_own_build_id():
         "found", "missing"]
 
 
+def test_a_binary_without_debug_info_is_named():
+    run("strip", "--strip-debug", busy(), "-o", "bare")
+    pheat("record", TIMER, "-m", "100K", "./bare", "20")
+    assert [each["debug_info"] for each in document("info")["binaries"] if each["dso"] == "bare"] == [False]
+    assert re.search(r"/bare \(\d+ samples\) has no debug info", pheat("report").stderr)
+    assert "debug info" not in pheat("report", "--sort=symbol").stderr
+
+
 def test_signals_and_statuses():
     pheat("record", "sh", "-c", "exit 7", status=7)
     assert document("info")["command"][1:] == ["record", "sh", "-c", "exit 7"]

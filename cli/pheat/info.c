@@ -89,13 +89,14 @@ static void print_event(struct out *out, const struct perf_event *event)
 	out_text(out, ")\n");
 }
 
-static void print_binary(struct out *out, const struct binary *binary)
+static void print_binary(struct out *out, struct binary *binary)
 {
 	char id[BUILD_ID_TEXT_SIZE];
 
 	out_decimal(out, binary->samples, 10);
-	out_format(out, "  %-40s  %-9s  ", binary->build_id.size ? build_id_text(&binary->build_id, id) : "-",
-		   binary_status(binary));
+	out_format(out, "  %-40s  %-9s  %-5s  ",
+		   binary->build_id.size ? build_id_text(&binary->build_id, id) : "-", binary_status(binary),
+		   has_debug_info(binary) ? "yes" : "no");
 	out_printable(out, binary_title(binary));
 	out_char(out, '\n');
 }
@@ -103,14 +104,14 @@ static void print_binary(struct out *out, const struct binary *binary)
 static void print_text(struct out *out, const struct input *input)
 {
 	const struct perf_header *header = perf_file_header(input->profile->file);
-	const struct binary *binary;
+	struct binary *binary;
 
 	print_origin(out, input->profile);
 	out_text(out, "\n   Samples  Event\n");
 	for (size_t i = 0; i < header->events.count; i++)
 		if (input_takes_event(input, header->events.items[i]))
 			print_event(out, header->events.items[i]);
-	out_format(out, "\n   Samples  %-40s  %-9s  Binary\n", "Build ID", "File");
+	out_format(out, "\n   Samples  %-40s  %-9s  DWARF  Binary\n", "Build ID", "File");
 	for (size_t i = 0; (binary = system_binary(input->profile->system, i)); i++)
 		if (binary->samples)
 			print_binary(out, binary);
@@ -141,7 +142,7 @@ static void write_origin(struct out *out, const struct profile *profile)
 	json_number(out, "throttles", totals->throttles);
 }
 
-static void write_binary(struct out *out, const struct binary *binary)
+static void write_binary(struct out *out, struct binary *binary)
 {
 	char id[BUILD_ID_TEXT_SIZE];
 
@@ -153,6 +154,7 @@ static void write_binary(struct out *out, const struct binary *binary)
 	json_number(out, "samples", binary->samples);
 	json_string(out, "status", binary_status(binary));
 	json_string(out, "file", binary->kind == BINARY_VDSO ? NULL : binary->found_path);
+	json_boolean(out, "debug_info", has_debug_info(binary));
 	json_string(out, "problem", binary->problem);
 	json_close_object(out);
 }
@@ -176,7 +178,7 @@ static void write_event(struct out *out, const struct perf_event *event)
 static void write_json(struct report *report, const struct input *input)
 {
 	const struct perf_header *header = perf_file_header(input->profile->file);
-	const struct binary *binary;
+	struct binary *binary;
 
 	write_origin(&report->out, input->profile);
 	json_open_array(&report->out, "binaries");

@@ -193,6 +193,29 @@ static void tell_of_binaries(const struct input *input)
 	vector_free(&doubtful);
 }
 
+bool has_debug_info(struct binary *binary)
+{
+	bool has_dwarf = false;
+
+	if (binary->found_path)
+		exit_on(binary_has_dwarf(binary, &has_dwarf));
+	return has_dwarf;
+}
+
+/* The summary counts all such samples. This names the binaries that have a hundredth of the profile. */
+static void tell_of_missing_debug_info(const struct input *input)
+{
+	uint64_t least = perf_file_totals(input->profile->file)->samples / 100;
+	struct binary *binary;
+
+	for (size_t i = 0; (binary = system_binary(input->profile->system, i)); i++)
+		if (binary->samples > least && binary->found_path && binary->kind != BINARY_VDSO &&
+		    !has_debug_info(binary))
+			remark("%s (%" PRIu64
+			       " samples) has no debug info: build it with -g, or install its debug package",
+			       binary->found_path, binary->samples);
+}
+
 void input_tell_problems(struct input *input)
 {
 	const struct dwarves_error *damage;
@@ -202,6 +225,8 @@ void input_tell_problems(struct input *input)
 	tell_of_losses(input);
 	if (!input->needs_no_binaries)
 		tell_of_binaries(input);
+	if (input->needs_debug_info)
+		tell_of_missing_debug_info(input);
 }
 
 void input_close(struct input *input)

@@ -12,6 +12,7 @@ struct input {
 	bool is_json;
 
 	bool needs_no_binaries; /* so those that are missing are not worth a remark */
+	bool needs_debug_info;
 
 	struct profile *profile;
 };
@@ -24,6 +25,9 @@ void input_open(struct input *input);
 
 /* The next sample, of the event that -e names or else of any; NULL at the end. */
 const struct sample *input_next(struct input *input);
+
+/* Whether @binary was found, and its debug info too. */
+bool has_debug_info(struct binary *binary);
 
 /* After the last sample and before report_end(): tell of damage, losses and binaries that are missing. */
 void input_tell_problems(struct input *input);

@@ -10,12 +10,13 @@
 #include "process/permissions.h"
 #include "process/recording.h"
 #include "process/run.h"
+#include "ring_size.h"
 #include "subcommands.h"
 
 enum {
 	KEY_CALL_GRAPH = 0x100,
 	LARGEST_STACK_COPY = 65528,
-	MOST_RING_PAGES = 1 << 20,
+	LARGEST_RING = 1 << 30,
 	MILLISECONDS_BETWEEN_ROUNDS = 200,
 };
 
@@ -109,9 +110,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		break;
 	case 'm':
 		request->target.ring_pages =
-			parse_number(state, "--mmap_pages", argument, 1, MOST_RING_PAGES);
-		if (!is_power_of_two(request->target.ring_pages))
-			usage_error(state, "--mmap_pages takes a power of two, not %s", argument);
+			parse_ring_size(state, argument, LARGEST_RING) / sysconf(_SC_PAGESIZE);
 		break;
 	case 'g':
 		request->chains = request->chains ?: CHAINS_BY_STACK_COPY;
@@ -144,7 +143,7 @@ static const struct argp record_argp = {
 			  "fp follows frame pointers; dwarf[,BYTES] copies the stack" },
 			{ "freq", 'F', "HZ", 0, "Take so many samples a second" },
 			{ "count", 'c', "N", 0, "Take a sample at every Nth event" },
-			{ "mmap_pages", 'm', "N", 0, "Give each CPU a buffer of N pages" },
+			{ "mmap_pages", 'm', "SIZE", 0, "Each CPU's buffer, in pages or with K or M" },
 			{ "quiet", 'q', NULL, 0, "Say nothing unless something is wrong" },
 			{ 0 },
 		},

@@ -171,7 +171,8 @@ void tally_read(struct tally *tally, struct input *input)
 	const struct group *group = NULL;
 	const struct heat_row *row;
 
-	if (tally->keys & keys_of_accesses)
+	input->needs_debug_info = tally->keys & keys_of_accesses;
+	if (input->needs_debug_info)
 		exit_on(heat_new(NULL, &tally->heat));
 	for (const struct sample *sample; (sample = input_next(input));) {
 		group = group_of(tally, sample, group);

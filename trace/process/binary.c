@@ -96,18 +96,36 @@ struct dwarves_error *binary_debug_path(struct binary *binary, const char **out)
 	return error;
 }
 
-struct dwarves_error *binary_has_companions(struct binary *binary, bool *out)
+/* *@out is NULL if neither it nor its debug file has any. */
+static struct dwarves_error *elf_with_dwarf(struct binary *binary, Elf **out)
 {
 	const char *debug_path;
 	struct dwarves_error *error = binary_debug_path(binary, &debug_path);
 	Elf *elf = debug_path ? binary->files->debug.elf : binary->files->code.elf;
+
+	*out = elf && elf_has_dwarf(elf) ? elf : NULL;
+	return error;
+}
+
+struct dwarves_error *binary_has_dwarf(struct binary *binary, bool *out)
+{
+	Elf *elf;
+	struct dwarves_error *error = elf_with_dwarf(binary, &elf);
+
+	*out = elf;
+	return error;
+}
+
+struct dwarves_error *binary_has_companions(struct binary *binary, bool *out)
+{
+	Elf *elf;
+	struct dwarves_error *error = elf_with_dwarf(binary, &elf);
 	GElf_Shdr header;
 
 	/* gcc and clang write the last of these whenever they split DWARF. */
-	*out = elf && elf_has_dwarf(elf) &&
-	       (elf_section_named(elf, ".gnu_debugaltlink", &header) ||
-		elf_section_named(elf, ".debug_sup", &header) ||
-		elf_section_named(elf, ".debug_gnu_pubnames", &header));
+	*out = elf && (elf_section_named(elf, ".gnu_debugaltlink", &header) ||
+		       elf_section_named(elf, ".debug_sup", &header) ||
+		       elf_section_named(elf, ".debug_gnu_pubnames", &header));
 	return error;
 }
 

@@ -71,6 +71,9 @@ struct dwarves_error *binary_symbol_title(struct binary *binary, const struct sy
 /* The separate file that has its DWARF, or NULL. */
 struct dwarves_error *binary_debug_path(struct binary *binary, const char **out);
 
+/* In itself or in its debug file. */
+struct dwarves_error *binary_has_dwarf(struct binary *binary, bool *out);
+
 /* Whether its DWARF is split, or shares a part with other binaries through dwz. */
 struct dwarves_error *binary_has_companions(struct binary *binary, bool *out);
 

@@ -70,6 +70,7 @@ void analysis_run(struct analysis *analysis)
 		analysis->line_size =
 			is_power_of_two(recorded) && recorded >= 8 && recorded <= LARGEST_CACHELINE ? recorded
 												    : 64;
+	analysis->input.needs_debug_info = true;
 	exit_on(advice_new(&(struct advice_opts){ .line_size = analysis->line_size,
 						  .counts_turns = analysis->counts_turns },
 			   &analysis->advice));
