@@ -190,7 +190,8 @@ DWARVES_API struct dwarves_error *dwarves_file_definition(struct dwarves_file *f
 
 /**
  * Whether @name is the plain, qualified or mangled name of @function, of a model or a file, or the symbol of
- * one of its copies. Template arguments and outer scopes may be left out, unless @name starts with "::".
+ * one of its copies. Template arguments and inline namespaces may be left out, and so may outer scopes unless
+ * @name starts with "::".
  */
 DWARVES_API bool dwarves_function_is_called(const struct dwarves_function *function, const char *name);
 

@@ -39,6 +39,8 @@ def check_names(compiler, flags):
     ("clang++", "-O0"), ("clang++", "-O2")])
 def test_names_mean_what_they_do_in_the_source(compiler, flags):
     check_names(compiler, flags.split())
+    if flags == "-O0":
+        assert output_of("pprobe", "-x", "names", "-D", "::n::versioned a", "-D", "n::versioned a").count(" a=") == 2
 
 
 @pytest.mark.parametrize("compiler, body, outcome", [

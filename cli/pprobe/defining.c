@@ -191,8 +191,8 @@ static enum tracefs_list list_of(const struct probe_target *target)
 	return target->info.kind == PROBE_PROGRAM ? TRACEFS_UPROBES : TRACEFS_KPROBES;
 }
 
-static struct dwarves_error *add_event(const struct options *options, const char *root,
-				       struct probe_target *target, struct probe_event *event)
+static struct dwarves_error *claim_name(const struct options *options, const char *root,
+					struct probe_target *target, struct probe_event *event)
 {
 	const char *wanted = event->name;
 
@@ -205,7 +205,27 @@ static struct dwarves_error *add_event(const struct options *options, const char
 		return error_new("the event %s:%s exists already: delete it with -d, name this one as "
 				 "NAME=%s, or have it numbered with -f",
 				 event->group, event->name, event->point);
-	return with_cure(live_add(target, root, event), list_of(target) == TRACEFS_KPROBES);
+	return NULL;
+}
+
+static struct dwarves_error *add_event(const struct options *options, const char *root,
+				       struct probe_target *target, struct probe_event *event)
+{
+	return claim_name(options, root, target, event)
+		       ?: with_cure(live_add(target, root, event), list_of(target) == TRACEFS_KPROBES);
+}
+
+/* A dry run needs no tracefs. Where it can see one, it tells of names that are taken. */
+static void rehearse_names(const struct options *options, struct plan *plan)
+{
+	char *root = NULL;
+
+	error_free(tracefs_find(&root));
+	for (size_t i = 0; root && i < plan->targets.count; i++)
+		if (!succeeded(claim_name(options, root, plan->targets.items[i],
+					  &plan->resolution.events.items[i])))
+			plan->targets.count = 0;
+	free(root);
 }
 
 /* All of the events or none, whatever signal comes meanwhile. */
@@ -268,6 +288,8 @@ int add_events(struct targets *targets)
 		delete_matching(targets, root, NULL);
 	if (!options->is_dry_run)
 		add_all(options, root, &plan);
+	else if (!options->deletions.count)
+		rehearse_names(options, &plan);
 	for (size_t i = 0; options->is_verbose && i < plan.targets.count; i++)
 		for (size_t j = 0; j < plan.resolution.events.items[i].site_count; j++)
 			remark("%s", line_of(plan.targets.items[i], &plan.resolution.events.items[i], j));

@@ -39,11 +39,31 @@ static void maker_free(struct maker *maker)
 	vector_free(&maker->to_visit);
 }
 
+/* Whether @typed, such as `a::b::` or `::`, names the last of the scopes that end in @scope, but for inline
+ * namespaces. */
+static bool scopes_read_as(const struct scope *scope, struct words typed)
+{
+	if (!words_length(typed) || (!scope && words_are(typed, "::")))
+		return true;
+	if (!scope || words_length(typed) < strlen("::"))
+		return false;
+
+	struct words last = cxx_name_last_part((struct words){ typed.start, typed.end - strlen("::") });
+
+	if (words_length(last) && cxx_name_reads_as(words_of(scope->name), last))
+		return scopes_read_as(scope->parent, (struct words){ typed.start, last.start });
+	return scope->kind == SCOPE_INLINE_NAMESPACE && scopes_read_as(scope->parent, typed);
+}
+
 bool function_is_called(const struct function *function, const char *name)
 {
 	const struct dwarves_entity *entity = &function->entity.info;
-	struct words qualified = words_of(entity->qualified_name);
+	struct words qualified = words_of(entity->qualified_name), last = cxx_name_last_part(words_of(name));
 
+	/* As in the source, std::list::clear stands for std::__cxx11::list::clear. */
+	if (last.start != name && cxx_name_reads_as(words_of(entity->name ?: ""), last) &&
+	    scopes_read_as(function->entity.scope, (struct words){ name, last.start }))
+		return true;
 	if (strncmp(name, "::", 2) == 0)
 		return cxx_name_reads_as(qualified, words_of(name + 2));
 	for (struct words tail = qualified; tail.start; tail = cxx_name_inner_parts(tail))

@@ -24,6 +24,11 @@ static bool describe(struct reader *reader, const struct origin_chain *chain, st
 
 struct merged_entity *function_inlined_at(struct reader *reader, struct view *view, const struct die *die)
 {
+	/* g++ 12 has a few inlined calls without an origin, as in Debian's librados. Their callee is not
+	 * known. */
+	if (!die_has(die, AT_abstract_origin))
+		return NULL;
+
 	struct die_ref origin =
 		reader_follow(reader, view, die, die_value(&view->scanner, die, AT_abstract_origin));
 	uint64_t key = origin.view ? (uintptr_t)origin.view->scanner.unit.bytes.data + origin.offset : 0;

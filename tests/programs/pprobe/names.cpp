@@ -35,7 +35,10 @@ namespace { int hidden = 14; }
 namespace n {
 int val = 20;
 namespace m { int val = 21, deep = 22; }
-inline namespace v1 { int K = 23; }
+inline namespace v1 {
+int K = 23;
+APART int versioned(int a) { return a + K; }
+}
 APART void f()
 {
 	see(__LINE__, val);
