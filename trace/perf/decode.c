@@ -30,7 +30,7 @@ static ALWAYS_INLINE int32_t read_int(struct cursor *cursor)
 
 static size_t size_of_fields(uint64_t fields)
 {
-	return (size_t)8 * __builtin_popcountll(fields);
+	return (size_t)8 * count_bits(fields);
 }
 
 bool record_is_decoded(uint32_t type)

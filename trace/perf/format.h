@@ -94,3 +94,11 @@ static inline void out_u64(struct out *out, uint64_t value)
 {
 	out_bytes(out, (const char *)&value, sizeof(value));
 }
+
+/* Each sample needs several of these, and gcc calls a function for the built-in unless -mpopcnt is given. */
+static inline unsigned count_bits(uint64_t word)
+{
+	word -= word >> 1 & 0x5555555555555555;
+	word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+	return ((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}

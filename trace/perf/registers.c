@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/util.h"
+#include "perf/format.h"
 
 #ifndef EM_LOONGARCH
 #define EM_LOONGARCH 258
@@ -74,7 +75,7 @@ bool register_dump_read(const struct register_dump *dump, unsigned machine, bool
 	if ((layout->numbers && !listed) || bit >= layout->count || !(dump->mask >> bit & 1))
 		return false;
 
-	size_t index = __builtin_popcountll(dump->mask & ((UINT64_C(1) << bit) - 1));
+	size_t index = count_bits(dump->mask & ((UINT64_C(1) << bit) - 1));
 
 	*value = is_always_zero(layout, bit) ? 0 : load_unsigned(dump->words + 8 * index, 8, is_big_endian);
 	return true;

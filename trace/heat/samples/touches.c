@@ -1,5 +1,7 @@
 #include "heat/samples/touches.h"
 
+#include <string.h>
+
 #include "base/pages.h"
 #include "base/radix_sort.h"
 
@@ -8,8 +10,11 @@ enum {
 	FETCHED_AHEAD = 16,
 };
 
+#define MOST_TOUCHES min_u64(UINT32_MAX, SIZE_MAX / sizeof(struct touch))
+
 struct merger {
 	struct touches *touches;
+	const struct touch *earlier; /* may lie in `merged`, far enough ahead */
 	struct touch *merged;
 	size_t count;
 	size_t first_at_address; /* of those that have the address of the last */
@@ -26,12 +31,12 @@ static struct touch *append(struct merger *merger, const struct touch *touch)
 {
 	struct touch *copy = &merger->merged[merger->count];
 
-	if (merger->count && compare_addresses(copy - 1, touch->owner_number, touch->offset))
+	memmove(copy, touch, sizeof(*copy));
+	if (merger->count && compare_addresses(copy - 1, copy->owner_number, copy->offset))
 		merger->first_at_address = merger->count;
-	*copy = *touch;
 	merger->count++;
-	if (touch->bucket < merger->bucket_count)
-		merger->latest[touch->bucket] = merger->count;
+	if (copy->bucket < merger->bucket_count)
+		merger->latest[copy->bucket] = merger->count;
 	return copy;
 }
 
@@ -97,7 +102,7 @@ static bool merge_in_order(struct merger *merger, const struct keyed *order)
 {
 	const struct touches *touches = merger->touches;
 	const sighting_list *sightings = &touches->handed_over;
-	const struct touch *earlier = touches->all.items;
+	const struct touch *earlier = merger->earlier;
 	size_t taken = 0;
 
 	for (size_t i = 0; i < sightings->count; i++) {
@@ -116,25 +121,41 @@ static bool merge_in_order(struct merger *merger, const struct keyed *order)
 	return true;
 }
 
+/* New memory costs more than moving, so the touches step aside within their own if there is room. */
+static bool make_room(struct merger *merger, size_t *capacity)
+{
+	const struct touches *touches = merger->touches;
+	size_t count = touches->all.count, added = touches->handed_over.count;
+
+	if (count + added <= *capacity) {
+		merger->merged = touches->all.items;
+		merger->earlier =
+			memmove(merger->merged + added, merger->merged, count * sizeof(*merger->merged));
+		return true;
+	}
+	*capacity = 2 * (count + added);
+	merger->earlier = touches->all.items;
+	merger->merged = *capacity < MOST_TOUCHES ? pages_alloc(*capacity * sizeof(*merger->merged)) : NULL;
+	return merger->merged;
+}
+
 static void *merge(void *context)
 {
 	struct touches *touches = context;
-	size_t room = touches->all.count + touches->handed_over.count;
 	struct keyed *order = order_by_address(&touches->handed_over);
 	struct merger merger = { .touches = touches };
+	size_t capacity = touches->all.capacity;
 
 	for (size_t i = 0; i < touches->handed_over.count; i++)
 		merger.bucket_count = max_u64(merger.bucket_count, touches->handed_over.items[i].bucket + 1);
-	merger.merged = room < UINT32_MAX ? pages_alloc(room * sizeof(*merger.merged)) : NULL;
 	merger.latest = calloc(merger.bucket_count + 1, sizeof(*merger.latest));
-	if (order && merger.merged && merger.latest && merge_in_order(&merger, order)) {
-		free(touches->all.items);
-		touches->all = (__typeof__(touches->all)){ .items = merger.merged,
-							   .count = merger.count,
-							   .capacity = room };
-	} else {
-		free(merger.merged);
-		touches->is_out_of_memory = true;
+	touches->is_out_of_memory |=
+		!(order && merger.latest && make_room(&merger, &capacity) && merge_in_order(&merger, order));
+	if (merger.merged) {
+		if (merger.merged != touches->all.items)
+			free(touches->all.items);
+		touches->all =
+			(touch_list){ .items = merger.merged, .count = merger.count, .capacity = capacity };
 	}
 	free(order);
 	free(merger.latest);
@@ -152,7 +173,7 @@ void touches_flush(struct touches *touches)
 	touches->handed_over = touches->fresh;
 	touches->fresh = emptied;
 	touches->fresh.count = 0;
-	touches->most_fresh = 2 * touches->all.count;
+	touches->most_fresh = touches->all.count / 2;
 	errand_start(&touches->merging, merge, touches);
 }
 

@@ -51,6 +51,7 @@ struct touch {
 };
 
 typedef VECTOR(struct sighting) sighting_list;
+typedef VECTOR(struct touch) touch_list;
 
 /* A zeroed one is empty. */
 struct touches {
@@ -60,7 +61,7 @@ struct touches {
 
 	/* These are the errand's until touches_finish(). */
 	sighting_list handed_over;
-	VECTOR(struct touch) all; /* by owner and offset */
+	touch_list all; /* by owner and offset */
 	VECTOR(struct service) services;
 	bool is_out_of_memory;
 };
