@@ -12,7 +12,7 @@
 #include "process/permissions.h"
 
 enum {
-	USUAL_FREQUENCY = 4000,
+	USUAL_FREQUENCY = 3000, /* perf's 4000 slows a virtual machine's program by nearly 5% */
 	FREQUENCY_WITH_STACKS = 1000,
 	USUAL_STACK_SIZE = 8 << 10,
 	RING_PAGES_WITH_STACKS = 1024,
