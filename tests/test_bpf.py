@@ -35,6 +35,7 @@ try kernel-multi env DWARVES_BPF_ATTACH=multi,single count_probes $KPROBES -- ca
 try namespace unshare -pf count_probes -x $CALLS $LEAVES -- calls 2
 try overflow count_probes -s -r 4096 -x $CALLS $LEAVES -- calls 100
 try faulty count_probes -f $KPROBES -- calls 1
+try faulty-log env DWARVES_BPF_LOG=1 count_probes -f $KPROBES -- calls 1
 try nowhere count_probes no_such_function -- touch /out/ran
 events after-exits
 
@@ -102,6 +103,7 @@ def check_attaching(kernel):
     assert 0 < lost == told == 2 * 9 * 100 - sum(site[1] + site[2] for site in sites)
 
     assert re.search(r"verifier refuses .*invalid mem access.*, at `record.value = ", (out / "faulty.err").read_text())
+    assert re.search(r"processed \d+ insns.*verifier refuses", (out / "faulty-log.err").read_text(), re.DOTALL)
     assert "no_such_function+0: the running kernel has no such symbol" in (out / "nowhere.err").read_text()
     assert not (out / "ran").exists()
 

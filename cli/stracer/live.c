@@ -1,5 +1,6 @@
 /* A live trace: the blocks go to the decoder and its printer, or with `stracer record` to a file. */
 #include <errno.h>
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -219,6 +220,9 @@ int trace_live(const struct options *options)
 		open_printer(&trace);
 	/* The kernel takes away all that these attach when we exit, and a held command exits with us. */
 	exit_on(open_tracers(&trace));
+	/* Loading took some 15 MB, mostly for the kernel's types. */
+	kernel_types_free(&trace.own.kernel);
+	malloc_trim(0);
 	if (getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, READER_NICENESS);
 	if (options->records)

@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 #include <pwd.h>
-#include <unistd.h>
 
 #include "command.h"
+#include "ring_size.h"
 
 enum {
 	DEFAULT_BUFFER_LIMIT = 32,
@@ -126,25 +126,6 @@ static uint64_t parse_milliseconds(struct argp_state *state, const char *text)
 	if (end == text || *end || !(milliseconds >= 0 && milliseconds < 1e12))
 		usage_error(state, "--duration takes milliseconds, such as 0.5, not '%s'", text);
 	return (uint64_t)(milliseconds * 1e6 + 0.5);
-}
-
-/* Rounded up to a power of two, and to the least that holds the longest record. */
-static size_t parse_ring_size(struct argp_state *state, const char *text)
-{
-	static const char units[] = "BKMG";
-	char *end;
-	uint64_t count = strtoull(text, &end, 10);
-	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-	uint64_t unit_size = unit ? UINT64_C(1) << 10 * (unit - units) : (uint64_t)sysconf(_SC_PAGESIZE);
-	size_t size = SMALLEST_RING;
-
-	if (!isdigit((unsigned char)*text) || (*end && (!unit || end[1])) || !count ||
-	    count > LARGEST_RING / unit_size)
-		usage_error(state, "--mmap_pages takes a number of pages, or a size of up to 256M, not '%s'",
-			    text);
-	while (size < count * unit_size)
-		size *= 2;
-	return size;
 }
 
 static uint32_t parse_chain_method(struct argp_state *state, const char *text)
@@ -382,7 +363,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		options->buffer_limit = parse_number(state, "--string_size", argument, 0, ITEM_LIMIT);
 		break;
 	case 'm':
-		options->ring_size = parse_ring_size(state, argument);
+		options->ring_size = max_u64(parse_ring_size(state, argument, LARGEST_RING), SMALLEST_RING);
 		break;
 	case 'i':
 		options->input = argument;

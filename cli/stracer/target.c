@@ -51,7 +51,7 @@ static int open_cgroup(const char *name)
 	if (descriptor < 0 && is_mounted)
 		give_up(error_new("there is no cgroup '%s'", name));
 	if (descriptor < 0)
-		give_up(error_new("cgroup2 is not mounted; mount -t cgroup2 none /sys/fs/cgroup"));
+		give_up(error_new("cgroup2 is not mounted; run: sudo mount -t cgroup2 none /sys/fs/cgroup"));
 	return descriptor;
 }
 
@@ -60,6 +60,9 @@ static void check_ids(const struct trace_filter *filter)
 	struct thread_record thread;
 	long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
 
+	if ((filter->processes.count || filter->threads.count) && !is_proc_ours())
+		give_up(error_new("-p and -t need the /proc of this PID namespace; run: sudo mount -t proc "
+				  "proc /proc"));
 	for (size_t i = 0; i < filter->processes.count; i++) {
 		uint32_t pid = filter->processes.items[i];
 

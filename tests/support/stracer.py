@@ -36,6 +36,7 @@ chmod +x script
 status=0
 $B/subject privileged stracer record -o /out/subject.data sh -c "
     $B/subject controls; $B/subject names; $B/subject cold; $B/subject cold /tmp/script
+    $B/subject deep $(seq -s ' ' 200)
     [ ! -e $B/edges ] || $B/edges; exit 7" || status=$?
 echo $status >/out/status
 stracer -i /out/subject.data -S >/out/subject.txt 2>/dev/null
@@ -111,7 +112,8 @@ def check_recording(out):
                     r"fsync\(\d+<TCP:\[127.0.0.1:4242\]>\)", r"fsync\(\d+<TCP:\[127.0.0.1:\d+->127.0.0.1:4242\]>\)",
                     r"fsync\(\d+</tmp/old/file>\)", r"fsync\(\d+</tmp/new/file>\)",
                     r'execve\("/bin/true", \["/bin/true", "a cold argument"\], \w+\) = 0',
-                    r'execve\("/tmp/script", \[("/tmp/script"|0x\w+), "a cold argument"\], \w+\) = 0')
+                    r'execve\("/tmp/script", \[("/tmp/script"|0x\w+), "a cold argument"\], \w+\) = 0',
+                    r'"deep", "1", .* "127", \.\.\.\]', r"fsync\(\d+</tmp(/d){60}>\)", r"fsync\(\d+<\.\.\.(/d){64}>\)")
     assert re.search(r"lacks CAP_BPF and CAP_PERFMON .*; .*--cap-add", (out / "refusal.txt").read_text())
 
 
@@ -127,14 +129,14 @@ def check_edges(out):
                     r'(\d+) execve\(\S+ \[\S+ "again"\], \w+\) = 0\n(.*\n)*?\1 exit_group\(7\)')
 
 
-def check_flood(out):
-    items = items_in(out / "flood.json")
+def check_flood(trace, messages):
+    items = items_in(trace)
     calls = [item for item in items if item["kind"] == "call"]
     lost = sum(item["calls"] for item in items if item["kind"] == "loss")
     assert lost and calls and lost + len(calls) == FLOOD_THREADS * FLOOD_CALLS
     assert max(Counter((call["tid"], call["arguments"][0]["register"]) for call in calls).values()) == 1
     assert {call["error"] for call in calls if call["outcome"] == "returned"} == {"ESRCH"}
-    assert f"lost {lost} calls" in (out / "flood.messages").read_text()
+    assert f"lost {lost} calls" in messages.read_text()
 
 
 def check_events(out):
@@ -168,6 +170,6 @@ def check_all(out, kernel):
     check_recording(out)
     if kernel != "arm64":
         check_edges(out)
-    check_flood(out)
+    check_flood(out / "flood.json", out / "flood.messages")
     check_events(out)
     check_targets(out, has_new_call=kernel == "6.12")

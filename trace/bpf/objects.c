@@ -37,7 +37,7 @@ struct dwarves_error *object_open(struct bpf_tracer *tracer, struct bpf_object *
 
 	if (!wants_log())
 		libbpf_set_print(NULL);
-	if (!tracer->log && !(tracer->log = calloc(1, LOG_SIZE)))
+	if (!tracer->log && !(tracer->log = malloc(LOG_SIZE)))
 		return error_no_memory();
 	opts.kernel_log_buf = tracer->log;
 	opts.kernel_log_size = LOG_SIZE;

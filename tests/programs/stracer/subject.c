@@ -158,6 +158,13 @@ static void names(void)
 	fsync(fd);
 }
 
+static void descend(void)
+{
+	for (int depth = 1; depth <= 70; depth++)
+		if (mkdir("d", 0700) == 0 && chdir("d") == 0 && depth % 10 == 0)
+			fsync(open(".", O_RDONLY));
+}
+
 /* fork() does not copy the page tables of constants, so the child cannot show these before it executes. */
 static void cold_exec(const char *script)
 {
@@ -211,6 +218,8 @@ int main(int argc, char **argv)
 		controls();
 	else if (strcmp(mode, "names") == 0)
 		names();
+	else if (strcmp(mode, "deep") == 0)
+		descend();
 	else if (strcmp(mode, "cold") == 0)
 		cold_exec(argv[2]);
 	else if (strcmp(mode, "chain") == 0)

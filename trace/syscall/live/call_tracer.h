@@ -32,7 +32,7 @@ struct live_target {
 struct call_tracer_opts {
 	const struct live_target *target;
 	const struct call_tables *tables;
-	const struct kernel_types *kernel_types;
+	const struct kernel_types *kernel_types; /* only for opening */
 	const struct call_selection *selection;
 	uint16_t buffer_limit;
 	bool omits_arguments;
@@ -69,5 +69,8 @@ uint32_t own_pid_namespace(void);
 /* Append a thread_record and an entry for each thread of @filter that /proc shows to be in a call. */
 struct dwarves_error *glimpse_calls(const struct trace_filter *filter, struct out *records);
 
-/* The name, process and user of a running thread. False if it is gone. */
+/* False if /proc is not mounted, or is that of another PID namespace, whose ids are not ours. */
+bool is_proc_ours(void);
+
+/* The name, process and user of a running thread. False if it is gone, or if /proc is not ours. */
 bool read_thread(uint32_t tid, struct thread_record *record);

@@ -31,6 +31,7 @@ static struct dwarves_error *follow_task(struct event_tracer *tracer, const stru
 		if (record->comm.is_exec)
 			read_thread(record->tid, thread);
 		strncpy(thread->comm, record->comm.name, sizeof(thread->comm) - 1);
+		thread->tid = record->tid;
 	}
 	thread->pid = record->pid;
 	return NULL;
@@ -162,6 +163,10 @@ static struct dwarves_error *add_sample(struct event_tracer *tracer, const struc
 
 	if (!known)
 		return error_no_memory();
+
+	/* The tasks outside our PID namespace have no id here. */
+	if (tracer->is_in_namespace && !sample->tid)
+		return NULL;
 
 	/* The kernel has seen to the rest of the target. */
 	const struct trace_filter *wanted = tracer->opts.target->filter;

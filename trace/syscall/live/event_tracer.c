@@ -171,10 +171,13 @@ static struct dwarves_error *explain_refusal(struct dwarves_error *error, const 
 	bool is_system_wide = !target->pid_count && !target->tid_count;
 
 	error_free(error);
-	if (number == EINVAL && refused->filter)
-		return error_with_code(DWARVES_ERROR_BAD_ARGUMENT,
-				       "the kernel refuses %s with the filter '%s'", refused->name,
-				       refused->filter);
+	/* Linux 6.1 gives cgroups their perf_event controller only once some controller has been enabled. */
+	if (number == ENOENT && target->cgroup)
+		return error_with_code(
+			DWARVES_ERROR_SYSTEM,
+			"cannot open the event %s: the cgroup has no perf_event controller; unmount that "
+			"of version 1, or run: echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
+			refused->name);
 	return permission_error(is_system_wide ? NEED_PERF_SYSTEM : NEED_PERF_KERNEL | NEED_OTHERS_PROCESS,
 				number, "cannot open the event %s", refused->name);
 }
@@ -248,7 +251,7 @@ static struct dwarves_error *read_processes(struct event_tracer *tracer)
 			return error;
 		error_free(error);
 	}
-	return count ? NULL : procfs_describe_all(apply, tracer->system);
+	return count || !is_proc_ours() ? NULL : procfs_describe_all(apply, tracer->system);
 }
 
 struct dwarves_error *event_tracer_open(const struct event_tracer_opts *opts, struct event_tracer **out)
@@ -259,6 +262,7 @@ struct dwarves_error *event_tracer_open(const struct event_tracer_opts *opts, st
 	if (!tracer)
 		return error_no_memory();
 	tracer->opts = *opts;
+	tracer->is_in_namespace = own_pid_namespace();
 
 	struct dwarves_error *error = find_events(tracer);
 
@@ -297,10 +301,11 @@ int event_tracer_descriptor(const struct event_tracer *tracer)
 
 struct dwarves_error *event_tracer_start(struct event_tracer *tracer)
 {
+	struct dwarves_error *error = known_threads_read(&tracer->threads, tracer->opts.target->filter);
+
 	tracer->last_drain = monotonic_ns();
-
-	struct dwarves_error *error = session_enable(tracer->session);
-
+	if (!error)
+		error = session_enable(tracer->session);
 	return !error && tracer->has_chains ? read_processes(tracer) : error;
 }
 

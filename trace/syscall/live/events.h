@@ -23,7 +23,7 @@ struct event_tracer {
 	uint64_t last_drain, lost;
 
 	struct system *system;
-	bool has_chains;
+	bool has_chains, is_in_namespace;
 	bool has_kernel;
 	struct known_threads threads;
 	struct chain chain;

@@ -26,10 +26,19 @@ static size_t read_start_of(uint32_t tid, const char *file, char *bytes, size_t 
 	return length;
 }
 
+bool is_proc_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && strtol(self, NULL, 10) == getpid();
+}
+
 bool read_thread(uint32_t tid, struct thread_record *record)
 {
 	char status[1024], comm[COMM_SIZE + 1];
 
+	if (!is_proc_ours())
+		return false;
 	read_start_of(tid, "status", status, sizeof(status));
 
 	const char *process = strstr(status, "\nTgid:"), *user = strstr(status, "\nUid:");

@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "syscall/records.h"
+#include "syscall/decoder.h"
 
 struct thread_generation {
 	struct map by_tid;
@@ -18,8 +18,12 @@ struct known_threads {
 	struct thread_generation young, old;
 };
 
-/* The thread, which lasts until known_threads_age(). NULL when out of memory. */
+/* The thread, which lasts until known_threads_age(). Its tid is 0 if nothing is known. NULL when out of
+ * memory. */
 struct thread_record *known_thread(struct known_threads *threads, int32_t pid, int32_t tid);
+
+/* Ask /proc now, while they run, about the threads of @filter, or about all if it names none. */
+struct dwarves_error *known_threads_read(struct known_threads *threads, const struct trace_filter *filter);
 
 /* Call it every so often. */
 void known_threads_age(struct known_threads *threads);

@@ -1,6 +1,7 @@
 #include "syscall/live/own_tables.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/text_file.h"
 #include "process/permissions.h"
@@ -14,6 +15,12 @@ static struct span text_from(const struct out *out, size_t start)
 
 static struct dwarves_error *read_kernel_types(struct kernel_types *kernel)
 {
+	struct stat file;
+
+	/* Growing by steps would copy it, and touch twice as many pages. */
+	if (stat(KERNEL_BTF, &file) == 0 && !out_make_room(&kernel->bytes, file.st_size + file.st_size / 8))
+		return error_no_memory();
+
 	struct dwarves_error *error = text_file_read_bytes(KERNEL_BTF, &kernel->bytes);
 	int number = error ? dwarves_error_errno(error) : 0;
 
