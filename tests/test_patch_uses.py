@@ -102,6 +102,8 @@ C_CASES = {
                         BYTES),
     "allocator_callback": ("void *(*alloc)(size_t) = malloc; char *text = (alloc)(1); *text = 0;"
                            "struct @ *p = (alloc)(sizeof(*p)); *p = v; SHOW(*p);", PATCHED),
+    "resized_by_hook": ("struct { void *(*realloc)(void *, size_t); } hooks = { realloc }; void *p = malloc(99);"
+                        "*(struct @ *)p = v; p = hooks.realloc(p, 200); SHOW(*(struct @ *)p);", PATCHED),
     "callback_cast": ("printf(\"%d\", ((int (*)(struct @ *))third_word)(&v));", BYTES),
     "sorted_as_bytes": ("struct @ t[2] = { v, v }; qsort(t, 2, sizeof(*t), compare_bytes);", BYTES),
     "copy_result": ("struct @ w; printf(\"%d\", byte_at(memcpy(&w, &v, sizeof(v)), 4));", BYTES),
@@ -132,6 +134,13 @@ C_CASES = {
     "copy_to_callback": ("int (*kind)(size_t) = kind_of_size; printf(\"%d\", kind(sizeof(v)));", CONSTANT),
     "size_times_count": ("if (v.c * sizeof(v) > 60) puts(\"long\");", CONSTANT),
     "size_divides": ("if (v.c * 24 % sizeof(v)) puts(\"cut\");", CONSTANT),
+    "copy_narrowed": ("unsigned char low = 11 * sizeof(v); if (low == 8) puts(\"format\");", CONSTANT),
+    "copy_in_range": ("size_t size = sizeof(v); switch (size) { case 20 ... 30: puts(\"middle\"); }", CONSTANT),
+    "size_of_buffer": ("char raw[sizeof(v)]; if (sizeof(raw) != 24) puts(\"format\");", CONSTANT),
+    "size_of_vla": ("struct @ t[v.c]; if (sizeof(t) != 72) puts(\"format\");", CONSTANT),
+    "size_looked_up": ("static const char known[32] = { [24] = 1 }; printf(\"%d\", known[sizeof(v)]);", VARIABLE),
+    "size_before_end": ("char raw[30], *end = raw + 20; if (raw + sizeof(v) > end) puts(\"short\");", VARIABLE),
+    "offset_copied": ("size_t at = offsetof(struct @, c); if (at + 4 != 20) puts(\"moved\");", CONSTANT),
     "copy_far_below": ("size_t size = sizeof(v); if (2 * size + 4 > 100 || size % 8 || !size) puts(\"odd\");", PATCHED),
     "overflow_guard": ("\n#define @_MOST ((size_t)-1)\n#define @_CHECK(test) if (test) puts(\"no\")\n"
                        "size_t n = v.c; @_CHECK(n > @_MOST / sizeof(v)); @_CHECK(n * sizeof(v) == 0);", PATCHED),
@@ -147,8 +156,8 @@ C_CASES = {
     "column_distance": ("struct @ t[2]; printf(\"%td\", &t[1].b - &t[0].b);", DISTANCE),
     "distance_of_copies": ("struct @ *p = &v; char *a = (char *)p, *b = (char *)(p + 1); printf(\"%td\", b - a);",
                            DISTANCE),
-    "distance_of_numbers": ("struct @ t[2]; size_t a = (size_t)t, b = (size_t)&t[1]; printf(\"%zu\", b - a);",
-                            DISTANCE),
+    "distance_of_numbers": ("struct @ t[2]; size_t a = (size_t)t, b = (size_t)&t[1], c = b;"
+                            "printf(\"%zu\", c - a);", DISTANCE),
     "distance_to_copy": ("struct @ t[2]; void *a = t; printf(\"%td\", (char *)&t[1] - (char *)a);", DISTANCE),
     "distance_elsewhere": ("struct @ t[2]; printf(\"%ld\", bytes_between(t, t + 1));", DISTANCE),
     "distance_compared": ("struct @ t[2]; printf(\"%d\", (char *)t + 24 == (char *)&t[1]);", DISTANCE),
@@ -167,6 +176,12 @@ C_CASES = {
                          "h.one.s = &v; printf(\"%d\", h.all[1][8]);", BYTES),
     "union_against_tag": ("struct { int tag; union { struct @ *s; char *b; } u; } h = { 1 }; h.u.b = 0; h.u.s = &v;"
                           "if (h.tag) printf(\"%d\", h.u.b[8]);", BYTES),
+    "union_by_cast": ("union @_u { struct @ *s; char *b; }; printf(\"%d\", ((union @_u)&v).b[8]);", BYTES),
+    "union_copied": ("union { struct @ *s; char *b; } u, w; w.b = 0; u.s = &v; w = u; printf(\"%d\", w.b[8]);", BYTES),
+    "union_in_loop": ("union { struct @ *s; char *b; } u; u.b = \"123456789\";"
+                      "for (int i = 0; i < 2; i++) { printf(\"%d\", u.b[8]); u.s = &v; }", BYTES),
+    "union_two_deep": ("union { struct @ **s; char **b; } u; struct @ *p = &v; u.s = &p; printf(\"%d\", u.b[0][8]);",
+                       BYTES),
     "union_with_tag": ("struct { int tag; union { struct @ *s; const char *b; }; } t[2] = { { 0, { &v } } };"
                        "t[1].tag = 1; t[1].b = \"text\";"
                        "for (int i = 0; i < 2; i++) if (t[i].tag) puts(t[i].b); else SHOW(*t[i].s);", PATCHED),
@@ -183,6 +198,8 @@ C_CASES = {
     "from_first_by_length": ("char raw[24]; memcpy(raw, &v.a, v.c * 4); printf(\"%d\", raw[8]);", BYTES),
     "from_first_as_words": ("unsigned *p = (unsigned *)&v.a; printf(\"%u\", p[2]);", BYTES),
     "from_first_as_struct": ("struct @_raw { long w[3]; } *r = (void *)&v.a; printf(\"%ld\", r->w[1]);", BYTES),
+    "from_first_in_list": ("struct @_raw { long w[3]; }; void *p = &v.a; struct @_raw *r = p;"
+                           "printf(\"%ld\", r->w[1]);", "taken for struct"),
     "from_first_struct": ("struct @ { struct { int n; } a; long b; int c; };|static struct @ w = { .b = 2 };"
                           "printf(\"%d\", byte_at(&w.a, 8));", BYTES),
     "from_first_array": ("struct @ { char a[4]; long b; int c; };|static struct @ w = { .b = 2 }; char *p = w.a;"

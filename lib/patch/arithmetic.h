@@ -17,8 +17,9 @@ enum operation {
 	OPERATION_DIVIDE,
 	OPERATION_REMAINDER,
 	OPERATION_ROUND_DOWN,
-	/* These two have no constant. */
-	OPERATION_SUM, /* a sum or product with a variable: a length, whose size we do not know */
+	OPERATION_NARROW, /* to a type that holds up to the constant */
+			  /* These two have no constant. */
+	OPERATION_SUM,	  /* a sum or product with a variable: a length, whose size we do not know */
 	OPERATION_ANY,
 };
 

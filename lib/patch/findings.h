@@ -23,7 +23,7 @@ enum finding_kind {
 	FINDING_EXTERNAL_BUFFER,  /* b: the function, not defined in the unit, that has it for a parameter */
 	FINDING_ELSEWHERE,   /* b: the key of the name of such a function, which has it for a parameter or
 				result */
-	FINDING_MEMBER_FLOW, /* as FINDING_FLOW, where one of the two points to numbers */
+	FINDING_MEMBER_FLOW, /* as FINDING_FLOW, where one of the two is a number or points to such */
 	FINDING_REACH,	     /* b: how many bytes are reached through it, or EXTENT_UNKNOWN */
 	FINDING_DISTANCE,    /* b: another; one is subtracted from the other */
 	FINDING_VIEW, /* of a struct that goes untyped; a: which; numbers: see records_note_untyped() */

@@ -20,6 +20,8 @@ struct record *measured_record(struct walker *walker, struct node *node)
 	struct record *record = operand ? record_of(walker, type_of(walker, operand)) : NULL;
 	long long size = record ? walker->cx.Type_getSizeOf(record->type) : 0;
 
+	if (size > 0 && operand->type.kind == CXType_VariableArray)
+		return record;
 	/* `sizeof(struct s *)` and `_Alignof(struct s)` have the same children, so the value has to tell. */
 	return size > 0 && constant_value(walker, node, &value) && value % size == 0 ? record : NULL;
 }

@@ -144,6 +144,22 @@ void judge_distance(struct walker *walker, struct node *node)
 	}
 }
 
+void note_address_copied(struct walker *walker, CXCursor declaration, struct node *value)
+{
+	CXType type = type_of(walker, value);
+
+	if (!is_integer(type) || walker->cx.Type_getSizeOf(type) < walker->pointer_size ||
+	    without_casts(walker, value)->kind != CXCursor_DeclRefExpr || is_address_as_number(walker, value))
+		return;
+
+	struct end from = origin_of(walker, value), to = end_of_variable(walker, declaration, type);
+
+	if (from.kind == END_VARIABLE && to.kind == END_VARIABLE)
+		tell(walker,
+		     (struct finding){ .kind = FINDING_MEMBER_FLOW, .a = from.variable, .b = to.variable },
+		     NULL);
+}
+
 /* `(size_t)((struct s *)0 + 1)` and `(size_t)&((struct s *)0)[1]` are distances from zero. */
 void judge_null_cast(struct walker *walker, struct node *cast, struct record *record)
 {

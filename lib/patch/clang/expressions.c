@@ -27,6 +27,7 @@ void judge_store(struct walker *walker, CXCursor declaration, struct node *node)
 	else if (holds_numbers(walker, type))
 		note_number_stored(walker, declaration, node);
 	note_member_stored(walker, declaration);
+	note_address_copied(walker, declaration, node);
 }
 
 /* A cast of the object itself, and not of a pointer: `reinterpret_cast<char (&)[24]>(s)`. */
@@ -97,6 +98,9 @@ static void judge_cast(struct walker *walker, struct node *node, struct node *op
 {
 	CXType to = type_of(walker, node), from = type_of(walker, operand);
 
+	/* GNU C's cast to a union stores to an arm. */
+	if (to.kind == CXType_Record && from.kind == CXType_Pointer)
+		note_arm_stored(walker, record_of(walker, to), from);
 	if (to.kind != CXType_Pointer && from.kind != CXType_Pointer) {
 		judge_object_cast(walker, node, operand);
 		return;
@@ -236,6 +240,8 @@ static void judge_binary(struct walker *walker, struct node *node)
 	if (assigns_name && (is_number_pointer(walker, left_type) ||
 			     (is_integer(left_type) && is_address_as_number(walker, node->last))))
 		judge_store(walker, walker->cx.getCursorReferenced(left->cursor), node->last);
+	else if (assigns_name)
+		note_address_copied(walker, walker->cx.getCursorReferenced(left->cursor), node->last);
 	else if (is_integer(left_type) && walker->cx.Type_getSizeOf(left_type) >= walker->pointer_size)
 		judge_distance(walker, node);
 	if (left_type.kind != CXType_Pointer)

@@ -5,7 +5,7 @@
  * from it to where the expression goes: a variable, or a comparison. flows/sizes.c puts them together.
  */
 #include "patch/arithmetic.h"
-#include "patch/clang/pointers.h"
+#include "patch/clang/number_names.h"
 
 #define MOST_STEPS 8
 
@@ -16,100 +16,6 @@ struct way {
 	struct step steps[MOST_STEPS];
 	uint32_t count;
 };
-
-/* The same integer may carry an address too, and those flows are kept apart. */
-static uint64_t key_as_number(uint64_t variable)
-{
-	if (!variable)
-		return 0;
-	return (key_of_memory(&variable, sizeof(variable), 0) & ~(uint64_t)POINTER_KIND_BITS) |
-	       (variable & POINTER_KIND_BITS);
-}
-
-static bool is_number(CXType type)
-{
-	return (type.kind > CXType_Bool && type.kind <= CXType_LongDouble) || type.kind == CXType_Enum;
-}
-
-/* All that an array holds or a pointer leads to goes by the name of that. */
-static uint64_t number_behind(struct walker *walker, struct node *node)
-{
-	node = without_casts(walker, node);
-	if (node->first &&
-	    (node->kind == CXCursor_ArraySubscriptExpr || node->kind == CXCursor_UnaryOperator))
-		return number_behind(walker, node->first);
-	if (node->kind != CXCursor_DeclRefExpr && node->kind != CXCursor_MemberRefExpr &&
-	    node->kind != CXCursor_CallExpr)
-		return 0;
-
-	CXCursor declaration = walker->cx.getCursorReferenced(node->cursor);
-	uint64_t number = key_as_number(end_of_variable(walker, declaration, (CXType){ 0 }).variable);
-
-	if (is_function(declaration.kind))
-		note_defined_elsewhere(walker, declaration, (struct end){ .variable = number });
-	else if (declaration.kind == CXCursor_VarDecl && (number & POINTER_IS_SHARED))
-		tell(walker, (struct finding){ .kind = FINDING_SHARED, .a = number },
-		     &(struct node){ .cursor = declaration });
-	return number;
-}
-
-/* The key for the sizeof @node, or 0 if no subject has a part in it. */
-static uint64_t tell_size(struct walker *walker, struct node *node)
-{
-	struct record *record = measured_record(walker, node);
-	int64_t size;
-
-	if (!record || !record->held.count || !constant_value(walker, node, &size))
-		return 0;
-
-	uint64_t key = key_of_memory(&size, sizeof(size), record_key(walker, record));
-	uint64_t times = size / walker->cx.Type_getSizeOf(record->type);
-	const uint32_t numbers[SIZE_NUMBERS] = {
-		[SIZE_LEAST] = min_u64(times * record_least_size(walker, record), UINT32_MAX),
-		[SIZE_ALIGNMENT] = walker->cx.Type_getAlignOf(record->type),
-	};
-
-	record_tell(walker, record,
-		    (struct finding){ .kind = FINDING_SIZE_TAKEN,
-				      .a = key,
-				      .b = size,
-				      .numbers = numbers,
-				      .number_count = SIZE_NUMBERS,
-				      .text = "has its size" },
-		    node);
-	return key;
-}
-
-/* 0 unless @node is a sizeof, or the plain value of a variable, a member, an element or a function. */
-static uint64_t number_named_by(struct walker *walker, struct node *node)
-{
-	node = without_casts(walker, node);
-	if (node->kind == CXCursor_UnaryExpr)
-		return tell_size(walker, node);
-	if (!is_number(type_of(walker, node)) ||
-	    (is_operator(node) && type_of(walker, node->first).kind != CXType_Pointer))
-		return 0;
-	return number_behind(walker, node);
-}
-
-/* Whether the constant @node has the size of a subject in it, or a name that may stand for one. */
-static bool may_move(struct walker *walker, struct node *node)
-{
-	if (node->kind == CXCursor_UnaryExpr) {
-		struct record *record = measured_record(walker, node);
-
-		return record && record->held.count;
-	}
-	if (node->kind == CXCursor_DeclRefExpr) {
-		CXCursor declaration = walker->cx.getCursorReferenced(node->cursor);
-
-		return map_get(&walker->moving_constants, walker->cx.hashCursor(declaration));
-	}
-	for (struct node *child = node->first; child; child = child->next)
-		if (may_move(walker, child))
-			return true;
-	return false;
-}
 
 static bool is_array_length(struct walker *walker, struct node *node)
 {
@@ -235,9 +141,26 @@ static void follow_operator(struct walker *walker, struct node *node, const stru
 /* The value of @node sets out on @way. */
 static void follow(struct walker *walker, struct node *node, const struct way *way)
 {
-	node = without_casts(walker, node);
+	struct node *operand = operand_of(walker, node);
 
-	uint64_t number = number_named_by(walker, node);
+	if (operand) {
+		long long size =
+			is_integer(type_of(walker, node)) ? walker->cx.Type_getSizeOf(node->type) : 0;
+		bool narrows = (size == 1 || size == 2) && node->type.kind != CXType_Bool &&
+			       walker->cx.Type_getSizeOf(type_of(walker, operand)) > size;
+
+		if (narrows)
+			follow_after(walker, operand, way,
+				     (struct step){ .operation = OPERATION_NARROW,
+						    .constant = size == 1 ? INT8_MAX : INT16_MAX });
+		else
+			follow(walker, operand, way);
+		return;
+	}
+
+	/* constants.c keeps a member in its place where its offsetof is compared with a constant. */
+	bool is_offset = way->goal.kind != FINDING_NUMBER_TESTED && is_offsetof(walker, node);
+	uint64_t number = is_offset ? tell_offset(walker, node) : number_named_by(walker, node);
 	struct node *from = NULL;
 
 	if (number)
@@ -401,20 +324,76 @@ static void judge_operator(struct walker *walker, struct node *node)
 	}
 }
 
+static void note_case(struct walker *walker, struct node *node)
+{
+	struct node *choice = node;
+
+	while (choice && choice->kind != CXCursor_SwitchStmt)
+		choice = choice->parent;
+	if (!choice)
+		return;
+
+	/* `case 20 ... 24:` has two. */
+	bool is_range = node->first->next && node->first->next != node->last;
+
+	note_test(walker, choice->first, is_range ? COMPARISON_BELOW : COMPARISON_EQUAL, node->first);
+	if (is_range)
+		note_test(walker, choice->first, COMPARISON_ABOVE, node->first->next);
+	note_test(walker, node->first, COMPARISON_EQUAL, choice->first);
+}
+
+static void note_extent(struct walker *walker, struct node *node)
+{
+	CXType element = walker->cx.getArrayElementType(type_of(walker, node));
+	struct step step = { .operation = is_array(element) ? OPERATION_SUM : OPERATION_MULTIPLY,
+			     .constant = (int32_t)min_u64(walker->cx.Type_getSizeOf(element), HUGE_LIMIT) };
+
+	for (struct node *length = node->first; length; length = length->next)
+		if (walker->cx.isExpression(length->kind) && is_integer(type_of(walker, length)))
+			follow_after(walker, length,
+				     &(struct way){ .goal = { .kind = FINDING_NUMBER_FLOW,
+							      .b = key_of_extent(walker, node->cursor) } },
+				     step);
+}
+
+/* To look a number up in a constant table is to compare it with each index. */
+static void note_lookup(struct walker *walker, struct node *node)
+{
+	struct node *table = without_casts(walker, node->first);
+
+	if (is_array(type_of(walker, table)) && walker->cx.isConstQualifiedType(type_of(walker, node)))
+		follow(walker, node->last,
+		       &(struct way){ .goal = { .kind = FINDING_NUMBER_MATCHED }, .where = node });
+}
+
+/* `at + sizeof(s) <= end` */
+static void note_bound(struct walker *walker, struct node *node)
+{
+	for (struct node *side = node->first; side; side = side->next) {
+		struct node *sum = without_casts(walker, side);
+
+		if (sum->kind == CXCursor_BinaryOperator && sum->last &&
+		    is_integer(type_of(walker, sum->last)) && may_move(walker, sum->last))
+			follow(walker, sum->last,
+			       &(struct way){ .goal = { .kind = FINDING_NUMBER_MATCHED }, .where = node });
+	}
+}
+
 void judge_number_use(struct walker *walker, struct node *node)
 {
-	if (node->kind == CXCursor_CaseStmt && node->first) {
-		struct node *choice = node;
-
-		while (choice && choice->kind != CXCursor_SwitchStmt)
-			choice = choice->parent;
-		if (!choice)
-			return;
-		/* `case 20 ... 24:` has two. */
-		for (struct node *label = node->first; label != node->last; label = label->next)
-			note_test(walker, choice->first, COMPARISON_EQUAL, label);
-		note_test(walker, node->first, COMPARISON_EQUAL, choice->first);
-	}
+	if (!node->first)
+		return;
+	if (node->kind == CXCursor_CaseStmt)
+		note_case(walker, node);
+	else if ((node->kind == CXCursor_VarDecl || node->kind == CXCursor_FieldDecl) &&
+		 is_array(type_of(walker, node)))
+		note_extent(walker, node);
+	else if (node->kind == CXCursor_ArraySubscriptExpr)
+		note_lookup(walker, node);
+	else if (node->kind == CXCursor_BinaryOperator &&
+		 type_of(walker, node->first).kind == CXType_Pointer && is_integer(type_of(walker, node)) &&
+		 !has_operator(walker, node, "- && ||"))
+		note_bound(walker, node);
 	if (!walker->cx.isExpression(node->kind))
 		return;
 

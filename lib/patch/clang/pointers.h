@@ -143,6 +143,8 @@ void judge_number_use(struct walker *walker, struct node *node);
 void judge_distance(struct walker *walker, struct node *node);
 /* The struct from one of which to another @node is the distance in bytes, or NULL. */
 struct record *record_of_stride(struct walker *walker, struct node *node);
+/* @declaration gets @value. If that is an integer with a name, it may be an address. */
+void note_address_copied(struct walker *walker, CXCursor declaration, struct node *value);
 /* @cast makes a pointer to @record of a constant. */
 void judge_null_cast(struct walker *walker, struct node *cast, struct record *record);
 
@@ -172,6 +174,8 @@ void judge_number_pointer_step(struct walker *walker, struct node *node);
 
 /* @field, if it is one, gets a value. */
 void note_member_stored(struct walker *walker, CXCursor field);
+/* So does the arm of @record that has @type. */
+void note_arm_stored(struct walker *walker, const struct record *record, CXType type);
 void judge_member_use(struct walker *walker, struct node *node);
 
 /* ---- linkage.c: declarations that other units may not agree with ---- */

@@ -75,6 +75,13 @@ void note_member_stored(struct walker *walker, CXCursor field)
 		     NULL);
 }
 
+void note_arm_stored(struct walker *walker, const struct record *record, CXType type)
+{
+	for (size_t i = 0; record && i < record->fields.count; i++)
+		if (memcmp(record->fields.items[i].type.data, type.data, sizeof(type.data)) == 0)
+			note_member_stored(walker, record->fields.items[i].cursor);
+}
+
 /* What @node is a member or an element of, without a pointer between them; or NULL. */
 static struct node *whole_of(struct walker *walker, struct node *node)
 {
@@ -104,13 +111,39 @@ static enum last_store store_in(struct walker *walker, struct node *node, struct
 	return STORE_UNKNOWN;
 }
 
+static bool holds_union(const struct record *record, const struct record *part)
+{
+	for (size_t i = 0; record && i < record->fields.count; i++)
+		if (record->fields.items[i].record == part ||
+		    holds_union(record->fields.items[i].record, part))
+			return true;
+	return false;
+}
+
+/* Whether @node assigns a whole union of the type @record, or hands one to a function, with or without its
+ * holder. */
+static bool may_replace(struct walker *walker, struct node *node, const struct record *record)
+{
+	bool is_argument = node->parent && node->parent->kind == CXCursor_CallExpr;
+
+	if (!is_argument && !is_assignment(walker, node))
+		return false;
+
+	CXType type = type_of(walker, without_casts(walker, node));
+	const struct record *whole = record_of(
+		walker, is_argument && type.kind == CXType_Pointer ? walker->cx.getPointeeType(type) : type);
+
+	return whole == record || holds_union(whole, record);
+}
+
 static bool may_store_to_other_arm(struct walker *walker, struct node *node, struct node *read,
 				   struct member_place arm)
 {
 	for (struct node *child = node->first; child; child = child->next)
 		if (may_store_to_other_arm(walker, child, read, arm))
 			return true;
-	return store_in(walker, node, read, arm) == STORE_TO_OTHER_ARM;
+	return store_in(walker, node, read, arm) == STORE_TO_OTHER_ARM ||
+	       may_replace(walker, node, arm.record);
 }
 
 static bool is_label(const struct node *node)
@@ -125,7 +158,11 @@ static enum last_store last_store_before(struct walker *walker, struct node *rea
 	for (struct node *inner = read; inner->parent; inner = inner->parent) {
 		enum last_store last = STORE_UNKNOWN;
 		bool is_settled = false;
+		bool is_loop = inner->kind == CXCursor_ForStmt || inner->kind == CXCursor_WhileStmt ||
+			       inner->kind == CXCursor_DoStmt || inner->kind == CXCursor_CXXForRangeStmt;
 
+		if (is_loop && may_store_to_other_arm(walker, inner, read, arm))
+			return STORE_UNKNOWN;
 		for (struct node *before = inner->parent->first;
 		     inner->parent->kind == CXCursor_CompoundStmt && before != inner; before = before->next) {
 			enum last_store store = store_in(walker, before, read, arm);
@@ -139,15 +176,6 @@ static enum last_store last_store_before(struct walker *walker, struct node *rea
 			return is_label(inner) ? STORE_UNKNOWN : last;
 	}
 	return STORE_UNKNOWN;
-}
-
-static bool holds_union(const struct record *record, const struct record *part)
-{
-	for (size_t i = 0; record && i < record->fields.count; i++)
-		if (record->fields.items[i].record == part ||
-		    holds_union(record->fields.items[i].record, part))
-			return true;
-	return false;
 }
 
 /* Whether a condition in @node reads an integer of a struct around the union @record. */
@@ -187,20 +215,30 @@ static bool is_tagged(struct walker *walker, struct node *read, const struct rec
 	return tests_tag(walker, read, record, false);
 }
 
-static void judge_pun(struct walker *walker, const struct slot *stored, const struct slot *read, bool has_tag,
+static bool points_to_pointer(struct walker *walker, CXType type)
+{
+	return type.kind == CXType_Pointer && walker->cx.getPointeeType(type).kind == CXType_Pointer;
+}
+
+static void judge_pun(struct walker *walker, struct slot stored, struct slot read, bool has_tag,
 		      struct node *where)
 {
-	struct end from = end_of_slot(walker, stored), to = end_of_slot(walker, read);
+	while (points_to_pointer(walker, stored.type) && points_to_pointer(walker, read.type)) {
+		stored.type = walker->cx.getPointeeType(stored.type);
+		read.type = walker->cx.getPointeeType(read.type);
+	}
 
-	if (stored->type.kind != CXType_Pointer && read->type.kind != CXType_Pointer)
+	struct end from = end_of_slot(walker, &stored), to = end_of_slot(walker, &read);
+
+	if (stored.type.kind != CXType_Pointer && read.type.kind != CXType_Pointer)
 		return;
 	walker->premise =
-		(struct premise){ .stored = key_of_declaration(walker, stored->field),
-				  .not_stored = has_tag ? key_of_declaration(walker, read->field) : 0 };
+		(struct premise){ .stored = key_of_declaration(walker, stored.field),
+				  .not_stored = has_tag ? key_of_declaration(walker, read.field) : 0 };
 	if (from.kind == END_TYPED && to.kind == END_VARIABLE)
 		records_note_given(walker, record_of(walker, from.pointee));
 	/* A pointer to numbers may be indexed, so it does not stop at the first member. */
-	if (from.kind == END_TYPED && is_number_pointer(walker, read->type))
+	if (from.kind == END_TYPED && is_number_pointer(walker, read.type))
 		judge_reinterpretation(walker, from.pointee, to.pointee, where);
 	else
 		judge_flow(walker, from, to, where);
@@ -223,7 +261,7 @@ static void judge_read(struct walker *walker, struct node *read, struct member_p
 	for (size_t i = 0; last != STORE_TO_SAME_ARM && i < wanted->count; i++)
 		for (const struct slot *other = others.items; other < others.items + others.count; other++)
 			if (other->start < wanted->items[i].end && wanted->items[i].start < other->end)
-				judge_pun(walker, other, &wanted->items[i], has_tag, read);
+				judge_pun(walker, *other, wanted->items[i], has_tag, read);
 }
 
 /* Go outward from @node, whose @slots are read, to each union that it lies in. */

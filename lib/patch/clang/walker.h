@@ -209,6 +209,7 @@ bool is_quiet(struct walker *walker, CXType type);
 
 /* calls.c */
 void judge_call(struct walker *walker, struct node *node);
+/* functions.c */
 /* @node names @function. Unless it calls it, the function may be called through a pointer. */
 void note_callback(struct walker *walker, struct node *node, CXCursor function);
 void note_function(struct walker *walker, struct node *node);

@@ -27,6 +27,7 @@ static bool is_event(const struct finding *finding)
 {
 	switch (finding->kind) {
 	case FINDING_ENTERS:
+	case FINDING_MEMBER_ENTERS:
 	case FINDING_EXTERNAL_BUFFER:
 	case FINDING_MEMBER_FLOW:
 	case FINDING_REACH:

@@ -49,6 +49,8 @@ static struct values range_after(struct values values, struct step step)
 		return range_of(0, values.stride % constant ? constant - 1 : 0, 1);
 	case OPERATION_ROUND_DOWN:
 		return range_of(low - low % constant, high - high % constant, constant);
+	case OPERATION_NARROW:
+		return high <= constant ? values : (struct values){ .kind = VALUES_ANY };
 	case OPERATION_SUM:
 		return (struct values){ .kind = low > 0 ? VALUES_LENGTH : VALUES_ANY };
 	default:

@@ -129,9 +129,11 @@ static void decline_overlaid(struct flows *flows)
 
 			for (size_t k = 0; k < carrier->events.count; k++) {
 				const struct finding *entry = carrier->events.items[k];
+				bool is_its_address = entry->kind == FINDING_ENTERS ||
+						      (entry->kind == FINDING_MEMBER_ENTERS &&
+						       entry->member == BOUNDS_NONE);
 
-				if (entry->kind == FINDING_ENTERS &&
-				    patch->subjects.items[entry->subject]->is_open &&
+				if (is_its_address && patch->subjects.items[entry->subject]->is_open &&
 				    !is_start_of(&views, taken, entry->subject))
 					flows_decline(flows, patch->subjects.items[entry->subject], entry,
 						      pool_format(&patch->pool, "that is taken for %s",
