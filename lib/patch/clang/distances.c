@@ -79,7 +79,7 @@ static bool is_harmless_stride(struct walker *walker, struct node *node, const s
 	if (user && user->kind == CXCursor_CallExpr)
 		return is_allocator(name_of(walker, user->cursor)) ||
 		       is_among(name_of(walker, user->cursor), "memcpy memmove memset bzero");
-	return is_operator(user) && operand == user->first &&
+	return user && is_operator(user) && operand == user->first &&
 	       (!*operator_of(walker, user) || has_operator(walker, user, "/ %")) &&
 	       measured_record(walker, without_casts(walker, user->last)) == record;
 }

@@ -34,16 +34,16 @@ enum shift {
 /* An origin or a destination. */
 struct end {
 	enum end_kind kind;
+	enum byte_source byte_source;
 	CXType pointee;	   /* of END_TYPED */
 	uint64_t variable; /* of END_ALLOCATION, the function's result, or 0 */
+	uint64_t extent;   /* of a destination: how many bytes are used, or EXTENT_UNKNOWN */
 	bool is_character; /* the variable is a `char *` */
-	enum byte_source byte_source;
-	uint64_t extent; /* of a destination: how many bytes are used, or EXTENT_UNKNOWN */
 	/* Of an origin. */
+	bool is_bounded; /* it comes with a length that ends inside the member */
 	enum shift shift;
 	struct node *member;	      /* it is the address of this member */
 	uint64_t typed_variable;      /* it is the value of this pointer to numbers */
-	bool is_bounded;	      /* it comes with a length that ends inside the member */
 	struct node *call;	      /* of END_ALLOCATION */
 	struct node *alternatives[2]; /* the branches of a conditional that the rest does not tell all of */
 };

@@ -316,7 +316,7 @@ void judge_member_use(struct walker *walker, struct node *node)
 		return;
 
 	struct member_place member = member_named_by(walker, node->cursor);
-	bool is_stored = is_assignment(walker, user) && without_parentheses(user->first) == part;
+	bool is_stored = user && is_assignment(walker, user) && without_parentheses(user->first) == part;
 	bool is_lent = takes_address(walker, user) || is_array(type_of(walker, part));
 	slot_vector slots = { 0 };
 
