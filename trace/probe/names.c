@@ -64,7 +64,12 @@ static bool exists(struct probe_target *target, const struct dwarves_declaration
 {
 	if (!(declaration->flags & DWARVES_DECLARED_ELSEWHERE))
 		return true;
-	return (!strstr(declaration->qualified_name, "::") || may_have_symbol(target, declaration->name)) &&
+
+	/* Each class on the way to an inherited member asks this, and hardly any has such a variable. */
+	bool is_unlikely =
+		!(declaration->flags & DWARVES_DECLARED_PERHAPS) && strstr(declaration->qualified_name, "::");
+
+	return (!is_unlikely || may_have_symbol(target, declaration->name)) &&
 	       declared_variable(target, declaration);
 }
 

@@ -174,7 +174,11 @@ static void add_entry(struct name_search *search, const struct origin_link *entr
 static bool has_name(struct name_search *search, const struct origin_link *entry)
 {
 	const char *name = die_string(&entry->view->scanner, &entry->die, AT_name);
+	struct origin_link defined;
 
+	/* clang's stub for a type unit has no name. */
+	if (!name && search->wants_scope && search_follow(search, entry, AT_signature, &defined))
+		name = die_string(&defined.view->scanner, &defined.die, AT_name);
 	return name && (!search->name || strcmp(name, search->name) == 0);
 }
 
