@@ -166,3 +166,17 @@ def test_a_kernel():
     assert first["sites"][0]["definition"] == f"p:probe/tcp_sendmsg tcp_sendmsg+0 sk_sndbuf=+{member}(%di):s32"
     assert len(inlined["sites"]) > 300
     assert all(f"{request}: cannot be probed" in done.stderr for request in requests[1:4])
+
+
+def test_a_line_around_a_call_that_does_not_return():
+    """The layout is that of rustc's checks for overflow."""
+    Path("program.c").write_text("""void abort(void);
+        int f(int a) { if (a < 0) goto fail;
+            a += 1; goto rest;
+        #line 2
+            fail: __asm__("call abort"); rest: a += 0;
+        #line 3
+            return a; }
+        int main(void) { return f(1) != 2; }""")
+    run("gcc", "-g", "program.c", "-o", "program")
+    assert observe("program", ["program.c:3 a"]) == [[(1,)]]

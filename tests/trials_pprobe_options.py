@@ -29,7 +29,7 @@ int main() {
 
 SCRIPT = PRELUDE + r"""
 S=$(which server)
-left() { cat $T/kprobe_events $T/uprobe_events; bpftool prog show | grep -E ': (kprobe|raw_tracepoint|tracing)' || true; }
+left() { cat $T/[ku]probe_events; bpftool prog show | grep -E ': (kprobe|raw_tracepoint|tracing)' || true; }
 until_watching() { until grep -qs watching /out/$1.err || [ -e /out/$1.status ]; do sleep 0.2; done; }
 mkfifo /tmp/in
 
@@ -63,7 +63,11 @@ done
 wait
 
 # A job of this shell would ignore SIGINT.
-interrupt() { name=$1; shift; (until_watching $name; echo 9 | server >/dev/null; killall -INT pprobe) & try $name "$@"; wait; }
+interrupt() {
+    (until_watching $1; echo 9 | server >/dev/null; killall -INT pprobe) &
+    try "$@"
+    wait
+}
 interrupt interrupted pprobe --watch --json -x $S step number
 interrupt interrupted_many pprobe --watch --json 'vfs_[rt-w]*' -o /out/many.hits
 (until [ -e /tmp/started ]; do sleep 0.2; done; killall -INT pprobe) &

@@ -123,8 +123,10 @@ enum reach declaration_reach(const struct stop *stop, const struct dwarves_decla
 	if (is_at_edge && (declaration->flags & DWARVES_DECLARED_IN_FUNCTION)) {
 		bool is_own_static = declaration->kind == DWARVES_DECLARES_STATIC &&
 				     declaration->line == declaration->first_line;
+		bool is_outermost = !declaration->block && !is_in_some_block &&
+				    !(declaration->flags & DWARVES_DECLARED_PERHAPS);
 
-		return is_own_static && !declaration->block && !is_in_some_block ? REACH_MAYBE : REACH_NO;
+		return is_own_static && is_outermost ? REACH_MAYBE : REACH_NO;
 	}
 	if (stop->line && (declaration->first_line > stop->line ||
 			   (declaration->end_line && declaration->end_line <= stop->line)))

@@ -47,6 +47,45 @@ static void find_first(struct search *search)
 	flow_walk_end(&walk);
 }
 
+/* A call that other code jumps past may well not return. */
+static bool is_call_before_label(const struct flow *flow, uint32_t at)
+{
+	return flow->instructions[at].kind == INSTRUCTION_CALL && at + 1 < flow->count &&
+	       flow_is_join(flow, at + 1);
+}
+
+/*
+ * rustc puts the call of a panic in the middle of a later line, whose rest then seems to be reached from
+ * there. Without optimization a statement has one way in, so a stop that only such a call leads to first, and
+ * that follows another stop, is none (test_a_line_around_a_call_that_does_not_return).
+ */
+static void drop_stops_behind_calls(struct search *search)
+{
+	const struct flow *flow = search->flow;
+	struct flow_walk sure, after;
+	bool has_memory = flow_walk_start(search->body->target, flow, &flow->successors, &sure);
+
+	if (flow_walk_start(search->body->target, flow, &flow->successors, &after) && has_memory) {
+		flow_walk_add(&sure, flow->entry);
+		for (uint32_t at; (at = flow_walk_next(&sure)) != FLOW_NONE;) {
+			if (search->is_first[at])
+				flow_walk_add(&after, at);
+			else if (!is_call_before_label(flow, at))
+				flow_walk_add_neighbours(&sure, at);
+		}
+		/* Not round a loop, which may come to another statement of the line. */
+		for (uint32_t at; (at = flow_walk_next(&after)) != FLOW_NONE;) {
+			search->is_first[at] &= sure.is_met[at];
+			for (uint32_t i = flow->successors.starts[at]; i < flow->successors.starts[at + 1];
+			     i++)
+				if (flow->successors.items[i] > at)
+					flow_walk_add(&after, flow->successors.items[i]);
+		}
+	}
+	flow_walk_end(&sure);
+	flow_walk_end(&after);
+}
+
 static bool are_copies(const struct search *search, uint32_t one, uint32_t other)
 {
 	const struct instruction *a = &search->flow->instructions[one],
@@ -167,7 +206,9 @@ static void add_arrivals(struct search *search, instruction_test *is_sought, con
 						body_row_at(body, flow->instructions[i].address)) &&
 				       is_sought(search, flow->instructions[i].address, file);
 	find_first(search);
-	if (!body_is_unoptimized(body) && may_be_copied(search))
+	if (body_is_unoptimized(body))
+		drop_stops_behind_calls(search);
+	else if (may_be_copied(search))
 		search->model.doubt = "the compiler seems to have copied its code, as when it unrolls a loop";
 	for (uint32_t i = 0; i < flow->count; i++)
 		if (search->is_first[i])
