@@ -7,7 +7,7 @@ import pytest
 
 from support import run
 from support.guest import compiler_for, run_in_guest
-from support.probe_guests import fetched
+from support.probe_guests import fetched, other_build_of
 from support.watching import PRELUDE, records, values
 
 # It reads numbers, and calls step() for each. Below 0 that throws, and above 99 a child does the call.
@@ -116,6 +116,16 @@ arping -c 1 -w 1 -I near 192.0.2.1 >/dev/null || true
 cat /not/there 2>/dev/null || true
 echo 0 >$T/events/enable
 cp $T/trace /out/trace
+
+try stracer stracer --no_syscalls -o /out/stracer.hits --event kprobes:opening cat /seen/by/stracer
+try recorded pheat record -o /tmp/heat.data -e 'kprobes:*' -- cat /proc/version
+try other_build pprobe --watch -m /work/other.ko veth_xmit -- true
+umount $T
+umount /sys/kernel/debug/tracing /sys/kernel/debug || true
+try unmounted pprobe --watch --json -x $S step number -- sh -c 'echo 6 | server >/dev/null'
+mount -t securityfs none /sys/kernel/security
+echo confidentiality >/sys/kernel/security/lockdown
+try locked pprobe --watch vfs_read count -- true
 """
 
 
@@ -139,6 +149,7 @@ def check_watching(out, text):
     assert (hits_in("interrupted_command"), text("interrupted_command.status")) == ([], "130\n")
     assert text("left") == ""
     assert values(hits_in("boxed_watch"), "step") == [[42]]
+    assert values(hits_in("unmounted"), "step") == [[6]]
 
 
 def check_adding(text):
@@ -150,6 +161,9 @@ def check_adding(text):
     assert text("before") == text("after") and "probe:vfs_read" in text("dry_add") and "box:step" in text("dry_delete")
     assert [text(f"dry_{name}.status") for name in ("add", "taken", "delete")] == ["0\n", "1\n", "0\n"]
     assert re.search(r'opening: .* filename="/not/there"\n.* opened: .* arg1=-2\n', trace)
+    assert "/seen/by/stracer" in text("stracer.hits")
+    assert text("recorded.status") == "0\n" and re.search(r"[1-9]\d* samples", text("recorded") + text("recorded.err"))
+    assert "build ID differs" in text("other_build.err") and "lockdown" in text("locked.err")
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
@@ -158,8 +172,9 @@ def test_options(kernel):
     run(*compiler_for(kernel, "c++"), "-g", "-O2", "server.cpp", "-o", "server")
     debug = fetched(f"vmlinux-{kernel}").parents[1]
     module = next(debug.glob("lib/modules/*/kernel/drivers/net/veth.ko"))
-    out = run_in_guest(SCRIPT, kernel=kernel, commands=["pprobe"], programs=[Path("server"), "bpftool"],
-                       timeout=400, modules=["veth"], files=[(module, "/usr/lib/debug" / module.relative_to(debug))])
+    files = [(module, "/usr/lib/debug" / module.relative_to(debug)), other_build_of(module)]
+    out = run_in_guest(SCRIPT, kernel=kernel, commands=["pprobe", "stracer", "pheat"], modules=["veth"], files=files,
+                       programs=[Path("server"), "bpftool"])
 
     def text(name):
         return (out / name).read_text()

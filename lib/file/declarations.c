@@ -87,7 +87,7 @@ static bool add(struct gatherer *gatherer, const struct found_declaration *found
 	if (!kept)
 		return false;
 	kept->block = found->block_number ? gatherer->root : NULL;
-	for (size_t i = 0; i < found->block_number; i++)
+	for (size_t i = 0; kept->block && i < found->block_number; i++)
 		kept->block = kept->block->next;
 	return vector_push(&gatherer->found, kept);
 }

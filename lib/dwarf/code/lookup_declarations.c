@@ -24,6 +24,14 @@ bool tag_is_class(unsigned tag)
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
+bool has_fixed_address(const struct origin_link *entry)
+{
+	struct value location = die_value(&entry->view->scanner, &entry->die, AT_location);
+
+	return location.class == VALUE_BLOCK && location.bytes && location.number &&
+	       expression_may_be_static(*location.bytes);
+}
+
 bool search_is_over(const struct name_search *search)
 {
 	for (size_t i = 0; i < search->lookup->found.count; i++)
@@ -126,8 +134,6 @@ static bool read_constant(const struct origin_chain *chain, uint64_t *out)
 static enum dwarves_declaration_kind kind_of(const struct origin_chain *chain,
 					     const struct dwarves_entity *entity)
 {
-	const struct origin_link *located = origin_chain_with(chain, AT_location);
-	struct value location = die_value(&located->view->scanner, &located->die, AT_location);
 	unsigned tag = chain->links->die.abbrev->tag;
 
 	if (tag == DW_TAG_subprogram)
@@ -136,7 +142,7 @@ static enum dwarves_declaration_kind kind_of(const struct origin_chain *chain,
 		return DWARVES_DECLARES_STATIC;
 	if (tag == DW_TAG_member)
 		return DWARVES_DECLARES_MEMBER;
-	if (location.class == VALUE_BLOCK && location.number && expression_may_be_static(*location.bytes))
+	if (has_fixed_address(origin_chain_with(chain, AT_location)))
 		return DWARVES_DECLARES_STATIC;
 	return entity->flags & DWARVES_IN_FUNCTION ? DWARVES_DECLARES_AUTOMATIC : DWARVES_DECLARES_STATIC;
 }

@@ -6,7 +6,6 @@
  * concrete one is walked first, which tells for most abstract blocks where their code is.
  */
 #include "dwarf/code/lookup_search.h"
-#include "dwarf/format/expression.h"
 #include "dwarf/types/source_files.h"
 
 /* Until the declarations of a function are sorted. */
@@ -116,13 +115,6 @@ static uint64_t line_past(struct function_walk *walk, const struct origin_link *
 	}
 	reader_ascend(reader);
 	return best;
-}
-
-static bool has_fixed_address(const struct origin_link *entry)
-{
-	struct value location = die_value(&entry->view->scanner, &entry->die, AT_location);
-
-	return location.class == VALUE_BLOCK && location.number && expression_may_be_static(*location.bytes);
 }
 
 static bool has_blocks(struct function_walk *walk)

@@ -51,6 +51,8 @@ bool search_follow(struct name_search *search, const struct origin_link *from, e
 		   struct origin_link *out);
 bool search_read(struct name_search *search, struct die_ref place, struct origin_link *out);
 bool tag_is_class(unsigned tag);
+/* Whether the variable @entry has an address, or a thread-local offset. */
+bool has_fixed_address(const struct origin_link *entry);
 
 /* Whether nothing further out can count. */
 bool search_is_over(const struct name_search *search);
