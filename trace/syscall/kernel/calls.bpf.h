@@ -253,17 +253,18 @@ SEC("raw_tp/sched_process_exit") int on_thread_end(void *context)
 
 /*
  * These two run for every call on the machine, so they save no register before they know that it is wanted.
- * Only the exit needs the types of its arguments, which cost a search of the kernel's BTF.
+ * For tp_btf, whose arguments have types, libbpf would read and search all of the kernel's BTF again.
  */
 
-SEC("tp_btf/sys_exit") int on_exit(uint64_t *context)
+SEC("raw_tp/sys_exit") int on_exit(void *context)
 {
-	uint64_t number = number_at_exit((void *)context[0]);
+	void *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	uint64_t number = number_at_exit(registers);
 
 	if (number >= NUMBER_LIMIT)
-		leave_call(number, number_index(number), context[1]);
+		leave_call(number, number_index(number), result_at_exit(registers));
 	else if (settings.is_wanted[number])
-		leave_call(number, number, context[1]);
+		leave_call(number, number, result_at_exit(registers));
 	return 0;
 }
 

@@ -223,35 +223,62 @@ static __always_inline void add_from_slot(struct cpu_ring *ring, struct draft *d
 	draft->head.size += size;
 }
 
+/* Where the current thread's table has the file of descriptor @number, or 0. */
+VERIFIED_ONCE uint64_t find_place(uint32_t number)
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+
+	return number < BPF_CORE_READ(table, max_fds) ? (uint64_t)(BPF_CORE_READ(table, fd) + number) : 0;
+}
+
+/* 0 if there is none, or if @place cannot be read. */
+static __always_inline uint64_t file_at(uint64_t place)
+{
+	uint64_t file;
+
+	bpf_probe_read_kernel(&file, sizeof(file), (void *)place);
+	return file;
+}
+
 /* Add the first of a @list of the entry's arguments, unless it is not open. Returns the rest of the list. */
 VERIFIED_ONCE int add_descriptor(struct cpu_ring *ring, struct draft *draft, uint32_t list)
 {
 	if (!ring || !draft)
 		return 0;
 
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct fdtable *table = task->files->fdt;
 	uint32_t argument = list % ARGUMENT_SLOTS, rest = list >> DESCRIPTOR_BITS;
-	uint64_t number = *(uint32_t *)&((struct argument_slots *)&draft->entry.arguments)->slots[argument];
-	uint64_t file;
+	uint32_t number = *(uint32_t *)&((struct argument_slots *)&draft->entry.arguments)->slots[argument];
 
-	if (number >= table->max_fds)
-		return rest;
-	bpf_probe_read_kernel(&file, sizeof(file), table->fd + number);
-	if (!file)
+	/* AT_FDCWD, or -1 for none. */
+	if ((int32_t)number < 0)
 		return rest;
 
-	uint32_t process = task->tgid, epoch = paths_epoch + *process_epoch(process);
+	uint32_t process = bpf_get_current_task_btf()->tgid, epoch = paths_epoch + *process_epoch(process);
 	uint64_t index = (number + 8 * process) % DESCRIPTOR_SLOTS;
 	struct descriptor_slot *slot = &ring->descriptors[index];
 
 	OPAQUE(slot);
-	if (slot->file == file && slot->process == process && slot->descriptor == number &&
-	    slot->epoch == epoch && draft->head.time < slot->expiry) {
+	if (slot->process != process || slot->descriptor != number || slot->epoch != epoch ||
+	    draft->head.time >= slot->expiry) {
+		*slot = (struct descriptor_slot){ .process = process, .descriptor = number, .epoch = epoch };
+	} else if (slot->thread == draft->head.thread && file_at(slot->place) == slot->file) {
 		add_from_slot(ring, draft, argument, index);
-	} else {
-		*slot = (struct descriptor_slot){ file, 0, process, number, epoch };
-		fill_slot(ring, draft, argument, slot, index);
+		return rest;
 	}
+	/* Another thread may have a table of its own, and a table that grows moves. */
+	slot->thread = draft->head.thread;
+	slot->place = find_place(number);
+
+	uint64_t file = slot->place ? file_at(slot->place) : 0;
+
+	if (file && file == slot->file) {
+		add_from_slot(ring, draft, argument, index);
+		return rest;
+	}
+	slot->file = file;
+	slot->expiry = 0;
+	if (file)
+		fill_slot(ring, draft, argument, slot, index);
 	return rest;
 }

@@ -253,10 +253,11 @@ static __always_inline int add_messages(struct draft *draft, uint32_t argument, 
 /* What execve() was given, from the stack of the new program, where its path lies above the environment. */
 VERIFIED_ONCE int add_new_program(struct draft *draft)
 {
-	struct mm_struct *memory = bpf_get_current_task_btf()->mm;
-	uint64_t start = memory->arg_start;
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct mm_struct *memory = BPF_CORE_READ(task, mm);
+	uint64_t start = BPF_CORE_READ(memory, arg_start), size = BPF_CORE_READ(memory, arg_end) - start;
 
-	add_string(draft, LABEL(ITEM_DATA, ARGUMENT_NEW_PROGRAM), memory->env_end);
-	add_bytes(draft, LABEL(ITEM_DATA, ARGUMENT_NEW_VECTOR), start, memory->arg_end - start, ITEM_LIMIT);
+	add_string(draft, LABEL(ITEM_DATA, ARGUMENT_NEW_PROGRAM), BPF_CORE_READ(memory, env_end));
+	add_bytes(draft, LABEL(ITEM_DATA, ARGUMENT_NEW_VECTOR), start, size, ITEM_LIMIT);
 	return 0;
 }

@@ -148,6 +148,8 @@ struct buffers {
 struct descriptor_slot {
 	uint64_t file, expiry;
 	uint32_t process, descriptor, epoch, kept_size;
+	/* The last thread that used it, and where the table of that thread has the file. */
+	uint64_t thread, place;
 };
 
 /*

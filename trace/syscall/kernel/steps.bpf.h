@@ -29,6 +29,13 @@ static __always_inline uint64_t number_at_exit(void *registers)
 	return ((struct pt_regs___x86 *)registers)->orig_ax;
 }
 
+static __always_inline int64_t result_at_exit(void *registers)
+{
+	if (IS_ARM64)
+		return ((struct pt_regs___arm64 *)registers)->regs[0];
+	return ((struct pt_regs___x86 *)registers)->ax;
+}
+
 VERIFIED_ONCE int read_compat_arguments(struct call_arguments *arguments)
 {
 	void *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());

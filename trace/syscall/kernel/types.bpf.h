@@ -21,7 +21,7 @@ SETTINGS(struct tracer_settings);
 #define VERIFIED_ONCE __attribute__((noinline, weak))
 
 struct pt_regs___x86 {
-	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, orig_ax;
+	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, ax, orig_ax;
 } KERNEL_TYPE;
 
 struct pt_regs___arm64 {
@@ -109,6 +109,7 @@ struct files_struct {
 	struct fdtable *fdt;
 } KERNEL_TYPE;
 
+/* Read its pointers with BPF_CORE_READ(): for a plain load, Linux 6.12 searches its BTF for 7 ms. */
 struct task_struct {
 	struct thread_info thread_info;
 	int pid, tgid;
