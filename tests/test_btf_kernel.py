@@ -45,6 +45,8 @@ ODD = {
     "wide enum": Odd("g++", "enum e : __int128 { A }; struct s { e wide; char last; } v;", "enum", "last"),
     "wide enum bit-field": Odd("gcc", "enum e { A = 1L << 35 }; struct s { enum e a : 40; char last; } v;",
                                "member a", "a: last"),
+    "small enum at the end": Odd("gcc", "enum __attribute__((packed)) e { A };"
+                                        "struct s { int a : 24; enum e last; } v;", "member last", "a: last"),
     "widest bit-field": Odd("gcc", "struct __attribute__((packed)) s { char a : 3; __int128 b : 127;"
                                    "char last; } v;", "member b", "a: last"),
     "wide integer": Odd("clang-19", "struct s { char c; _BitInt(200) wide; char last; } v;"

@@ -147,6 +147,8 @@ class Rules:
         else:
             alignment = min(size, self.pointer_size) if bare.kind == FLOAT else 1
             need(not start % (8 * alignment), "a member that is not aligned")
+            if holder.flag and bare.kind in (ENUM, ENUM64):  # Older kernels, such as Debian's 6.1.0-50.
+                need(start + 32 <= 8 * holder.word, "a small enum at the end, beside bit-fields")
         need(start + (width or 8 * size) <= 8 * holder.word, "a member outside its holder")
 
     def check_struct(self, record):

@@ -139,6 +139,27 @@ static uint32_t encode_narrow_integer(struct encoder *encoder, const struct pend
 	return record_finish(encoder, start, false);
 }
 
+/*
+ * The width to write for @member of a @holder that has bit-fields. There, older kernels take every enum for 4
+ * bytes long, and so reject a smaller one near the end. Debian's 6.1.0-50 does, and 6.1.0-59 does not; the
+ * test is "small enum at the end". As a bit-field that fills its type, it keeps its type, offset and size.
+ */
+static uint32_t width_beside_bitfields(struct encoder *encoder, const struct type_key *holder,
+				       const struct pending_member *member)
+{
+	const struct field *field = member->field;
+	const struct btf_type bare = *encoded_bare(encoder, member->type);
+
+	if (field->bit_size || !btf_is_any_enum(&bare) ||
+	    field->bit_offset + WIDEST_ENUM_BITFIELD <= 8 * holder->size)
+		return field->bit_size;
+	encoder_note(encoder,
+		     "member %s is written as a bit-field of its full width: older kernels reject a small "
+		     "enum at the end, beside bit-fields",
+		     label_of(field));
+	return 8 * bare.size;
+}
+
 /* Put the whole record of @type on the stack, but for its name. Its members stay on encoder->members. */
 static size_t push_aggregate(struct encoder *encoder, const struct dwarves_type *type,
 			     const struct unit_link *units)
@@ -163,11 +184,12 @@ static size_t push_aggregate(struct encoder *encoder, const struct dwarves_type 
 	for (size_t i = 0; i < count; i++) {
 		const struct field *field = members[i].field;
 		bool is_narrow = field->bit_size && !widths_fit;
+		uint32_t width = widths_fit ? width_beside_bitfields(encoder, &type->key, &members[i]) : 0;
 
 		record_push(encoder, members[i].name);
 		record_push(encoder,
 			    is_narrow ? encode_narrow_integer(encoder, &members[i]) : members[i].type);
-		record_push(encoder, (is_narrow ? 0 : (uint32_t)field->bit_size << 24) | field->bit_offset);
+		record_push(encoder, width << 24 | field->bit_offset);
 	}
 	return start;
 }
