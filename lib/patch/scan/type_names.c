@@ -86,14 +86,37 @@ static bool opens_unknown_holder(const struct scanner *scanner, const struct tok
 	       (token_is(open - 2, "union") || !map_get(&scanner->tags, key_of_token(open - 1)));
 }
 
-static bool is_in_union(const struct scanner *scanner, const struct token *at)
+/* Whether the union that @open starts has an arm, beside that of @word, that may hold an address. */
+static bool has_other_address(const struct token *open, const struct token *word)
+{
+	const struct token *close = closing_bracket(open);
+
+	for (const struct token *first = open + 1, *last = first; last < close; last++) {
+		if (!token_is(last, ";"))
+			continue;
+
+		const struct item arm = { .first = first, .last = last };
+		bool is_small = token_among(first, "enum char short float double bool _Bool") &&
+				!item_find(&arm, "*") && !item_find(&arm, "[");
+
+		if (!is_small && (word < first || word > last))
+			return true;
+		first = last + 1;
+	}
+	return false;
+}
+
+static bool may_be_punned(const struct scanner *scanner, const struct token *word)
 {
 	const struct token *start = scanner->source->tokens.items;
 
-	while ((at = enclosing_bracket(at)))
-		if (token_is(at, "{") && ((at > start && token_is(at - 1, "union")) ||
-					  (at > start + 1 && token_is(at - 2, "union"))))
+	for (const struct token *at = word; (at = enclosing_bracket(at));) {
+		bool is_union = (at > start && token_is(at - 1, "union")) ||
+				(at > start + 1 && token_is(at - 2, "union"));
+
+		if (token_is(at, "{") && is_union && has_other_address(at, word))
 			return true;
+	}
 	return false;
 }
 
@@ -104,7 +127,7 @@ static void declare(struct scanner *scanner, const struct scanned_type *type, co
 
 	if (around && !scanner->skipped && !token_is(word - 1, "*") && opens_unknown_holder(scanner, around))
 		scan_stop(scanner, type, word, "the union or unnamed struct that holds it");
-	if (!scanner->skipped && token_is(word - 1, "*") && is_in_union(scanner, word))
+	if (!scanner->skipped && token_is(word - 1, "*") && may_be_punned(scanner, word))
 		scan_stop(scanner, type, word, "the union that points to it");
 	if (around && token_is(around, "(")) {
 		const struct token *close = closing_bracket(around);

@@ -80,10 +80,21 @@ static bool is_harmless_value(const struct scanner *scanner, const struct scanne
 static bool starts_with_array(const struct scanned_type *type, const struct token *name)
 {
 	const struct dwarves_type *body = type_strip(type->type);
-	const struct dwarves_member *first = dwarves_type_member(body, 0);
+	const struct field *first = body->key.field_count ? &body->fields[0] : NULL;
 
 	return first && first->name && token_is(name, first->name) &&
 	       type_strip(first->type)->key.kind == DWARVES_ARRAY;
+}
+
+/* `peek(&p->inner)`, where peek() is declared with the type of that member. */
+static bool keeps_its_type(const struct scanner *scanner, const struct token *open,
+			   const struct token *member)
+{
+	for (const struct scanned_name *name = map_get(&scanner->names, key_of_token(member)); name;
+	     name = name->next)
+		if (!name->takes_it && is_known_as(scanner, open - 1, name->type, true))
+			return true;
+	return false;
 }
 
 static bool is_called(const struct token *open, const char *prefix)
@@ -107,7 +118,8 @@ static void judge_member(struct scanner *scanner, const struct mention *mention)
 				token_among(open - 1, "bzero bcopy read write fread fwrite send recv"));
 	bool is_for_one =
 		is_argument && !token_is(end + 1, "[") &&
-		(is_called(open, "pthread_") || is_called(open, "atomic_") || is_called(open, "__atomic_") ||
+		(keeps_its_type(scanner, open, name_before(scanner, end - 1)) ||
+		 is_called(open, "pthread_") || is_called(open, "atomic_") || is_called(open, "__atomic_") ||
 		 is_called(open, "__sync_") || is_called(open, "str") ||
 		 token_among(open - 1, "printf fprintf puts fputs scanf sscanf fscanf sizeof"));
 	bool is_address = mention->takes_address ||
