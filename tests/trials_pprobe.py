@@ -79,5 +79,5 @@ def test_the_kernel_takes_what_we_print(kernel, seed):
     out = run_in_guest(SCRIPT, kernel=kernel, files=["definitions", "entries"], timeout=2400)
     hits = [re.findall(r"\w+=(\S+)", line) for line in (out / "trace").read_text().splitlines() if "kernel1=" in line]
     print(f"{len(events)} events with {len(definitions)} sites; {len(hits)} hits")
-    assert (out / "refused").read_text() == "" and len(events) >= 400
+    assert (out / "refused").read_text() == "" and len(events) >= 300  # most random lines have no statement
     assert len(hits) >= 500 and [hit for hit in hits if hit[:len(hit) // 2] != hit[len(hit) // 2:]] == []

@@ -235,6 +235,19 @@ static const char *instruction_objection(struct probe_target *target, uint64_t a
 							      : NULL;
 }
 
+static bool is_in_atomic_sequence(struct probe_target *target, const struct dwarves_file_symbol *symbol,
+				  uint64_t address)
+{
+	if (!target->machine->ends_in_atomic_sequence || !target->info.file)
+		return false;
+
+	size_t size;
+	const struct span before = { dwarves_file_bytes(target->info.file, symbol->address, &size),
+				     address - symbol->address };
+
+	return before.data && before.size <= size && target->machine->ends_in_atomic_sequence(before);
+}
+
 const char *kernel_text_objection(struct probe_target *target, uint64_t address)
 {
 	const struct dwarves_section *section = target_section_at(target, address);
@@ -245,5 +258,8 @@ const char *kernel_text_objection(struct probe_target *target, uint64_t address)
 		return objection;
 	if (!symbol)
 		return "code without a symbol, such as a weak function that was replaced";
-	return range_objection(target->tables, address) ?: function_objection(target, symbol) ?: instruction_objection(target, address);
+	objection = range_objection(target->tables, address) ?: function_objection(target, symbol);
+	if (!objection && is_in_atomic_sequence(target, symbol, address))
+		return "just after an atomic load, where the kernel takes no probe";
+	return objection ?: instruction_objection(target, address);
 }

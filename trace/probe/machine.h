@@ -41,6 +41,9 @@ struct probe_machine {
 
 	/* NULL if this was built without a decoder. False if @code starts with no instruction. */
 	bool (*decode)(struct span code, uint64_t address, struct instruction *out);
+	/* Whether the kernel takes what follows @before, the start of a function, to be amid an atomic
+	 * operation. May be NULL. */
+	bool (*ends_in_atomic_sequence)(struct span before);
 	/* The DWARF number of a register as an assembler writes it, or -1. *@bits and *@shift tell its part.
 	 */
 	int (*find_register)(const char *name, unsigned *bits, unsigned *shift);

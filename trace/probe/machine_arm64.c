@@ -85,6 +85,23 @@ static bool decode(struct span code, uint64_t address, struct instruction *out)
 	return true;
 }
 
+/*
+ * A trap between an exclusive load and its store would make the store fail for ever. The kernel looks back
+ * 128 bytes for such a load, by a pattern that ldar and casa have too (test_the_kernel_takes_what_we_print).
+ */
+static bool ends_in_atomic_sequence(struct span before)
+{
+	const uint32_t mask = 0x3f400000, exclusive_load = 0x08400000, exclusive_store = 0x08000000;
+
+	for (size_t back = 4; back <= min_u64(before.size, 128); back += 4) {
+		uint32_t pattern = load_unsigned(before.data + before.size - back, 4, false) & mask;
+
+		if (pattern == exclusive_load || pattern == exclusive_store)
+			return pattern == exclusive_load;
+	}
+	return false;
+}
+
 const struct probe_machine probe_arm64 = {
 	.elf_machine = EM_AARCH64,
 	.registers = registers,
@@ -97,5 +114,6 @@ const struct probe_machine probe_arm64 = {
 	.got_relocation = R_AARCH64_GLOB_DAT,
 	.tls_offset_relocation = R_AARCH64_TLS_TPREL,
 	.decode = decode,
+	.ends_in_atomic_sequence = ends_in_atomic_sequence,
 	.find_register = find_register,
 };
