@@ -14,6 +14,7 @@
 
 enum {
 	CALL_ARGUMENTS = 6,
+	FEW_ARGUMENTS = 3,
 	DESCRIPTOR_SLOTS = 64,
 	COMM_SIZE = 16,
 };
@@ -26,7 +27,8 @@ enum record_type {
 	RECORD_THREAD_MOVE, /* execve() gave a thread the id of its leader */
 	RECORD_LOSS,
 	RECORD_EVENT,
-	RECORD_CALL_CHAIN, /* an event_record without name or fields, of the call that its thread is in */
+	RECORD_CALL_CHAIN,  /* an event_record without name or fields, of the call that its thread is in */
+	RECORD_SHORT_ENTRY, /* an entry_record that ends after FEW_ARGUMENTS, for a call that has no more */
 };
 
 enum record_flag {
@@ -58,6 +60,14 @@ struct entry_record {
 	uint32_t unused;
 	struct call_arguments arguments;
 };
+
+#define SHORT_ENTRY_SIZE (sizeof(struct entry_record) - (CALL_ARGUMENTS - FEW_ARGUMENTS) * sizeof(uint64_t))
+
+/* Where the items of an entry begin. */
+static inline uint16_t entry_size(uint8_t type)
+{
+	return type == RECORD_SHORT_ENTRY ? SHORT_ENTRY_SIZE : sizeof(struct entry_record);
+}
 
 struct exit_record {
 	struct record head;

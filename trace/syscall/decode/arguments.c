@@ -150,7 +150,7 @@ bool decode_entry(struct decoder *decoder, struct source *source, struct thread 
 	if (decoder->opts.omits_arguments)
 		return true;
 
-	int found = find_runs(&entry->head, sizeof(*entry), signature, runs);
+	int found = find_runs(&entry->head, entry_size(entry->head.type), signature, runs);
 
 	for (size_t i = 0; found >= 0 && i < signature->argument_count; i++) {
 		const struct argument *argument = &signature->arguments[i];

@@ -149,7 +149,14 @@ static struct dwarves_error *on_entry(struct decoder *decoder, uint32_t cpu, con
 
 	if (error)
 		return error;
-	begin_call(decoder, thread, cpu, record, entry->number, &entry->arguments);
+
+	struct call_arguments arguments = { 0 };
+
+	if (record->type == RECORD_SHORT_ENTRY)
+		memcpy(&arguments, &entry->arguments, FEW_ARGUMENTS * sizeof(uint64_t));
+	else
+		arguments = entry->arguments;
+	begin_call(decoder, thread, cpu, record, entry->number, &arguments);
 	if (!decode_entry(decoder, source, thread, entry))
 		return damaged_items();
 	if (thread->call.text.failure)
@@ -298,6 +305,7 @@ static const struct record_kind {
 	[RECORD_LOSS] = { sizeof(struct loss_record), on_loss },
 	[RECORD_EVENT] = { sizeof(struct event_record), on_event },
 	[RECORD_CALL_CHAIN] = { sizeof(struct event_record), on_call_chain },
+	[RECORD_SHORT_ENTRY] = { SHORT_ENTRY_SIZE, on_entry },
 };
 
 static struct dwarves_error *on_record(void *decoder, uint32_t source, const struct record *record)

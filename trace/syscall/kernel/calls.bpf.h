@@ -26,7 +26,7 @@ static __always_inline uint8_t record_entry(struct cpu_ring *ring, struct task_s
 	struct draft *draft = IS_FILTERING ? &ring->spare : next_draft(ring);
 
 	OPAQUE(draft);
-	start_call_record(draft, (struct record){ sizeof(draft->entry), RECORD_ENTRY, flags, thread, time },
+	start_call_record(draft, (struct record){ plan->entry_size, plan->entry_type, flags, thread, time },
 			  number);
 	add_inputs(ring, draft, task, plan);
 
@@ -251,14 +251,10 @@ SEC("raw_tp/sched_process_exit") int on_thread_end(void *context)
 	return 0;
 }
 
-/*
- * These two run for every call on the machine, so they save no register before they know that it is wanted.
- * For tp_btf, whose arguments have types, libbpf would read and search all of the kernel's BTF again.
- */
+/* These run for every call on the machine, so they save no register before they know that it is wanted. */
 
-SEC("raw_tp/sys_exit") int on_exit(void *context)
+static __always_inline int pass_exit_on(void *registers)
 {
-	void *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
 	uint64_t number = number_at_exit(registers);
 
 	if (number >= NUMBER_LIMIT)
@@ -266,6 +262,18 @@ SEC("raw_tp/sys_exit") int on_exit(void *context)
 	else if (settings.is_wanted[number])
 		leave_call(number, number, result_at_exit(registers));
 	return 0;
+}
+
+/* The loader takes one of two. This is quicker to refuse a call, but libbpf reads all the kernel's BTF for
+ * it. */
+SEC("tp_btf/sys_exit") int on_typed_exit(uint64_t *context)
+{
+	return pass_exit_on((void *)context[0]);
+}
+
+SEC("raw_tp/sys_exit") int on_exit(void *context)
+{
+	return pass_exit_on((void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
 }
 
 SEC("raw_tp/sys_enter") int on_entry(uint64_t *context)

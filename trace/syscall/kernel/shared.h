@@ -57,12 +57,11 @@ enum plan_flag {
 	PLAN_CHANGES_PATHS = 1 << 2,	   /* of anybody's open files */
 	PLAN_CHANGES_THREAD = 1 << 3,	   /* its name or user */
 	PLAN_EXECUTES = 1 << 4,
-	PLAN_HAS_FEW_ARGUMENTS = 1 << 5, /* three at most */
-	PLAN_HAS_OUTPUTS = 1 << 6,	 /* or variants, which may have some */
+	PLAN_HAS_OUTPUTS = 1 << 5, /* or variants, which may have some */
 	/* Half the cost for calls like write() and read(), whose only step is for `buffer, size` in second
 	 * place. */
-	PLAN_TAKES_BUFFER = 1 << 7,
-	PLAN_FILLS_BUFFER = 1 << 8,
+	PLAN_TAKES_BUFFER = 1 << 6,
+	PLAN_FILLS_BUFFER = 1 << 7,
 };
 
 /* A list of arguments has an element in each DESCRIPTOR_BITS, from the lowest: its index and this mark. */
@@ -78,8 +77,9 @@ struct plan_runs {
 
 struct plan {
 	_Alignas(16) struct plan_runs runs;
-	uint16_t flags;
-	uint8_t selector; /* the argument that chooses a variant */
+	uint8_t flags;
+	uint8_t entry_type, entry_size; /* of the record, without items */
+	uint8_t selector;		/* the argument that chooses a variant */
 	uint8_t first_variant, variant_count;
 };
 

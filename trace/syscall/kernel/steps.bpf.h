@@ -70,10 +70,8 @@ static __always_inline void read_arguments(struct task_struct *task, const struc
 	arguments->values[1] = IS_ARM64 ? arm64->regs[1] : x86->si;
 	arguments->values[2] = IS_ARM64 ? arm64->regs[2] : x86->dx;
 	/* The kernel guards each load from its own memory with six more instructions. */
-	if (plan->flags & PLAN_HAS_FEW_ARGUMENTS) {
-		arguments->values[3] = arguments->values[4] = arguments->values[5] = 0;
+	if (plan->entry_type == RECORD_SHORT_ENTRY)
 		return;
-	}
 	arguments->values[3] = IS_ARM64 ? arm64->regs[3] : x86->r10;
 	arguments->values[4] = IS_ARM64 ? arm64->regs[4] : x86->r8;
 	arguments->values[5] = IS_ARM64 ? arm64->regs[5] : x86->r9;

@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "bpf/ring.h"
@@ -148,6 +149,18 @@ static struct dwarves_error *fill_maps(struct call_tracer *tracer)
 	return error;
 }
 
+/*
+ * The typed program for exits adds 18 ms to the start. Where most calls are refused, it saves 2% of a call on
+ * Linux 6.1, and under 1% on 6.12. A selection that names what it wants has none of the unknown numbers.
+ */
+static bool prefers_typed_exit(const struct call_tracer *tracer)
+{
+	struct utsname system;
+
+	return !tracer->opts.selection->has[0][NUMBER_LIMIT - 1] && uname(&system) == 0 &&
+	       strverscmp(system.release, "6.12") < 0;
+}
+
 /* libbpf is given the path of the kernel's types when it opens a program, and reads them when it loads it. */
 static struct dwarves_error *load(struct call_tracer *tracer)
 {
@@ -167,6 +180,9 @@ static struct dwarves_error *load(struct call_tracer *tracer)
 					      bpf_object__btf(bpf_tracer_object(tracer->bpf)), &types);
 	if (!error && write(file, types.text, types.length) != (ssize_t)types.length)
 		error = error_prefix(error_from_errno(errno), "cannot store the kernel's types");
+	if (!error)
+		error = bpf_tracer_omit(tracer->bpf,
+					prefers_typed_exit(tracer) ? "on_exit" : "on_typed_exit");
 	if (!error)
 		error = choose_sizes(tracer);
 	if (!error)

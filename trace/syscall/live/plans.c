@@ -207,8 +207,10 @@ struct dwarves_error *plans_make(const struct call_tables *tables, const struct 
 		if (!opts->selection->has[i / NUMBER_LIMIT][i % NUMBER_LIMIT])
 			continue;
 		settings->plans[i].flags = PLAN_IS_SELECTED;
-		if (call && call->signature.argument_count <= 3)
-			settings->plans[i].flags |= PLAN_HAS_FEW_ARGUMENTS;
+		settings->plans[i].entry_type = call && call->signature.argument_count <= FEW_ARGUMENTS
+							? RECORD_SHORT_ENTRY
+							: RECORD_ENTRY;
+		settings->plans[i].entry_size = entry_size(settings->plans[i].entry_type);
 		if (call && !opts->omits_arguments)
 			plan_call(&planner, call, &settings->plans[i]);
 	}
