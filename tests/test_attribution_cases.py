@@ -1,6 +1,7 @@
 """Attribution where the traced programs of test_attribution.py do not reach: skid, addresses, special memory."""
 
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,8 @@ import pytest
 from support.accesses import (ARM64, ATOMIC, IN_FRAME, PID, READ, THREAD_LOCAL, WRITE, X86_64, Functions, Machine,
                               driver_lines, rows_of, sample_every_instruction)
 from support.commands import run
-from support.perf_data import (ADDR, DATA_SRC, EXACT, IP, PERIOD, REGS_USER, TID, TIME, USER, WEIGHT, Event, PerfData,
-                               symbols_of)
+from support.perf_data import (ADDR, DATA_SRC, EXACT, IP, PERIOD, RAW, REGS_USER, TID, TIME, USER, WEIGHT, Event,
+                               PerfData, symbols_of)
 
 BASE, HEAP = 0x10000000, 0x70000000
 ARM = "clang --target=aarch64-linux-gnu -fuse-ld=lld"
@@ -175,6 +176,23 @@ def test_a_timer_does_not_look_behind_the_start_of_a_function():
     subject = timed()
     subject.profile.sample(PID, BASE + subject.address("advance")[0])
     assert [(row.outcome, row.reason) for row in subject.rows("advance")] == [("unknown", "unknown_previous")]
+
+
+@pytest.mark.parametrize("skid", [0, 1])
+def test_a_probe_is_charged_to_the_probed_instruction(skid):
+    """The ip of a uprobe is its address, and that of a kprobe on x86 one more."""
+    subject = Subject(Event("probe:it", type=2, fields=IP | TID | TIME | RAW))
+    probe = BASE + subject.address("receive")[0]
+    subject.profile.sample(PID, probe + skid, raw=struct.pack("<8xQ4x", probe))
+    assert [row.member for row in subject.rows("receive")] == ["link.tx"]
+
+
+def test_a_tracepoint_and_a_return_probe_access_nothing():
+    subject = Subject(Event("group:it", type=2, fields=IP | TID | TIME | RAW))
+    ip = BASE + subject.address("receive")[0]
+    for first_fields in [(7, 0), (BASE + subject.address("take")[0], ip)]:
+        subject.profile.sample(PID, ip, raw=struct.pack("<8xQQ4x", *first_fields))
+    assert [(row.outcome, row.samples) for row in subject.rows("receive")] == [("no_access", 2)]
 
 
 def test_a_lock_is_named_by_the_object_that_others_showed():

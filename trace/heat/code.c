@@ -60,7 +60,9 @@ const struct heat_access *code_unknown_access(struct heat_code *code, uint64_t a
 	access = types_allocate(code->image.types, sizeof(*access));
 	if (!access || !types_check(code->image.types, map_put(&code->blanks, key, access)))
 		return &lost_access;
-	*access = (struct heat_access){ .address = address, .reason = reason };
+	*access = (struct heat_access){ .address = address,
+					.outcome = reason ? HEAT_UNKNOWN : HEAT_NO_ACCESS,
+					.reason = reason };
 	return access;
 }
 

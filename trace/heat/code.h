@@ -27,6 +27,8 @@ const struct outline *code_outline_at(struct heat_code *code, uint64_t address);
  * width and the flags that the instruction alone tells.
  */
 const struct heat_access *code_access(struct heat_code *code, const struct instruction *instruction);
+
+/* One that does not depend on the instruction. Without a @reason, it is no access. */
 const struct heat_access *code_unknown_access(struct heat_code *code, uint64_t address,
 					      enum heat_reason reason);
 

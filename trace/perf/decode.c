@@ -111,9 +111,29 @@ static bool is_synchronous(const struct perf_event_attr *attr)
 
 	if (attr->type == PERF_TYPE_SOFTWARE)
 		return attr->config < 64 && (faults >> attr->config & 1);
-	if (attr->type == PERF_TYPE_BREAKPOINT)
-		return attr->bp_type == HW_BREAKPOINT_X;
-	return attr->type == PERF_TYPE_TRACEPOINT;
+	return attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type == HW_BREAKPOINT_X;
+}
+
+/*
+ * The first field of a probe's record is its address, a long. On x86, the ip of a kprobe's sample is one
+ * more, as after an int3. That of a return probe or a static tracepoint is only some place after a call.
+ */
+static bool move_to_probe(struct perf_sample *sample, bool is_big_endian)
+{
+	const size_t common_size = 8;
+
+	for (unsigned size = 8; size >= 4; size /= 2) {
+		if (sample->raw.size < common_size + size)
+			continue;
+
+		uint64_t address = load_unsigned(sample->raw.data + common_size, size, is_big_endian);
+
+		if (address && sample->ip - address <= 1) {
+			sample->ip = address;
+			return true;
+		}
+	}
+	return false;
 }
 
 static void read_variable_fields(struct cursor *cursor, const struct perf_event_attr *attr,
@@ -172,7 +192,10 @@ static void read_sample(struct cursor *cursor, uint16_t misc, struct perf_record
 	read_variable_fields(cursor, attr, sample);
 
 	sample->event = out->event;
-	sample->is_exact = (misc & PERF_RECORD_MISC_EXACT_IP) || is_synchronous(attr);
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		sample->is_exact = move_to_probe(sample, cursor->big_endian);
+	else
+		sample->is_exact = (misc & PERF_RECORD_MISC_EXACT_IP) || is_synchronous(attr);
 	sample->is_big_endian = cursor->big_endian;
 	sample->mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	sample->pid = out->pid;

@@ -50,7 +50,7 @@ struct perf_sample {
 	uint64_t ip;
 	/*
 	 * The ip is the instruction that caused the event: a precise event, a page fault, a probe. Otherwise
-	 * it is the one that was to run next, as with a timer or a data breakpoint.
+	 * it is the one that was to run next, as with a timer, a data breakpoint or a tracepoint.
 	 */
 	bool is_exact;
 	bool is_big_endian; /* of the bytes that the spans and dumps lead to */

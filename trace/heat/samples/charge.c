@@ -9,9 +9,13 @@ enum {
 
 enum timing timing_of(const struct perf_sample *sample)
 {
+	uint32_t type = sample->event->attr.type;
+
 	if (!sample->is_exact)
-		return TIMING_NEXT;
-	return sample->event->attr.type == PERF_TYPE_SOFTWARE ? TIMING_BEFORE : TIMING_PRECISE;
+		return type == PERF_TYPE_TRACEPOINT ? TIMING_ASIDE : TIMING_NEXT;
+	if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT)
+		return TIMING_BEFORE;
+	return TIMING_PRECISE;
 }
 
 static bool is_readable(unsigned number, uint32_t changed)
@@ -167,6 +171,18 @@ static void charge_previous(struct heat_code *code, const struct outline *outlin
 	}
 }
 
+/* Its place in the source is that of the call before, if there is one. */
+static void charge_aside(struct heat_code *code, uint64_t address, struct charge *out)
+{
+	const struct outline *outline = code->image.set ? code_outline_at(code, address) : NULL;
+	struct instruction previous;
+
+	if (outline && decode_previous(&code->image, outline, address, &previous) &&
+	    previous.flow == FLOW_CALL)
+		address = previous.address;
+	out->access = code_unknown_access(code, address, HEAT_NO_REASON);
+}
+
 void charge_at(struct heat_code *code, uint64_t address, enum timing timing, bool wants_companions,
 	       struct charge *out)
 {
@@ -174,6 +190,10 @@ void charge_at(struct heat_code *code, uint64_t address, enum timing timing, boo
 	struct instruction sampled;
 
 	*out = (struct charge){ .access = NULL };
+	if (timing == TIMING_ASIDE) {
+		charge_aside(code, address, out);
+		return;
+	}
 	if (!image->set || !flow_decode(image, address, &sampled)) {
 		out->access =
 			code_unknown_access(code, address, image->set ? HEAT_UNDECODED : HEAT_OTHER_MACHINE);
@@ -242,7 +262,8 @@ bool recorded_address(const struct sample *sample, uint64_t *address)
 	bool is_fault = recorded->event->attr.type == PERF_TYPE_SOFTWARE;
 
 	*address = untagged(sample->machine, recorded->address);
-	/* A fault may be that of fetching the instruction. s390x tells only the page. */
-	return recorded->address &&
-	       !(is_fault && (recorded->address == recorded->ip || sample->machine == EM_S390));
+	/* A fault or a breakpoint may be that of fetching the instruction. s390x tells only a fault's page.
+	 */
+	return recorded->address && recorded->address != recorded->ip &&
+	       !(is_fault && sample->machine == EM_S390);
 }

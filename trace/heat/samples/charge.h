@@ -13,8 +13,9 @@
 /* When a sample was taken, relative to the instruction at its ip. */
 enum timing {
 	TIMING_NEXT,	/* it has not run, and is not the cause */
-	TIMING_BEFORE,	/* it is the cause, and has not run: a page fault */
+	TIMING_BEFORE,	/* it is the cause, and has not run: a page fault, a probe */
 	TIMING_PRECISE, /* it is the cause. The registers may be those before it or after it. */
+	TIMING_ASIDE,	/* no access is the cause: a tracepoint, a return probe */
 	TIMING_COUNT,
 };
 
