@@ -89,4 +89,4 @@ def test_threads_make_no_difference_to_a_report():
     alone = run("taskset", "-c", min(os.sched_getaffinity(0)), BUILD / "pheat", *report).stdout
     assert command("pheat", *report).stdout == alone
     items = json.loads(alone)["items"]
-    assert sum(item["samples"] for item in items) == 40000 and sum(bool(item["member"]) for item in items) > 500
+    assert sum(item["samples"] for item in items) == 40000 and sum(bool(item["member"]) for item in items) > 300

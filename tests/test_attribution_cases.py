@@ -109,12 +109,14 @@ class Subject:
 
     SOURCE = """
     struct link { long rx, tx; int lock; struct link *next; };
-    struct note { long first, second, third; };
+    struct note { long first, second; int third; };
     struct link shared;
     long receive(struct link *link) { return link->tx; }
     struct link *advance(struct link *link) { return link->next; }
     long read_note(struct note *note) { return note->second; }
     void take(int *lock) { __atomic_exchange_n(lock, 1, 5); }
+    long word(long *at) { return *at; }
+    long pool_alloc(long *at) { return *at + 1; }
     void unlinked(struct link *link) { if (__builtin_expect(!!link->next, 0)) take(&shared.lock); }
     void both(struct link *link, struct note *note, long n)
     {
@@ -213,7 +215,32 @@ def test_memory_that_was_used_again_is_named_only_in_its_time():
     assert name_of_lock("receive", "take", "receive", "read_note") == ["link.lock"]
     assert name_of_lock("receive", "read_note", "take", "read_note") == ["note.third"]
     assert name_of_lock("receive", "take", "read_note") == ["not_in_struct"]
-    assert name_of_lock("receive", "read_note", "take", "receive", "read_note") == ["conflict"]
+    assert name_of_lock("receive", "read_note", "take", "receive", "read_note") == ["not_in_struct"]
+
+
+def test_an_object_that_may_have_come_and_gone_must_be_seen_often():
+    def name_of(function, offset, samples, rivals=0):
+        """Links are known to make way for notes. One is seen now and then, before and after the access."""
+        subject = precise()
+        subject.exact("receive", HEAP + 4096 + 8)
+        subject.exact("read_note", HEAP + 4096 + 8)
+        for step in range(samples):
+            subject.exact("receive", HEAP + 8, time=(1 + 2 * step) * 10 ** 7)
+        for _ in range(rivals):
+            subject.exact("read_note", HEAP + 8, time=6 * 10 ** 7)
+        subject.exact(function, HEAP + offset, time=2 * 10 ** 7)
+        return [row.path for row in subject.rows(function)]
+
+    assert name_of("take", 16, samples=10) == name_of("take", 16, samples=10, rivals=1) == ["lock"]
+    assert name_of("take", 16, samples=2) == name_of("take", 16, samples=10, rivals=2) == [""]
+    assert name_of("take", 4, samples=10) == [""]
+
+
+def test_an_allocator_does_not_touch_the_members_of_what_was_freed():
+    subject = precise()
+    for function in ["receive", "word", "pool_alloc", "receive"]:
+        subject.exact(function, HEAP + 8)
+    assert [row.path for function in ["word", "pool_alloc"] for row in subject.rows(function)] == ["tx", ""]
 
 
 def test_latency_and_contention_are_added_up():

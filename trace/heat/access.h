@@ -93,6 +93,8 @@ struct heat_access {
 	const struct heat_member *member; /* that has the first byte; NULL unless HEAT_MEMBER */
 	uint64_t offset;		  /* of that byte in member->type */
 	const char *variable;		  /* the global that is accessed, in a struct or not; or NULL */
+	bool may_be_free_memory; /* it is an allocator's, so what was or will be at its address tells nothing
+				  */
 };
 
 /* The code of one binary. */

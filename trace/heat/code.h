@@ -17,6 +17,7 @@ struct heat_code {
 	struct map blanks;   /* an address and a reason -> struct heat_access */
 	VECTOR(struct heat_access *) pending;
 	VECTOR(struct function_code *) kept; /* those that keep their flows */
+	bool has_sought_malloc, defines_malloc;
 };
 
 /* The outline of the function that has @address; NULL if its bounds are not known. */

@@ -3,6 +3,8 @@
  * image. What they find is then put in the image's own types, in the order of the code, so that nothing
  * depends on which thread took which function.
  */
+#include <string.h>
+
 #include "base/workers.h"
 #include "heat/code.h"
 #include "heat/flow/meaning.h"
@@ -89,6 +91,42 @@ static void name_member(struct image *image, const struct question *question)
 	access->reason = HEAT_NO_REASON;
 	access->offset = record.offset;
 	access->flags |= question->is_indexed ? HEAT_INDEXED : 0;
+}
+
+static bool defines_malloc(struct heat_code *code)
+{
+	const struct symbol *symbol = NULL;
+
+	if (!code->has_sought_malloc)
+		code->defines_malloc =
+			types_absorb(code->image.types,
+				     binary_symbol_named(code->image.binary, "malloc", &symbol)) &&
+			symbol;
+	code->has_sought_malloc = true;
+	return code->defines_malloc;
+}
+
+/*
+ * Allocators keep their lists and sizes in the words of freed objects. Their functions are known by name; in
+ * a stripped C library, the inner ones have none.
+ */
+static bool may_be_free_memory(struct heat_code *code, const struct heat_access *access)
+{
+	static const char *const words[] = { "alloc", "free", "memalign", "tcache", "unlink_chunk",
+					     "_Znw",  "_Zna", "_Zdl",	  "_Zda" };
+
+	if (access->outcome != HEAT_UNKNOWN || access->width != code->image.set->word_size ||
+	    (access->flags & HEAT_ATOMIC))
+		return false;
+
+	const struct symbol *symbol = image_symbol_at(&code->image, access->address);
+
+	if (!symbol)
+		return defines_malloc(code);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (strcasestr(symbol->name, words[i]))
+			return true;
+	return false;
 }
 
 /* The chore is not done if it meets a global or a callee that is yet to be read. Its flow then stays. */
@@ -245,8 +283,12 @@ void code_resolve(struct heat_code *code)
 		     !run_round(&resolver, round == MOST_ROUNDS); round++)
 			load_wanted(&resolver);
 		report_all(&resolver);
-		for (size_t i = 0; i < resolver.questions.count; i++)
-			name_member(&code->image, &resolver.questions.items[i]);
+		for (size_t i = 0; i < resolver.questions.count; i++) {
+			const struct question *question = &resolver.questions.items[i];
+
+			name_member(&code->image, question);
+			question->access->may_be_free_memory = may_be_free_memory(code, question->access);
+		}
 	}
 	for (unsigned i = 0; i < resolver.deputy_count; i++)
 		deputy_close(&resolver.deputies[i]);

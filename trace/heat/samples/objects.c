@@ -10,6 +10,8 @@ enum {
 	MOST_OVERLAPS = 32, /* that are looked at for one address */
 	RECENT_OBJECTS = 4, /* that a new one is compared with */
 	KNOWN_LANDING_BITS = 10,
+	STEADY_SAMPLES = 8,   /* an object needs so many, and so many for each of a rival's */
+	MOMENT = 1000 * 1000, /* in nanoseconds */
 };
 
 struct known_landing {
@@ -33,6 +35,11 @@ static void extend(struct lifetime *lifetime, struct lifetime more)
 	lifetime->last = max_u64(lifetime->last, more.last);
 }
 
+static bool overlap(struct lifetime a, struct lifetime b)
+{
+	return a.first <= b.last && b.first <= a.last;
+}
+
 void objects_add(struct objects *objects, struct object object)
 {
 	for (size_t back = 1; back <= RECENT_OBJECTS && back <= objects->all.count; back++) {
@@ -40,7 +47,8 @@ void objects_add(struct objects *objects, struct object object)
 
 		if (are_same_object(recent, &object)) {
 			extend(&recent->seen, object.seen);
-			recent->is_in_frame |= object.is_in_frame;
+			recent->samples = min_u64(recent->samples + object.samples, UINT16_MAX);
+			recent->is_on_stack |= object.is_on_stack;
 			return;
 		}
 	}
@@ -97,8 +105,10 @@ static bool holds(struct objects *objects, const struct object *outer, const str
 			   (struct pointer){ .shape = inner->shape });
 }
 
-static void contest(struct objects *objects, struct object *object)
+static void contest(struct objects *objects, struct object *object, const struct object *rival)
 {
+	object->has_rival |=
+		overlap(object->seen, rival->seen) && object->samples < STEADY_SAMPLES * rival->samples;
 	if (!object->is_contested)
 		types_check(objects->types,
 			    map_put(&objects->reused_types, (uintptr_t)object->shape, object->shape));
@@ -119,8 +129,8 @@ static void link_overlaps(struct objects *objects, uint32_t index)
 		if (all[i].variable || object->variable || holds(objects, &all[i], object) ||
 		    (all[i].start.offset == object->start.offset && holds(objects, object, &all[i])))
 			continue;
-		contest(objects, &all[i]);
-		contest(objects, object);
+		contest(objects, &all[i], object);
+		contest(objects, object, &all[i]);
 	}
 }
 
@@ -194,6 +204,18 @@ static uint32_t last_up_to(struct objects *objects, struct memory_identity locat
 	return objects->last_found = BISECT(i, count, end, starts_up_to(objects, i, location)) - 1;
 }
 
+/* For an object whose memory others may have had between its samples. */
+static bool was_there(const struct object *object, struct lifetime time)
+{
+	struct lifetime seen = object->seen;
+
+	if (object->has_rival)
+		return false;
+	if (object->samples >= STEADY_SAMPLES)
+		return overlap(seen, time);
+	return seen.first <= time.first && time.last <= seen.last && seen.last - seen.first <= MOMENT;
+}
+
 /* How well an access must fit a member of @object for that to be believed; more than FIT_EXACT if it never
  * is. */
 static unsigned least_fit(const struct object *object, const struct object_question *question)
@@ -203,12 +225,18 @@ static unsigned least_fit(const struct object *object, const struct object_quest
 	if (object->variable)
 		return FIT_NONE;
 	/* Between two samples of it, something else may have been there that holds the same struct. */
-	if (object->is_contested && question->record.shape)
+	if (question->wants_only_globals || (object->is_contested && question->record.shape))
 		return never;
-	if (object->seen.first <= question->time.last && question->time.first <= object->seen.last)
+	if (object->is_on_stack || object->is_type_reused) {
+		bool is_place_enough = question->record.shape || !question->width;
+
+		if (!was_there(object, question->time))
+			return never;
+		return is_place_enough ? FIT_NONE : FIT_EXACT;
+	}
+	if (overlap(object->seen, question->time))
 		return FIT_NONE;
-	return question->allows_other_times && !object->is_in_frame && !object->is_type_reused ? FIT_EXACT
-											       : never;
+	return question->allows_other_times ? FIT_EXACT : never;
 }
 
 struct object_answer objects_find(struct objects *objects, const struct object_question *question)

@@ -4,7 +4,9 @@
  * knows only an int.
  *
  * Nothing records malloc() and free(). So where two objects overlap that cannot both be there, the memory was
- * used again, and objects of their types count only from their first sample to their last.
+ * used again, as the stack always is. An object of such a type, or there, may have come and gone many times
+ * between two of its samples. It counts only if it was seen so often that a rival would have shown too, or
+ * just before and just after.
  */
 #pragma once
 
@@ -22,8 +24,10 @@ struct object {
 	const char *variable; /* NULL unless it is a global */
 	struct lifetime seen;
 	uint32_t previous_open; /* the nearest earlier object that reaches past its start, or UINT32_MAX */
-	bool is_in_frame, is_contested;
-	bool is_type_reused; /* some object of its type is contested */
+	uint16_t samples;	/* that showed it, as far as that counts */
+	bool is_on_stack : 1, is_contested : 1;
+	bool is_type_reused : 1; /* some object of its type is contested */
+	bool has_rival : 1;	 /* that contests it in its own time, with more than a few samples */
 };
 
 /* A zeroed table with `types` is empty. Errors are as in types/shapes.h. */
@@ -49,6 +53,7 @@ struct object_question {
 	struct pointer record;
 	/* An object may be believed although it was seen only at other times, if the access fits a member. */
 	bool allows_other_times;
+	bool wants_only_globals;
 };
 
 struct object_answer {

@@ -46,7 +46,9 @@ static void add_shown_objects(struct heat *heat)
 						     .size = access->member->type->size,
 						     .shape = shape_of_identity(access->member->type),
 						     .seen = touch->time,
-						     .is_in_frame = access->flags & HEAT_IN_FRAME });
+						     .samples = min_u64(touch->samples, UINT16_MAX),
+						     .is_on_stack = bucket->key.is_on_stack ||
+								    (access->flags & HEAT_IN_FRAME) });
 	}
 }
 
@@ -92,7 +94,8 @@ static struct object_question question_for(const struct heat *heat, const struct
 					    .width = access->width,
 					    .time = touch->time,
 					    .allows_other_times = !bucket->key.is_on_stack &&
-								  access->reason != HEAT_NO_DEBUG_INFO };
+								  access->reason != HEAT_NO_DEBUG_INFO,
+					    .wants_only_globals = access->may_be_free_memory };
 
 	if (access->outcome == HEAT_MEMBER)
 		question.record = (struct pointer){ .shape = shape_of_identity(access->member->type),
