@@ -61,3 +61,11 @@ def test_each_subcommand_writes_the_same_page():
         pages.append(Path("heat.html").read_text())
     assert len(set(pages)) == 1 and "false" in pages[0]
     assert "would overwrite" in command("pheat", "sharing", "--html", "perf.data", status=64).stderr
+
+
+def test_a_gain_that_repack_passes_over_is_not_on_the_page():
+    source = "struct dot { int x, cold, y; };\nint sum(struct dot *dot) { return dot->x + dot->y; }"
+    Scene(source).run(Work("sum", range(HEAP, HEAP + 12 * 64, 12))).save()
+    assert command("pheat", "repack").stdout == ""
+    assert "Hot code takes" not in command("pheat", "repack", "--html", "-").stdout
+    assert "Hot code takes" in command("pheat", "repack", "dot", "--html", "-").stdout

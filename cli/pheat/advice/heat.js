@@ -113,7 +113,7 @@ function sharingTable(line) {
 }
 
 function advice({ repack }) {
-  if (!repack) return element("p.facts", "Too few samples or objects for advice. pheat repack with its name searches anyway.");
+  if (!repack) return element("p.facts", "Too few samples or objects, or too small a gain, for advice. pheat repack with its name searches anyway.");
   if (repack.refusal) return element("p.note", { id: "advice" }, `No advice: ${repack.refusal}.`);
   return [element("p.saving", { id: "advice" }, repack.summary),
     repack.notes.map((note) => element(note.startsWith("Warning") ? "p.note.warning" : "p.note", note))];

@@ -34,9 +34,12 @@ static void json_type(struct out *out, const struct analysis *analysis, const st
 	    repack_is_worth_trying(usage, analysis->advice->usages.samples)) {
 		struct repack repack = plan_make(analysis, usage, opts);
 
-		json_open_object(out, "repack");
-		plan_json(out, analysis, &repack, true);
-		json_close_object(out);
+		if (analysis->type_name || repack.outcome != REPACK_ADVISED ||
+		    repack_is_worth_telling(&repack)) {
+			json_open_object(out, "repack");
+			plan_json(out, analysis, &repack, true);
+			json_close_object(out);
+		}
 		plan_free(&repack);
 	}
 	json_close_object(out);
