@@ -41,7 +41,7 @@ static const struct encoding {
 	{ 0xffe0001f, 0xd4200000, INSTRUCTION_TRAP, .bars_probe = true },   /* brk */
 	{ 0xff000000, 0xd4000000, INSTRUCTION_PLAIN, .bars_probe = true },  /* svc, hvc */
 	{ 0xffffff3f, 0xd503241f, INSTRUCTION_PLAIN },			    /* bti */
-	{ 0xfffffd1f, 0xd503211f, INSTRUCTION_PLAIN },			    /* paciasp and its like */
+	{ 0xfffffd9f, 0xd503211f, INSTRUCTION_PLAIN },			    /* paciasp, but not autiasp */
 	{ 0xffffffff, 0xd50320ff, INSTRUCTION_PLAIN },			    /* xpaclri */
 	{ 0xfffff01f, 0xd503201f, INSTRUCTION_PLAIN, .bars_probe = true },  /* other hints */
 	{ 0xfff8f01f, 0xd500401f, INSTRUCTION_PLAIN, .bars_probe = true },  /* msr of an immediate */
