@@ -48,7 +48,7 @@ def advice(*options):
 def patch(scene, *options):
     """Patch, rebuild, and hold the result to the promise and the budget. Returns the items, and what was said."""
     scene.save()
-    done = command("pheat", "repack", "--patch", "--json", "--write_budget=limits", *options)
+    done = command("pheat", "repack", "--patch", "--json", "--budget_output=limits", *options)
     report = json.loads(done.stdout)
     assert Path("limits").read_text() == report["budget"]
     if report["patch"]:
@@ -92,7 +92,7 @@ def test_the_budget_fails_before_the_patch():
     assert "rx" in command("pahole", "--check", "limits", scene.program, status=2).stdout
     run("patch", "-p1", input=command("pheat", "repack", "link", "--patch").stdout)
     pahole("--check", "limits", scene.rebuild())
-    assert "no budget" in command("pheat", "repack", "--write_budget=program.c", status=64).stderr
+    assert "no budget" in command("pheat", "repack", "--budget_output=program.c", status=64).stderr
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

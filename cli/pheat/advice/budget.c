@@ -21,7 +21,7 @@ const char *budget_file_check(struct argp_state *state, const char *path)
 	struct dwarves_error *error = replacement_check(path, &rule);
 
 	if (error && dwarves_error_code(error) == DWARVES_ERROR_BAD_ARGUMENT)
-		usage_error(state, "--write_budget would overwrite %s, which is no budget", path);
+		usage_error(state, "--budget_output would overwrite %s, which is no budget", path);
 	exit_on(error_in_file(error, path));
 	return path;
 }

@@ -9,6 +9,7 @@
 
 enum {
 	KEY_WRITE_BUDGET = 0x340,
+	KEY_BUDGET_OUTPUT,
 	KEY_PIN,
 	KEY_KEEP_CACHELINES,
 	KEY_NO_GROWTH,
@@ -27,10 +28,10 @@ struct run {
 static void check_options(const struct run *run, struct argp_state *state)
 {
 	if (run->analysis.html_path && (run->patching.options.is_wanted || run->writes_budget))
-		usage_error(state, "--html goes with neither --patch nor --write_budget");
+		usage_error(state, "--html goes with neither --patch nor a budget");
 	if (run->patching.options.is_wanted && run->writes_budget && !run->budget_path &&
 	    !run->analysis.input.is_json)
-		usage_error(state, "with --patch, the budget needs a file: --write_budget=FILE");
+		usage_error(state, "with --patch, the budget needs a file: --budget_output=FILE");
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -44,7 +45,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case KEY_WRITE_BUDGET:
 		run->writes_budget = true;
-		run->budget_path = argument ? budget_file_check(state, argument) : NULL;
+		return 0;
+	case KEY_BUDGET_OUTPUT:
+		run->writes_budget = true;
+		run->budget_path = budget_file_check(state, argument);
 		return 0;
 	case KEY_PIN:
 		names_add(&run->pins, argument);
@@ -66,8 +70,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
 	.options =
 		(const struct argp_option[]){
-			{ "write_budget", KEY_WRITE_BUDGET, "FILE", OPTION_ARG_OPTIONAL,
+			{ "write_budget", KEY_WRITE_BUDGET, NULL, 0,
 			  "Print the limits that keep the result so, for pahole --check" },
+			{ "budget_output", KEY_BUDGET_OUTPUT, "FILE", 0, "Write those limits to FILE" },
 			{ "pin", KEY_PIN, "LIST", 0, "Keep these members at their offsets" },
 			{ "keep_cachelines", KEY_KEEP_CACHELINES, NULL, 0,
 			  "Let no member cross a cacheline-aligned one, or a marker of no size" },
