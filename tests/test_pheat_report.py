@@ -122,6 +122,17 @@ def test_stubs_of_the_plt(compiler, objdump):
     assert counts("symbol", "-i", data.write()) == {"one@plt": 1, "two@plt": 1}
 
 
+def test_rust_names_lose_their_escapes():
+    parts = ["_$LT$a..B$LT$$RF$T$C$U$GT$$u20$as$u20$c..D$GT$", "go", "_$u7b$$u7b$closure$u7d$$u7d$", "h" + "0f" * 8]
+    symbol = "_ZN" + "".join(f"{len(part)}{part}" for part in parts) + "E.llvm.7"
+    run("gcc", "-x", "c", "-", "-shared", "-nostdlib", "-Wl,--build-id", "-o", "rust.so",
+        input=f'void go(void) __asm__("{symbol}"); void go(void) {{}}')
+    data = PerfData()
+    data.load(7, "rust.so", 0x10000)
+    data.sample(7, 0x10000 + symbols_of("rust.so")[symbol])
+    assert counts("symbol", "-i", data.write()) == {"<a::B<&T,U> as c::D>::go::{{closure}}.llvm.7": 1}
+
+
 def test_assembly_aliases_and_cxx():
     source = r"""
         asm(".text; bare: nop; nop; .type sized, @function; sized: nop; inner: nop; .size sized, 2; nop");

@@ -320,6 +320,59 @@ static struct words without_hash(struct words name)
 	return name;
 }
 
+/* The character that the escape at the start of @text stands for, or 0. */
+static char rust_escape(const char *text, size_t *length)
+{
+	static const struct {
+		const char *text;
+		char character;
+	} escapes[] = { { "$LT$", '<' }, { "$GT$", '>' }, { "$LP$", '(' }, { "$RP$", ')' },
+			{ "$RF$", '&' }, { "$BP$", '*' }, { "$SP$", '@' }, { "$C$", ',' } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(escapes); i++)
+		if (strncmp(text, escapes[i].text, *length = strlen(escapes[i].text)) == 0)
+			return escapes[i].character;
+	*length = strlen("$u20$");
+	if (strncmp(text, "$u", 2) != 0 || strspn(text + 2, "0123456789abcdef") != 2 || text[4] != '$')
+		return 0;
+
+	unsigned long code = strtoul(text + 2, NULL, 16);
+
+	return (char)(code >= ' ' && code <= '~' ? code : 0);
+}
+
+/* In place: `_$LT$a..B$u20$as$u20$C$GT$::f` becomes `<a::B as C>::f`. */
+static void unescape_rust(char *name)
+{
+	char *to = name;
+
+	for (const char *at = name; *at;) {
+		size_t length;
+		char escaped = rust_escape(at, &length);
+
+		if (escaped) {
+			*to++ = escaped;
+			at += length;
+		} else if (at[0] == '.' && at[1] == '.') {
+			to = mempcpy(to, "::", 2);
+			at += 2;
+		} else if (at[0] == '_' && at[1] == '$' && (to == name || to[-1] == ':')) {
+			at++;
+		} else {
+			*to++ = *at++;
+		}
+	}
+	*to = '\0';
+}
+
+/* Without any version or suffix of LLVM's. Rust has dots in the middle of its names. */
+static size_t dotted_length(const char *name)
+{
+	const char *suffix = strstr(name, ".llvm.");
+
+	return suffix ? (size_t)(suffix - name) : strcspn(name, "@");
+}
+
 /* NULL when out of memory. */
 static const char *make_title(struct arena *arena, const char *name)
 {
@@ -331,11 +384,15 @@ static const char *make_title(struct arena *arena, const char *name)
 	if (version && !(title = name = path_format(arena, "%.*s", (int)(version - name), name)))
 		return NULL;
 
-	/* Rust has dots in the middle of its names. */
-	if (out_demangled(&text, name, length) || out_demangled(&text, name, length = strcspn(name, "@"))) {
-		struct words plain = without_hash(without_signature(words_of(out_peek(&text))));
+	if (out_demangled(&text, name, length) || out_demangled(&text, name, length = dotted_length(name))) {
+		struct words whole = without_signature(words_of(out_peek(&text))),
+			     plain = without_hash(whole);
+		char *made =
+			path_format(arena, "%.*s%s", (int)words_length(plain), plain.start, name + length);
 
-		title = path_format(arena, "%.*s%s", (int)words_length(plain), plain.start, name + length);
+		if (made && plain.end != whole.end)
+			unescape_rust(made);
+		title = made;
 	}
 	if (text.failure)
 		title = NULL;
