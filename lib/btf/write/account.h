@@ -28,13 +28,13 @@ static inline struct verdict undescribed(const char *reason)
 	return (struct verdict){ .outcome = DWARVES_BTF_NO_DEBUG_INFO, .reason = reason };
 }
 
-/* A zeroed account is empty. Its functions return false when memory runs out. */
 struct settlement {
 	const char *symbol; /* it lasts as long as the model */
 	uint64_t address;
 	struct verdict verdict;
 };
 
+/* A zeroed account is empty. Its functions return false when memory runs out. */
 struct account {
 	VECTOR(struct settlement) settled;
 	VECTOR(struct dwarves_btf_item) items;

@@ -158,65 +158,70 @@ static void tell(const struct dwarves_btf_opts *opts, const struct dwarves_model
 	}
 }
 
-/* Two rounds of two tasks each: one makes the BTF, and the other the account of the symbols. */
 struct writing {
 	const struct btf_writer *writer;
 	struct dwarves_model *model;
 	struct blob encoded, btf, outline;
+	struct dwarves_error *error;
+
+	/* The account of the symbols is made beside the BTF. */
+	struct errand accounting;
 	struct account account;
-	bool is_encoded; /* it is the second round */
-	unsigned next_task;
-	struct dwarves_error *error; /* of the first task */
-	bool is_accounted;	     /* the second had enough memory */
+	bool is_accounted;
 };
 
-static struct dwarves_error *make_btf(struct writing *writing)
-{
-	const struct btf_writer *writer = writing->writer;
-
-	if (writing->is_encoded)
-		return condense(writer, &writing->encoded, &writing->btf, &writing->outline);
-	return encoder_run(&(struct encoder){ .model = writing->model,
-					      .object = &writer->object,
-					      .base = writer->base_path ? &writer->base.blob : NULL,
-					      .opts = writer->opts,
-					      .blob = &writing->encoded,
-					      .account = &writing->account });
-}
-
-static void *work(void *context)
+static void *account_for_symbols(void *context)
 {
 	struct writing *writing = context;
 
-	for (unsigned task; (task = __atomic_fetch_add(&writing->next_task, 1, __ATOMIC_RELAXED)) < 2;) {
-		if (task == 0)
-			writing->error = make_btf(writing);
-		else if (writing->is_encoded)
-			writing->is_accounted = account_close(&writing->account, writing->model);
-		else
-			writing->is_accounted = symbols_account(writing->model->program);
-	}
+	writing->is_accounted = symbols_account(writing->model->program);
 	return NULL;
 }
 
-/* Even one task needs a worker: the caller's stack may be too small for the deepest type. */
-static struct dwarves_error *run_round(struct writing *writing, bool is_encoded)
+static void *close_account(void *context)
 {
-	bool wants_two = writing->model->program->symbols.count >= MANY_SYMBOLS &&
-			 (writing->writer->jobs ?: workers_available()) > 1;
+	struct writing *writing = context;
 
-	writing->is_encoded = is_encoded;
-	writing->next_task = 0;
+	writing->is_accounted = account_close(&writing->account, writing->model);
+	return NULL;
+}
 
-	struct dwarves_error *error = workers_run(wants_two ? 2 : 1, work, writing) ?: writing->error;
+static void start_accounting(struct writing *writing, void *(*step)(void *))
+{
+	if (writing->model->program->symbols.count >= MANY_SYMBOLS && writing->writer->jobs != 1)
+		errand_start(&writing->accounting, step, writing);
+	else
+		step(writing);
+}
 
-	return error || writing->is_accounted ? error : error_no_memory();
+static void *make_btf(void *context)
+{
+	struct writing *writing = context;
+	const struct btf_writer *writer = writing->writer;
+
+	start_accounting(writing, account_for_symbols);
+	writing->error = encoder_run(&(struct encoder){ .model = writing->model,
+							.object = &writer->object,
+							.base = writer->base_path ? &writer->base.blob : NULL,
+							.opts = writer->opts,
+							.blob = &writing->encoded,
+							.account = &writing->account });
+	errand_wait(&writing->accounting);
+	if (!writing->error && writing->is_accounted) {
+		start_accounting(writing, close_account);
+		writing->error = condense(writer, &writing->encoded, &writing->btf, &writing->outline);
+		errand_wait(&writing->accounting);
+	}
+	if (!writing->error && !writing->is_accounted)
+		writing->error = error_no_memory();
+	return NULL;
 }
 
 struct dwarves_error *btf_writer_write(struct btf_writer *writer, struct dwarves_model *model)
 {
 	struct writing writing = { .writer = writer, .model = model };
-	struct dwarves_error *error = run_round(&writing, false) ?: run_round(&writing, true);
+	/* The caller's stack may be too small for the deepest type. */
+	struct dwarves_error *error = workers_run(1, make_btf, &writing) ?: writing.error;
 
 	error = error_in_file(error, writer->path) ?: store(writer, &writing.btf, &writing.outline);
 	if (!error)
