@@ -48,6 +48,13 @@ static bool may_be_missing(const struct differ *differ, const struct item *item)
 	return !item->function || !item->size || !(item->entity->flags & DWARVES_EXTERNAL);
 }
 
+/* Assembly borrows its prototype from a declaration, which only one of the models may have. */
+static bool lacks_prototype(const struct dwarves_entity *old, const struct dwarves_entity *new)
+{
+	return (old->flags & new->flags &DWARVES_ASSEMBLY) &&
+	       (type_has(old->type, TRAIT_UNPROTOTYPED) || type_has(new->type, TRAIT_UNPROTOTYPED));
+}
+
 static void compare_both(struct differ *differ, struct change *change, const struct item *old,
 			 const struct item *new)
 {
@@ -58,7 +65,7 @@ static void compare_both(struct differ *differ, struct change *change, const str
 	}
 	if (!new->function)
 		members_compare_use(differ, change, old->entity->type, new->entity->type);
-	else
+	else if (!lacks_prototype(old->entity, new->entity))
 		change->is_retyped =
 			written_key(differ, old->entity->type) != written_key(differ, new->entity->type);
 	change->aspects |= change->is_retyped ? ASPECT_TYPE : 0;
@@ -108,6 +115,10 @@ static void add_item(struct pairing *pairing, const struct item *item)
 {
 	struct differ *differ = pairing->differ;
 	const struct dwarves_entity *entity = item->entity;
+
+	if (!entity_is_defined(entity))
+		return;
+
 	uint64_t content = content_of(differ, entity->type);
 	struct candidate candidate = {
 		.key = key_of_name(differ->names, differ->has_btf ? entity->name : entity->qualified_name),
@@ -155,8 +166,9 @@ static void index_names(struct differ *differ, const struct dwarves_model *model
 	for (size_t i = 0; (function = model_function(model, i)); i++) {
 		uint64_t key = (uintptr_t)function->entity->name;
 
-		differ_check(differ,
-			     map_put(names, key, map_get(names, key) ? (const void *)model : function));
+		if (entity_is_defined(function->entity))
+			differ_check(differ, map_put(names, key,
+						     map_get(names, key) ? (const void *)model : function));
 	}
 }
 

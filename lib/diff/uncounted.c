@@ -49,11 +49,16 @@ static uint64_t uncounted_bytes(struct differ *differ, const struct program *pro
 	struct counter counter = { .differ = differ };
 
 	add_inputs(&counter, program);
-	for (size_t i = 0; i < program->functions.count; i++)
-		for (size_t j = 0; j < program->functions.items[i]->instance_count; j++)
-			subtract(&counter, program->functions.items[i]->instances[j]->info.place);
+	for (size_t i = 0; i < program->functions.count; i++) {
+		const struct function *function = program->functions.items[i];
+
+		for (size_t j = 0; entity_is_defined(function->info.entity) && j < function->instance_count;
+		     j++)
+			subtract(&counter, function->instances[j]->info.place);
+	}
 	for (size_t i = 0; i < program->variables.count; i++)
-		subtract(&counter, program->variables.items[i]->info.place);
+		if (entity_is_defined(program->variables.items[i]->info.entity))
+			subtract(&counter, program->variables.items[i]->info.place);
 	map_free(&counter.inputs);
 	map_free(&counter.places);
 	return counter.bytes;

@@ -124,11 +124,13 @@ static void visit_unmatched(struct matcher *matcher, enum side side,
 	const struct dwarves_variable *variable;
 
 	for (size_t i = 0; (function = model_function(model, i)); i++)
-		if (function->definitions == 1 && is_unmatched(matcher, side, function->entity->unit))
+		if (function->definitions == 1 && entity_is_defined(function->entity) &&
+		    is_unmatched(matcher, side, function->entity->unit))
 			visit(matcher, side, function->entity->unit,
 			      key_of_name(matcher->differ->names, function->entity->qualified_name));
 	for (size_t i = 0; (variable = model_variable(model, i)); i++)
-		if (is_unmatched(matcher, side, variable->entity->unit))
+		if (entity_is_defined(variable->entity) &&
+		    is_unmatched(matcher, side, variable->entity->unit))
 			visit(matcher, side, variable->entity->unit,
 			      key_of_name(matcher->differ->names, variable->entity->qualified_name));
 	for (size_t i = 0; i < model->units.count; i++) {

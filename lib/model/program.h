@@ -112,6 +112,13 @@ struct linkable {
 	bool is_exported;
 };
 
+/* What is merely declared may be anything, such as a static call's stub: it is neither encoded nor compared.
+ */
+static inline bool entity_is_defined(const struct dwarves_entity *entity)
+{
+	return !(entity->flags & (DWARVES_UNDEFINED | DWARVES_FROM_DECLARATION));
+}
+
 /* The default version of a symbol goes by the name alone. */
 uint64_t linkable_key(const char *name);
 

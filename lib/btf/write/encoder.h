@@ -69,12 +69,6 @@ static inline bool encoder_has(const struct encoder *encoder, unsigned features)
 	return encoder->opts->features & features;
 }
 
-/* Only a definition gets a record. What is merely declared may be anything, such as a static call's stub. */
-static inline bool entity_is_defined(const struct dwarves_entity *entity)
-{
-	return !(entity->flags & (DWARVES_UNDEFINED | DWARVES_FROM_DECLARATION));
-}
-
 /* The list of just the unit with this index, which may be SIZE_MAX for none. */
 static inline const struct unit_link *encoder_unit(const struct encoder *encoder, size_t unit)
 {

@@ -58,7 +58,7 @@ static void note_entity(struct lister *lister, struct exported exported, bool ha
 
 	exported.name = exported.versioned_name = exported.entity->linkage_name ?: exported.entity->name;
 	if (!((exported.entity->flags & DWARVES_EXTERNAL) || lister->is_btf) || !exported.name ||
-	    map_get(entities, text_key(exported.name)))
+	    !entity_is_defined(exported.entity) || map_get(entities, text_key(exported.name)))
 		return;
 
 	const struct exported *kept = differ_scratch(differ, &exported, sizeof(exported));
@@ -109,7 +109,8 @@ static struct exported describe(struct lister *lister, const struct symbol *symb
 		out_bytes(&out, info->name, at - info->name);
 		exported.name = differ_keep_text(lister->differ, &out);
 	}
-	if (info->status != DWARVES_SYMBOL_INSIDE && (info->function || info->variable)) {
+	if (info->status != DWARVES_SYMBOL_INSIDE && info->status != DWARVES_SYMBOL_DECLARED &&
+	    (info->function || info->variable)) {
 		exported.function = (const struct function *)info->function;
 		exported.entity = info->function ? info->function->entity : info->variable->entity;
 	}

@@ -71,7 +71,7 @@ static void find_overloads(struct differ *differ, const struct dwarves_model *mo
 	for (size_t i = 0; model->program && i < model->program->functions.count; i++) {
 		const struct dwarves_function *function = &model->program->functions.items[i]->info;
 
-		if (!mangled_name(function))
+		if (!entity_is_defined(function->entity) || !mangled_name(function))
 			continue;
 
 		uint64_t key = key_of_name(differ->names, function->entity->qualified_name);
