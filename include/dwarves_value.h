@@ -34,9 +34,11 @@ struct dwarves_value {
 	const struct dwarves_value *parent;
 	const struct dwarves_type *type;     /**< as declared, with its typedefs */
 	const struct dwarves_member *member; /**< NULL for an element, and for the whole */
-	const char *name;		     /**< of the member; of a base, its type's; otherwise NULL */
-	uint64_t index;			     /**< of an element */
-	uint64_t bit_offset;		     /**< from the start of the whole */
+	/** Of the member; of a base, its type's, which is qualified if another part has it too; otherwise
+	 * NULL. */
+	const char *name;
+	uint64_t index;	     /**< of an element */
+	uint64_t bit_offset; /**< from the start of the whole */
 	uint64_t bit_size;
 	/** Those of its bytes that were given; of text, without the NULs at its end. Not terminated. */
 	const unsigned char *bytes;

@@ -161,6 +161,24 @@ static const struct dwarves_type *find_after(const struct dwarves_model *model, 
 	return type;
 }
 
+/* gcc's `long unsigned int` is clang's `unsigned long`. Such names share no stem, so the index is no help. */
+static const struct dwarves_type *find_integer(const struct dwarves_model *model, struct words query,
+					       const struct dwarves_type *previous)
+{
+	unsigned key = spelling_integer_key(query);
+
+	for (size_t i = 0; key && i < model->listed.count; i++) {
+		const struct dwarves_type *type = model->listed.items[i];
+
+		if (previous)
+			previous = type == previous ? NULL : previous;
+		else if (type->key.kind == DWARVES_BASE && type->key.name &&
+			 spelling_integer_key(words_of(type->key.name)) == key)
+			return type;
+	}
+	return NULL;
+}
+
 static const struct dwarves_type *find_as_named(const struct dwarves_model *model, struct words query,
 						unsigned kinds, const struct dwarves_type *previous)
 {
@@ -183,7 +201,7 @@ static const struct dwarves_type *find_as_named(const struct dwarves_model *mode
 		if (first)
 			return previous ? find_after(model, &readings[i], previous) : first;
 	}
-	return NULL;
+	return kinds & 1U << DWARVES_BASE ? find_integer(model, query, previous) : NULL;
 }
 
 const struct dwarves_type *names_find(const struct dwarves_model *model, const char *name,

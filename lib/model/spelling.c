@@ -48,6 +48,20 @@ static unsigned integer_word(struct words word)
 	return 0;
 }
 
+unsigned spelling_integer_key(struct words name)
+{
+	unsigned integer = 0;
+
+	for (struct words token; name.start < name.end; name.start = token.end) {
+		token = cxx_name_token(name);
+		if (*token.start != ' ' && !integer_word(token))
+			return 0;
+		integer = integer_word(token) == WORD_LONG ? integer + WORD_LONG
+							   : integer | integer_word(token);
+	}
+	return integer ? (integer | WORD_INT) & ~(integer & WORD_CHAR ? 0 : WORD_SIGNED) : 0;
+}
+
 static void put(struct out *out, struct words token)
 {
 	if (is_word_character(out_last(out)) && is_word_character(*token.start))

@@ -48,6 +48,9 @@ const char *spelling_of(struct spellings *spellings, struct words name);
 /* A hash of that; 0 for a @name that is NULL. */
 uint64_t spelling_key(struct spellings *spellings, const char *name);
 
+/* A number that `unsigned long` and `long unsigned int` share; 0 if @name is that of no integer type. */
+unsigned spelling_integer_key(struct words name);
+
 static inline bool spellings_failed(const struct spellings *spellings)
 {
 	return spellings->scratch.failure;

@@ -36,6 +36,29 @@ static size_t match_name(const struct member *member, const char *text)
 	return strncmp(text, name, stem) == 0 && ends_name(text[stem]) ? stem : 0;
 }
 
+/* @text after `scope::`, or NULL if it starts with something else. A leading `::` may be left out. */
+static const char *after_scope(const struct scope *scope, const char *text)
+{
+	if (!scope || scope->kind == SCOPE_FUNCTION)
+		return text + (strncmp(text, "::", 2) == 0 ? 2 : 0);
+	text = after_scope(scope->parent, text);
+
+	size_t length = strlen(scope->name);
+	bool is_next =
+		text && strncmp(text, scope->name, length) == 0 && strncmp(text + length, "::", 2) == 0;
+
+	return is_next ? text + length + 2 : NULL;
+}
+
+/* Likewise for the qualified name of a base, which tells `a::Base` from `b::Base`. */
+static size_t match_full_name(const struct member *base, const char *text)
+{
+	const char *name = strstr(text, "::") ? after_scope(base->info.type->key.scope, text) : NULL;
+	size_t length = name ? match_name(base, name) : 0;
+
+	return length ? name - text + length : 0;
+}
+
 static void search_members(const struct member_position *holder, struct name_search *search);
 
 static void search_some_members(const struct member_position *holder, bool wants_bases,
@@ -54,6 +77,8 @@ static void search_some_members(const struct member_position *holder, bool wants
 
 		size_t length = match_name(member, search->text);
 
+		if (!length && wants_bases)
+			length = match_full_name(member, search->text);
 		if (length) {
 			search->found = position_of_member(holder, i);
 			search->length = length;

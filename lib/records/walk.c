@@ -86,6 +86,39 @@ static bool is_shown(const struct part *holder, const struct member *member, con
 	       layout_behind(member->info.type);
 }
 
+/* Interned, or NULL. */
+static const char *part_name(const struct member *member)
+{
+	if (member->info.name || !member_has(member, DWARVES_MEMBER_BASE))
+		return member->info.name;
+	return type_strip(member->info.type)->key.name;
+}
+
+static bool has_namesake(const struct layout *layout, const struct member *member)
+{
+	const char *name = part_name(member);
+
+	for (uint32_t i = 0; name && i < layout->count; i++)
+		if (&layout->members[i] != member && part_name(&layout->members[i]) == name)
+			return true;
+	return false;
+}
+
+/* As keys of a JSON object, `a::Base`, `b::Base` and a field called Base would otherwise be one. */
+static void visit_under_full_name(struct walk *walk, struct dwarves_value *value, const struct part *base)
+{
+	struct out name = { 0 };
+
+	out_text(&name, base->slot.type->key.scope ? "" : "::");
+	out_qualified_name(&name, base->slot.type);
+	value->name = out_peek(&name);
+	if (name.failure)
+		walk->printer->out.failure = name.failure;
+	else
+		visit(walk, value, base);
+	error_free(out_finish(&name));
+}
+
 /* @holder is @parent, or an anonymous member of it. */
 static void visit_members(struct walk *walk, const struct dwarves_value *parent, const struct part *holder)
 {
@@ -113,7 +146,10 @@ static void visit_members(struct walk *walk, const struct dwarves_value *parent,
 						       .member = &member->info,
 						       .name = member->info.name ?: part.slot.type->key.name ?: "" };
 
-			visit(walk, &value, &part);
+			if (part.is_base && !member->info.name && has_namesake(type->layout, member))
+				visit_under_full_name(walk, &value, &part);
+			else
+				visit(walk, &value, &part);
 		} else if (part.slot.type->layout) {
 			visit_members(walk, parent, &part);
 		}
