@@ -23,6 +23,10 @@ STORY = log(*EVENTS)
 def test_a_report_of_version_1_has_the_files_and_links_of_the_first_release():
     """The sample is of two HTTP fetches. The installed command must find the files that it shares with pahole."""
     run("cmake", "--install", BUILD, "--prefix", Path("prefix").resolve())
+    for script in "ostra-cg", "btfdiff":
+        for flag in "--version", "--release":
+            expected = run(BUILD / "pahole", flag).stdout.replace("pahole", script)
+            assert run(f"prefix/bin/{script}", flag).stdout == expected
     done = run("prefix/bin/ostra-cg", SAMPLES / "ostra-v1.trace")
     assert (done.stdout, done.stderr) == ("79 records: open callgraphs/index.html\n", "")
     stems = {"index": None, "methods": None, "members": None, "objects-0": None, "method-{}": 8, "member-{}": 6,
