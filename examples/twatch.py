@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import signal
 import sys
 
 import dwarves
@@ -47,10 +48,14 @@ def main() -> int:
             os.write(release, b"x")
         for record in live:
             print(line_for(record), flush=True)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) if child else 0
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) if child else 0
+    return 128 - status if status < 0 else status
 
 
 if __name__ == "__main__":
+    # Python ignores these, and the command would inherit that.
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored, signal.SIG_DFL)
     try:
         sys.exit(main())
     except dwarves.Error as error:

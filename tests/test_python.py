@@ -1,5 +1,6 @@
 """The Python package. Each script runs in a Python of its own, so that a crash or a sanitizer's report is seen."""
 
+import errno
 import json
 import re
 import sys
@@ -113,6 +114,66 @@ def test_a_variable_that_assembly_defines_has_its_declared_type():
     assert declared == {"ticks": [8, True, True], "absent": [8, False, False]}
 
 
+def test_declarations_change_no_diff():
+    for name, kind in ("old", "int"), ("new", "long"):
+        Path(f"{name}.s").write_text(".globl spin; .type spin, @function; spin: ret; .size spin, 1\n"
+                                     ".data; .globl ticks; .type ticks, @object; ticks: .quad 0; .size ticks, 8\n")
+        build(f"extern {kind} ticks, {name}_variable; int {name}_function(void), spin(int); "
+              f"{kind} now(void) {{ return ticks + {name}_variable + {name}_function() + spin(1); }}",
+              f"gcc -O1 -shared -fPIC {name}.s", f"{name}.so")
+    plain, *others = python("""
+        diffs = [dwarves.diff(dwarves.load("old.so", declarations=old), dwarves.load("new.so", declarations=new),
+                              abi=True)
+                 for old, new in [(False, False), (True, True), (False, True)]]
+        answer([[[each.as_dict() for each in diff.changes], diff.breaks_abi, str(diff)] for diff in diffs])""")
+    assert [change["name"] for change in plain[0]] == ["now"] and others == [plain, plain]
+
+
+def test_bases_that_share_a_name_stay_apart():
+    build("namespace a { struct Base { int x; }; } namespace b { struct Base { int x; }; } struct Root { int y; };"
+          "struct Both : a::Base, b::Base, Root { int Root; } both;", "g++ -xc++")
+    assert python("""
+        both = dwarves.load("input.o")["Both"]
+        answer([both.decode(bytes([1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0, 4, 0, 0, 0])),
+                [both.member(path).offset for path in ("a::Base.x", "b::Base.x", "::Root.y", "Root")]])""") == [
+        {"a::Base": {"x": 1}, "b::Base": {"x": 2}, "::Root": {"y": 3}, "Root": 4}, [0, 4, 8, 12]]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_an_integer_type_is_found_in_any_spelling(compiler):
+    build("unsigned long a; long long b; unsigned c; short d; char e; signed char f;", compiler)
+    assert python("""
+        model = dwarves.load("input.o")
+        names = "unsigned long,long unsigned int,long long,signed long long int,unsigned,short,short int,char signed"
+        answer([[(model[name].size, model[name].signed) for name in names.split(",")],
+                [name in model for name in ("long", "unsigned char", "struct unsigned")]])""") == [
+        [[8, False], [8, False], [8, True], [8, True], [4, False], [2, True], [2, True], [1, True]], [False] * 3]
+
+
+def test_objects_are_their_own_copies_and_errors_survive_pickling():
+    assert with_model("""
+        import copy, pickle
+        error = pickle.loads(pickle.dumps(dwarves.load("input.o", "absent", partial=True).problems[0]))
+        answer([copy.copy(node) is node, copy.deepcopy([model])[0] is model, error.errno, error.file])""") == [
+        True, True, errno.ENOENT, "absent"]
+
+
+def test_ctrl_c_ends_a_load():
+    """The pipe never gets a byte, so the load cannot end by itself."""
+    assert python("""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        os.mkfifo("pipe")
+        def interrupt():
+            os.open("pipe", os.O_WRONLY)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        threading.Thread(target=interrupt).start()
+        try:
+            dwarves.load("pipe")
+        except KeyboardInterrupt:
+            answer(True)""")
+
+
 FAILURES = {
     "dwarves.load('absent')": ("SystemCallError", "OSError", "absent: No such file"),
     "dwarves.load('input.o', 'text')": ("BadInputError", "Error", "text: "),
@@ -125,7 +186,14 @@ FAILURES = {
     "node.decode(b'short')": ("BadArgumentError", "ValueError", "there are 5"),
     "node.reorganize(pin='tag,key,next', together='tag,next')": ("BadArgumentError", "ValueError", "tag"),
     "dwarves.load('input.o', types_only=True).functions": ("BadArgumentError", "ValueError", "types_only"),
-    "dwarves.diff(model, dwarves.load('input.o', declarations=True))": ("BadArgumentError", "Error", "declarations"),
+    "dwarves.diff(model, dwarves.load('input.o', short_names=True))": ("BadArgumentError", "Error", "short_names"),
+    "dwarves.load('input.o', short_names=True).budget()": ("BadArgumentError", "Error", "short_names"),
+    "model.budget([node.reorganize().result])": ("BadArgumentError", "ValueError", "this model"),
+    "node.layout(cacheline_size=2**32 + 8)": ("BadArgumentError", "ValueError", "4294967304 is not between"),
+    "node.reorganize(cacheline_size=-64)": ("BadArgumentError", "ValueError", "-64 is not between"),
+    "node.at(-1)": ("BadArgumentError", "ValueError", "-1 is not between"),
+    "dwarves.load('input.o', jobs=-1)": ("BadArgumentError", "ValueError", "-1 is not between"),
+    "'node\\0' in model": ("ValueError", "ValueError", "null"),
     "dwarves.diff(model, model).breaks_abi": ("BadArgumentError", "ValueError", "abi=True"),
     "dwarves.Budget('dwarves-budget 1\\ntype node\\n sise <= 1')": ("BadInputError", "Error", "budget:3: "),
     "model.budget([dwarves.load('other.o')['packet']])": ("BadArgumentError", "ValueError", "this model"),

@@ -1,6 +1,7 @@
 """Profiles and live events in the Python package. The programs themselves tell what happened."""
 
 import re
+import signal
 import sys
 from pathlib import Path
 
@@ -65,6 +66,21 @@ def test_a_sample_has_its_task_symbol_member_and_chain():
     assert 0 < cut[0] < count and cut[1] == "cut.data"
 
 
+def test_threads_share_one_reading_and_its_samples_can_be_copied():
+    build(SPINNER.replace("/ 4", "/ 20"), "gcc -O1", "spinner")
+    command("pheat", "record", "--", "./spinner")
+    alone, shared, members = python("""
+        import dataclasses
+        from concurrent.futures import ThreadPoolExecutor
+        profile = dwarves.Profile(members=2)
+        reading = profile.samples()
+        with ThreadPoolExecutor(3) as pool:
+            shares = list(pool.map(list, [reading] * 3))
+        answer([sorted(s.time for s in profile.samples()), sorted(s.time for share in shares for s in share),
+                [dataclasses.asdict(s)["access"]["member"] for s in profile.samples()]])""")
+    assert alone == shared and "hot" in members
+
+
 def test_live_samples_come_until_the_process_ends_or_another_thread_stops_them():
     build(SPINNER, "gcc -O1", "spinner")
     assert python("""
@@ -99,6 +115,11 @@ def test_twatch_sees_the_forks_of_its_child():
     lines = check_forks(done.stdout, done.stderr)
     others = [line[3] for line in lines if line[2] == "forker" and "fork " not in line[3]]
     assert others == ["comm by exec", "exit"] and len(done.stdout.splitlines()) == 11
+
+
+def test_twatch_leaves_signals_as_a_shell_would():
+    run(sys.executable, ROOT / "examples/twatch.py", "sh", "-c", "kill -PIPE $$", status=128 + signal.SIGPIPE,
+        env=python_environment())
 
 
 @pytest.mark.guest

@@ -18,6 +18,7 @@ from ._dwarves import (Budget, Change, Copy, Diff, Finding, Function, Member, Mo
                        Summary, Symbol, Type, Variable, Verdict, Violation, diff)
 from ._errors import (BadArgumentError, BadInputError, Error, LimitError, NoDebugInfoError, NoMemoryError,
                       NotFoundError, Remark, SystemCallError, UnsupportedError)
+from ._interrupt import interruptibly
 from ._lookup import Enumerator
 from ._profile import Access, Comm, Exit, Fork, Frame, Live, Profile, Record, Sample
 
@@ -36,21 +37,21 @@ def load(*paths: str | bytes | os.PathLike[str], types_only: bool = False, decla
 
     types_only leaves out functions, variables and symbols, and is about twice as fast.
     declarations adds those that are only declared, such as what assembly or a linker script defines, as pglobal does.
-    Of such a model, diff() compares only the types.
     Whatever cannot be read raises an Error. With partial, the rest is loaded, and Model.problems has those errors.
     Whatever had to be guessed is a warning of the class Remark.
-    short_names spells C++ types as people do; such a model is only for showing them.
+    short_names spells C++ types as people do; diffs and budgets refuse such a model.
     btf_base is what split BTF rests on. word_size, 4 or 8, lays the types out for the sibling machine.
     jobs limits the threads; 0 is one for each CPU.
     """
     if not paths:
         raise BadArgumentError("load() needs a file")
-    if jobs < 0 or word_size not in (0, 4, 8):
-        raise BadArgumentError("jobs must not be negative, and word_size must be 4 or 8")
+    if word_size not in (0, 4, 8):
+        raise BadArgumentError("word_size must be 4 or 8")
     if types_only and declarations:
         raise BadArgumentError("declarations are of functions and variables, which types_only leaves out")
-    model = _dwarves.load(tuple(map(os.fsencode, paths)), types_only, declarations, short_names, format,
-                          os.fsencode(btf_base or ""), word_size, jobs)
+    model = interruptibly(lambda abandoned: _dwarves.load(
+        tuple(map(os.fsencode, paths)), types_only, declarations, short_names, format, os.fsencode(btf_base or ""),
+        word_size, jobs, abandoned))
     if model.problems and not partial:
         raise model.problems[0]
     for remark in model.remarks:

@@ -1,7 +1,7 @@
 """The types of python/extension, which has the docstrings. tests/test_python.py holds the two equal."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Final, TypeAlias, final
+from typing import Any, Final, TypeAlias, TypeVar, final
 
 from _typeshed import ReadableBuffer, StrOrBytesPath
 
@@ -9,11 +9,16 @@ from ._errors import Error
 
 _Names: TypeAlias = str | Iterable[str]
 _Groups: TypeAlias = str | Iterable[_Names]
+_Self = TypeVar("_Self")
+
+class _View:
+    def __copy__(self: _Self) -> _Self: ...
+    def __deepcopy__(self: _Self, memo: object, /) -> _Self: ...
 
 release: str
 
 def load(paths: tuple[bytes, ...], types_only: bool, declarations: bool, short_names: bool, format: str | None,
-         btf_base: bytes, word_size: int, jobs: int) -> Model: ...
+         btf_base: bytes, word_size: int, jobs: int, abandoned: bytearray) -> Model: ...
 def diff(old: Model, new: Model, *, types_only: bool = ..., abi: bool = ...,
          is_public: Callable[[str], bool] | None = ..., waivers: str | None = ...) -> Diff: ...
 def open_profile(path: bytes, options: tuple[int | bytes, ...], /) -> Reader: ...
@@ -21,7 +26,7 @@ def open_live(pids: tuple[int, ...], events: tuple[str, ...], frequency: int, pe
               options: tuple[int | bytes, ...], /) -> Reader: ...
 
 @final
-class Model:
+class Model(_View):
     types: Final[list[Type]]
     functions: Final[list[Function]]
     variables: Final[list[Variable]]
@@ -40,7 +45,7 @@ class Model:
     def __len__(self) -> int: ...
 
 @final
-class Type:
+class Type(_View):
     name: Final[str | None]
     bare_name: Final[str | None]
     kind: Final[str]
@@ -69,7 +74,7 @@ class Type:
     def _repr_html_(self) -> str | None: ...
 
 @final
-class Summary:
+class Summary(_View):
     members: Final[int]
     member_bytes: Final[int]
     bitfield_bits: Final[int]
@@ -82,13 +87,13 @@ class Summary:
     unknown_bytes: Final[int]
 
 @final
-class Position:
+class Position(_View):
     unit: Final[str | None]
     file: Final[str | None]
     line: Final[int]
 
 @final
-class Member:
+class Member(_View):
     name: Final[str | None]
     type: Final[Type]
     offset: Final[int | None]
@@ -103,7 +108,7 @@ class Member:
     bitfield: Final[bool]
 
 @final
-class Path:
+class Path(_View):
     path: Final[str]
     kind: Final[str]
     type: Final[Type]
@@ -116,7 +121,7 @@ class Path:
     after: Final[Member | None]
 
 @final
-class Plan:
+class Plan(_View):
     original: Final[Type]
     result: Final[Type]
     size: Final[int]
@@ -131,14 +136,14 @@ class Plan:
     def _repr_html_(self) -> str | None: ...
 
 @final
-class Step:
+class Step(_View):
     member: Final[Member]
     from_after: Final[Member | None]
     to_after: Final[Member | None]
     new_type: Final[Type | None]
 
 @final
-class Function:
+class Function(_View):
     name: Final[str]
     bare_name: Final[str]
     linkage_name: Final[str | None]
@@ -158,7 +163,7 @@ class Function:
     inlined: Final[bool]
 
 @final
-class Variable:
+class Variable(_View):
     name: Final[str]
     bare_name: Final[str]
     linkage_name: Final[str | None]
@@ -175,7 +180,7 @@ class Variable:
     symbol: Final[str | None]
 
 @final
-class Copy:
+class Copy(_View):
     symbol: Final[str | None]
     function: Final[Function]
     place: Final[Place]
@@ -185,7 +190,7 @@ class Copy:
     cold: Final[bool]
 
 @final
-class Symbol:
+class Symbol(_View):
     name: Final[str]
     place: Final[Place]
     status: Final[str]
@@ -194,7 +199,7 @@ class Symbol:
     exported: Final[bool]
 
 @final
-class Place:
+class Place(_View):
     section: Final[str | None]
     offset: Final[int]
     size: Final[int]
@@ -204,14 +209,14 @@ class Place:
     per_cpu: Final[bool]
 
 @final
-class Diff:
+class Diff(_View):
     changes: Final[list[Change]]
     findings: Final[list[Finding]]
     breaks_abi: Final[bool]
     def abi_as_dict(self) -> dict[str, Any]: ...
 
 @final
-class Change:
+class Change(_View):
     name: Final[str]
     part: Final[str]
     unit: Final[str]
@@ -227,7 +232,7 @@ class Change:
     def as_dict(self) -> dict[str, Any]: ...
 
 @final
-class Finding:
+class Finding(_View):
     verdict: Final[str]
     kind: Final[str]
     name: Final[str]
@@ -237,21 +242,21 @@ class Finding:
     waived: Final[str | None]
 
 @final
-class Budget:
+class Budget(_View):
     def __new__(cls, text: str) -> Budget: ...
     @staticmethod
     def read(path: StrOrBytesPath, /) -> Budget: ...
     def check(self, model: Model, /, *, cacheline_size: int = ...) -> Verdict: ...
 
 @final
-class Verdict:
+class Verdict(_View):
     passed: Final[bool]
     violations: Final[list[Violation]]
     remarks: Final[list[str]]
     def __bool__(self) -> bool: ...
 
 @final
-class Violation:
+class Violation(_View):
     subject: Final[str]
     name: Final[str]
     limit: Final[str]
@@ -264,7 +269,7 @@ class Violation:
     budget_line: Final[int]
 
 @final
-class Reader:
+class Reader(_View):
     info: Final[tuple[str | None, str | None, str | None, int, bool]]
     descriptor: Final[int]
     events: Final[list[str]]

@@ -1,7 +1,7 @@
 """An exception for each value of enum dwarves_error_code."""
 
 import os
-from typing import NoReturn
+from typing import Any, NoReturn
 
 
 class Error(Exception):
@@ -29,6 +29,10 @@ class SystemCallError(Error, OSError):
     """The system refused something, such as opening a file. errno tells why."""
 
     code = 3
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OSError would pickle errno only if it were among the args."""
+        return type(self), self.args, vars(self) | {"errno": self.errno, "strerror": self.strerror}
 
     def __str__(self) -> str:
         return str(self.args[0])

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -176,13 +176,30 @@ def mask_of(kinds: Iterable[Kind]) -> int:
 
 
 def parts_of(members: bool, callers: bool, lines: bool) -> int:
-    return SYMBOLS | FIELDS | ACCESS * members | CALLERS * callers | LINES * lines
+    return SYMBOLS | FIELDS | ACCESS * bool(members) | CALLERS * bool(callers) | LINES * bool(lines)
 
 
-def tell_of_gaps(reader: Reader) -> None:
+def tell_of_gaps(reader: Reader, stacklevel: int) -> None:
     lost = reader.info[3]
     for remark in reader.remarks + [f"{lost} records were lost"] * (lost > 0):
-        warnings.warn(remark, Remark, stacklevel=3)
+        warnings.warn(remark, Remark, stacklevel=stacklevel + 1)
+
+
+class Reading(Iterator[Any]):
+    """One pass over a profile. Unlike a generator, threads can share it, and it goes on after Ctrl-C."""
+
+    def __init__(self, reader: Reader, at_end: Callable[[Reader], None]) -> None:
+        self._reader: Reader | None = reader
+        self._at_end, self._lock = at_end, threading.RLock()
+
+    def __next__(self) -> Record:
+        with self._lock:
+            if reader := self._reader:
+                if found := reader.next():
+                    return record_of(*found)
+                self._reader = None
+                self._at_end(reader)
+        raise StopIteration
 
 
 class Profile:
@@ -216,21 +233,19 @@ class Profile:
         self.host, self.kernel_release, self.machine, self.lost, _ = reader.info
         self.events, self.problems = reader.events, reader.problems
 
-    def _read(self, reader: Reader) -> Iterator[Any]:
-        while found := reader.next():
-            yield record_of(*found)
+    def _finish(self, reader: Reader) -> None:
         self._note(reader)
-        tell_of_gaps(reader)
+        tell_of_gaps(reader, stacklevel=3)
         if self.problems and not self._partial:
             raise self.problems[0]
 
     def samples(self) -> Iterator[Sample]:
         """Each call starts at the beginning."""
-        return self._read(self._open(KINDS["sample"]))
+        return Reading(self._open(KINDS["sample"]), self._finish)
 
     def records(self, kinds: Iterable[Kind] = ("sample", "fork", "comm", "exit")) -> Iterator[Record]:
         """Likewise, with each Fork, Comm and Exit."""
-        return self._read(self._open(mask_of(kinds)))
+        return Reading(self._open(mask_of(kinds)), self._finish)
 
 
 class Live:
@@ -246,11 +261,9 @@ class Live:
                  period: int = 0, inherit: bool = True, frame_pointers: bool = False, members: bool = True,
                  callers: bool = True, lines: bool = False, vmlinux: FilePath = "") -> None:
         targets = (pids,) if isinstance(pids, int) else tuple(pids)
-        if bool(targets) == system_wide:
+        if bool(targets) == bool(system_wide):
             raise BadArgumentError("give either pids or system_wide=True")
-        if frequency < 0 or period < 0:
-            raise BadArgumentError("frequency and period must not be negative")
-        flags = SYSTEM_WIDE * system_wide | NO_INHERIT * (not inherit) | FRAME_POINTERS * frame_pointers
+        flags = SYSTEM_WIDE * (not targets) | NO_INHERIT * (not inherit) | FRAME_POINTERS * bool(frame_pointers)
         self._lock = threading.Lock()
         self._is_stopping = False
         self._reader = _dwarves.open_live(targets, (events,) if isinstance(events, str) else tuple(events),
@@ -306,4 +319,4 @@ class Live:
     def __exit__(self, *_: object) -> None:
         self.stop()
         with self._lock:
-            tell_of_gaps(self._reader)
+            tell_of_gaps(self._reader, stacklevel=2)

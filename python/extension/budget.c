@@ -66,15 +66,14 @@ static PyObject *budget_check(PyObject *self, PyObject *arguments, PyObject *key
 {
 	struct dwarves_budget_opts opts = { .size = sizeof(opts) };
 	struct dwarves_verdict *verdict = NULL;
-	unsigned cacheline_size = 0;
 	struct view *model;
 
-	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!|$I", NAMES("", "cacheline_size"),
-					 model_class.type, &model, &cacheline_size) ||
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!|$O&", NAMES("", "cacheline_size"),
+					 model_class.type, &model, read_uint64, &opts.cacheline_size) ||
+	    !model_has_full_names(model, "a budget") ||
 	    !model_has(model, dwarves_budget_needs(pointer_of(self)) & ~DWARVES_LOAD_WITHOUT_DWARF,
 		       "a limit on totals"))
 		return NULL;
-	opts.cacheline_size = cacheline_size;
 
 	PyThreadState *thread = PyEval_SaveThread();
 	struct dwarves_error *error = dwarves_budget_check(pointer_of(self), model->pointer, &opts, &verdict);
@@ -93,6 +92,15 @@ static PyObject *budget_check(PyObject *self, PyObject *arguments, PyObject *key
 	return (PyObject *)view;
 }
 
+/* A budget would get the limits of the original, whose name the repacked type has. */
+static bool is_repacked(const struct view *type)
+{
+	const struct dwarves_plan *plan =
+		Py_IS_TYPE(type->owner, plan_class.type) ? pointer_of(type->owner) : NULL;
+
+	return plan && type->pointer == plan->result && plan->result != plan->original;
+}
+
 /* The result is to be freed. @list keeps the types alive. */
 static const struct dwarves_type **read_types(PyObject *list, const struct view *model)
 {
@@ -103,7 +111,8 @@ static const struct dwarves_type **read_types(PyObject *list, const struct view 
 	for (Py_ssize_t i = 0; types && i < PyList_Size(list); i++) {
 		PyObject *type = PyList_GetItem(list, i);
 
-		if (!Py_IS_TYPE(type, type_class.type) || ((struct view *)type)->model != model) {
+		if (!Py_IS_TYPE(type, type_class.type) || ((struct view *)type)->model != model ||
+		    is_repacked((struct view *)type)) {
 			raise_with_code(DWARVES_ERROR_BAD_ARGUMENT, "types must all be types of this model");
 			free(types);
 			return NULL;
@@ -131,16 +140,15 @@ PyObject *model_budget(PyObject *self, PyObject *arguments, PyObject *keywords)
 {
 	struct dwarves_budget_opts opts = { .size = sizeof(opts) };
 	int has_offsets = false, has_totals = false;
-	unsigned cacheline_size = 0;
 	PyObject *given = Py_None;
 
-	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$ppI",
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$ppO&",
 					 NAMES("types", "offsets", "totals", "cacheline_size"), &given,
-					 &has_offsets, &has_totals, &cacheline_size) ||
+					 &has_offsets, &has_totals, read_uint64, &opts.cacheline_size) ||
+	    !model_has_full_names((struct view *)self, "a budget") ||
 	    !model_has((struct view *)self, has_totals ? DWARVES_LOAD_SYMBOLS : 0, "a budget with totals"))
 		return NULL;
 	opts.flags = (has_offsets ? DWARVES_BUDGET_OFFSETS : 0) | (has_totals ? DWARVES_BUDGET_TOTALS : 0);
-	opts.cacheline_size = cacheline_size;
 	if (given == Py_None)
 		return write_budget((struct view *)self, &opts);
 

@@ -12,6 +12,7 @@ extern struct view_class model_class, type_class, member_class, summary_class, p
 PyObject *model_load(PyObject *module, PyObject *arguments, PyObject *keywords);
 /* Whether @model was loaded with @parts, of enum dwarves_load_part. If not, @what cannot be had. */
 bool model_has(const struct view *model, unsigned parts, const char *what);
+bool model_has_full_names(const struct view *model, const char *what);
 unsigned model_parts(const struct view *model);
 
 /* ---- type.c ---- */

@@ -92,11 +92,9 @@ PyObject *diff_models(PyObject *module, PyObject *arguments, PyObject *keywords)
 		return NULL;
 	if (!checks_abi && (waiver_text || visibility.function != Py_None))
 		return raise_with_code(DWARVES_ERROR_BAD_ARGUMENT, "is_public and waivers need abi=True");
-	if (!is_types_only &&
-	    ((model_parts((struct view *)old) | model_parts((struct view *)new)) & DWARVES_LOAD_DECLARATIONS))
-		return raise_with_code(
-			DWARVES_ERROR_BAD_ARGUMENT,
-			"comparing more than types needs models that were not loaded with declarations=True");
+	if (!model_has_full_names((struct view *)old, "comparing") ||
+	    !model_has_full_names((struct view *)new, "comparing"))
+		return NULL;
 	opts.parts = is_types_only ? DWARVES_DIFF_TYPES : 0;
 	opts.check_abi = checks_abi;
 	opts.is_public = visibility.function == Py_None ? NULL : ask_is_public;

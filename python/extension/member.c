@@ -44,7 +44,9 @@ struct view_class member_class = {
 			FIELD(dwarves_member, name, "None for a base or an anonymous member."),
 			FIELD(dwarves_member, type, "Its type."),
 			{ "offset", get_offset, NULL,
-			  "In bytes; of a bit-field, that of its storage unit. None if not known." },
+			  "In bytes; of a bit-field, that of its storage unit. None if not known.\n\n"
+			  "Of a Rust variant, that of its first field. The offsets of those fields count "
+			  "from the enum." },
 			{ "size", get_size, NULL,
 			  "In bytes; of a bit-field, that of its storage unit. None if not known." },
 			{ "bit_offset", get_bit_offset, NULL,
@@ -105,10 +107,10 @@ PyObject *type_member(PyObject *self, PyObject *path)
 
 PyObject *type_at(PyObject *self, PyObject *offset)
 {
-	uint64_t number = PyLong_AsUnsignedLongLong(offset);
 	struct dwarves_path *found;
+	uint64_t number;
 
-	if (PyErr_Occurred())
+	if (!read_uint64(offset, &number))
 		return NULL;
 
 	struct dwarves_error *error =

@@ -28,6 +28,15 @@ bool model_has(const struct view *model, unsigned parts, const char *what)
 	return false;
 }
 
+bool model_has_full_names(const struct view *model, const char *what)
+{
+	if (!(model_parts(model) & DWARVES_LOAD_SHORT_NAMES))
+		return true;
+	raise_with_code(DWARVES_ERROR_BAD_ARGUMENT,
+			"%s needs a model that was not loaded with short_names=True", what);
+	return false;
+}
+
 static bool read_format(const char *name, enum dwarves_formats *formats)
 {
 	if (name && strcmp(name, "dwarf") != 0 && strcmp(name, "btf") != 0) {
@@ -74,26 +83,37 @@ static PyObject *load_paths(PyObject *encoded, const struct dwarves_load_opts *o
 	return (PyObject *)view;
 }
 
+/* @abandoned is the first byte of a bytearray, which another thread sets. An empty one has a terminator. */
+static bool is_still_wanted(void *abandoned, const char *unit, unsigned language)
+{
+	(void)unit;
+	(void)language;
+	return !__atomic_load_n((char *)abandoned, __ATOMIC_RELAXED);
+}
+
 /* The package's load() checks the arguments, and turns problems into exceptions. */
 PyObject *model_load(PyObject *module, PyObject *arguments, PyObject *keywords)
 {
 	struct dwarves_load_opts opts = { .size = sizeof(opts) };
-	PyObject *paths;
+	PyObject *paths, *abandoned;
 	const char *format, *base;
 	int is_types_only, has_declarations, has_short_names;
 
 	(void)module;
-	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!pppzyII",
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!pppzyIO&Y",
 					 NAMES("paths", "types_only", "declarations", "short_names", "format",
-					       "btf_base", "word_size", "jobs"),
+					       "btf_base", "word_size", "jobs", "abandoned"),
 					 &PyTuple_Type, &paths, &is_types_only, &has_declarations,
-					 &has_short_names, &format, &base, &opts.word_size, &opts.jobs) ||
+					 &has_short_names, &format, &base, &opts.word_size, read_unsigned,
+					 &opts.jobs, &abandoned) ||
 	    !read_format(format, &opts.formats))
 		return NULL;
 	opts.parts = TYPE_PARTS | (is_types_only ? 0 : CODE_PARTS) |
 		     (has_declarations ? DWARVES_LOAD_DECLARATIONS : 0) |
 		     (has_short_names ? DWARVES_LOAD_SHORT_NAMES : 0);
 	opts.btf_base = *base ? base : NULL;
+	opts.keep_unit = is_still_wanted;
+	opts.context = PyByteArray_AsString(abandoned);
 	return load_paths(paths, &opts);
 }
 
@@ -210,9 +230,9 @@ static PyObject *get_item(PyObject *self, PyObject *name)
 
 static int contains(PyObject *self, PyObject *name)
 {
-	const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+	const char *text;
 
-	return text ? dwarves_model_find(pointer_of(self), text, NULL) != NULL : -1;
+	return PyArg_Parse(name, "s", &text) ? dwarves_model_find(pointer_of(self), text, NULL) != NULL : -1;
 }
 
 static Py_ssize_t length(PyObject *self)

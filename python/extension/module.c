@@ -10,7 +10,8 @@ static struct view_class *const classes[] = {
 
 static PyMethodDef functions[] = {
 	{ "load", KEYWORDS(model_load),
-	  "load(paths, types_only, declarations, short_names, format, btf_base, word_size, jobs)\n--\n\n"
+	  "load(paths, types_only, declarations, short_names, format, btf_base, word_size, jobs, "
+	  "abandoned)\n--\n\n"
 	  "See dwarves.load()." },
 	{ "diff", KEYWORDS(diff_models),
 	  "diff(old, new, *, types_only=False, abi=False, is_public=None, waivers=None)\n--\n\n"

@@ -77,11 +77,11 @@ PyObject *type_reorganize(PyObject *self, PyObject *arguments, PyObject *keyword
 	int keeps_cachelines = false, keeps_types = false;
 	struct constraints constraints = { 0 };
 
-	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$OOOppI",
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$OOOppO&",
 					 NAMES("pin", "together", "same_cacheline", "keep_cachelines",
 					       "keep_types", "cacheline_size"),
 					 &pinned, &together, &same_line, &keeps_cachelines, &keeps_types,
-					 &opts.cacheline_size))
+					 read_unsigned, &opts.cacheline_size))
 		return NULL;
 
 	PyObject *groups =

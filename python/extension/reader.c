@@ -60,12 +60,14 @@ PyObject *reader_open_live(PyObject *module, PyObject *arguments)
 {
 	struct dwarves_profile_opts opts;
 	struct dwarves_profile *profile = NULL;
-	unsigned long long frequency, period, flags;
+	uint64_t frequency, period;
+	unsigned flags;
 	PyObject *pid_tuple, *event_tuple, *reader = NULL;
 
 	(void)module;
-	if (!PyArg_ParseTuple(arguments, "O!O!KKKO&", &PyTuple_Type, &pid_tuple, &PyTuple_Type, &event_tuple,
-			      &frequency, &period, &flags, read_options, &opts))
+	if (!PyArg_ParseTuple(arguments, "O!O!O&O&IO&", &PyTuple_Type, &pid_tuple, &PyTuple_Type,
+			      &event_tuple, read_uint64, &frequency, read_uint64, &period, &flags,
+			      read_options, &opts))
 		return NULL;
 
 	int32_t *pids = calloc(PyTuple_Size(pid_tuple) + 1, sizeof(*pids));

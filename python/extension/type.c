@@ -197,8 +197,8 @@ static PyObject *print_with(PyObject *self, PyObject *arguments, PyObject *keywo
 	struct dwarves_print_opts opts = { .size = sizeof(opts) };
 	int is_expanded = false;
 
-	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$pI", NAMES("expand", "cacheline_size"),
-					 &is_expanded, &opts.cacheline_size))
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$pO&", NAMES("expand", "cacheline_size"),
+					 &is_expanded, read_unsigned, &opts.cacheline_size))
 		return NULL;
 	opts.flags = flags | (is_expanded ? DWARVES_PRINT_EXPAND_TYPES : 0);
 	return printed(print_type, pointer_of(self), &opts, flags & DWARVES_PRINT_JSON);

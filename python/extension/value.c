@@ -48,12 +48,24 @@ static PyObject *object_of(const struct dwarves_value *value)
 	}
 }
 
+/* @name, or the first of `name#2`, `name#3`... that @holder lacks: Go may call several fields `_`. */
+static PyObject *free_key(PyObject *holder, const char *name)
+{
+	PyObject *key = text_of(name);
+
+	for (size_t number = 2; key && PyDict_GetItem(holder, key); number++) {
+		Py_DECREF(key);
+		key = PyUnicode_FromFormat("%s#%zu", name, number);
+	}
+	return key;
+}
+
 static bool put_in(PyObject *holder, const struct dwarves_value *value, PyObject *object)
 {
 	if (PyList_Check(holder))
 		return PyList_Append(holder, object) == 0;
 
-	PyObject *name = text_of(value->name);
+	PyObject *name = free_key(holder, value->name);
 	bool is_put = name && PyDict_SetItem(holder, name, object) == 0;
 
 	Py_XDECREF(name);

@@ -35,6 +35,29 @@ static PyObject *view_repr(PyObject *self)
 	return call_in_package("_display", "describe", "(O)", self);
 }
 
+/* What never changes is its own copy, as a str is. */
+static PyObject *view_copy(PyObject *self, PyObject *unused)
+{
+	(void)unused;
+	return Py_NewRef(self);
+}
+
+static bool add_copying(PyTypeObject *type)
+{
+	static PyMethodDef methods[] = { { "__copy__", view_copy, METH_NOARGS, NULL },
+					 { "__deepcopy__", view_copy, METH_O, NULL } };
+	bool is_added = true;
+
+	for (size_t i = 0; is_added && i < sizeof(methods) / sizeof(methods[0]); i++) {
+		PyObject *method = PyDescr_NewMethod(type, &methods[i]);
+
+		is_added =
+			method && PyObject_SetAttrString((PyObject *)type, methods[i].ml_name, method) == 0;
+		Py_XDECREF(method);
+	}
+	return is_added;
+}
+
 static PyObject *shown_names(const struct view_class *class)
 {
 	PyObject *names = PyList_New(0);
@@ -69,7 +92,7 @@ bool view_class_add(PyObject *module, struct view_class *class)
 
 	PyObject *shown = class->type ? shown_names(class) : NULL;
 	bool is_added = shown && PyObject_SetAttrString((PyObject *)class->type, "_shown", shown) == 0 &&
-			PyModule_AddType(module, class->type) == 0;
+			add_copying(class->type) && PyModule_AddType(module, class->type) == 0;
 
 	Py_XDECREF(shown);
 	return is_added;
@@ -133,6 +156,39 @@ PyObject *views_of(const struct view_class *class, struct view *whole,
 PyObject *number_if(bool is_known, uint64_t number)
 {
 	return is_known ? PyLong_FromUnsignedLongLong(number) : Py_NewRef(Py_None);
+}
+
+static bool read_up_to(PyObject *given, unsigned long long most, uint64_t *out)
+{
+	PyObject *number = PyNumber_Index(given);
+
+	if (!number)
+		return false;
+	*out = PyLong_AsUnsignedLongLong(number);
+
+	bool is_in_range = !PyErr_Occurred() && *out <= most;
+
+	if (!is_in_range) {
+		PyErr_Clear();
+		raise_with_code(DWARVES_ERROR_BAD_ARGUMENT, "%S is not between 0 and %llu", number, most);
+	}
+	Py_DECREF(number);
+	return is_in_range;
+}
+
+int read_unsigned(PyObject *number, void *out)
+{
+	uint64_t wide;
+
+	if (!read_up_to(number, UINT_MAX, &wide))
+		return false;
+	*(unsigned *)out = wide;
+	return true;
+}
+
+int read_uint64(PyObject *number, void *out)
+{
+	return read_up_to(number, UINT64_MAX, out);
 }
 
 PyObject *text_of(const char *text)

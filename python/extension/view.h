@@ -49,6 +49,10 @@ void list_take(PyObject **list, PyObject *item);
 /* An int, or None. */
 PyObject *number_if(bool is_known, uint64_t number);
 
+/* For "O&". The formats "I" and "K" would take any int modulo their range. */
+int read_unsigned(PyObject *number, void *out);
+int read_uint64(PyObject *number, void *out);
+
 /* A str, or None for NULL. Bytes that are no UTF-8 become U+FFFD. */
 PyObject *text_of(const char *text);
 
