@@ -223,6 +223,15 @@ def test_a_type_shows_as_its_layout_and_as_its_byte_map():
     widths = [float(width) for width in re.findall(r"width:([\d.]+)%", page)]
     assert sum(widths) * 64 / 100 == pytest.approx(measure(SOURCE, "struct node", "key").size, abs=0.01)
     assert "7 bytes unused" in page and "long int key: 8 bytes at offset 8" in page and "Repacked" in plan_page
+    assert ">(half | name)<" in page
+
+
+def test_the_byte_map_of_a_rust_enum_has_a_row_for_each_variant():
+    path = build("#[repr(u8)] pub enum Shape { Small(u8), Big(u64) } #[no_mangle] pub fn f(_: &Shape) {}",
+                 "rustc --crate-type=lib")
+    page = python("answer(dwarves.load(sys.argv[1])['Shape']._repr_html_())", path)
+    assert re.findall(r"Small|Big|\d+ bytes (?:unused|at offset \d+)", page) == [
+        "Small", "14 bytes unused", "Big", "7 bytes unused", "8 bytes at offset 8"]
 
 
 def test_objects_outlive_the_last_name_of_their_model():

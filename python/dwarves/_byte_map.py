@@ -32,16 +32,27 @@ def amount(bits: int) -> str:
     return f"{count} {unit}{'s' * (count != 1)}"
 
 
+def label_of(member: Member) -> str:
+    """An anonymous struct or union goes by what it holds."""
+    if member.role == "discriminant":
+        return "(discriminant)"
+    if name := member.name or member.type.name:
+        return name
+    parts = member.type.members if member.type.summary else []
+    return "(" + ((" | " if member.type.kind == "union" else ", ").join(map(label_of, parts)) or member.type.kind) + ")"
+
+
 def run_of(member: Member, start: int, fill: str) -> Run:
-    label = member.name or member.type.name or f"({member.type.kind})"
-    title = f"{member.type.spelling} {member.name or ''}: {amount(member.bit_size)} at offset {start // 8}"
+    label = label_of(member)
+    declared = member.type.spelling if label == member.type.name else f"{member.type.spelling} {label}"
+    title = f"{declared}: {amount(member.bit_size)} at offset {start // 8}"
     return Run(start, start + member.bit_size, label, title, fill)
 
 
-def runs_of(shown: Type, bits: int) -> Iterator[Run]:
+def runs_of(shown: Type, members: list[Member], bits: int) -> Iterator[Run]:
     """They cover the type once. Where members overlap, the longest of the first is drawn, and names the others."""
     tones, summary = cycle(TONES), shown.summary
-    placed = sorted(((member.bit_offset, member) for member in shown.members
+    placed = sorted(((member.bit_offset, member) for member in members
                      if member.bit_offset is not None and member.bit_size),
                     key=lambda pair: (pair[0], -pair[1].bit_size))
     gap_fill, gap_word = (UNKNOWN, "unexplained") if summary and summary.unknown_bytes else (UNUSED, "unused")
@@ -63,15 +74,15 @@ def runs_of(shown: Type, bits: int) -> Iterator[Run]:
 
 def cell(run: Run, bits: int, row_bits: int) -> str:
     return (f'<div title="{escape(run.title)}" style="flex:none;width:{100 * bits / row_bits:.4f}%;'
-            f'box-sizing:border-box;border:1px solid rgba(128,128,128,.6);background:{run.fill};overflow:hidden;'
+            f'box-shadow:inset 0 0 0 .5px gray;text-indent:2px;background:{run.fill};overflow:hidden;'
             f'white-space:nowrap;text-overflow:ellipsis">{escape(run.label)}</div>')
 
 
-def rows_of(shown: Type, size: int, cacheline_size: int) -> Iterator[tuple[int, str]]:
+def rows_of(shown: Type, members: list[Member], size: int, cacheline_size: int) -> Iterator[tuple[int, str]]:
     """The offset and the cells of each row. Rows that only go on with one member are left out."""
     row_bits = 8 * min(cacheline_size, max(size, 1))
     row, cells = 0, ""
-    for run in runs_of(shown, 8 * size):
+    for run in runs_of(shown, members, 8 * size):
         at = run.start
         while at < run.end:
             if at != run.start and run.end - at > row_bits:
@@ -86,18 +97,29 @@ def rows_of(shown: Type, size: int, cacheline_size: int) -> Iterator[tuple[int, 
         yield row * row_bits // 8, cells
 
 
+def maps_of(shown: Type) -> list[tuple[str, list[Member]]]:
+    """The heading and the members of each map. The variants of a Rust enum share its bytes, so each gets its own."""
+    common = [member for member in shown.members if member.role != "variant"]
+    variants = [member for member in shown.members if member.role == "variant"]
+    return [(each.name or "", common + each.type.members) for each in variants] or [("", common)]
+
+
 def of_type(shown: Type, cacheline_size: int = 64, caption: str = "") -> str | None:
     """None makes a notebook show the text."""
     summary, size = shown.summary, shown.size
     if not summary or size is None:
         return None
-    rows = [f'<div style="display:flex"><div style="flex:none;width:7ch;opacity:.7">{offset}</div>'
-            f'<div style="display:flex;flex:1;min-width:0">{cells}</div></div>'
-            for offset, cells in rows_of(shown, size, cacheline_size)]
+    rows = []
+    for heading, members in maps_of(shown):
+        rows += [f"<div>{escape(heading)}</div>"] if heading else []
+        rows += [f'<div style="display:flex"><div style="flex:none;width:7ch;opacity:.7">{offset}</div>'
+                 f'<div style="display:flex;flex:1;min-width:0">{cells}</div></div>'
+                 for offset, cells in rows_of(shown, members, size, cacheline_size)]
     more = f"<div>and {len(rows) - MOST_ROWS} more rows: see layout()</div>" if len(rows) > MOST_ROWS else ""
+    waste = "" if shown.kind == "tagged_union" else f", {summary.hole_bytes} in holes, {summary.padding} of padding"
     return (f'<div style="font:12px/24px monospace;max-width:72em;margin-bottom:1em">'
-            f'<div>{caption}<b>{escape(shown.spelling)}</b>: {size} bytes, {summary.hole_bytes} in holes, '
-            f'{summary.padding} of padding</div>{"".join(rows[:MOST_ROWS])}{more}</div>')
+            f'<div>{caption}<b>{escape(shown.spelling)}</b>: {size} bytes{waste}</div>'
+            f'{"".join(rows[:MOST_ROWS])}{more}</div>')
 
 
 def of_plan(plan: Plan, cacheline_size: int) -> str | None:
