@@ -70,7 +70,9 @@ VERIFIED_ONCE int enter_call(int32_t number, uint32_t index, uint32_t flags)
 VERIFIED_ONCE int note_changes(uint32_t wishes, uint8_t *state)
 {
 	if (wishes & PLAN_CHANGES_DESCRIPTORS)
-		__sync_fetch_and_add(process_epoch(bpf_get_current_pid_tgid() >> 32), 1);
+		__sync_fetch_and_add(may_share_table() ? &paths_epoch
+						       : process_epoch(bpf_get_current_pid_tgid() >> 32),
+				     1);
 	if (wishes & PLAN_CHANGES_PATHS)
 		__sync_fetch_and_add(&paths_epoch, 1);
 	if ((wishes & PLAN_CHANGES_THREAD) && state)

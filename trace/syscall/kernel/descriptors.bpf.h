@@ -28,6 +28,14 @@ static __always_inline uint32_t *process_epoch(uint32_t process)
 	return &process_epochs[process % PROCESS_EPOCHS];
 }
 
+/* With CLONE_FILES, a table of descriptors has users outside the current process. */
+static __always_inline bool may_share_table(void)
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+
+	return BPF_CORE_READ(task, files, count.counter) != BPF_CORE_READ(task, signal, nr_threads);
+}
+
 enum walk_result {
 	WALK_GOES_ON,
 	WALK_IS_DONE,

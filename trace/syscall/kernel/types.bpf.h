@@ -105,7 +105,14 @@ struct fdtable {
 	struct file **fd;
 } KERNEL_TYPE;
 
+struct signal_struct {
+	int nr_threads;
+} KERNEL_TYPE;
+
 struct files_struct {
+	struct {
+		int counter;
+	} count;
 	struct fdtable *fdt;
 } KERNEL_TYPE;
 
@@ -118,6 +125,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct mm_struct *mm;
 	struct files_struct *files;
+	struct signal_struct *signal;
 } KERNEL_TYPE;
 
 struct in6_addr {
