@@ -206,6 +206,19 @@ static void record(struct trace *trace)
 	remark_on_losses(&lost);
 }
 
+/* A full disk must not cost the user the command's work. A closed pipe ends it, as in `stracer ... | head`.
+ */
+static void let_command_finish(struct trace *trace)
+{
+	int failure = trace->options->records ? trace->file.failure : trace->printer.write_failure;
+
+	if (!trace->options->command || !failure || failure == EPIPE || !run_goes_on(&trace->run))
+		return;
+	remark("the command goes on untraced");
+	while (run_wait(&trace->run, -1, -1))
+		continue;
+}
+
 int trace_live(const struct options *options)
 {
 	struct trace trace = { .options = options };
@@ -233,6 +246,7 @@ int trace_live(const struct options *options)
 	call_tracer_close(trace.calls);
 	close(trace.poller);
 	own_tables_free(&trace.own);
+	let_command_finish(&trace);
 	target_free(&trace.target);
 
 	/* After --max_events we end the command ourselves, which is no failure. */

@@ -215,6 +215,7 @@ void printer_finish(struct printer *printer, struct dwarves_error *error)
 
 	struct dwarves_error *write_error = had_failed ? NULL : flush(printer);
 
+	printer->write_failure = out->failure;
 	complain_on(error);
 	complain_on(last);
 	complain_on(write_error);

@@ -14,7 +14,8 @@ struct printer {
 	const struct options *options;
 	struct decoder *decoder;
 	struct report report;
-	const char *name; /* of the output, for messages */
+	const char *name;  /* of the output, for messages */
+	int write_failure; /* an errno, after printer_finish() */
 
 	bool has_start;
 	uint64_t start_time;
