@@ -15,7 +15,10 @@ from support.seeds import each_seed, generator
 
 # Recorded in an arm64 guest, with the text that was printed there.
 SAMPLE = ROOT / "tests/samples/stracer-v1.data"
+# From an x86-64 guest: short entries, 32-bit calls, and a call that -p found blocked.
+SHORT_SAMPLE = ROOT / "tests/samples/stracer-v1-short.data"
 RECORDS_BLOCK = 4
+SHORT_ENTRY = 9
 
 
 @pytest.mark.guest
@@ -31,9 +34,9 @@ def calls(*options):
     return [item for item in items(*options) if item["kind"] == "call"]
 
 
-def blocks():
-    """The type, start and end of each block of the sample."""
-    data, at = SAMPLE.read_bytes(), 16
+def blocks(sample=SAMPLE):
+    """The type, start and end of each block of a sample."""
+    data, at = sample.read_bytes(), 16
     while at < len(data):
         kind, _, size = struct.unpack_from("<IIQ", data, at)
         yield kind, at + 16, at + 16 + size
@@ -46,6 +49,18 @@ def test_a_file_of_another_machine_prints_as_it_did_there():
     assert text == SAMPLE.with_suffix(".txt").read_text()
     assert not stracer.CONTROLS.search(text)
     assert {call["abi"] for call in calls()} == {"arm64"}
+
+
+def test_a_file_with_short_entries_prints_as_it_did_there():
+    shutil.copy(SHORT_SAMPLE, "seed.data")
+    assert command("stracer", "-i", "seed.data").stdout == SHORT_SAMPLE.with_suffix(".txt").read_text()
+    data, types = SHORT_SAMPLE.read_bytes(), set()
+    for kind, at, end in blocks(SHORT_SAMPLE):
+        while kind == RECORDS_BLOCK and at < end:
+            size, record_type = struct.unpack_from("<HB", data, at)
+            types.add(record_type)
+            at += size
+    assert SHORT_ENTRY in types
 
 
 @pytest.mark.parametrize("options, wanted", [

@@ -36,6 +36,7 @@ chmod +x script
 status=0
 $B/subject privileged stracer record -o /out/subject.data sh -c "
     $B/subject controls; $B/subject names; $B/subject cold; $B/subject cold /tmp/script
+    $B/subject values; $B/subject cold_values /tmp/script; $B/subject share
     $B/subject deep $(seq -s ' ' 200)
     [ ! -e $B/edges ] || $B/edges; exit 7" || status=$?
 echo $status >/out/status
@@ -59,7 +60,12 @@ sleeper=$!
 until grep -q 'tv_sec: 1000' /out/everybody.txt; do usleep 100000; done
 kill -INT $tracer
 wait $tracer
-stracer -p $sleeper -o /out/attached.txt true
+mkfifo fifo
+head -n 1 <>fifo &
+reader=$!
+until grep -q pipe_read /proc/$reader/wchan; do usleep 10000; done
+stracer -p $sleeper,$reader -o /out/attached.txt true
+stracer -o /dev/full sh -c 'sleep 0.3; touch /out/survivor' 2>/out/full.messages || echo $? >>/out/full.messages
 stracer --failure -o /out/failures.txt sh -c "cat /etc/passwd /no/such; $B/subject failures" >/dev/null 2>&1
 """
 
@@ -117,6 +123,19 @@ def check_recording(out):
     assert re.search(r"lacks CAP_BPF and CAP_PERFMON .*; .*--cap-add", (out / "refusal.txt").read_text())
 
 
+def check_values(out):
+    lines = whole_lines(out / "subject.data")
+    assert not re.search("1431655765|6148914691236517205|0x55555555", lines)
+    assert_in_order(lines, r"capget\(.*effective: 0xc000000000,", r"capget\(.*effective: 0,",
+                    r"sched_setattr\(.*sched_period: 0}", r"waitid\(.*_status: 9}", r'CONGESTION, "reno", 4',
+                    r"MULTICAST_IF, 127.0.0.1, 4", r"RCVTIMEO, {tv_sec: 1, tv_usec: 2}",
+                    r"poll\(\[{fd: -1, events: IN}\] => \[{fd: -1, events: IN, revents: 0}\]",
+                    r'vmsplice\(.* => .*"pipe"',
+                    r"rt_sigprocmask\(SETMASK, (0x\w+|\[\]), \[SIGURG\]",
+                    r'execve\("/tmp/script", (0x\w+|\["name", "argument"\]),')
+    assert re.findall(r'fremovexattr\(0<(.*)>, "(.*)"', lines) == [(f"/tmp/shared{i}",) * 2 for i in range(8)]
+
+
 def check_edges(out):
     """The steps of edges.c. The sixth takes a capability that only the run under strace has."""
     assert any(call["tid"] > 1 for call in items_in(out / "edges.json")
@@ -158,7 +177,10 @@ def check_targets(out, has_new_call):
                     r"stx_mode: IFREG\|0", r"sleep/\d+ \w*nanosleep\(.*tv_sec: 1000, .* \.\.\.\n")
     assert " stracer/" not in everybody
     assert ('fchmodat2(dfd: CWD, filename: "/no/such", mode: 0640, flags: 0x100)' in everybody) == has_new_call
-    assert re.fullmatch(r".* sleep/\d+ \w*nanosleep\(.*\) \.\.\.\n", (out / "attached.txt").read_text())
+    assert re.fullmatch(r".* sleep/\d+ \w*nanosleep\(.*tv_sec: 1000, .*\) \.\.\.\n"
+                        r".* head/\d+ \w+\(.*fd: 0</tmp/fifo>.*\) \.\.\.\n", (out / "attached.txt").read_text())
+    assert re.fullmatch(".*No space left.*\n.*goes on untraced\n1\n", (out / "full.messages").read_text())
+    assert (out / "survivor").exists()
     failures = (out / "failures.txt").read_text()
     assert '"/no/such"' in failures and all(" = -1 E" in line for line in failures.splitlines())
     assert_in_order(failures, r"write\(fd: 3</etc/passwd>", r"out_fd: 4</etc/group>, in_fd: 3</etc/passwd>",
@@ -168,6 +190,7 @@ def check_targets(out, has_new_call):
 def check_all(out, kernel):
     check_against_strace(out)
     check_recording(out)
+    check_values(out)
     if kernel != "arm64":
         check_edges(out)
     check_flood(out / "flood.json", out / "flood.messages")

@@ -160,6 +160,7 @@ enum descriptor_flag {
 	DESCRIPTOR_IS_DELETED = 1 << 0,
 	DESCRIPTOR_IS_PSEUDO = 1 << 1, /* in no directory */
 	DESCRIPTOR_IS_SOCKET = 1 << 2,
+	DESCRIPTOR_IS_LINK = 1 << 3, /* what follows is the text of its link in /proc */
 };
 
 /* The terminated names of a file and its directories follow, innermost first; or a socket_item. */

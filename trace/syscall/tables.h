@@ -52,6 +52,8 @@ enum value_form {
 	FORM_HANDLER,
 	FORM_WAIT_STATUS,
 	FORM_BIG_ENDIAN,
+	FORM_LOW_HALF, /* of a signed number of 64 bits; the argument's count has the high half */
+	FORM_OWN_SIZE, /* a member that tells where its struct ends */
 	FORM_FAMILY,
 	FORM_ENUM,
 	FORM_NEVER, /* the result of a call that does not return */
@@ -70,12 +72,14 @@ enum value_form {
 	FORM_SIGNAL_SET,
 	FORM_DESCRIPTOR_SET,
 	FORM_CPU_SET,
+	FORM_CAPABILITIES, /* after a header that tells their version */
 	FORM_STRUCT,
 };
 
 struct kind {
 	enum value_form form;
-	uint8_t size; /* in bytes; of a struct, see its type */
+	uint8_t size;	/* in bytes; of a struct, see its type */
+	bool is_output; /* a member that means nothing before the call */
 	const struct family *family;
 	const struct kernel_type *type;
 };
@@ -95,7 +99,8 @@ enum count_source {
 	COUNT_IS_FIXED,
 	COUNT_IS_ARGUMENT,
 	COUNT_IS_POINTED_TO,
-	COUNT_IS_SIZE, /* an argument tells how many bytes of one struct there are */
+	COUNT_IS_SIZE,	     /* an argument tells how many bytes of one struct there are */
+	COUNT_IS_FIXED_SIZE, /* the call uses only so many bytes of one struct */
 };
 
 struct argument {
@@ -138,11 +143,19 @@ struct member_kind {
 	struct kind kind;
 };
 
+/* The value of a socket option that is not an int. */
+struct option_kind {
+	const struct family *level;
+	uint64_t number;
+	struct kind kinds[2]; /* for the native and the 32-bit calls */
+};
+
 struct call_tables {
 	const char *abis[2]; /* of the native and the 32-bit calls */
 	struct call *calls[2][NUMBER_LIMIT];
 	struct signature unknown[2]; /* six words */
 	VECTOR(struct member_kind) member_kinds;
+	VECTOR(struct option_kind) option_kinds;
 	VECTOR(struct kernel_type *) types;
 	VECTOR(struct family *) families;
 	struct dwarves_model *model;

@@ -147,6 +147,17 @@ static void files(void)
 	CALL(fcntl, fd, F_SETFD, SOME(FD_CLOEXEC));
 	CALL(fcntl, fd, F_SETFL, SOME(O_APPEND, O_NONBLOCK));
 	CALL(fcntl, fd, F_SETLK, &lock);
+#ifdef __i386__
+	long low = INT32_MIN + below(99), high = 1 + below(9);
+	struct flock64 far_lock = { .l_type = F_WRLCK, .l_start = (int64_t)high << 32, .l_len = below(99) };
+
+	CALL(fcntl64, fd, ONE(F_SETLK64, F_OFD_SETLK), &far_lock);
+	CALL(pread64, fd, out, 1, low, high);
+	CALL(preadv, fd, vector(buffers), 1, low, high);
+	CALL(fadvise64_64, fd, low, high, high, 1, POSIX_FADV_RANDOM);
+	CALL(readahead, fd, low, high, 1);
+	CALL(_llseek, fd, -1, -below(9) - 1, out, SEEK_END);
+#endif
 	CALL(close, CALL(fcntl, fd, ONE(F_DUPFD, F_DUPFD_CLOEXEC), 50 + below(50)));
 	CALL(close, CALL(dup, fd));
 	CALL(dup3, fd, 200, SOME(O_CLOEXEC));

@@ -3,14 +3,19 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <pty.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
@@ -158,6 +163,77 @@ static void names(void)
 	fsync(fd);
 }
 
+/* The pause lets the kernel free the old struct file, which the new one then often takes. */
+static int reopen(void *path)
+{
+	close(0);
+	usleep(25000);
+	return open(path, O_RDONLY | O_CREAT, 0600);
+}
+
+/* Another process with our table of descriptors replaces one. Each call has the true path for its name. */
+static void share_table(void)
+{
+	static _Alignas(16) char stack[1 << 16];
+	char path[32];
+
+	for (int i = 0; i < 8; i++) {
+		snprintf(path, sizeof(path), "/tmp/shared%d", i);
+		waitpid(clone(reopen, stack + sizeof(stack), CLONE_FILES | CLONE_VM | SIGCHLD, path), NULL,
+			0);
+		fremovexattr(0, path);
+	}
+}
+
+/* What lies in or behind these structs, and is not the call's, is full of 0x55. */
+static void values(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	uint32_t words[64];
+	struct rusage usage;
+	int tcp = socket(AF_INET, SOCK_STREAM, 0), ends[2];
+
+	syscall(SYS_capget, &header, words);
+	header.version = _LINUX_CAPABILITY_VERSION_1;
+	memset(words, 0x55, sizeof(words));
+	syscall(SYS_capget, &header, words);
+	memset(words, 0, 48);
+	words[0] = 48;
+	syscall(SYS_sched_setattr, 0, words, 0);
+
+	pid_t child = fork();
+
+	if (!child)
+		_exit(pause());
+	memset(words, 0x55, sizeof(words));
+	memset(&usage, 0x55, sizeof(usage));
+	syscall(SYS_waitid, P_PID, child, words, WEXITED | WNOHANG, &usage);
+	kill(child, SIGKILL);
+	syscall(SYS_waitid, P_PID, child, words, WEXITED, NULL);
+
+	setsockopt(tcp, SOL_TCP, TCP_CONGESTION, "reno", 4);
+	setsockopt(tcp, SOL_IP, IP_MULTICAST_IF, &(struct in_addr){ htonl(INADDR_LOOPBACK) }, 4);
+	setsockopt(tcp, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 1, 2 }, sizeof(struct timeval));
+	poll(&(struct pollfd){ -1, POLLIN, 0x55 }, 1, 0);
+	if (pipe(ends) == 0 && write(ends[1], "pipe", 4) == 4)
+		vmsplice(ends[0], &(struct iovec){ words + 32, 4 }, 1, 0);
+}
+
+/* Neither the set nor the vector is mapped in at the entry. The exit has other things in their places. */
+static void cold_values(const char *script)
+{
+	static const struct {
+		char before[1 << 17], *vector[3], after[1 << 17];
+	} far = { "x", { "name", "argument" }, "x" };
+	static uint64_t sets[1 << 16];
+
+	syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){ 1 << (SIGURG - 1) }, NULL, 8);
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, sets + (1 << 15), sets + (1 << 15), 8);
+	if (fork() == 0)
+		execv(script, far.vector);
+	wait(NULL);
+}
+
 static void descend(void)
 {
 	for (int depth = 1; depth <= 70; depth++)
@@ -222,6 +298,12 @@ int main(int argc, char **argv)
 		descend();
 	else if (strcmp(mode, "cold") == 0)
 		cold_exec(argv[2]);
+	else if (strcmp(mode, "cold_values") == 0)
+		cold_values(argv[2]);
+	else if (strcmp(mode, "values") == 0)
+		values();
+	else if (strcmp(mode, "share") == 0)
+		share_table();
 	else if (strcmp(mode, "chain") == 0)
 		return outer() < 0;
 	else if (strcmp(mode, "privileged") == 0 || strcmp(mode, "unprivileged") == 0)

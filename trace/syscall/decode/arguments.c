@@ -1,4 +1,6 @@
 /* Giving each argument of a call its text: the inputs at the entry, while the outputs wait for the exit. */
+#include <linux/capability.h>
+
 #include "syscall/decode/private.h"
 
 static bool is_output(const struct argument *argument)
@@ -81,6 +83,20 @@ static void note_descriptor(struct decoder *decoder, struct source *source, cons
 		out_bytes(out, slot->text, slot->length);
 }
 
+/* The argument before @index names the option, and its family is that of the level. */
+static const struct kind *option_kind(const struct call_tables *tables, const struct traced_call *call,
+				      size_t index)
+{
+	for (size_t i = 0; index && i < tables->option_kinds.count; i++) {
+		const struct option_kind *option = &tables->option_kinds.items[i];
+
+		if (option->level == call->signature->arguments[index - 1].kind.family &&
+		    option->number == (uint32_t)call->arguments.values[index - 1])
+			return &option->kinds[call->is_compat];
+	}
+	return NULL;
+}
+
 static void print_memory(struct decoder *decoder, struct thread *thread, size_t index, struct item_run run)
 {
 	struct traced_call *call = &thread->call;
@@ -96,6 +112,11 @@ static void print_memory(struct decoder *decoder, struct thread *thread, size_t 
 		pointee.address_room = thread->address_rooms[argument->count];
 	else if (argument->kind.form == FORM_MESSAGE && is_output(argument))
 		pointee.address_room = thread->address_rooms[index];
+	if (argument->kind.form == FORM_OPTION)
+		pointee.option = option_kind(decoder->values.tables, call, index);
+	else if (argument->kind.form == FORM_CAPABILITIES &&
+		 thread->address_rooms[0] == _LINUX_CAPABILITY_VERSION_1)
+		pointee.address_room = argument->kind.size;
 	print_pointee(&decoder->values, &call->text, &pointee);
 }
 
@@ -127,7 +148,9 @@ static void decode_pointer(struct decoder *decoder, struct thread *thread, size_
 	} else if (!is_input(argument)) {
 		return;
 	} else if (run) {
+		decoder->values.is_before_call = true;
 		print_memory(decoder, thread, index, *run);
+		decoder->values.is_before_call = false;
 	} else {
 		print_hex(&call->text, address);
 	}
@@ -138,6 +161,18 @@ static void decode_pointer(struct decoder *decoder, struct thread *thread, size_
 	if (argument->kind.form == FORM_STRINGS)
 		out_bytes(&thread->strings, (const char *)run->start,
 			  (run->end - run->start) * sizeof(struct item));
+}
+
+static void decode_halves(struct traced_call *call, size_t index)
+{
+	uint64_t high = call->arguments.values[call->signature->arguments[index].count % CALL_ARGUMENTS];
+	uint64_t whole = high << 32 | (uint32_t)call->arguments.values[index];
+	size_t start = call->text.length;
+
+	print_signed(&call->text, (int64_t)whole);
+	set_text(call, index, start);
+	if (!whole)
+		call->zeros |= 1 << index;
 }
 
 bool decode_entry(struct decoder *decoder, struct source *source, struct thread *thread,
@@ -162,6 +197,8 @@ bool decode_entry(struct decoder *decoder, struct source *source, struct thread 
 				note_descriptor(decoder, source, run->start, NULL);
 		} else if (argument->direction != BY_VALUE) {
 			decode_pointer(decoder, thread, i, run, entry->head.flags & RECORD_HAS_FAULTS);
+		} else if (argument->kind.form == FORM_LOW_HALF) {
+			decode_halves(call, i);
 		} else if (argument->kind.form != FORM_UNUSED) {
 			print_scalar(&decoder->values, &call->text, &argument->kind,
 				     call->arguments.values[i]);
@@ -195,6 +232,16 @@ static bool decode_change(struct decoder *decoder, struct thread *thread, size_t
 	       memcmp(text->text + after, text->text + before.start, before.length) != 0;
 }
 
+/* As in nanosleep(&time, &time), where the exit has an output in the place of input @index. */
+static bool is_overwritten(const struct traced_call *call, size_t index, int found)
+{
+	for (size_t i = 0; i < call->signature->argument_count; i++)
+		if ((found & 1 << i) && is_output(&call->signature->arguments[i]) &&
+		    call->arguments.values[i] == call->arguments.values[index])
+			return true;
+	return false;
+}
+
 /* An input that could not be read at the entry. Returns whether there is a new text. */
 static bool decode_retry(struct decoder *decoder, struct thread *thread, size_t index,
 			 const struct item_run *runs, int found)
@@ -208,9 +255,11 @@ static bool decode_retry(struct decoder *decoder, struct thread *thread, size_t 
 	if (is_vector && (found & 1 << ARGUMENT_NEW_VECTOR) && thread->strings.length) {
 		const struct item *start = (const struct item *)thread->strings.text;
 		struct item_run old = { start, start + thread->strings.length / sizeof(*start) };
+		const struct item *program =
+			found & 1 << ARGUMENT_NEW_PROGRAM ? runs[ARGUMENT_NEW_PROGRAM].start : NULL;
 
-		is_whole = print_strings(&call->text, old, runs[ARGUMENT_NEW_VECTOR].start);
-	} else if (is_program || (found & 1 << index)) {
+		is_whole = print_strings(&call->text, old, program, runs[ARGUMENT_NEW_VECTOR].start);
+	} else if (is_program || ((found & 1 << index) && !is_overwritten(call, index, found))) {
 		struct item_run run = runs[is_program ? ARGUMENT_NEW_PROGRAM : index];
 
 		print_memory(decoder, thread, index, run);

@@ -128,6 +128,8 @@ void print_open_file(const struct values *values, struct out *out, const struct 
 	out_char(out, '<');
 	if ((file->flags & DESCRIPTOR_IS_SOCKET) && rest.size >= sizeof(struct socket_item)) {
 		print_socket(values, out, file->inode, rest);
+	} else if (file->flags & DESCRIPTOR_IS_LINK) {
+		print_quoted(out, rest, QUOTE_PATH);
 	} else if (file->flags & DESCRIPTOR_IS_PSEUDO) {
 		print_pseudo_file(out, file, rest);
 	} else {

@@ -95,17 +95,32 @@ static void print_new_vector(struct out *out, const struct item *new_vector)
 	out_text(out, new_vector->flags & ITEM_IS_CUT ? ", ...]" : "]");
 }
 
-bool print_strings(struct out *out, struct item_run items, const struct item *new_vector)
+/* If so, @vector starts with an interpreter that the caller did not name. */
+static bool may_be_script(const struct item *program, const struct item *vector)
+{
+	for (size_t i = 1; is_read(program) && i <= MOST_INSERTED_STRINGS; i++) {
+		struct span string = string_at(item_bytes(vector), i);
+
+		if (string.data && string.size == program->size &&
+		    memcmp(string.data, program + 1, string.size) == 0)
+			return true;
+	}
+	return !is_read(program);
+}
+
+bool print_strings(struct out *out, struct item_run items, const struct item *new_program,
+		   const struct item *new_vector)
 {
 	size_t shift = 0, count = 0;
 	bool is_whole = true;
 
 	if (items.start->type == ITEM_END && !is_read(items.start)) {
-		if (is_read(new_vector))
+		is_whole = is_read(new_vector) && !may_be_script(new_program, new_vector);
+		if (is_whole)
 			print_new_vector(out, new_vector);
 		else
 			print_fault(out, items.start);
-		return is_read(new_vector);
+		return is_whole;
 	}
 	while (is_read(new_vector) && shift <= MOST_INSERTED_STRINGS &&
 	       !is_shifted_by(items, new_vector, shift))
@@ -269,13 +284,46 @@ static void print_messages(struct values *values, struct out *out, const struct 
 	out_text(out, count < pointee->count ? ", ...]" : "]");
 }
 
+/* @kind is NULL for an option that the tables do not list. */
+static void print_option(struct values *values, struct out *out, const struct kind *kind,
+			 const struct item *item)
+{
+	struct span bytes = item_bytes(item);
+
+	if (!kind && bytes.size == sizeof(int32_t)) {
+		print_ints(values, out, bytes);
+	} else if (kind && kind->form == FORM_STRUCT) {
+		print_struct(values, out, kind->type, bytes);
+		out_text(out, item->flags & ITEM_IS_CUT ? "..." : "");
+	} else if (kind && kind->form == FORM_IP_ADDRESS) {
+		print_ip_address(out, bytes);
+	} else if (kind && kind->form == FORM_STRING && memchr(bytes.data, '\0', bytes.size)) {
+		print_quoted(out, (struct span){ bytes.data, strlen((const char *)bytes.data) }, QUOTE_TEXT);
+	} else {
+		print_text(out, item, QUOTE_BYTES);
+	}
+}
+
+/* The low halves of the three sets come first. Version 1 has no others. */
+static void print_capabilities(struct out *out, struct span bytes)
+{
+	static const char *const starts[] = { "{effective: ", ", permitted: ", ", inheritable: " };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		out_text(out, starts[i]);
+		print_hex(out, word_at(bytes, ARRAY_SIZE(starts) + i, 4) << 32 | word_at(bytes, i, 4));
+	}
+	out_char(out, '}');
+}
+
 static void print_data(struct values *values, struct out *out, const struct pointee *pointee,
 		       const struct item *item)
 {
 	const struct argument *argument = pointee->argument;
 	enum value_form form = argument->kind.form;
 	struct span bytes = item_bytes(item);
-	bool is_single = argument->count_source == COUNT_IS_ONE || argument->count_source == COUNT_IS_SIZE;
+	bool is_single = argument->count_source == COUNT_IS_ONE || argument->count_source == COUNT_IS_SIZE ||
+			 argument->count_source == COUNT_IS_FIXED_SIZE;
 
 	if (form == FORM_SOCKADDR) {
 		print_sockaddr(values, out,
@@ -284,8 +332,11 @@ static void print_data(struct values *values, struct out *out, const struct poin
 		print_set(values, out, form, bytes,
 			  form == FORM_DESCRIPTOR_SET ? pointee->count : UINT64_MAX);
 		out_text(out, item->flags & ITEM_IS_CUT ? "..." : "");
-	} else if (form == FORM_OPTION && bytes.size == sizeof(int32_t)) {
-		print_ints(values, out, bytes);
+	} else if (form == FORM_OPTION) {
+		print_option(values, out, pointee->option, item);
+	} else if (form == FORM_CAPABILITIES) {
+		print_capabilities(out,
+				   (struct span){ bytes.data, min_u64(bytes.size, pointee->address_room) });
 	} else if (form == FORM_STRUCT && is_single) {
 		print_struct(values, out, argument->kind.type, bytes);
 	} else if (form == FORM_STRUCT || form < FORM_BUFFER) {
@@ -311,7 +362,7 @@ void print_pointee(struct values *values, struct out *out, const struct pointee 
 		print_text(out, first, QUOTE_TEXT);
 		break;
 	case FORM_STRINGS:
-		print_strings(out, items, NULL);
+		print_strings(out, items, NULL, NULL);
 		break;
 	case FORM_IOVEC:
 		print_iovec(out, &items, pointee->word_size, 0);

@@ -17,7 +17,8 @@ struct thread {
 	bool is_in_call;
 	bool is_call_wanted; /* so far */
 	uint8_t faults;	     /* the arguments whose memory could not be read */
-	/* Of each argument that leads to a socket address's length: that length, at the entry. */
+	/* What each in-and-out argument had at the entry: a socket address's length, or capget()'s version.
+	 */
 	uint32_t address_rooms[CALL_ARGUMENTS];
 	struct out strings; /* the items of an argument vector that has faults */
 	struct out chain;   /* the last RECORD_CALL_CHAIN */

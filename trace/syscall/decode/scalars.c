@@ -180,6 +180,7 @@ void print_scalar(const struct values *values, struct out *out, const struct kin
 	case FORM_UNSIGNED:
 	case FORM_ID:
 	case FORM_LIMIT:
+	case FORM_OWN_SIZE:
 	case FORM_ENUM:
 		out_decimal(out, value, 0);
 		break;

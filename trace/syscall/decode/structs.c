@@ -8,11 +8,14 @@
 
 /* A damaged file can nest unions so that a few bytes have millions of parts. */
 #define MOST_PARTS 4096
+/* A struct that tells its own size may give 0 for its first version, which has at least these bytes. */
+#define LEAST_OWN_SIZE 48
 
 struct visit {
 	struct values *values;
 	struct span whole;
 	size_t parts;
+	uint64_t end; /* what lies from here on is not the struct's */
 };
 
 static bool matches_member(const char *pattern, const char *holder, const char *member)
@@ -89,7 +92,7 @@ static bool show_member(void *context, const struct dwarves_value *value, const 
 	struct visit *visit = context;
 	struct values *values = visit->values;
 
-	if (++visit->parts > MOST_PARTS)
+	if (++visit->parts > MOST_PARTS || value->bit_offset / 8 >= visit->end)
 		return false;
 	if (!value->member || !value->name || !value->parent)
 		return true;
@@ -100,6 +103,8 @@ static bool show_member(void *context, const struct dwarves_value *value, const 
 
 	if (!listed || listed->form == FORM_UNUSED)
 		return !listed;
+	if (listed->is_output && values->is_before_call)
+		return false;
 
 	struct out *out = &values->member_text;
 	struct span bytes = { value->bytes, value->length };
@@ -107,6 +112,8 @@ static bool show_member(void *context, const struct dwarves_value *value, const 
 	bool is_number = value->kind == DWARVES_VALUE_UNSIGNED || value->kind == DWARVES_VALUE_SIGNED ||
 			 value->kind == DWARVES_VALUE_POINTER;
 
+	if (kind.form == FORM_OWN_SIZE)
+		visit->end = max_u64(value->low, LEAST_OWN_SIZE);
 	out->length = 0;
 	kind.size = min_u64(max_u64(value->bit_size / 8, 1), 8);
 	if (kind.form == FORM_SIGNAL_SET)
@@ -129,7 +136,7 @@ void print_struct(struct values *values, struct out *out, const struct kernel_ty
 		return;
 	}
 
-	struct visit visit = { values, bytes };
+	struct visit visit = { .values = values, .whole = bytes, .end = UINT64_MAX };
 	const struct dwarves_value_opts opts = {
 		.size = sizeof(opts),
 		.flags = DWARVES_VALUE_OMIT_CUT | DWARVES_VALUE_TEXT_TO_NUL,

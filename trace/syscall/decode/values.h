@@ -9,6 +9,7 @@ struct values {
 	const struct family *errors, *signals, *file_types;
 	struct map member_kinds; /* by struct dwarves_member */
 	struct out member_text, struct_text;
+	bool is_before_call; /* the memory is from an entry */
 };
 
 void values_init(struct values *values, const struct call_tables *tables);
@@ -98,13 +99,15 @@ struct pointee {
 	struct item_run items; /* not empty */
 	unsigned word_size;
 	uint64_t count;	       /* the value of the argument that counts it */
-	uint64_t address_room; /* the bytes that the caller had for a socket address */
+	uint64_t address_room; /* the bytes that the caller had for a socket address, or for capabilities */
+	const struct kind *option; /* of a socket option, if the tables tell */
 };
 
 void print_pointee(struct values *values, struct out *out, const struct pointee *pointee);
 
 /*
  * The argument vector of execve(), where the strings that could not be read are taken from @new_vector: that
- * of the new program, which may be NULL. Returns whether none is missing.
+ * of the new program, whose path is @new_program. Both may be NULL. Returns whether none is missing.
  */
-bool print_strings(struct out *out, struct item_run items, const struct item *new_vector);
+bool print_strings(struct out *out, struct item_run items, const struct item *new_program,
+		   const struct item *new_vector);

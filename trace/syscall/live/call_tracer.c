@@ -249,7 +249,7 @@ struct dwarves_error *call_tracer_start(struct call_tracer *tracer, const struct
 
 	/* Records name threads by their outermost ids, which /proc does not show inside a namespace. */
 	if (!target->is_held_target && !cpus->count && target->cgroup < 0 && !own_pid_namespace())
-		error = glimpse_calls(target->filter, &records);
+		error = glimpse_calls(&tracer->opts, &records);
 	for (size_t cpu = 0; cpu < tracer->cpu_count && !cpus->count; cpu++)
 		__atomic_store_n(&ring_of(tracer, cpu)->is_watched, true, __ATOMIC_RELAXED);
 	for (size_t i = 0; i < cpus->count; i++)

@@ -66,8 +66,8 @@ uint32_t own_pid_namespace(void);
 
 /* ---- glimpses.c ---- */
 
-/* Append a thread_record and an entry for each thread of @filter that /proc shows to be in a call. */
-struct dwarves_error *glimpse_calls(const struct trace_filter *filter, struct out *records);
+/* Append a thread_record and an entry for each thread of the target that /proc shows to be in a call. */
+struct dwarves_error *glimpse_calls(const struct call_tracer_opts *opts, struct out *records);
 
 /* False if /proc is not mounted, or is that of another PID namespace, whose ids are not ours. */
 bool is_proc_ours(void);

@@ -28,7 +28,8 @@ static void add_step(struct planner *planner, struct step step)
 static void choose_count(const struct signature *signature, const struct argument *argument,
 			 struct step *step)
 {
-	bool is_fixed = argument->count_source == COUNT_IS_ONE || argument->count_source == COUNT_IS_FIXED;
+	bool is_fixed = argument->count_source == COUNT_IS_ONE || argument->count_source == COUNT_IS_FIXED ||
+			argument->count_source == COUNT_IS_FIXED_SIZE;
 
 	step->count = argument->count_source == COUNT_IS_ONE ? 1 : argument->count;
 	if (is_fixed)
@@ -74,7 +75,7 @@ static bool choose_action(const struct planner *planner, const struct argument *
 	default:
 		step->limit = step->unit ? min_u64(MOST_ELEMENTS, ITEM_LIMIT / step->unit) * step->unit : 0;
 	}
-	if (argument->count_source == COUNT_IS_SIZE) {
+	if (argument->count_source == COUNT_IS_SIZE || argument->count_source == COUNT_IS_FIXED_SIZE) {
 		step->limit = step->unit;
 		step->unit = 1;
 	}

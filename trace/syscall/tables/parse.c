@@ -6,6 +6,7 @@
 enum {
 	MOST_WORDS = 5 + CALL_ARGUMENTS,
 	MOST_MEMBER_KINDS = 1024,
+	MOST_OPTION_KINDS = 1024,
 	MOST_CONSTANTS = 4096, /* of one family */
 	WORD = 0xff,	       /* stands for the size of a long */
 };
@@ -51,6 +52,8 @@ static const struct builtin_kind {
 	{ "handler", FORM_HANDLER, WORD },
 	{ "status", FORM_WAIT_STATUS, 4 },
 	{ "big_endian", FORM_BIG_ENDIAN, 2 },
+	{ "low_half", FORM_LOW_HALF, 4 },
+	{ "own_size", FORM_OWN_SIZE, 4 },
 	{ "never", FORM_NEVER, WORD },
 	{ "char", FORM_BUFFER, 1 },
 	{ "text", FORM_TEXT, 1 },
@@ -65,6 +68,7 @@ static const struct builtin_kind {
 	{ "sigset32", FORM_SIGNAL_SET, 4 },
 	{ "fdset", FORM_DESCRIPTOR_SET, 1 },
 	{ "cpuset", FORM_CPU_SET, 1 },
+	{ "capabilities", FORM_CAPABILITIES, 3 * 4 },
 };
 
 /* The structs that a sockaddr may turn out to be. */
@@ -159,15 +163,15 @@ static int find_argument(const struct signature *signature, const char *name, si
 	return -1;
 }
 
-/* @text is like `[2]`, `{count}`, `[*addrlen]` or `(size)`. */
+/* @text is like `[2]`, `{count}`, `[*addrlen]`, `(size)` or `(28)`. */
 static bool parse_count(const struct signature *signature, const char *text, struct argument *argument)
 {
 	const char *name = text + 1 + (text[1] == '*');
 
 	argument->is_up_to_result = *text == '{';
 	if (*name >= '1' && *name <= '9') {
-		argument->count_source = COUNT_IS_FIXED;
-		argument->count = *name - '0';
+		argument->count_source = *text == '(' ? COUNT_IS_FIXED_SIZE : COUNT_IS_FIXED;
+		argument->count = strtoul(name, NULL, 10);
 		return true;
 	}
 
@@ -407,13 +411,35 @@ static struct dwarves_error *read_members(struct call_tables *tables, const stru
 {
 	char *patterns = row->words[1];
 	struct member_kind member;
+	bool is_output = *row->words[2] == POINTS_OUT;
 	struct dwarves_error *error =
-		parse_kind(&(struct scope){ .tables = tables }, row->words[2], &member.kind);
+		parse_kind(&(struct scope){ .tables = tables }, row->words[2] + is_output, &member.kind);
 
+	member.kind.is_output = is_output;
 	while (!error && (member.pattern = strsep(&patterns, ","))) {
 		if (tables->member_kinds.count == MOST_MEMBER_KINDS)
 			return error_new("too many members");
 		if (!vector_push(&tables->member_kinds, member))
+			return error_no_memory();
+	}
+	return error;
+}
+
+static struct dwarves_error *read_options(struct call_tables *tables, const struct row *row)
+{
+	struct option_kind option = { tables_family(tables, row->words[1]) };
+	struct dwarves_error *error =
+		parse_kind(&(struct scope){ .tables = tables }, row->words[3], &option.kinds[0])
+			?: parse_kind(&(struct scope){ .tables = tables, .is_compat = true }, row->words[3],
+				      &option.kinds[1]);
+
+	for (size_t i = 0; !error && option.level && i < option.level->constants.count; i++) {
+		if (!is_in_list(row->words[2], option.level->constants.items[i].name))
+			continue;
+		if (tables->option_kinds.count == MOST_OPTION_KINDS)
+			return error_new("too many options");
+		option.number = option.level->constants.items[i].value;
+		if (!vector_push(&tables->option_kinds, option))
 			return error_no_memory();
 	}
 	return error;
@@ -431,9 +457,9 @@ static const struct row_kind {
 	size_t least_words;
 	struct dwarves_error *(*read)(struct call_tables *tables, const struct row *row);
 } row_kinds[] = {
-	{ "constant", 5, read_constant }, { "call", 4, read_call },   { "when", 5, read_variants },
-	{ "struct", 4, read_struct },	  { "time", 4, read_struct }, { "member", 3, read_members },
-	{ "machine", 3, read_machine },
+	{ "constant", 5, read_constant }, { "call", 4, read_call },	 { "when", 5, read_variants },
+	{ "struct", 4, read_struct },	  { "time", 4, read_struct },	 { "member", 3, read_members },
+	{ "machine", 3, read_machine },	  { "option", 4, read_options },
 };
 
 /* Cut the line at *@text into words, and go on to the next. Names are printed as they are, so check them. */
@@ -524,6 +550,7 @@ void tables_free(struct call_tables *tables)
 	vector_free(&tables->families);
 	vector_free(&tables->types);
 	vector_free(&tables->member_kinds);
+	vector_free(&tables->option_kinds);
 	map_free(&tables->calls_by_name[0]);
 	map_free(&tables->calls_by_name[1]);
 	map_free(&tables->families_by_name);
