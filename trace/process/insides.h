@@ -35,7 +35,8 @@ struct binary_files {
 struct mapping_state {
 	struct mapping mapping; /* first, so that either pointer gives the other */
 	bool was_placed, has_bias;
-	uint64_t bias; /* what is added to an ELF address */
+	uint64_t bias;			    /* what is added to an ELF address */
+	bool was_heap_judged, is_mere_heap; /* no binary lies in it */
 };
 
 struct system {

@@ -153,27 +153,26 @@ struct dwarves_error *system_locate_in(struct system *system, const struct mappi
 	return error;
 }
 
-/* The load bias of a binary's code also places its data, down to the end of .bss. */
-static struct dwarves_error *try_image(struct system *system, const struct mapping *code,
-				       struct location *out)
+/*
+ * Whether the binary of @code, which may be NULL, lies anywhere from @start up to @end. The load bias of its
+ * code also places its data, down to the end of .bss.
+ */
+static struct dwarves_error *image_overlaps(struct system *system, const struct mapping *code, uint64_t start,
+					    uint64_t end, bool *out)
 {
 	const struct mapping_state *state;
-	struct dwarves_error *error = code && !out->binary ? mapping_place(system, code, &state) : NULL;
+	struct dwarves_error *error = code ? mapping_place(system, code, &state) : NULL;
 
-	if (error || !code || out->binary || !state->has_bias)
-		return error;
+	*out = false;
+	for (size_t i = 0; code && !error && state->has_bias && i < code->binary->files->segments.count;
+	     i++) {
+		const GElf_Phdr *segment = &code->binary->files->segments.items[i];
+		uint64_t loaded = segment->p_vaddr + state->bias;
 
-	const struct binary_files *files = code->binary->files;
-	uint64_t address = out->runtime_address - state->bias;
-
-	for (size_t i = 0; i < files->segments.count; i++) {
-		if (address - files->segments.items[i].p_vaddr < files->segments.items[i].p_memsz) {
-			out->binary = code->binary;
-			out->has_address = true;
-			out->address = address;
-		}
+		*out |= start - loaded < segment->p_memsz ||
+			(segment->p_memsz && loaded - start < end - start);
 	}
-	return NULL;
+	return error;
 }
 
 /* The first mapping of a file's code from @index on, going by @step. */
@@ -189,19 +188,62 @@ static const struct mapping *nearest_code(const struct range_list *list, size_t 
 	return NULL;
 }
 
-struct dwarves_error *system_locate_data(struct system *system, const struct address_space *space,
-					 uint64_t address, struct location *out)
+/* The code of the binary that lies somewhere from @start up to @end, or NULL. */
+static struct dwarves_error *find_image(struct system *system, const struct address_space *space,
+					uint64_t start, uint64_t end, const struct mapping **out)
 {
-	*out = (struct location){ .runtime_address = address,
-				  .mapping = system_mapping_at(system, space, address),
-				  .address = address };
-	if (!space || is_in_upper_half(address))
-		return try_image(system, system->kernel, out);
+	const struct mapping *candidates[2] = { system->kernel };
+	struct dwarves_error *error = NULL;
+	bool overlaps = false;
 
-	size_t index = ranges_search(space->ranges, address);
+	if (space && !is_in_upper_half(start)) {
+		size_t index = ranges_search(space->ranges, start);
 
-	return try_image(system, nearest_code(space->ranges, index - 1, -1), out)
-		       ?: try_image(system, nearest_code(space->ranges, index, 1), out);
+		candidates[0] = nearest_code(space->ranges, index - 1, -1);
+		candidates[1] = nearest_code(space->ranges, index, 1);
+	}
+	for (size_t i = 0; !error && !overlaps && i < ARRAY_SIZE(candidates); i++) {
+		error = image_overlaps(system, candidates[i], start, end, &overlaps);
+		*out = overlaps ? candidates[i] : NULL;
+	}
+	return error;
+}
+
+/* Most data lies in a heap, of which this need be asked only once. A loader maps .bss after the code. */
+static struct dwarves_error *is_mere_heap(struct system *system, const struct address_space *space,
+					  const struct mapping *mapping, bool *out)
+{
+	struct mapping_state *state = (struct mapping_state *)mapping;
+	struct dwarves_error *error = NULL;
+
+	if (mapping && !mapping->file_number && !mapping->binary && !state->was_heap_judged) {
+		const struct mapping *code;
+
+		error = find_image(system, space, mapping->start, mapping->end, &code);
+		state->was_heap_judged = true;
+		state->is_mere_heap = !error && !code;
+	}
+	*out = mapping && state->is_mere_heap;
+	return error;
+}
+
+struct dwarves_error *system_locate_data(struct system *system, const struct address_space *space,
+					 const struct mapping *mapping, uint64_t address,
+					 struct location *out)
+{
+	const struct mapping *code = NULL;
+	bool is_heap;
+	struct dwarves_error *error = is_mere_heap(system, space, mapping, &is_heap);
+
+	*out = (struct location){ .runtime_address = address, .mapping = mapping, .address = address };
+	if (!error && !is_heap)
+		error = find_image(system, space, address, address + 1, &code);
+	if (code) {
+		out->binary = code->binary;
+		out->has_address = true;
+		out->address = address - ((const struct mapping_state *)code)->bias;
+	}
+	return error;
 }
 
 struct memory_identity memory_identity_in(const struct address_space *space, const struct mapping *mapping,

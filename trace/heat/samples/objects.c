@@ -40,6 +40,13 @@ static bool overlap(struct lifetime a, struct lifetime b)
 	return a.first <= b.last && b.first <= a.last;
 }
 
+bool objects_reserve(struct objects *objects, size_t count)
+{
+	objects->all.items = pages_alloc((count + 1) * sizeof(*objects->all.items));
+	objects->all.capacity = objects->all.items ? count + 1 : 0;
+	return objects->all.items;
+}
+
 void objects_add(struct objects *objects, struct object object)
 {
 	for (size_t back = 1; back <= RECENT_OBJECTS && back <= objects->all.count; back++) {
@@ -134,14 +141,30 @@ static void link_overlaps(struct objects *objects, uint32_t index)
 	}
 }
 
+/* Put at each place the object whose index @order has there. */
+static void permute(struct object *all, struct keyed *order, size_t count)
+{
+	for (size_t first = 0; first < count; first++) {
+		if (order[first].value == first)
+			continue;
+
+		const struct object displaced = all[first];
+
+		for (size_t place = first, source; order[place].value != place; place = source) {
+			source = order[place].value;
+			all[place] = source == first ? displaced : all[source];
+			order[place].value = place;
+		}
+	}
+}
+
 /* By address first, which leaves only a few at a time to compare. False when out of memory. */
 static bool sort_objects(struct objects *objects)
 {
-	const struct object *all = objects->all.items;
+	struct object *all = objects->all.items;
 	size_t count = objects->all.count;
 	struct keyed *order = pages_alloc((count + 1) * sizeof(*order));
-	struct object *sorted = pages_alloc((count + 1) * sizeof(*sorted));
-	bool is_whole = order && sorted;
+	bool is_whole = order;
 
 	for (size_t i = 0; is_whole && i < count; i++)
 		order[i] = (struct keyed){ .key = all[i].start.offset, .value = i };
@@ -149,20 +172,15 @@ static bool sort_objects(struct objects *objects)
 	for (size_t i = 0; is_whole && i < count; i++)
 		order[i].key = all[order[i].value].start.owner;
 	is_whole = is_whole && radix_sort(order, count, sizeof(*order));
+	if (is_whole)
+		permute(all, order, count);
 	for (size_t first = 0, end = 0; is_whole && first < count; first = end) {
-		do
-			sorted[end] = all[order[end].value];
-		while (++end < count &&
-		       !compare_identities(all[order[end].value].start, sorted[first].start));
+		while (++end < count && !compare_identities(all[end].start, all[first].start))
+			continue;
 		if (end - first > 1)
-			qsort(sorted + first, end - first, sizeof(*sorted), compare_objects);
+			qsort(all + first, end - first, sizeof(*all), compare_objects);
 	}
 	free(order);
-	free(is_whole ? objects->all.items : sorted);
-	if (is_whole) {
-		objects->all.items = sorted;
-		objects->all.capacity = count + 1;
-	}
 	return is_whole;
 }
 
@@ -179,7 +197,7 @@ bool objects_finish(struct objects *objects)
 		objects_add(objects, objects->all.items[i]);
 	for (uint32_t i = 0; i < objects->all.count; i++)
 		link_overlaps(objects, i);
-	for (size_t i = 0; i < objects->all.count; i++)
+	for (size_t i = 0; objects->reused_types.count && i < objects->all.count; i++)
 		objects->all.items[i].is_type_reused =
 			map_get(&objects->reused_types, (uintptr_t)objects->all.items[i].shape);
 	return is_ready;

@@ -39,6 +39,9 @@ struct objects {
 	uint32_t last_found;		/* near which the next question mostly is */
 };
 
+/* Before the first objects_add(): room for @count, which spares growing. False when out of memory. */
+bool objects_reserve(struct objects *objects, size_t count);
+
 void objects_add(struct objects *objects, struct object object);
 
 /* After the last objects_add(), and before the first question. False when out of memory. */

@@ -23,6 +23,8 @@ static uint64_t shown_object(const struct heat_access *access, const struct touc
 
 static void add_shown_objects(struct heat *heat)
 {
+	types_check(heat->types,
+		    objects_reserve(&heat->objects, heat->globals.count + heat->touches.all.count));
 	for (size_t i = 0; i < heat->globals.count; i++) {
 		const struct global *global = heat->globals.items[i].global;
 

@@ -183,13 +183,13 @@ static struct bucket *bucket_of(struct heat *heat, const struct heat_site *site,
 }
 
 /* If @address lies in a global variable, that is an object. This needs no decoder. */
-static bool note_global(struct heat *heat, const struct sample *sample, uint64_t address,
-			struct memory_identity identity)
+static bool note_global(struct heat *heat, const struct sample *sample, const struct mapping *mapping,
+			uint64_t address, struct memory_identity identity)
 {
 	struct location location;
 
 	if (!types_absorb(heat->types,
-			  system_locate_data(sample->system, sample->space, address, &location)) ||
+			  system_locate_data(sample->system, sample->space, mapping, address, &location)) ||
 	    !location.binary || !location.has_address)
 		return true;
 
@@ -259,13 +259,13 @@ static void locate_companions(struct heat *heat, const struct charge *charge, co
 }
 
 static bool add_sighting(struct heat *heat, struct charged_address *charged, const struct sample *sample,
-			 uint64_t address, struct sighting sighting)
+			 const struct mapping *mapping, uint64_t address, struct sighting sighting)
 {
 	bool is_known = charged->key.is_on_stack || (charged->offset && charged->offset == sighting.offset);
 	const struct memory_identity identity = { .owner = charged->key.owner, .offset = sighting.offset };
 
 	charged->offset = sighting.offset;
-	return (is_known || note_global(heat, sample, address, identity)) &&
+	return (is_known || note_global(heat, sample, mapping, address, identity)) &&
 	       touches_add(&heat->touches, sighting);
 }
 
@@ -326,7 +326,7 @@ static bool add_sample(struct heat *heat, const struct sample *sample, const voi
 
 	out->site = charged->site;
 	if (out->has_location)
-		return add_sighting(heat, charged, sample, address,
+		return add_sighting(heat, charged, sample, mapping, address,
 				    (struct sighting){ .offset = out->location.offset,
 						       .time = recorded->time,
 						       .period = recorded->period,
