@@ -23,6 +23,7 @@ struct maker {
 	const struct open_dwarf *dwarf;
 	const struct dwarves_excerpt_opts *wanted;
 	const struct dwarves_load_opts *opts;
+	bool has_cxx; /* types are wanted, and some unit may be C++ */
 	struct stems stems;
 	struct arena mentions;
 	struct unit_choice choice;
@@ -100,8 +101,7 @@ static bool visit_later(struct maker *maker, const struct dwarves_type *type)
  * Add the names of what the types of @name hold by value, where other units may tell more: of a declaration,
  * and in C++ of every class, whose layout depends on methods that only some units list.
  */
-static bool add_parts_of(struct maker *maker, const struct dwarves_model *model, const char *name,
-			 bool has_cxx)
+static bool add_parts_of(struct maker *maker, const struct dwarves_model *model, const char *name)
 {
 	const struct dwarves_type *type = NULL;
 	bool sound = true;
@@ -112,7 +112,7 @@ static bool add_parts_of(struct maker *maker, const struct dwarves_model *model,
 		type = maker->to_visit.items[--maker->to_visit.count];
 
 		bool is_aggregate = kind_is_aggregate(type->key.kind);
-		bool is_cxx = has_cxx || (type->notes & NOTE_CXX);
+		bool is_cxx = maker->has_cxx || (type->notes & NOTE_CXX);
 
 		if (type->key.name && (type_has(type, TRAIT_DECLARATION) || (is_aggregate && is_cxx)))
 			sound = stems_add(&maker->stems, type->key.name);
@@ -151,11 +151,11 @@ static bool needs_other_units(const struct dwarves_excerpt_opts *wanted, const s
 static bool add_needed_names(struct maker *maker, const struct dwarves_model *model)
 {
 	const struct dwarves_excerpt_opts *wanted = maker->wanted;
-	bool has_cxx = wanted->type_name_count && may_have_cxx(maker->dwarf), sound = true;
+	bool sound = true;
 
 	map_free(&maker->visited);
 	for (size_t i = 0; sound && i < wanted->type_name_count; i++)
-		sound = add_parts_of(maker, model, wanted->type_names[i], has_cxx);
+		sound = add_parts_of(maker, model, wanted->type_names[i]);
 	for (size_t i = 0; sound && model->program && i < model->program->functions.count; i++) {
 		const struct function *function = model->program->functions.items[i];
 
@@ -181,16 +181,36 @@ static struct dwarves_error *choose_by_symbol(struct maker *maker, const char *n
 	return error;
 }
 
-/* A C++ class mostly takes another round. If the first is long, to read everything once is quicker. */
-static bool would_read_much_twice(const struct maker *maker)
+static uint64_t chosen_size(const struct unit_choice *choice)
 {
-	const struct unit_choice *choice = &maker->choice;
 	uint64_t size = 0;
 
 	for (size_t i = 0; i < choice->units.count; i++)
 		size += choice->units.items[i].unit.bytes.size;
-	return maker->wanted->type_name_count && size > SHORT_ROUND_BYTES &&
-	       size > maker->dwarf->main->file->unit_sections[0].bytes.size / 8 && may_have_cxx(maker->dwarf);
+	return size;
+}
+
+static uint64_t whole_size(const struct open_dwarf *dwarf)
+{
+	return dwarf->main->file->unit_sections[0].bytes.size;
+}
+
+/* A C++ class mostly takes another round. If the first is long, to read everything once is quicker. */
+static bool would_read_much_twice(const struct maker *maker)
+{
+	uint64_t size = chosen_size(&maker->choice);
+
+	return maker->has_cxx && size > SHORT_ROUND_BYTES && size > whole_size(maker->dwarf) / 8;
+}
+
+/* Of a C unit, only the mentioned types are read, which costs little. */
+static void count_search(const struct maker *maker)
+{
+	if (maker->wanted->type_name_count && maker->choice.takes_all)
+		maker->file->searched_share += 1;
+	else if (maker->has_cxx)
+		maker->file->searched_share +=
+			(double)chosen_size(&maker->choice) / (double)max_u64(whole_size(maker->dwarf), 1);
 }
 
 static struct dwarves_error *choose_units(struct maker *maker)
@@ -249,6 +269,7 @@ static struct dwarves_error *load_in_rounds(struct maker *maker, struct dwarves_
 			choose_units(maker)
 				?: file_load(maker->file, maker->dwarf, &maker->choice, maker->opts, &model);
 
+		count_search(maker);
 		if (!error)
 			error = judge_round(maker, model, round, &is_final);
 		if (!error && is_final) {
@@ -305,6 +326,7 @@ static struct dwarves_error *make(struct dwarves_file *file, const struct dwarve
 
 	struct dwarves_error *error = file_dwarf(file, sections_for(options.parts), &maker.dwarf);
 
+	maker.has_cxx = !error && wanted->type_name_count && may_have_cxx(maker.dwarf);
 	if (!error && !(add_names(&maker.stems, wanted->type_names, wanted->type_name_count) &&
 			add_names(&maker.stems, wanted->function_names, wanted->function_name_count) &&
 			add_names(&maker.stems, wanted->variable_names, wanted->variable_name_count)))

@@ -36,6 +36,8 @@ struct dwarves_file {
 	struct dwarves_model *strings; /* holds only the names of sections, and what surveys need */
 	VECTOR(struct dwarves_model *) excerpts;
 	uint64_t units_read;
+	double searched_share; /* what the searches for types have cost so far, in whole loads; C counts as 0
+				*/
 
 	struct shared_set memos; /* see memo.h */
 

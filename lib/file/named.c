@@ -47,7 +47,9 @@ static struct dwarves_error *supply_model(struct dwarves_file *file, struct supp
 {
 	const struct dwarves_load_opts opts = { .parts = parts };
 	bool has_entities = parts & (DWARVES_LOAD_FUNCTIONS | DWARVES_LOAD_VARIABLES);
-	bool takes_all = !wanted || supply->searches >= MOST_SEARCHES;
+	bool has_searched_much = supply->searches >= MOST_SEARCHES ||
+				 (supply->searches && !has_entities && file->searched_share >= 1);
+	bool takes_all = !wanted || has_searched_much;
 	struct dwarves_model *model;
 
 	*out = supply->whole;
