@@ -67,6 +67,7 @@ static struct dwarves_error *supply_model(struct dwarves_file *file, struct supp
 	if (error && takes_all && wanted && error->code != DWARVES_ERROR_NO_MEMORY) {
 		error_free(error);
 		supply->searches = 0;
+		file->searched_share = 0;
 		return supply_model(file, supply, parts, wanted, out);
 	}
 	if (error)

@@ -37,9 +37,7 @@ static void print_sample(struct out *out, const struct sample *sample)
 	struct location data;
 	uint64_t value = 0;
 
-	check(system_locate_data(sample->system, sample->space,
-				 system_mapping_at(sample->system, sample->space, recorded->address),
-				 recorded->address, &data));
+	check(system_locate_data(sample->system, sample->space, recorded->address, &data));
 	sample_registers(sample, &registers);
 	json_open_object(out, NULL);
 	json_number(out, "time", recorded->time);

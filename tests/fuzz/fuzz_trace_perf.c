@@ -32,9 +32,7 @@ static void look_at_sample(const struct sample *sample, struct chain *chain)
 	sample_registers(sample, &registers);
 	sample_memory_identity(sample, recorded->address);
 	data_source_decode(recorded->data_source);
-	if (system_locate_data(sample->system, sample->space,
-			       system_mapping_at(sample->system, sample->space, recorded->address),
-			       recorded->address, &data) ||
+	if (system_locate_data(sample->system, sample->space, recorded->address, &data) ||
 	    location_function(&sample->code, &function, NULL) ||
 	    chain_walk(sample->system, sample->space, recorded, sample->machine, chain) ||
 	    !chain->frames.count)

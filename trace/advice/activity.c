@@ -57,9 +57,8 @@ static bool is_on_heap(struct activity *activity, const struct sample *sample,
 	if (as_address.owner != location.owner || as_address.offset != location.offset)
 		return false;
 
-	struct dwarves_error *error = system_locate_data(
-		sample->system, sample->space,
-		system_mapping_at(sample->system, sample->space, location.offset), location.offset, &place);
+	struct dwarves_error *error =
+		system_locate_data(sample->system, sample->space, location.offset, &place);
 
 	activity->store->has_failed |= error != NULL;
 	error_free(error);

@@ -227,9 +227,9 @@ static struct dwarves_error *is_mere_heap(struct system *system, const struct ad
 	return error;
 }
 
-struct dwarves_error *system_locate_data(struct system *system, const struct address_space *space,
-					 const struct mapping *mapping, uint64_t address,
-					 struct location *out)
+struct dwarves_error *system_locate_data_in(struct system *system, const struct address_space *space,
+					    const struct mapping *mapping, uint64_t address,
+					    struct location *out)
 {
 	const struct mapping *code = NULL;
 	bool is_heap;
@@ -244,6 +244,12 @@ struct dwarves_error *system_locate_data(struct system *system, const struct add
 		out->address = address - ((const struct mapping_state *)code)->bias;
 	}
 	return error;
+}
+
+struct dwarves_error *system_locate_data(struct system *system, const struct address_space *space,
+					 uint64_t address, struct location *out)
+{
+	return system_locate_data_in(system, space, system_mapping_at(system, space, address), address, out);
 }
 
 struct memory_identity memory_identity_in(const struct address_space *space, const struct mapping *mapping,

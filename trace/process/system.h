@@ -102,11 +102,15 @@ struct dwarves_error *system_locate_in(struct system *system, const struct mappi
 
 /*
  * Locate an address of data. It has a binary only if it lies in the .data, .bss or .rodata of one, whether
- * or not data mappings were recorded. @mapping is what system_mapping_at() gives.
+ * or not data mappings were recorded.
  */
 struct dwarves_error *system_locate_data(struct system *system, const struct address_space *space,
-					 const struct mapping *mapping, uint64_t address,
-					 struct location *out);
+					 uint64_t address, struct location *out);
+
+/* Likewise, with what system_mapping_at() gives at hand. */
+struct dwarves_error *system_locate_data_in(struct system *system, const struct address_space *space,
+					    const struct mapping *mapping, uint64_t address,
+					    struct location *out);
 
 /* The title of the symbol at @location, or NULL; and unless @offset is NULL, how far into it that is. */
 struct dwarves_error *location_function(const struct location *location, const char **title,

@@ -188,8 +188,8 @@ static bool note_global(struct heat *heat, const struct sample *sample, const st
 {
 	struct location location;
 
-	if (!types_absorb(heat->types,
-			  system_locate_data(sample->system, sample->space, mapping, address, &location)) ||
+	if (!types_absorb(heat->types, system_locate_data_in(sample->system, sample->space, mapping, address,
+							     &location)) ||
 	    !location.binary || !location.has_address)
 		return true;
 
