@@ -33,16 +33,6 @@ static size_t size_of_fields(uint64_t fields)
 	return (size_t)8 * count_bits(fields);
 }
 
-bool record_is_decoded(uint32_t type)
-{
-	const uint32_t types = 1 << PERF_RECORD_MMAP | 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_SAMPLE |
-			       1 << PERF_RECORD_COMM | 1 << PERF_RECORD_FORK | 1 << PERF_RECORD_EXIT |
-			       1 << PERF_RECORD_LOST | 1 << PERF_RECORD_LOST_SAMPLES |
-			       1 << PERF_RECORD_THROTTLE | 1 << PERF_RECORD_KSYMBOL;
-
-	return type < 32 && (types >> type & 1);
-}
-
 uint64_t record_time(const struct raw_record *raw, const struct perf_event *event)
 {
 	if (!event || !event->attr.sample_id_all || !(event->attr.sample_type & PERF_SAMPLE_TIME))
@@ -63,7 +53,7 @@ uint64_t record_time(const struct raw_record *raw, const struct perf_event *even
 	return time == UINT64_MAX ? 0 : time;
 }
 
-static void skip_counter_values(struct cursor *cursor, uint64_t format)
+static ALWAYS_INLINE void skip_counter_values(struct cursor *cursor, uint64_t format)
 {
 	size_t times =
 		size_of_fields(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
@@ -74,7 +64,7 @@ static void skip_counter_values(struct cursor *cursor, uint64_t format)
 	cursor_items(cursor, count, each);
 }
 
-static void skip_branches(struct cursor *cursor, uint64_t kind)
+static ALWAYS_INLINE void skip_branches(struct cursor *cursor, uint64_t kind)
 {
 	uint64_t count = cursor_unsigned(cursor, 8);
 
@@ -82,7 +72,7 @@ static void skip_branches(struct cursor *cursor, uint64_t kind)
 	cursor_items(cursor, count, BRANCH_ENTRY_SIZE + (kind & BRANCH_HAS_COUNTERS ? 8 : 0));
 }
 
-static struct register_dump read_registers(struct cursor *cursor, uint64_t mask)
+static ALWAYS_INLINE struct register_dump read_registers(struct cursor *cursor, uint64_t mask)
 {
 	uint64_t abi = cursor_unsigned(cursor, 8);
 
@@ -93,7 +83,7 @@ static struct register_dump read_registers(struct cursor *cursor, uint64_t mask)
 				       .is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32 };
 }
 
-static struct span read_stack(struct cursor *cursor)
+static ALWAYS_INLINE struct span read_stack(struct cursor *cursor)
 {
 	struct span stack = cursor_items(cursor, cursor_unsigned(cursor, 8), 1);
 	uint64_t filled = word_if(cursor, stack.size);
@@ -136,8 +126,8 @@ static bool move_to_probe(struct perf_sample *sample, bool is_big_endian)
 	return false;
 }
 
-static void read_variable_fields(struct cursor *cursor, const struct perf_event_attr *attr,
-				 struct perf_sample *sample)
+static ALWAYS_INLINE void read_variable_fields(struct cursor *cursor, const struct perf_event_attr *attr,
+					       struct perf_sample *sample)
 {
 	uint64_t fields = attr->sample_type;
 
@@ -165,7 +155,7 @@ static void read_variable_fields(struct cursor *cursor, const struct perf_event_
 	sample->physical_address = word_if(cursor, fields & PERF_SAMPLE_PHYS_ADDR);
 }
 
-static void read_sample(struct cursor *cursor, uint16_t misc, struct perf_record *out)
+static ALWAYS_INLINE void read_sample(struct cursor *cursor, uint16_t misc, struct perf_record *out)
 {
 	const struct perf_event_attr *attr = &out->event->attr;
 	struct perf_sample *sample = &out->sample;
@@ -305,22 +295,31 @@ static void read_side_band(struct cursor *cursor, const struct raw_record *raw, 
 	}
 }
 
-bool record_decode(const struct raw_record *raw, const struct perf_event *event, struct perf_record *out)
+/* All of it is inlined, so that the cursor stays in registers. It sets every field of a sample. */
+static bool decode_sample(struct cursor cursor, uint16_t misc, struct perf_record *out)
+{
+	read_sample(&cursor, misc, out);
+	return !cursor.overrun;
+}
+
+static bool decode_side_band(const struct raw_record *raw, struct perf_record *out)
 {
 	struct cursor cursor = raw->body;
 
-	/* A sample sets every field, which is quicker. */
-	if (raw->type != PERF_RECORD_SAMPLE)
+	read_trailer(cursor, out);
+	read_side_band(&cursor, raw, out);
+	return !cursor.overrun;
+}
+
+bool record_decode(const struct raw_record *raw, const struct perf_event *event, struct perf_record *out)
+{
+	bool is_sample = raw->type == PERF_RECORD_SAMPLE;
+
+	if (!is_sample)
 		memset(out, 0, sizeof(*out));
 	out->type = raw->type;
 	out->pid = out->tid = UNKNOWN_TASK;
 	out->cpu = -1;
 	out->event = event;
-	if (raw->type == PERF_RECORD_SAMPLE) {
-		read_sample(&cursor, raw->misc, out);
-	} else {
-		read_trailer(cursor, out);
-		read_side_band(&cursor, raw, out);
-	}
-	return !cursor.overrun;
+	return is_sample ? decode_sample(raw->body, raw->misc, out) : decode_side_band(raw, out);
 }

@@ -2,9 +2,18 @@
 #pragma once
 
 #include "perf/format.h"
+#include "perf/record.h"
 
 /* Whether struct perf_record can hold a record of this type. */
-bool record_is_decoded(uint32_t type);
+static inline bool record_is_decoded(uint32_t type)
+{
+	const uint32_t types = 1 << PERF_RECORD_MMAP | 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_SAMPLE |
+			       1 << PERF_RECORD_COMM | 1 << PERF_RECORD_FORK | 1 << PERF_RECORD_EXIT |
+			       1 << PERF_RECORD_LOST | 1 << PERF_RECORD_LOST_SAMPLES |
+			       1 << PERF_RECORD_THROTTLE | 1 << PERF_RECORD_KSYMBOL;
+
+	return type < 32 && (types >> type & 1);
+}
 
 /* Quicker than decoding it. 0 if it has none, or if other records have none to compare it with. */
 uint64_t record_time(const struct raw_record *raw, const struct perf_event *event);

@@ -31,14 +31,20 @@ const struct dwarves_error *perf_file_damage(const struct perf_file *file, size_
 	return index < file->damage.count ? file->damage.items[index] : NULL;
 }
 
-static struct dwarves_error *peek(struct perf_file *file, size_t size, struct span *out)
+static ALWAYS_INLINE struct dwarves_error *peek(struct perf_file *file, size_t size, struct span *out)
 {
+	const struct window *window = file->is_inflating ? &file->inflater.window : &file->stream.window;
+
+	if (likely(window->end - window->start >= size)) {
+		*out = (struct span){ window->bytes + window->start, size };
+		return NULL;
+	}
 	return file->is_inflating ? inflater_peek(&file->inflater, size, out)
 				  : stream_peek(&file->stream, size, out);
 }
 
 /* The next record of the inflater or of the stream. Without a whole one, *@out is NULL. */
-static struct dwarves_error *cut_record(struct perf_file *file, const uint8_t **out)
+static ALWAYS_INLINE struct dwarves_error *cut_record(struct perf_file *file, const uint8_t **out)
 {
 	struct span bytes;
 	struct dwarves_error *error = peek(file, RECORD_HEADER_SIZE, &bytes);

@@ -52,12 +52,6 @@ struct dwarves_error *stream_peek(struct stream *stream, size_t size, struct spa
 	return NULL;
 }
 
-void stream_advance(struct stream *stream, size_t size)
-{
-	stream->window.start += size;
-	stream->offset += size;
-}
-
 void stream_free(struct stream *stream)
 {
 	free(stream->window.bytes);

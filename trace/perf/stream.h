@@ -23,7 +23,11 @@ struct stream {
 struct dwarves_error *stream_peek(struct stream *stream, size_t size, struct span *out);
 
 /* Step over bytes that were peeked at. */
-void stream_advance(struct stream *stream, size_t size);
+static inline void stream_advance(struct stream *stream, size_t size)
+{
+	stream->window.start += size;
+	stream->offset += size;
+}
 
 void stream_free(struct stream *stream);
 

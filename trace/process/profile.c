@@ -4,16 +4,6 @@
 
 #include "process/ranges.h"
 
-const struct register_dump *sample_register_dump(const struct sample *sample)
-{
-	const struct perf_sample *recorded = sample->recorded;
-
-	/* For a sample in the kernel, the user's registers are those at the system call. */
-	return recorded->interrupt_registers.mask || recorded->mode != MODE_USER
-		       ? &recorded->interrupt_registers
-		       : &recorded->user_registers;
-}
-
 bool sample_registers(const struct sample *sample, struct registers *out)
 {
 	return registers_decode(sample_register_dump(sample), sample->machine,
@@ -59,11 +49,13 @@ struct dwarves_error *profile_open(const char *path, const struct search_paths *
 	struct dwarves_error *error =
 		perf_file_open(path, &profile->file) ?: system_new(paths, &profile->system);
 
-	if (error)
+	if (error) {
 		profile_close(profile);
-	else
-		*out = profile;
-	return error;
+		return error;
+	}
+	profile->header = perf_file_header(profile->file);
+	*out = profile;
+	return NULL;
 }
 
 void profile_close(struct profile *profile)
@@ -79,6 +71,8 @@ static struct dwarves_error *learn_from_header(struct profile *profile, const st
 {
 	struct dwarves_error *error = NULL;
 
+	profile->known_machine = header->machine;
+	profile->known_release = header->kernel_release;
 	system_describe_machine(profile->system, header->machine, header->kernel_release);
 	while (!error && profile->binaries_known < header->binaries.count) {
 		const struct listed_binary *listed = &header->binaries.items[profile->binaries_known++];
@@ -90,10 +84,15 @@ static struct dwarves_error *learn_from_header(struct profile *profile, const st
 
 struct dwarves_error *profile_next_record(struct profile *profile, const struct perf_record **out)
 {
-	struct dwarves_error *error = perf_file_next(profile->file, out)
-					      ?: learn_from_header(profile, perf_file_header(profile->file));
+	const struct perf_header *header = profile->header;
+	struct dwarves_error *error = perf_file_next(profile->file, out);
+	bool is_sample = !error && *out && (*out)->type == PERF_RECORD_SAMPLE;
 
-	return error || !*out ? error : system_apply(profile->system, *out);
+	if (!error &&
+	    (profile->binaries_known < header->binaries.count ||
+	     profile->known_release != header->kernel_release || profile->known_machine != header->machine))
+		error = learn_from_header(profile, header);
+	return error || !*out || is_sample ? error : system_apply(profile->system, *out);
 }
 
 struct dwarves_error *profile_next(struct profile *profile, const struct sample **out)
@@ -107,8 +106,7 @@ struct dwarves_error *profile_next(struct profile *profile, const struct sample 
 	while (!error && record && record->type != PERF_RECORD_SAMPLE);
 	if (error || !record)
 		return error;
-	error = sample_locate(profile->system, &record->sample, perf_file_header(profile->file)->machine,
-			      &profile->sample);
+	error = sample_locate(profile->system, &record->sample, profile->header->machine, &profile->sample);
 	*out = error ? NULL : &profile->sample;
 	return error;
 }

@@ -27,7 +27,15 @@ struct sample {
 bool sample_registers(const struct sample *sample, struct registers *out);
 
 /* The same as they were recorded; it may be empty. */
-const struct register_dump *sample_register_dump(const struct sample *sample);
+static inline const struct register_dump *sample_register_dump(const struct sample *sample)
+{
+	const struct perf_sample *recorded = sample->recorded;
+
+	/* For a sample in the kernel, the user's registers are those at the system call. */
+	return recorded->interrupt_registers.mask || recorded->mode != MODE_USER
+		       ? &recorded->interrupt_registers
+		       : &recorded->user_registers;
+}
 
 static inline struct memory_identity sample_memory_identity(const struct sample *sample, uint64_t address)
 {
@@ -41,7 +49,10 @@ struct profile {
 
 	/* Private. */
 	struct sample sample;
-	size_t binaries_known;
+	const struct perf_header *header;
+	size_t binaries_known; /* this and the next two: what the system has been told of the header */
+	unsigned known_machine;
+	const char *known_release;
 };
 
 /* "-" is standard input. @paths may be NULL. */

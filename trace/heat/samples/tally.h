@@ -10,7 +10,8 @@ struct bucket_key {
 	const struct task *task;
 	uint64_t owner;
 	unsigned flags;
-	bool is_on_stack, is_no_access;
+	unsigned is_on_stack : 1,
+		is_no_access : 1; /* as two bools, they would be stored apart and read as one */
 };
 
 /* The samples of one site and thread, with one kind of access to one owner's memory. */
