@@ -22,6 +22,8 @@ try values pprobe --watch --json --string_size=20 -x $WATCHED \
     -a 'report own_number' -- watched
 try options pprobe --watch --hex --prettify --max_events=2 --no_inherit -o /out/hits -x $WATCHED tick count -- \
     sh -c 'watched 1; exec watched 30'
+try confined pprobe --watch --json -x $WATCHED tick%return -- sh -c 'watched 1; exec watched 2'
+try inherited pprobe --watch --json --inherit -x $WATCHED tick%return -- sh -c 'watched 1; exec watched 2'
 try text pprobe --watch --max_stack=3 -x $WATCHED -a 'run_job job->state job->note:string job->next->range' -- watched
 try overflow pprobe --watch --json --buffer_size=4096 -x $WATCHED tick count -- \
     sh -c 'watched 3; kill -STOP $PPID; watched 200; kill -CONT $PPID'
@@ -99,6 +101,9 @@ def check_watching(kernel):
     check_text(out)
     assert re.findall(r"count\W+(\w+)", (out / "hits").read_text()) == ["0", "0x1"]
     assert ((out / "options").read_text(), (out / "options.status").read_text()) == ("", "0\n")
+
+    assert [records(out, name)[1]["hits"] for name in ("confined", "inherited")] == [2, 3]
+    assert "children are not followed" in (out / "confined.err").read_text()
 
     middle, end = records(out, "overflow")
     assert end["lost"] > 0 and end["hits"] + end["lost"] == 203 and middle[-1]["kind"] == "lost"

@@ -35,7 +35,7 @@ mkfifo /tmp/in
 
 server </tmp/in >/dev/null & served=$!
 exec 3>/tmp/in
-(exec 3>&-; try pid pprobe --watch --json -p $served -x $S -a 'step number' -a 'step%return $retval') &
+(exec 3>&-; try pid pprobe --watch --json --inherit -p $served -x $S -a 'step number' -a 'step%return $retval') &
 until_watching pid
 echo 7 | server >/dev/null
 echo 1 100 2 >&3
@@ -53,11 +53,11 @@ WAIT='touch /tmp/go; while [ -e /tmp/go ]; do sleep 0.2; done'
 bystander wide_other 8 &
 try wide pprobe --watch --json --all_cpus -x $S step number -- sh -c "$WAIT"
 bystander return_other 8 &
-try return pprobe --watch --json -x $S step%return '$retval' -- sh -c "$WAIT; echo 3 | server >/dev/null"
+try return pprobe --watch --json --inherit -x $S step%return '$retval' -- sh -c "$WAIT; echo 3 | server >/dev/null"
 echo 3 100 >/tmp/numbers
 for method in any shared single; do
     bystander thrower_$method -1 &
-    try alone_$method env DWARVES_BPF_ATTACH=$method pprobe --watch --json --no_inherit -x $S step%return '$retval' -- \
+    try alone_$method env DWARVES_BPF_ATTACH=$method pprobe --watch --json -x $S step%return '$retval' -- \
         sh -c "$WAIT; exec server </tmp/numbers >/dev/null"
 done
 wait
@@ -141,7 +141,7 @@ def check_watching(out, text):
     assert (text("full.status"), "No space left" in text("full.err")) == ("1\n", True)
     assert (values(hits_in("most.hits"), "step"), text("most.status")) == ([[5]] * 3, "0\n")
     assert values(hits_in("wide"), "step") == [[8]]
-    assert values(hits_in("return"), "step__return") == [[4]] and "--no_inherit" in text("return.err")
+    assert values(hits_in("return"), "step__return") == [[4]] and "--inherit" in text("alone_any.err")
     for method in ("any", "shared", "single"):
         assert (values(hits_in(f"alone_{method}"), "step__return"), text(f"thrower_{method}")) == ([[4]], "-1\n")
     assert (values(hits_in("interrupted"), "step"), text("interrupted.status")) == ([[9]], "0\n")

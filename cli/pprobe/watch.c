@@ -107,6 +107,24 @@ static size_t complain_of_refused_sites(const struct watch_plan *plan)
 	return plan->sites.count - refused;
 }
 
+/*
+ * A return probe in a program replaces the return address, which aborts a process that throws through it. The
+ * kernel can limit a probe to one process, but not soundly to its children too. So that others come to no
+ * harm, children are left out unless the user asks for them.
+ */
+static bool spares_other_processes(const struct watcher *watcher)
+{
+	const struct watch_options *options = watcher->options;
+	const struct probe_events *events = watcher->plan.events;
+	bool names_process = (options->command || options->pid) && !options->is_system_wide,
+	     has_return = false;
+
+	for (size_t i = 0; i < events->count; i++)
+		has_return |= events->items[i].is_return;
+	return has_return && names_process && !watch_plan_is_for_kernel(&watcher->plan) &&
+	       !options->skips_children && !options->wants_children;
+}
+
 static struct dwarves_error *attach(struct watcher *watcher)
 {
 	const struct watch_options *options = watcher->options;
@@ -120,7 +138,8 @@ static struct dwarves_error *attach(struct watcher *watcher)
 
 	const struct bpf_load_opts load = { .ring_size = options->buffer_size,
 					    .pid = options->is_system_wide ? 0 : watcher->run.pid,
-					    .follows_children = !options->skips_children,
+					    .follows_children = !options->skips_children &&
+								!spares_other_processes(watcher),
 					    .starts_at_exec = watcher->run.is_command };
 
 	if (!error && options->most_frames)
@@ -134,23 +153,6 @@ static struct dwarves_error *attach(struct watcher *watcher)
 	return error;
 }
 
-/* The kernel can limit a probe to one process, but not soundly to its children too: see bpf/attach_shared.c.
- */
-static void remark_on_reach(const struct watcher *watcher)
-{
-	const struct watch_options *options = watcher->options;
-	const struct probe_events *events = watcher->plan.events;
-	bool has_return = false;
-
-	for (size_t i = 0; i < events->count; i++)
-		has_return |= events->items[i].is_return;
-	if (has_return && !watch_plan_is_for_kernel(&watcher->plan) && watcher->run.pid &&
-	    !options->is_system_wide && !options->skips_children)
-		remark("%%return is caught in every process that maps %s, although only ours are shown; "
-		       "--no_inherit limits it to one",
-		       events->target->path);
-}
-
 static void print_hits(struct watcher *watcher)
 {
 	int patience = watcher->options->most_frames ? KEEP_UP_MILLISECONDS : -1;
@@ -158,7 +160,10 @@ static void print_hits(struct watcher *watcher)
 
 	if (!watcher->run.is_command)
 		remark("watching %zu %s; press Ctrl-C to stop", attached, attached == 1 ? "site" : "sites");
-	remark_on_reach(watcher);
+	if (spares_other_processes(watcher))
+		remark("children are not followed, so that %%return is caught in no other process; --inherit "
+		       "follows them, and sets it in every process that maps %s",
+		       watcher->plan.events->target->path);
 	watch_report_start(&watcher->report);
 	out_flush(&watcher->report.out);
 	watcher->error = run_release(&watcher->run);

@@ -15,7 +15,7 @@ struct watch_options {
 	const char *first_option; /* of those below that was given, such as "pid"; NULL if none was */
 	const char *output;
 	pid_t pid;
-	bool is_system_wide, skips_children, is_prettified, is_hex;
+	bool is_system_wide, skips_children, wants_children, is_prettified, is_hex;
 	uint64_t most_hits, most_frames, stack_size, string_size, buffer_size;
 };
 

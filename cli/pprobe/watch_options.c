@@ -10,6 +10,7 @@
 
 enum {
 	KEY_SYSTEM_WIDE = 0x300,
+	KEY_INHERIT,
 	KEY_NO_INHERIT,
 	KEY_PRETTIFY,
 	KEY_HEX,
@@ -25,6 +26,8 @@ static const struct argp_option option_table[] = {
 	{ "pid", 'p', "PID", 0, "Watch this process and its new children, until it ends" },
 	{ "all_cpus", KEY_SYSTEM_WIDE, NULL, 0, "Watch every process while the command runs" },
 	{ "system_wide", KEY_SYSTEM_WIDE, NULL, OPTION_ALIAS | OPTION_HIDDEN },
+	{ "inherit", KEY_INHERIT, NULL, 0,
+	  "Watch children even with %return in a program, which then reaches every process" },
 	{ "no_inherit", KEY_NO_INHERIT, NULL, 0,
 	  "Watch no children, and set a program's probes in no other process" },
 	{ "output", 'o', "FILE", 0, "Write the hits to FILE" },
@@ -61,8 +64,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case KEY_SYSTEM_WIDE:
 		options->is_system_wide = true;
 		return 0;
+	case KEY_INHERIT:
 	case KEY_NO_INHERIT:
-		options->skips_children = true;
+		options->wants_children = key == KEY_INHERIT;
+		options->skips_children = key == KEY_NO_INHERIT;
 		return 0;
 	case 'o':
 		options->output = argument;
@@ -96,9 +101,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_SUCCESS:
 		if (options->pid && (options->command || options->is_system_wide))
 			usage_error(state, "--pid goes with neither a command nor --all_cpus");
-		if (options->skips_children &&
+		if ((options->skips_children || options->wants_children) &&
 		    (options->is_system_wide || !(options->pid || options->command)))
-			usage_error(state, "--no_inherit needs --pid, or a command without --all_cpus");
+			usage_error(state, "--%s needs --pid, or a command without --all_cpus",
+				    name_of(options->wants_children ? KEY_INHERIT : KEY_NO_INHERIT));
 		if (options->stack_size && !options->most_frames)
 			usage_error(state, "--stack_size needs --callers or --max_stack");
 		if (options->is_json && (options->is_prettified || options->is_hex))
