@@ -4,24 +4,17 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <mntent.h>
 #include <signal.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
+
+#include "base/tracefs_mount.h"
 
 static const char *const list_names[] = {
 	[TRACEFS_KPROBES] = "kprobe_events",
 	[TRACEFS_UPROBES] = "uprobe_events",
 };
-
-static bool is_tracefs(const char *path)
-{
-	struct statfs status;
-
-	return statfs(path, &status) == 0 && status.f_type == TRACEFS_MAGIC;
-}
 
 /* False if /proc lists none. */
 static bool find_in_mounts(char path[PATH_MAX])
