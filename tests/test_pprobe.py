@@ -180,3 +180,16 @@ def test_a_line_around_a_call_that_does_not_return():
         int main(void) { return f(1) != 2; }""")
     run("gcc", "-g", "program.c", "-o", "program")
     assert observe("program", ["program.c:3 a"]) == [[(1,)]]
+
+
+@pytest.mark.parametrize("compiler, level", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0")])
+def test_the_head_of_a_loop_is_told(compiler, level):
+    Path("loop.c").write_text("""volatile int sink;
+        int main(int argc, char **argv) {
+            for (int i = 0; i < argc; i++)
+                sink = i;
+            sink = 0;
+        }""")
+    run(compiler, "-g", level, "loop.c", "-o", "loop")
+    told = command("pprobe", "-x", "loop", "-D", "loop.c:3", "-D", "loop.c:4", "-D", "loop.c:5").stderr
+    assert re.findall(r"(\d+): the line heads a loop", told) == ["3"]

@@ -12,6 +12,7 @@ from support.probes import PROGRAMS, observe
 SOURCE = PROGRAMS / "names.cpp"
 # Why optimized code may lack a value. That is no fault of the lookup.
 GONE = "optimized out|--watch can fetch|clone is not passed"
+UNDECIDED = "does not tell which|debug information leaves out"
 
 
 def check_names(compiler, flags):
@@ -29,7 +30,7 @@ def check_names(compiler, flags):
         if not isinstance(hits, str):
             is_right = sorted(hits) == sorted((value,) for value in values)
         else:
-            is_right = (is_open and "does not tell which" in hits) or ("-O0" not in flags and re.search(GONE, hits))
+            is_right = (is_open and re.search(UNDECIDED, hits)) or ("-O0" not in flags and re.search(GONE, hits))
         faults += [] if is_right else [f"{request}: {hits}, and not {values}"]
     assert len(requests) > 50 and not faults, "\n".join(faults)
 
@@ -59,3 +60,15 @@ def test_what_hides_a_global_in_inlined_c(compiler, body, outcome):
     done = command("pprobe", "-x", "program", "-D", "hiding.c:3 count", status=None)
     assert re.search(outcome, done.stdout + done.stderr) and bool(done.returncode) != bool(done.stdout)
     assert re.search(r" count=@\+0x\w+:s32", output_of("pprobe", "-x", "program", "-D", "hiding.c:3 ::count"))
+
+
+@pytest.mark.parametrize("compiler, level", [("g++", "-O0"), ("g++", "-O2"), ("clang++", "-O0")])
+def test_the_line_that_opens_a_lambda_stands_for_its_calls(compiler, level):
+    Path("made.cpp").write_text("""volatile int sink;
+        template <class F> __attribute__((noinline)) void call(F f) { f(1); f(2); }
+        int main(int argc, char **) {
+            call([argc](int a) { sink = a * argc; });
+        }""")
+    run(compiler, "-g", level, "made.cpp", "-o", "made")
+    assert observe("made", ["made.cpp:4 \\7", "main:1 \\7"]) == [[(7,), (7,)], [(7,)]]
+    assert "its calls are probed" in command("pprobe", "-x", "made", "-D", "made.cpp:4").stderr

@@ -1,9 +1,15 @@
 /* From an object to its members, its elements and what it points to. */
 #include <inttypes.h>
 
+#include "base/cxx_name.h"
 #include "dwarves_query.h"
 #include "dwarves_types.h"
 #include "probe/object.h"
+
+enum {
+	/* In one search. Damaged DWARF can make them endless. */
+	MOST_BASES = 1024
+};
 
 static enum dwarves_kind kind_of(const struct object *object)
 {
@@ -63,6 +69,73 @@ static bool has_virtual_base(const struct dwarves_type *type, const struct dwarv
 	return false;
 }
 
+/* The path of `Base::member` in @holder is "Base.member". Namespaces do not count, nor @holder's own name. */
+static const char *path_of_member(struct probe_target *target, const struct dwarves_type *holder,
+				  const char *name)
+{
+	struct words member = words_of(name), class = { 0 };
+
+	for (struct words inner; (inner = cxx_name_inner_parts(member)).start; member = inner)
+		class = (struct words){ .start = member.start, .end = inner.start - strlen("::") };
+	if (!class.start)
+		return name;
+
+	const char *owner = target_format(target, "%.*s", (int)words_length(class), class.start);
+
+	return strcmp(owner, dwarves_type_name(holder) ?: "") == 0
+		       ? member.start
+		       : target_format(target, "%s.%s", owner, member.start);
+}
+
+static bool declares_member(const struct dwarves_type *class, const char *name)
+{
+	const struct dwarves_member *member;
+
+	for (size_t i = 0; (member = dwarves_type_member(class, i)); i++)
+		if (!(member->flags & DWARVES_MEMBER_BASE) && strcmp(member->name ?: "", name) == 0)
+			return true;
+	return false;
+}
+
+static bool has_base(const struct dwarves_type *class)
+{
+	const struct dwarves_member *member;
+
+	for (size_t i = 0; (member = dwarves_type_member(class, i)); i++)
+		if (member->flags & DWARVES_MEMBER_BASE)
+			return true;
+	return false;
+}
+
+/* How many of @class and its bases have a member @name. The count stops at 2, or after *@budget classes. */
+static unsigned count_declarers(const struct dwarves_type *class, const char *name, unsigned *budget)
+{
+	const struct dwarves_member *member;
+	unsigned count = declares_member(class, name);
+
+	for (size_t i = 0; count < 2 && (member = dwarves_type_member(class, i)); i++)
+		if ((member->flags & DWARVES_MEMBER_BASE) && *budget && --*budget)
+			count += count_declarers(dwarves_type_strip(member->type), name, budget);
+	return count;
+}
+
+/* @meant is the member that the rules of C++ give for @name, or NULL. */
+static struct dwarves_error *find_member(struct probe_target *target, const struct dwarves_type *holder,
+					 const char *name, const struct dwarves_declaration *meant,
+					 struct dwarves_path **path)
+{
+	struct dwarves_error *error =
+		dwarves_type_member_by_path(holder, path_of_member(target, holder, name), path);
+	unsigned budget = MOST_BASES;
+
+	if (error || !meant || count_declarers(holder, name, &budget) < 2)
+		return error;
+	dwarves_path_free(*path);
+	*path = NULL;
+	return dwarves_type_member_by_path(holder, path_of_member(target, holder, meant->qualified_name),
+					   path);
+}
+
 const char *object_member(struct evaluation *evaluation, struct object *object, const char *name,
 			  bool is_user, bool *is_found)
 {
@@ -79,11 +152,28 @@ const char *object_member(struct evaluation *evaluation, struct object *object, 
 	if (!holder || !dwarves_type_summary(holder))
 		return misfit(target, object, "struct, class or union, nor a pointer to one");
 
-	/* Base::member is written Base.member there. */
-	const char *colons = strstr(name, "::"),
-		   *text = colons ? target_format(target, "%.*s.%s", (int)(colons - name), name, colons + 2)
-				  : name;
-	struct dwarves_error *error = dwarves_type_member_by_path(holder, text, &path);
+	bool is_inherited = !strstr(name, "::") && has_base(holder) && !declares_member(holder, name);
+	unsigned budget = MOST_BASES;
+	/* A `using`, a static member or an enumerator may hide what the layout has of that name. */
+	const struct dwarves_declaration *meant =
+		is_inherited ? declaration_in_class(evaluation, holder, name) : NULL;
+
+	if (meant && meant->kind != DWARVES_DECLARES_MEMBER) {
+		*is_found = true;
+		return evaluate_declared(evaluation, meant, name, object);
+	}
+
+	/* clang 14 does not record a `using` in a class (test_names_mean_what_they_do_in_the_source). */
+	if (is_inherited && evaluation->stop->body && evaluation->stop->body->is_from_clang &&
+	    count_declarers(holder, name, &budget) > 1) {
+		*is_found = true;
+		return target_format(target,
+				     "is in several bases of '%s', and the debug information does not tell "
+				     "which is meant: write BASE::%s",
+				     target_type_name(target, declared), name);
+	}
+
+	struct dwarves_error *error = find_member(target, holder, name, meant, &path);
 
 	*is_found = !error || error->code != DWARVES_ERROR_NOT_FOUND;
 	if (error && error->code == DWARVES_ERROR_NO_MEMORY) {

@@ -57,7 +57,7 @@ static bool may_have_symbol(struct probe_target *target, const char *name)
 static bool stop_is_in_lambda(const struct stop *stop)
 {
 	return stop->instance && stop->instance->function &&
-	       strncmp(stop->instance->function->entity->name, "operator()", 10) == 0;
+	       strncmp(stop->instance->function->entity->name ?: "", "operator()", 10) == 0;
 }
 
 static bool exists(struct probe_target *target, const struct dwarves_declaration *declaration)
@@ -129,6 +129,24 @@ static struct meaning choose(struct evaluation *evaluation, const char *name, bo
 	return meaning;
 }
 
+const struct dwarves_declaration *declaration_in_class(struct evaluation *evaluation,
+						       const struct dwarves_type *type, const char *name)
+{
+	struct probe_target *target = evaluation->target;
+
+	if (!evaluation->stop->instance || !dwarves_type_name(type))
+		return NULL;
+
+	char *class = dwarves_type_qualified_name(type);
+	struct meaning meaning =
+		target_has_memory(target, class)
+			? choose(evaluation, target_format(target, "::%s::%s", class, name), true)
+			: (struct meaning){ 0 };
+
+	free(class);
+	return meaning.is_sure && !meaning.rival ? meaning.chosen : NULL;
+}
+
 /* The object that the function is a method of. In a lambda, clang's `this` is the closure, which may hold it.
  */
 static const char *evaluate_this(struct evaluation *evaluation, struct object *out)
@@ -165,9 +183,8 @@ static const char *evaluate_member(struct evaluation *evaluation, const char *na
 	return evaluate_this(evaluation, out) ?: object_member(evaluation, out, name, false, &is_found);
 }
 
-static const char *evaluate_declared(struct evaluation *evaluation,
-				     const struct dwarves_declaration *declaration, const char *name,
-				     struct object *out)
+const char *evaluate_declared(struct evaluation *evaluation, const struct dwarves_declaration *declaration,
+			      const char *name, struct object *out)
 {
 	struct probe_target *target = evaluation->target;
 
@@ -285,7 +302,14 @@ const char *evaluate_name(struct evaluation *evaluation, const char *name, const
 		       "which";
 
 	struct own_variable own = source ? (struct own_variable){ 0 } : find_own_variable(evaluation, name);
+	uint64_t binding_line =
+		source || strcmp(name, "this") == 0 ? 0 : line_of_hiding_binding(stop, name, &own.visible);
 
+	if (binding_line)
+		return target_format(target,
+				     "may be a name of the structured binding on line %" PRIu64
+				     ", which the debug information leaves out",
+				     binding_line);
 	if (own.is_found)
 		return strcmp(name, "this") == 0 ? evaluate_this(evaluation, out)
 						 : evaluate_unless_hidden(evaluation, &own, name, out);

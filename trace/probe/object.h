@@ -85,7 +85,7 @@ enum reach {
 struct visible_local {
 	const struct dwarves_local *local;
 	const struct dwarves_scope *scope;
-	bool is_doubtful; /* the stop may lie past the end of its block */
+	bool is_doubtful; /* the stop may lie past the end of its block, or before it on its line */
 };
 
 typedef VECTOR(struct visible_local) visible_list;
@@ -111,6 +111,17 @@ struct own_variable find_own_variable(struct evaluation *evaluation, const char 
 const char *evaluate_own_variable(struct evaluation *evaluation, const struct own_variable *own,
 				  struct object *out);
 
+/* unrecorded.c */
+
+/* Whether @local is the parameter of a `catch`, which clang lists in the block around the `try`. */
+bool is_caught_outside_block(const struct stop *stop, const struct dwarves_local *local);
+/*
+ * The line of a structured binding in scope that may declare @name, although clang lists no names for it; or
+ * 0. @hidden is what the name would mean otherwise, and is zeroed if that is no local.
+ */
+uint64_t line_of_hiding_binding(const struct stop *stop, const char *name,
+				const struct visible_local *hidden);
+
 /* names.c */
 
 struct declarations {
@@ -124,6 +135,13 @@ struct declarations declarations_of(struct probe_target *target, const struct dw
 /* What @name means at the stop: a local, a member of `this`, a constant or a global. @source may be NULL. */
 const char *evaluate_name(struct evaluation *evaluation, const char *name, const char *source,
 			  struct object *out);
+
+/* What `Class::name` means for the class @type; NULL if that is not known for sure. */
+const struct dwarves_declaration *declaration_in_class(struct evaluation *evaluation,
+						       const struct dwarves_type *type, const char *name);
+/* @name is how the user wrote it. */
+const char *evaluate_declared(struct evaluation *evaluation, const struct dwarves_declaration *declaration,
+			      const char *name, struct object *out);
 
 /* globals.c */
 

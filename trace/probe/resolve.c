@@ -317,6 +317,14 @@ static void note_hazards(struct resolver *resolver)
 	struct probe_target *target = resolver->target;
 	const struct stop *first = resolver->found.stops.items;
 
+	if (resolver->found.subject.file && stop_opens_lambda(first))
+		add_note(resolver, false,
+			 "a lambda starts on that line, so its calls are probed; FUNC:LINE gives the "
+			 "statement that makes it");
+	if (stop_heads_loop(first))
+		add_note(resolver, false,
+			 "the line heads a loop, so it fires once for the loop or at each turn, as the "
+			 "compiler has it; a line of the body counts the turns");
 	if (first->kind == STOP_RETURN && target_section(target, ".gcc_except_table") && first->instance &&
 	    first->instance->function->entity->linkage_name)
 		add_note(resolver, false,

@@ -94,9 +94,15 @@ static enum reach reach_of(const struct stop *stop, const struct dwarves_scope *
 		return REACH_NO;
 	if (stop->kind == STOP_LINE && has_earlier_namesake(scope, local))
 		return reach_past(stop, local->line, local->line);
-	if (is_outermost)
-		return has_lost_block(stop, local) ? REACH_MAYBE : REACH_YES;
-	return reach_of_block(stop, scope, local->line);
+
+	enum reach reach = is_outermost ? REACH_YES : reach_of_block(stop, scope, local->line);
+	/* The line may use a namesake first, and at its start this one has no value yet. */
+	bool is_being_declared =
+		stop->kind == STOP_LINE && local->line == stop->line && !has_static_storage(local);
+	bool may_be_elsewhere =
+		(is_outermost && has_lost_block(stop, local)) || is_caught_outside_block(stop, local);
+
+	return reach == REACH_YES && (is_being_declared || may_be_elsewhere) ? REACH_MAYBE : reach;
 }
 
 /* Whether an instruction of @scope is on the line of @stop. */

@@ -52,6 +52,8 @@ static inline bool stop_is_call(const struct stop *stop)
 
 /* Whether the entries of inlined calls have markers too. */
 bool has_entry_markers(const struct body *body);
+/* Whether the line of @stop is that of a `for` or `while`. This needs no markers. */
+bool stop_heads_loop(const struct stop *stop);
 /* Add the entries of the inlined calls of @function. */
 void marked_entries(struct body *body, const struct dwarves_function *function, stop_list *stops);
 /* Add the starts of the first statement on @line of @file, where that belongs to @function. */

@@ -194,6 +194,42 @@ static const struct dwarves_line *loop_closer(const struct body *body, uint32_t 
 	return closer;
 }
 
+/* Without optimization no code is out of line, and gcc enters a loop at its test, which is at the bottom. */
+static const struct dwarves_line *last_jump_back(const struct body *body, uint32_t instruction)
+{
+	const struct flow_edges *edges = &body->flow->predecessors;
+	uint32_t last = instruction;
+
+	for (uint32_t i = edges->starts[instruction]; i < edges->starts[instruction + 1]; i++)
+		last = max_u64(last, edges->items[i]);
+	return last == instruction ? NULL : body_row_at(body, body->flow->instructions[last].address);
+}
+
+bool stop_heads_loop(const struct stop *stop)
+{
+	const struct dwarves_position *position =
+		stop->instance ? function_position(stop->instance->function) : NULL;
+	const struct flow *flow = position && stop->kind == STOP_LINE ? body_flow(stop->body) : NULL;
+	bool is_unoptimized = flow && body_is_unoptimized(stop->body);
+
+	for (size_t i = 0; flow && i < stop->body->row_count; i++) {
+		const struct dwarves_line *row = stop->body->rows[i];
+		bool is_from_there_on = row->line >= stop->line && row->range.start < row->range.end &&
+					same_source(row->file, position->file);
+		uint32_t instruction = is_from_there_on ? flow_find(flow, row->range.start) : FLOW_NONE;
+
+		if (instruction == FLOW_NONE)
+			continue;
+
+		const struct dwarves_line *closer = is_unoptimized ? last_jump_back(stop->body, instruction)
+								   : loop_closer(stop->body, instruction);
+
+		if (closer && closer->line == stop->line && same_source(closer->file, position->file))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Whether the statement at @index comes before the label at its address. Nothing records that, but the
  * statements that follow at that address tell: after a branch they are indented less, and in a loop more.

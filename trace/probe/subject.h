@@ -62,6 +62,9 @@ void subject_entries(struct probe_target *target, const struct subject *subject,
 void subject_line(struct probe_target *target, const struct subject *subject, uint64_t line,
 		  stop_list *stops);
 
+/* Whether @stop is in a lambda, on the line where that starts. */
+bool stop_opens_lambda(const struct stop *stop);
+
 /* The stop at an instruction, which need not be in any function. */
 struct stop stop_at_address(struct probe_target *target, uint64_t address);
 

@@ -127,6 +127,33 @@ static void settle_entries(stop_list *stops, size_t first)
 	stops->count = kept;
 }
 
+bool stop_opens_lambda(const struct stop *stop)
+{
+	const struct dwarves_function *function = stop->instance ? stop->instance->function : NULL;
+	const struct dwarves_position *position = function_position(function);
+
+	if (!position || position->line != stop->line ||
+	    strncmp(function->entity->name ?: "", "operator()", 10) != 0)
+		return false;
+
+	/* Its class has no name: g++ mangles it as "Ul...E_", and clang as that or as "$_0". */
+	const char *symbol = function->entity->linkage_name;
+
+	return !symbol || strstr(symbol, "Ul") || strstr(symbol, "$_");
+}
+
+/* A line on which a lambda starts has the code that makes it too. Hits of both would be mixed up. */
+static void prefer_lambdas(stop_list *stops, size_t first)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < stops->count; i++)
+		if (stop_opens_lambda(&stops->items[i]))
+			stops->items[kept++] = stops->items[i];
+	if (kept > first)
+		stops->count = kept;
+}
+
 void subject_line(struct probe_target *target, const struct subject *subject, uint64_t line, stop_list *stops)
 {
 	const struct dwarves_position *opening =
@@ -159,6 +186,7 @@ void subject_line(struct probe_target *target, const struct subject *subject, ui
 			marked_lines(body, instance->function, file, absolute, stops);
 	}
 	settle_entries(stops, first);
+	prefer_lambdas(stops, first);
 }
 
 static void add_line(struct probe_target *target, const struct subject *subject,

@@ -333,6 +333,7 @@ void probe_target_close(struct probe_target *target)
 	map_free(&target->anchors);
 	map_free(&target->matched);
 	map_free(&target->first_instances);
+	map_free(&target->sources);
 	vector_free(&target->kallsyms);
 	dwarves_model_free(target->btf);
 	dwarves_file_close(target->info.file);

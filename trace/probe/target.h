@@ -41,7 +41,7 @@ struct probe_target {
 
 	/* These are filled on demand. */
 	VECTOR(struct dwarves_model *) excerpts;
-	struct map bodies, units, globals, anchors, matched, first_instances;
+	struct map bodies, units, globals, anchors, matched, first_instances, sources;
 	struct relocation_table *relocations;
 	struct kernel_tables *tables;
 };

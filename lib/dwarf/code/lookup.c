@@ -106,6 +106,42 @@ static void search_function_around(struct name_search *search, struct origin_cha
 	}
 }
 
+/*
+ * A friend that is defined in a class sees that class's names, but DWARF has it in the namespace. It can be
+ * called only through an argument, so its class is among those of its parameters, earlier in its file.
+ */
+static void search_classes_of_friend(struct name_search *search, const struct origin_link *function)
+{
+	struct name_lookup *lookup = search->lookup;
+	size_t first = lookup->found.count, kept = first;
+	struct children children;
+
+	if (search->wants_scope || !die_has(&function->die, AT_linkage_name))
+		return;
+	for (children_start(&children, &function->die);
+	     children_next(search->reader, function->view, &children);) {
+		struct origin_link type = { .view = function->view, .die = children.die }, next;
+
+		if (type.die.abbrev->tag != DW_TAG_formal_parameter)
+			continue;
+		for (unsigned hops = 0; hops < TYPE_DEPTH_LIMIT && !tag_is_class(type.die.abbrev->tag) &&
+					search_follow(search, &type, AT_type, &next);
+		     hops++)
+			type = next;
+		if (search_follow(search, &type, AT_signature, &next))
+			type = next;
+		if (tag_is_class(type.die.abbrev->tag) && lies_in_file(search, &type, search->file) &&
+		    die_number(&type.view->scanner, &type.die, AT_decl_line, 0) <= search->line)
+			search_class(search, &type, (struct condition){ .flags = DWARVES_DECLARED_PERHAPS });
+	}
+	/* It has no `this`. */
+	for (size_t i = first; i < lookup->found.count; i++)
+		if (lookup->found.items[i].info.kind == DWARVES_DECLARES_STATIC ||
+		    lookup->found.items[i].info.kind == DWARVES_DECLARES_CONSTANT)
+			lookup->found.items[kept++] = lookup->found.items[i];
+	lookup->found.count = kept;
+}
+
 /* From the declaration of a function through the classes, functions and namespaces around it. */
 static void search_outwards(struct name_search *search, const struct origin_chain *function)
 {
@@ -130,6 +166,8 @@ static void search_outwards(struct name_search *search, const struct origin_chai
 		inner = around;
 		declared = chain.links[chain.count - 1];
 	}
+	if (declared.die.abbrev->tag == DW_TAG_subprogram && !search_is_over(search))
+		search_classes_of_friend(search, &declared);
 	search_namespaces_from(search, namespace);
 }
 

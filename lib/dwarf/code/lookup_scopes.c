@@ -291,6 +291,9 @@ static void search_hierarchy(struct name_search *search, struct origin_link clas
 	if (!*budget || !--*budget || !strip_type(search, &class) || !tag_is_class(class.die.abbrev->tag))
 		return;
 	find_definition(search, &class);
+	/* A class knows its own name. With type units, a base may be named nowhere else. */
+	if (search->wants_scope && search_consider(search, &class, condition))
+		return;
 
 	const struct scope *scope = scope_inside(search, &class);
 

@@ -256,6 +256,46 @@ APART void lambdas(int val)
 	see(__LINE__, count);
 }
 
+struct Grandparent {
+	int kept = 101, masked = 102;
+};
+struct Parent : Grandparent {
+	int kept = 103;
+};
+struct Child : Parent {
+	using Grandparent::kept;
+	static int masked, count;
+	int own = 104;
+	APART void method(Child *other)
+	{
+		see(__LINE__, kept); // open: clang++
+		see(__LINE__, other->kept); // open: clang++
+		see(__LINE__, Parent::kept);
+		see(__LINE__, Child::own);
+		see(__LINE__, other->masked);
+	}
+	friend APART void befriended(Child &)
+	{
+		see(__LINE__, count); // open: g++ clang++
+	}
+};
+int Child::masked = 105, Child::count = 106;
+
+APART void unrecorded(Grandparent pair)
+{
+	try {
+		see(__LINE__, val);
+	} catch (int val) {
+		see(0, val);
+	}
+	see(__LINE__, val); // open: clang++
+	see(__LINE__, N); volatile int N = 107; // open: g++ clang++
+	see(__LINE__, N);
+	auto [K, RED] = pair;
+	see(__LINE__, K); // open: clang++
+	see(__LINE__, held);
+}
+
 int main(int argc, char **)
 {
 	twin += argc;
@@ -280,6 +320,10 @@ int main(int argc, char **)
 	only_an_enum_in_a_block();
 	n::holds_lambda(argc);
 	lambdas(argc + 90);
+	static Child child;
+	child.method(&child);
+	befriended(child);
+	unrecorded(child);
 	return Scoped(argc) == Scoped::val;
 }
 #endif
