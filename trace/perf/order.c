@@ -1,8 +1,8 @@
 #include "perf/order.h"
 
 enum {
-	FETCHED_AHEAD = 8, /* records */
-	USUAL_RECORD_SIZE = 256,
+	FETCHED_AHEAD = 8,	 /* records */
+	USUAL_RECORD_SIZE = 256, /* so much is fetched ahead of each, and is allocated behind the last */
 	CACHELINE_SIZE = 64,
 };
 
@@ -25,7 +25,7 @@ bool queue_add(struct record_queue *queue, struct span record, uint64_t time)
 
 	__auto_type bytes = &queue->bytes[queue->turn];
 
-	if (!vector_reserve(bytes, bytes->count + record.size) ||
+	if (!vector_reserve(bytes, bytes->count + record.size + USUAL_RECORD_SIZE) ||
 	    !vector_push(&queue->records,
 			 (struct keyed){ .key = time, .value = 2 * (uint64_t)bytes->count + queue->turn }))
 		return false;
@@ -89,9 +89,7 @@ const uint8_t *queue_take(struct record_queue *queue)
 	/* A round is larger than the caches, and its records do not lie in the order of time. */
 	if (queue->released - queue->next > FETCHED_AHEAD)
 		for (size_t offset = 0; offset < USUAL_RECORD_SIZE; offset += CACHELINE_SIZE)
-			__builtin_prefetch(
-				(const void *)((uintptr_t)bytes_of(queue, record + FETCHED_AHEAD) + offset),
-				0, 0);
+			__builtin_prefetch(bytes_of(queue, record + FETCHED_AHEAD) + offset, 0, 0);
 	queue->last_taken = max_u64(queue->last_taken, record->key);
 	return bytes_of(queue, record);
 }

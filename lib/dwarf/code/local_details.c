@@ -142,7 +142,7 @@ static const struct dwarves_operation plain_registers[] = {
 
 static struct dwarves_expression decode(struct detail_reader *details, struct span bytes, unsigned depth)
 {
-	if (bytes.size == 1 && bytes.data[0] >= DW_OP_reg0 && bytes.data[0] <= DW_OP_reg31)
+	if (bytes.data && bytes.size == 1 && bytes.data[0] >= DW_OP_reg0 && bytes.data[0] <= DW_OP_reg31)
 		return (struct dwarves_expression){ .range.end = UINT64_MAX,
 						    .operations =
 							    &plain_registers[bytes.data[0] - DW_OP_reg0],
