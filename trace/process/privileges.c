@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
 #include <unistd.h>
+
+#include "base/tracefs_mount.h"
 
 bool read_small_file(const char *path, char *text, size_t size)
 {
@@ -65,13 +65,6 @@ static void read_lockdown(char *mode, size_t size)
 		found += strlen(mark);
 		snprintf(mode, size, "%.*s", (int)strcspn(found, "] \n"), found);
 	}
-}
-
-static bool is_tracefs(const char *path)
-{
-	struct statfs status;
-
-	return statfs(path, &status) == 0 && status.f_type == TRACEFS_MAGIC;
 }
 
 static void find_tracefs(char path[PATH_MAX])
