@@ -132,7 +132,7 @@ bool stop_opens_lambda(const struct stop *stop)
 	const struct dwarves_function *function = stop->instance ? stop->instance->function : NULL;
 	const struct dwarves_position *position = function_position(function);
 
-	if (!position || position->line != stop->line ||
+	if (!function || !position || position->line != stop->line ||
 	    strncmp(function->entity->name ?: "", "operator()", 10) != 0)
 		return false;
 

@@ -159,6 +159,9 @@ static void add_entry(struct name_search *search, const struct origin_link *entr
 	if (search->wants_scope || !origin_chain_read(reader, entry->view, &entry->die, &chain) ||
 	    !origin_chain_describe(reader, &chain, &description))
 		return;
+	/* An import with a name of its own may lead to a DIE that has none. */
+	if (!entity->name)
+		return;
 
 	struct dwarves_declaration info = {
 		.kind = kind_of(&chain, entity),
