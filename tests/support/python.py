@@ -67,7 +67,7 @@ def assert_answers_equal_json(path):
 def guest_python():
     """The programs and files that a guest needs for scripts, and the command that starts one there."""
     listing = """
-        import argparse
+        import argparse, signal
         argparse.ArgumentParser().format_help()
         answer([getattr(module, "__file__", None) for module in sys.modules.values()])"""
     paths = [Path(each) for each in python(listing) if each]
