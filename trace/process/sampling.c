@@ -12,7 +12,7 @@
 #include "process/permissions.h"
 
 enum {
-	USUAL_FREQUENCY = 3000, /* perf's 4000 slows a virtual machine's program by nearly 5% */
+	USUAL_FREQUENCY = 2500, /* in a virtual machine, perf's 4000 slows a program by about 5% */
 	FREQUENCY_WITH_STACKS = 1000,
 	USUAL_STACK_SIZE = 8 << 10,
 	RING_PAGES_WITH_STACKS = 1024,
