@@ -4,19 +4,8 @@
 #include "model/lost_types.h"
 #include "model/names.h"
 #include "model/program_symbols.h"
+#include "model/ranked.h"
 #include "model/short_names.h"
-
-/* Sorting these touches no type, which would be a cache miss for each comparison. */
-struct ranked_type {
-	struct rank rank;
-	struct dwarves_type *type;
-};
-
-static int compare_types(const void *left, const void *right)
-{
-	return rank_compare(((const struct ranked_type *)left)->rank,
-			    ((const struct ranked_type *)right)->rank);
-}
 
 static int compare_items(const void *left, const void *right)
 {
@@ -41,7 +30,7 @@ static int compare_problems(const void *left, const void *right)
 /* With @only_tags, just those that chain_definitions() needs. */
 static bool list_in_order(struct dwarves_model *model, bool only_tags)
 {
-	VECTOR(struct ranked_type) ranked = { 0 };
+	VECTOR(struct ranked) ranked = { 0 };
 	bool sound = true;
 
 	for (size_t i = 0; sound && i < model->all.count; i++) {
@@ -49,16 +38,16 @@ static bool list_in_order(struct dwarves_model *model, bool only_tags)
 
 		if (type->listing &&
 		    (!only_tags || (type_is_named_tag(type) && !type_has(type, TRAIT_DECLARATION))))
-			sound = vector_push(&ranked, (struct ranked_type){
-							     .rank = { .unit = type->first_unit,
+			sound = vector_push(&ranked,
+					    (struct ranked){ .rank = { .unit = type->first_unit,
 								       .sequence = type->listing->sequence },
-							     .type = type });
+							     .item = type });
 	}
-	vector_sort(&ranked, compare_types);
+	vector_sort(&ranked, compare_ranked);
 	sound = sound && vector_reserve(&model->listed, ranked.count);
 	model->listed.count = sound ? ranked.count : 0;
 	for (size_t i = 0; i < model->listed.count; i++)
-		model->listed.items[i] = ranked.items[i].type;
+		model->listed.items[i] = ranked.items[i].item;
 	vector_free(&ranked);
 	return sound;
 }

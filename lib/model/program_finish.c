@@ -3,6 +3,7 @@
 #include "base/out.h"
 #include "model/complete.h"
 #include "model/program_symbols.h"
+#include "model/ranked.h"
 
 struct finisher {
 	struct dwarves_model *model;
@@ -13,21 +14,9 @@ struct finisher {
 	struct out name;
 };
 
-/* Sorting these touches no entity, which would be a cache miss for each comparison. */
-struct ranked_entity {
-	struct rank rank;
-	struct merged_entity *merged;
-};
-
-static int compare_ranked(const void *left, const void *right)
-{
-	return rank_compare(((const struct ranked_entity *)left)->rank,
-			    ((const struct ranked_entity *)right)->rank);
-}
-
 static bool sort_merged(struct program *program)
 {
-	VECTOR(struct ranked_entity) ranked = { 0 };
+	VECTOR(struct ranked) ranked = { 0 };
 
 	if (!vector_reserve(&ranked, program->merged.count))
 		return false;
@@ -35,11 +24,11 @@ static bool sort_merged(struct program *program)
 		struct merged_entity *merged = program->merged.items[ranked.count];
 
 		ranked.items[ranked.count] =
-			(struct ranked_entity){ .rank = merged->whole.entity.rank, .merged = merged };
+			(struct ranked){ .rank = merged->whole.entity.rank, .item = merged };
 	}
 	vector_sort(&ranked, compare_ranked);
 	for (size_t i = 0; i < ranked.count; i++)
-		program->merged.items[i] = ranked.items[i].merged;
+		program->merged.items[i] = ranked.items[i].item;
 	vector_free(&ranked);
 	return true;
 }
