@@ -44,3 +44,11 @@ static inline uint64_t divide_up(uint64_t value, uint64_t divisor)
 {
 	return value / divisor + (value % divisor != 0);
 }
+
+/* The low @bits bits of @number, from 1 to 64, as a two's complement number of 64 bits. */
+static inline uint64_t extend_sign(uint64_t number, unsigned bits)
+{
+	uint64_t sign = UINT64_C(1) << (bits - 1) % 64;
+
+	return ((number & (2 * sign - 1)) ^ sign) - sign;
+}

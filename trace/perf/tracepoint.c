@@ -221,9 +221,9 @@ const struct tracepoint_field *tracepoint_field(const struct tracepoint *tracepo
 
 static uint64_t load_number(const uint8_t *at, unsigned size, bool is_signed)
 {
-	uint64_t value = load_unsigned(at, size, false), sign = UINT64_C(1) << (8 * size - 1) % 64;
+	uint64_t value = load_unsigned(at, size, false);
 
-	return is_signed ? (value ^ sign) - sign : value;
+	return is_signed ? extend_sign(value, 8 * size) : value;
 }
 
 bool tracepoint_number(const struct tracepoint_field *field, struct span record, uint64_t *value)

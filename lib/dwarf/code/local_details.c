@@ -31,13 +31,6 @@ static bool is_known(unsigned code)
 	}
 }
 
-static uint64_t extend_sign(uint64_t number, unsigned bits)
-{
-	uint64_t sign = UINT64_C(1) << (bits - 1);
-
-	return (number ^ sign) - sign;
-}
-
 /* False if @offset, which counts from the unit's header, is not that of a type. 0 is the generic type. */
 static bool read_type(struct detail_reader *details, uint64_t offset, struct dwarves_operation *operation)
 {

@@ -129,11 +129,9 @@ static struct dwarves_location first_operation(struct operation operation, const
 		return located(DWARVES_AT_ADDRESS, 0, operation.code - DW_OP_lit0);
 	case DW_OP_const1s:
 	case DW_OP_const2s:
-	case DW_OP_const4s: {
-		uint64_t sign = UINT64_C(1) << (8 * (operands[operation.code][0] - '0') - 1);
-
-		return located(DWARVES_AT_ADDRESS, 0, (number ^ sign) - sign);
-	}
+	case DW_OP_const4s:
+		return located(DWARVES_AT_ADDRESS, 0,
+			       extend_sign(number, 8 * (operands[operation.code][0] - '0')));
 	case DW_OP_addr:
 	case DW_OP_const1u:
 	case DW_OP_const2u:

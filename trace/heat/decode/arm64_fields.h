@@ -1,6 +1,7 @@
 /* The fields of an A64 instruction, as the Arm Architecture Reference Manual numbers its bits. */
 #pragma once
 
+#include "base/util.h"
 #include "heat/decode/instruction.h"
 
 enum {
@@ -20,9 +21,7 @@ static inline bool bit(uint32_t word, unsigned number)
 
 static inline int64_t signed_bits(uint32_t word, unsigned high, unsigned low)
 {
-	int64_t sign = INT64_C(1) << (high - low);
-
-	return (bits(word, high, low) ^ sign) - sign;
+	return (int64_t)extend_sign(word >> low, high - low + 1);
 }
 
 /* The register whose number starts at bit @low, where 31 means sp. */

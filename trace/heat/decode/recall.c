@@ -67,9 +67,8 @@ static uint64_t split(uint64_t word, struct form form, uint64_t *distance)
 {
 	uint64_t field =
 		form.distance_size ? low_bytes(word >> 8 * form.distance_offset, form.distance_size) : 0;
-	uint64_t sign = form.distance_size ? UINT64_C(1) << (8 * form.distance_size - 1) : 0;
 
-	*distance = (field ^ sign) - sign;
+	*distance = form.distance_size ? extend_sign(field, 8 * form.distance_size) : 0;
 	return low_bytes(word, form.length) ^ field << 8 * form.distance_offset;
 }
 

@@ -101,9 +101,7 @@ static bool decode_x86(struct span code, uint64_t address, struct instruction *o
 /* The @width bits from bit @first on, as a signed count of instructions. */
 static uint64_t arm64_distance(uint32_t word, unsigned first, unsigned width)
 {
-	uint64_t sign = UINT64_C(1) << (width - 1), field = word >> first & (2 * sign - 1);
-
-	return ((field ^ sign) - sign) * 4;
+	return extend_sign(word >> first, width) * 4;
 }
 
 static bool decode_arm64(struct span code, uint64_t address, struct instruction *out)

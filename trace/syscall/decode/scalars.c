@@ -48,9 +48,7 @@ void print_signed(struct out *out, int64_t value)
 
 static int64_t sign_extended(uint64_t value, unsigned size)
 {
-	uint64_t sign = UINT64_C(1) << (8 * size - 1);
-
-	return (int64_t)((truncated(value, size) ^ sign) - sign);
+	return (int64_t)extend_sign(value, 8 * size);
 }
 
 void print_family(struct out *out, const struct family *family, uint64_t value)
